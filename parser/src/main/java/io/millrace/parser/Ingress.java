@@ -1,0 +1,9 @@
+package io.millrace.parser;
+
+/** Where packets arrive. The engine's ports are these. */
+public interface Ingress {
+    /** From 0 to 32,767. */
+    int id();
+
+    Link link();
+}

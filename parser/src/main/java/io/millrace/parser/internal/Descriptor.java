@@ -1,0 +1,158 @@
+package io.millrace.parser.internal;
+
+import static io.millrace.hash.internal.Memory.getInt;
+import static io.millrace.hash.internal.Memory.getLong;
+import static io.millrace.hash.internal.Memory.putInt;
+import static io.millrace.hash.internal.Memory.putLong;
+
+import io.millrace.parser.DropReason;
+import io.millrace.parser.Link;
+import io.millrace.parser.Verdict;
+
+/**
+ * One packet of a burst. Descriptors are in native memory so that a stage walks them with one pointer and no bounds
+ * checks.
+ *
+ * <pre>
+ *  0         8        12       16        20       24     32       40
+ *  | address | length | origin | missing | result | time | source |
+ *
+ *  origin:  port (15 bits), bare IP (1), headroom (16)
+ *  result:  egress port or drop reason (16), verdict (16)
+ *  source:  what turns the address back into an index in the caller's buffer
+ * </pre>
+ */
+@SuppressWarnings("EnumOrdinal") // the numbers never leave the process
+public final class Descriptor {
+    public static final int BYTES = 40;
+    public static final int MAX_PORT = 0x7fff;
+    public static final int MAX_HEADROOM = 0xffff;
+    public static final int BARE_IP = 0x8000;
+    /** The time of a packet that has none of its own. */
+    public static final long NO_TIME = Long.MIN_VALUE;
+
+    private static final int ADDRESS = 0;
+    private static final int LENGTH = ADDRESS + Long.BYTES;
+    private static final int ORIGIN = LENGTH + Integer.BYTES;
+    private static final int MISSING = ORIGIN + Integer.BYTES;
+    private static final int RESULT = MISSING + Integer.BYTES;
+    private static final int TIME = RESULT + Integer.BYTES;
+    private static final int SOURCE = TIME + Long.BYTES;
+
+    private static final Verdict[] VERDICTS = Verdict.values();
+    private static final DropReason[] REASONS = DropReason.values();
+
+    public static final int FORWARDED = Verdict.FORWARD.ordinal() << 16;
+    public static final int HELD = Verdict.HOLD.ordinal() << 16;
+    public static final int PUNTED = Verdict.PUNT.ordinal() << 16;
+    private static final int DROPPED = Verdict.DROP.ordinal() << 16;
+
+    private Descriptor() {}
+
+    public static int origin(int port, Link link, int headroom) {
+        return headroom << 16 | (link == Link.IP ? BARE_IP : 0) | port;
+    }
+
+    public static void init(long at, long address, int length, int origin, long source) {
+        putLong(at + ADDRESS, address);
+        putInt(at + LENGTH, length);
+        putInt(at + ORIGIN, origin);
+        putLong(at + MISSING, 0); // and the result
+        putLong(at + TIME, NO_TIME);
+        putLong(at + SOURCE, source);
+    }
+
+    public static long address(long at) {
+        return getLong(at + ADDRESS);
+    }
+
+    public static int length(long at) {
+        return getInt(at + LENGTH);
+    }
+
+    /** The port, with {@link #BARE_IP} set if the packet has no Ethernet header. */
+    public static int portAndLink(long at) {
+        return getInt(at + ORIGIN) & 0xffff;
+    }
+
+    public static int port(long at) {
+        return getInt(at + ORIGIN) & MAX_PORT;
+    }
+
+    public static boolean isEthernet(long at) {
+        return (getInt(at + ORIGIN) & BARE_IP) == 0;
+    }
+
+    public static int headroom(long at) {
+        return getInt(at + ORIGIN) >>> 16;
+    }
+
+    public static int missing(long at) {
+        return getInt(at + MISSING);
+    }
+
+    public static void setMissing(long at, int bytes) {
+        putInt(at + MISSING, bytes);
+    }
+
+    public static long time(long at) {
+        return getLong(at + TIME);
+    }
+
+    public static void setTime(long at, long nanos) {
+        putLong(at + TIME, nanos);
+    }
+
+    /** Where the packet starts in the caller's buffer. */
+    public static int offset(long at) {
+        return (int) (address(at) - getLong(at + SOURCE));
+    }
+
+    /** Follows a packet whose bytes, headroom included, have moved. */
+    public static void move(long at, long distance) {
+        putLong(at + ADDRESS, address(at) + distance);
+        putLong(at + SOURCE, getLong(at + SOURCE) + distance);
+    }
+
+    public static void load(long at, Packet packet) {
+        packet.wrap(address(at), length(at), headroom(at), isEthernet(at));
+        packet.missing = missing(at);
+    }
+
+    /** Records where an edit has left the packet. */
+    public static void store(long at, Packet packet) {
+        putLong(at + ADDRESS, packet.address);
+        putInt(at + LENGTH, packet.length);
+        putInt(at + MISSING, packet.missing);
+        int headroom = Math.min(packet.headroom, MAX_HEADROOM);
+        putInt(at + ORIGIN, origin(port(at), packet.ethernet ? Link.ETHERNET : Link.IP, headroom));
+    }
+
+    public static int result(long at) {
+        return getInt(at + RESULT);
+    }
+
+    public static void setResult(long at, int result) {
+        putInt(at + RESULT, result);
+    }
+
+    public static int dropped(DropReason reason) {
+        return DROPPED | reason.ordinal();
+    }
+
+    public static boolean isForwarded(int result) {
+        return (result & ~0xffff) == FORWARDED;
+    }
+
+    public static Verdict verdictOf(int result) {
+        return VERDICTS[result >>> 16];
+    }
+
+    public static int egressOf(int result) {
+        return result & 0xffff;
+    }
+
+    public static DropReason reasonOf(int result) {
+        return REASONS[result & 0xffff];
+    }
+}

@@ -1,0 +1,12 @@
+/** Bursts, header views and flow keys over the caller's memory. */
+@org.jspecify.annotations.NullMarked
+module io.millrace.parser {
+    requires transitive io.millrace.hash;
+
+    exports io.millrace.parser;
+    exports io.millrace.parser.internal to
+            io.millrace.vm,
+            io.millrace.engine,
+            io.millrace.policy,
+            io.millrace.ports;
+}
