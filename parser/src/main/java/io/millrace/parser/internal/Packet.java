@@ -52,6 +52,7 @@ public final class Packet {
         int end = Math.min(length, error.ipEnd);
         int at = error.l4 + Wire.ICMP_BYTES;
         IpParser.parse(address, at, end, Integer.MAX_VALUE, error.ipVersion, quote);
-        return quote.ipPayload != Tuple.ABSENT && TransportParser.parseQuoted(address, Math.min(end, quote.ipEnd), quote);
+        return quote.ipPayload != Tuple.ABSENT
+                && TransportParser.parseQuoted(address, Math.min(end, quote.ipEnd), quote);
     }
 }
