@@ -1,0 +1,285 @@
+package io.millrace.testkit;
+
+import static io.millrace.testkit.Bytes.u16;
+import static io.millrace.testkit.Bytes.u32;
+import static io.millrace.testkit.Bytes.u8;
+
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+
+/**
+ * Reads a frame back, sharing no code with the product. Accessors describe the outermost headers; {@link #inner} and
+ * {@link #quote} go deeper. Asking for a field that the frame lacks throws, which fails the test.
+ */
+public final class Dissection {
+    private final byte[] link;
+    private final byte[] network;
+
+    private Dissection(byte[] link, byte[] network) {
+        this.link = link;
+        this.network = network;
+    }
+
+    public static Dissection of(byte[] ethernetFrame) {
+        int at = 12;
+        while (List.of(Numbers.ETHER_VLAN, 0x88a8, 0x9100).contains(u16(ethernetFrame, at))) {
+            at += 4;
+        }
+        return new Dissection(Bytes.slice(ethernetFrame, 0, at + 2), Bytes.from(ethernetFrame, at + 2));
+    }
+
+    public static Dissection ofIp(byte[] packet) {
+        return new Dissection(Bytes.NONE, packet.clone());
+    }
+
+    public String srcMac() {
+        return HexFormat.ofDelimiter(":").formatHex(link, 6, 12);
+    }
+
+    public String dstMac() {
+        return HexFormat.ofDelimiter(":").formatHex(link, 0, 6);
+    }
+
+    /** The VLAN ids, outermost first. */
+    public List<Integer> vlans() {
+        var ids = new ArrayList<Integer>();
+        for (int at = 14; at < link.length; at += 4) {
+            ids.add(u16(link, at) & 0xfff);
+        }
+        return ids;
+    }
+
+    public boolean isIp() {
+        return link.length == 0 || isIpType(u16(link, link.length - 2));
+    }
+
+    /** With the port if there is one; an echo's id is the asker's port. */
+    public String source() {
+        return new Endpoint(ip().source, port(0, 8, 128)).toString();
+    }
+
+    public String destination() {
+        return new Endpoint(ip().destination, port(2, 0, 129)).toString();
+    }
+
+    /** The protocol after any extension headers. */
+    public int proto() {
+        return ip().proto;
+    }
+
+    public int ttl() {
+        return ip().ttl;
+    }
+
+    public int tos() {
+        return ip().tos;
+    }
+
+    public int id() {
+        return ip().id;
+    }
+
+    public boolean df() {
+        return ip().dontFragment;
+    }
+
+    /** In bytes. */
+    public int fragmentOffset() {
+        return ip().fragmentOffset;
+    }
+
+    public boolean moreFragments() {
+        return ip().moreFragments;
+    }
+
+    /** Letters in the order {@code FSRPAUEC}: a SYN-ACK is "SA". */
+    public String flags() {
+        int bits = u8(tcp(), 13);
+        var letters = new StringBuilder();
+        for (int bit = 0; bit < 8; bit++) {
+            if ((bits >> bit & 1) != 0) {
+                letters.append(Numbers.FLAG_LETTERS.charAt(bit));
+            }
+        }
+        return letters.toString();
+    }
+
+    public long seq() {
+        return u32(tcp(), 4);
+    }
+
+    public long ack() {
+        return u32(tcp(), 8);
+    }
+
+    public int window() {
+        return u16(tcp(), 14);
+    }
+
+    public byte[] tcpOptions() {
+        return Bytes.slice(tcp(), 20, transportHeaderBytes());
+    }
+
+    public int icmpType() {
+        return u8(icmp(), 0);
+    }
+
+    public int icmpCode() {
+        return u8(icmp(), 1);
+    }
+
+    /** The ICMP header's second word: an MTU, a pointer, or an echo's id and sequence number. */
+    public int restOfHeader() {
+        return (int) u32(icmp(), 4);
+    }
+
+    /** What follows the transport header, without Ethernet padding. */
+    public byte[] payload() {
+        return Bytes.from(ip().transport, transportHeaderBytes());
+    }
+
+    /** The VNI, VSID, GRE key or TEID; -1 for a tunnel that has none. */
+    public long tunnelId() {
+        return tunnel().id();
+    }
+
+    public Dissection inner() {
+        byte[] inner = Bytes.from(ip().transport, tunnel().innerAt());
+        return tunnel().etherType() == Numbers.ETHER_BRIDGED ? of(inner) : ofIp(inner);
+    }
+
+    /** The packet that an ICMP error quotes. */
+    public Dissection quote() {
+        require(isIcmpError(), "an ICMP error");
+        return ofIp(payload());
+    }
+
+    /**
+     * Names every wrong checksum at any depth, such as "IPv4", "inner TCP" or "quote UDP". One whose bytes are not all
+     * here, as in a fragment or a short quote, is not judged.
+     */
+    public List<String> badChecksums() {
+        var bad = new ArrayList<String>();
+        if (!isIp()) {
+            return bad;
+        }
+        IpPacket ip = ip();
+        if (!ip.ipv6 && Checksums.internet(Bytes.NONE, ip.headers) != 0) {
+            bad.add("IPv4");
+        }
+        if (ip.isWhole() && ip.transport.length >= 8) {
+            judgeTransport(ip, bad);
+        }
+        if (isIcmpError() && payload().length >= (ip.ipv6 ? 40 : 20)) {
+            quote().badChecksums().forEach(name -> bad.add("quote " + name));
+        } else if (carriesReadableHeaders(ip)) {
+            inner().badChecksums().forEach(name -> bad.add("inner " + name));
+        }
+        return bad;
+    }
+
+    @Override
+    public String toString() {
+        return isIp() ? "protocol " + proto() + " " + source() + " > " + destination() : srcMac() + " > " + dstMac();
+    }
+
+    private static void judgeTransport(IpPacket ip, List<String> bad) {
+        byte[] bytes = ip.transport;
+        switch (ip.proto) {
+            case Numbers.TCP -> judge("TCP", ip.sumsWithPseudoHeader(), bad);
+            case Numbers.ICMPV6 -> judge("ICMPv6", ip.sumsWithPseudoHeader(), bad);
+            case Numbers.ICMP -> judge("ICMP", Checksums.internet(Bytes.NONE, bytes) == 0, bad);
+            case Numbers.GRE -> judge("GRE", (bytes[0] & 0x80) == 0 || Checksums.internet(Bytes.NONE, bytes) == 0, bad);
+            case Numbers.SCTP ->
+                judge("SCTP", bytes.length >= 12 && Checksums.sctp(bytes) == Bytes.lowByteFirst(bytes, 8), bad);
+            case Numbers.UDP -> {
+                boolean mayBeAbsent = !ip.ipv6
+                        || u16(bytes, 2) == Numbers.ROCE_PORT
+                        || Tunnel.in(ip).isPresent();
+                judge("UDP", u16(bytes, 6) == 0 ? mayBeAbsent : ip.sumsWithPseudoHeader(), bad);
+                if (u16(bytes, 2) == Numbers.ROCE_PORT && bytes.length >= 8 + 12 + 4) {
+                    judge(
+                            "ICRC",
+                            Checksums.icrc(ip.headers, bytes) == Bytes.lowByteFirst(bytes, bytes.length - 4),
+                            bad);
+                }
+            }
+            default -> {}
+        }
+    }
+
+    private static void judge(String name, boolean right, List<String> bad) {
+        if (!right) {
+            bad.add(name);
+        }
+    }
+
+    private static boolean carriesReadableHeaders(IpPacket ip) {
+        return Tunnel.in(ip)
+                .filter(tunnel -> {
+                    boolean bridged = tunnel.etherType() == Numbers.ETHER_BRIDGED;
+                    int innerBytes = ip.transport.length - tunnel.innerAt();
+                    return bridged ? innerBytes >= 14 + 20 : isIpType(tunnel.etherType()) && innerBytes >= 20;
+                })
+                .isPresent();
+    }
+
+    private static boolean isIpType(int etherType) {
+        return etherType == Numbers.ETHER_IPV4 || etherType == Numbers.ETHER_IPV6;
+    }
+
+    private int port(int at, int echoType, int echoTypeV6) {
+        IpPacket ip = ip();
+        if (ip.starts(Numbers.TCP) || ip.starts(Numbers.UDP) || ip.starts(Numbers.SCTP)) {
+            return u16(ip.transport, at);
+        }
+        boolean asker = isIcmp() && icmpType() == (ip.ipv6 ? echoTypeV6 : echoType);
+        return asker ? u16(ip.transport, 4) : Endpoint.NO_PORT;
+    }
+
+    private int transportHeaderBytes() {
+        IpPacket ip = ip();
+        if (ip.starts(Numbers.TCP)) {
+            return ip.transport.length > 12 ? 4 * (u8(ip.transport, 12) >> 4) : 20;
+        }
+        if (ip.starts(Numbers.SCTP)) {
+            return 12;
+        }
+        return ip.starts(Numbers.UDP) || isIcmp() ? 8 : 0;
+    }
+
+    private boolean isIcmp() {
+        return ip().starts(ip().ipv6 ? Numbers.ICMPV6 : Numbers.ICMP);
+    }
+
+    private boolean isIcmpError() {
+        return isIcmp()
+                && (ip().ipv6 ? icmpType() < 128 : List.of(3, 4, 5, 11, 12).contains(icmpType()));
+    }
+
+    private IpPacket ip() {
+        require(isIp(), "IP");
+        return new IpPacket(network);
+    }
+
+    private byte[] tcp() {
+        require(ip().starts(Numbers.TCP), "TCP");
+        return ip().transport;
+    }
+
+    private byte[] icmp() {
+        require(isIcmp(), "ICMP");
+        return ip().transport;
+    }
+
+    private Tunnel tunnel() {
+        return Tunnel.in(ip()).orElseThrow(() -> new IllegalStateException(this + " is not a tunnel"));
+    }
+
+    private void require(boolean holds, String what) {
+        if (!holds) {
+            throw new IllegalStateException(this + " is not " + what);
+        }
+    }
+}
