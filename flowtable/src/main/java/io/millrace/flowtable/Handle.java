@@ -1,0 +1,230 @@
+package io.millrace.flowtable;
+
+import static io.millrace.flowtable.internal.Table.NONE;
+
+import io.millrace.flowtable.internal.Access;
+import io.millrace.flowtable.internal.BurstLookup;
+import io.millrace.flowtable.internal.Table;
+import io.millrace.hash.internal.Arena;
+import io.millrace.hash.internal.Memory;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.agrona.DirectBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One thread's way into a {@link FlowTable}, with its own L1. Nothing here allocates, locks or blocks.
+ *
+ * <p>A handle is for one thread at a time. Its methods throw {@link IllegalStateException} once it or the table is
+ * closed, and {@link IndexOutOfBoundsException} for a key or value that leaves its buffer.
+ */
+public final class Handle implements AutoCloseable {
+    /** The most keys in one {@link #lookUp}. */
+    public static final int MAX_BURST = BurstLookup.CAPACITY;
+
+    private static final int HELD = Access.FIRST_HAZARD;
+
+    /** What outlives a handle, for the next one. */
+    record State(Access access, BurstLookup burst, Arena.Gate gate) {}
+
+    private final FlowTable owner;
+    private final State state;
+    private final Table table;
+    private final EntryRecord record;
+    private final Access access;
+    private final BurstLookup burst;
+    private final Entry entry;
+    private long found;
+    private int sweepSlot;
+    private boolean closed;
+
+    Handle(FlowTable owner, State state) {
+        this.owner = owner;
+        this.state = state;
+        table = owner.table;
+        record = owner.record;
+        access = state.access();
+        burst = state.burst();
+        entry = new Entry(record);
+        state.gate().enter(); // for the handle's whole life, since its views outlast a call
+    }
+
+    /** The entry with this key, or null. */
+    public @Nullable Entry find(DirectBuffer key, int offset) {
+        int slot = access.find(begin(key, offset), record.keyWords, HELD);
+        return slot == NONE ? null : entry.show(table.record(slot), false);
+    }
+
+    /**
+     * Looks up {@code count} keys that lie {@code stride} bytes apart. In a large table this is several times faster
+     * than {@link #find}. Returns a mask with bit i set if key i was found; {@link #found} then gives its entry.
+     */
+    public long lookUp(DirectBuffer keys, int offset, int stride, int count) {
+        begin();
+        Objects.checkIndex(count, MAX_BURST + 1);
+        for (int i = 0; i < count; i++) {
+            record.copyKey(keys, offset + i * stride, burst.key(i));
+            burst.setKeyWords(i, record.keyWords);
+        }
+        found = burst.lookUp(count);
+        return found;
+    }
+
+    /**
+     * The entry of a key that the last {@link #lookUp} found. These stay protected until the next lookup or {@link
+     * #release}, so the misses among them can be inserted along the way.
+     *
+     * @throws IllegalArgumentException if it found no such key
+     */
+    public Entry found(int index) {
+        if (index >>> 6 != 0 || (found >>> index & 1) == 0) {
+            throw new IllegalArgumentException("the last lookup did not find a key " + index);
+        }
+        return entry.show(table.record(burst.slot(index)), false);
+    }
+
+    /** The entry with this key, touched, or else a new one with a value of zeros; null if the table is full. */
+    public @Nullable Entry findOrInsert(DirectBuffer key, int offset, long nowNanos) {
+        return findOrInsert(key, offset, null, 0, nowNanos);
+    }
+
+    /** As the other form, but a new entry starts with this value, and no thread sees it without. */
+    public @Nullable Entry findOrInsert(
+            DirectBuffer key, int offset, @Nullable DirectBuffer value, int valueOffset, long nowNanos) {
+        long words = begin(key, offset);
+        if (value != null) {
+            Objects.checkFromIndexSize(valueOffset, record.valueBytes, value.capacity());
+        }
+        while (true) { // goes round only when another thread has inserted the key
+            int slot = access.find(words, record.keyWords, HELD);
+            if (slot != NONE) {
+                return entry.show(table.record(slot), false).touch(nowNanos);
+            }
+            slot = claim(words);
+            if (slot == NONE) {
+                return null;
+            }
+            fill(table.record(slot), value, valueOffset, nowNanos);
+            if (access.publish(slot, words, record.keyWords, HELD)) {
+                return entry.show(table.record(slot), true);
+            }
+            discard(slot);
+        }
+    }
+
+    /** Removes the entry with this key, and returns a last view of it; null if there is none. */
+    public @Nullable Entry remove(DirectBuffer key, int offset) {
+        int slot = access.find(begin(key, offset), record.keyWords, HELD);
+        if (slot == NONE || !table.retire(slot)) {
+            return null;
+        }
+        discard(slot);
+        return entry.show(table.record(slot), false);
+    }
+
+    /** The next entry of a walk, or null at its end. */
+    public @Nullable Entry next(Cursor cursor) {
+        begin();
+        while ((cursor.slot = table.nextLive(cursor.slot, table.slots)) < table.slots) {
+            int slot = cursor.slot++;
+            if (access.protectLive(slot, HELD)) {
+                return entry.show(table.record(slot), false);
+            }
+        }
+        return null;
+    }
+
+    /**
+     * Examines the next {@code maxSlots} slots, going round the table from call to call, and removes the entries that
+     * have been idle past the timeout. Whichever threads call this, one listener hears of each entry, once, and none
+     * hears of one that {@link #remove} returned. A touch that races with the entry's expiry may be too late.
+     *
+     * @return how many were removed
+     */
+    public int expire(long nowNanos, int maxSlots, Consumer<Entry> listener) {
+        int expired = 0;
+        for (int budget = Math.min(maxSlots, table.slots); budget > 0; ) {
+            begin(); // again each time, since the listener may have closed the handle
+            int end = (int) Math.min(table.slots, (long) sweepSlot + budget);
+            int slot = table.nextLive(sweepSlot, end);
+            int next = Math.min(slot + 1, end);
+            budget -= next - sweepSlot;
+            sweepSlot = next % table.slots;
+            if (slot < end && retireIfIdle(slot, nowNanos)) {
+                expired++;
+                discard(slot);
+                listener.accept(entry.show(table.record(slot), false));
+            }
+        }
+        return expired;
+    }
+
+    /** Ends all views. An idle handle otherwise keeps the few records that it last saw from being reused. */
+    public void release() {
+        if (!closed) {
+            found = 0;
+            entry.hide();
+            access.release();
+            access.freeRetired();
+        }
+    }
+
+    @Override
+    public void close() {
+        if (!closed) {
+            release();
+            closed = true;
+            state.gate().leave();
+            owner.handles.giveBack(state);
+        }
+    }
+
+    private boolean retireIfIdle(int slot, long nowNanos) {
+        // The first look needs no hazard: at worst it reads another entry's time, and the second corrects it.
+        return isIdle(slot, nowNanos) && access.protectLive(slot, HELD) && isIdle(slot, nowNanos) && table.retire(slot);
+    }
+
+    private boolean isIdle(int slot, long nowNanos) {
+        return nowNanos - Memory.getLong(table.record(slot) + record.lastSeenOffset) > owner.idleTimeoutNanos;
+    }
+
+    private int claim(long words) {
+        if (!owner.takeRoom()) {
+            return NONE;
+        }
+        int slot = access.claim(words, record.keyWords);
+        if (slot == NONE) {
+            owner.returnRoom();
+        }
+        return slot;
+    }
+
+    private void fill(long at, @Nullable DirectBuffer value, int valueOffset, long nowNanos) {
+        Memory.putLong(at + record.lastSeenOffset, nowNanos);
+        if (value != null) {
+            EntryRecord.copy(value, valueOffset, at + record.valueOffset, record.valueBytes);
+        } else {
+            for (int word = 0; word < record.valueBytes; word += Long.BYTES) {
+                Memory.putLong(at + record.valueOffset + word, 0);
+            }
+        }
+    }
+
+    private void discard(int slot) {
+        owner.returnRoom();
+        access.freeLater(slot, record.keyWords);
+    }
+
+    private long begin(DirectBuffer key, int offset) {
+        begin();
+        record.copyKey(key, offset, burst.keys);
+        return burst.keys;
+    }
+
+    private void begin() {
+        if (closed || owner.arena.isClosed()) {
+            throw new IllegalStateException(closed ? "this handle is closed" : "the flow table is closed");
+        }
+        entry.hide();
+    }
+}

@@ -1,0 +1,243 @@
+package io.millrace.flowtable.internal;
+
+import static io.millrace.hash.internal.Memory.getInt;
+import static io.millrace.hash.internal.Memory.getLong;
+import static io.millrace.hash.internal.Memory.putInt;
+
+import io.millrace.hash.internal.Scratch;
+import io.millrace.hash.internal.ToeplitzTable;
+import java.lang.invoke.VarHandle;
+
+/**
+ * One thread's lookup of up to 64 keys at once.
+ *
+ * <p>Java has no prefetch instruction, so each stage is a loop short enough that the CPU has all of its cache misses
+ * in flight together; one key at a time is five times slower at a million flows. The stages make one guess a key
+ * without branching, protect all the guesses with one fence, and then check them. A wrong guess gets an exact search.
+ */
+public final class BurstLookup {
+    public static final int CAPACITY = Hazards.BURST;
+
+    private static final int HASHES = 0;
+    private static final int SIGNATURES = HASHES + CAPACITY * Long.BYTES;
+    private static final int UNHINTED = SIGNATURES + CAPACITY * Integer.BYTES;
+    private static final int KEYS = UNHINTED + CAPACITY * Integer.BYTES;
+
+    private final Access access;
+    private final Table table;
+    private final Hints hints = new Hints();
+    private final Scratch memory;
+    private final long work;
+    private final int[] keyWords = new int[CAPACITY];
+
+    /** Key i is at {@code keys + i * keyStride}. */
+    public final long keys;
+
+    public final int keyStride;
+    /** The slot of key i is the int at {@code slots + 4 * i}. These are the hazards themselves. */
+    public final long slots;
+
+    private long longKeys;
+    private long hinted;
+    private int fillTurn;
+
+    @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
+    private long touched;
+
+    public BurstLookup(Access access) {
+        this.access = access;
+        table = access.table;
+        keyStride = table.layout.maxKeyWords() * Long.BYTES;
+        memory = new Scratch(KEYS + CAPACITY * keyStride);
+        work = memory.address;
+        keys = work + KEYS;
+        slots = access.burstHazards();
+    }
+
+    public long key(int index) {
+        return keys + (long) index * keyStride;
+    }
+
+    /** Says, before {@link #lookUp}, that a key has more than two words. */
+    public void setKeyWords(int index, int words) {
+        if (words > 2) {
+            keyWords[index] = words;
+            longKeys |= 1L << index;
+        }
+    }
+
+    public int slot(int index) {
+        return getInt(slots + 4L * index);
+    }
+
+    /** Which keys of the last lookup were found through the L1, a bit each. */
+    public long foundInL1() {
+        return hinted;
+    }
+
+    /** Returns which of the first {@code count} keys were found, a bit each. Their slots stay protected until release. */
+    public long lookUp(int count) {
+        VarHandle.releaseFence(); // the last burst's records are done with before their hazards are overwritten
+        access.coverHazards(Hazards.SINGLES + count);
+        boolean useHints = hints.consultThisBurst();
+        int unhinted = useHints ? guessFromHints(count) : listAll(count);
+        hash(unhinted);
+        touchSets(unhinted);
+        guessFromTags(unhinted);
+        VarHandle.fullFence(); // see Hazards
+        touchRecords(count);
+        long all = count == 0 ? 0 : -1L >>> -count;
+        long right = check(count);
+        long found = right == all ? all : right | searchExactly(all & ~right);
+        if (useHints) {
+            updateHints(count, unhinted, right, found);
+        } else {
+            hinted = 0;
+        }
+        longKeys = 0;
+        return found;
+    }
+
+    /** Lists the keys that have no hint, and returns how many. */
+    private int guessFromHints(int count) {
+        long work = this.work;
+        long seed = table.hintSeed;
+        for (int i = 0; i < count; i++) {
+            long key = key(i);
+            putInt(work + SIGNATURES + 4L * i, Hints.signature(getLong(key), getLong(key + 8), seed));
+        }
+        for (long rest = longKeys; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            int signature = getInt(work + SIGNATURES + 4L * i);
+            for (int word = 2; word < keyWords[i]; word++) {
+                signature = Hints.signature(signature, getLong(key(i) + 8L * word), seed);
+            }
+            putInt(work + SIGNATURES + 4L * i, signature);
+        }
+        int unhinted = 0;
+        for (int i = 0; i < count; i++) {
+            int signature = getInt(work + SIGNATURES + 4L * i);
+            long entry = Hints.entryOf(hints.entries, signature);
+            putInt(slots + 4L * i, Hints.slotIn(entry));
+            putInt(work + UNHINTED + 4L * unhinted, i);
+            unhinted += (int) isNonZero(Integer.toUnsignedLong(Hints.signatureIn(entry) ^ signature));
+        }
+        return unhinted;
+    }
+
+    private int listAll(int count) {
+        for (int i = 0; i < count; i++) {
+            putInt(work + UNHINTED + 4L * i, i);
+        }
+        return count;
+    }
+
+    private void hash(int unhinted) {
+        ToeplitzTable toeplitz = table.toeplitz;
+        for (int n = 0; n < unhinted; n++) {
+            int i = unhinted(n);
+            long key = key(i);
+            long hash = (longKeys >>> i & 1) != 0
+                    ? table.hash(key, keyWords[i])
+                    : Table.mix(toeplitz.ofWord(0, getLong(key)) ^ toeplitz.ofWord(1, getLong(key + 8)));
+            putInt(work + HASHES + 8L * n, Table.homeSet(hash, table.sets) * Tags.WAYS);
+            putInt(work + HASHES + 8L * n + 4, Table.tagOf(hash));
+        }
+    }
+
+    private void touchSets(int unhinted) {
+        long sum = 0;
+        for (int n = 0; n < unhinted; n++) {
+            sum += getLong(table.tags + getInt(work + HASHES + 8L * n));
+        }
+        touched = sum;
+    }
+
+    /** The first matching way of the key's set or else of the next, where nearly all overflow lies. */
+    private void guessFromTags(int unhinted) {
+        for (int n = 0; n < unhinted; n++) {
+            int firstSlot = getInt(work + HASHES + 8L * n);
+            int tag = getInt(work + HASHES + 8L * n + 4);
+            int way = Tags.firstWay(Tags.ways(getLong(table.tags + firstSlot), tag));
+            int wayInNext = Tags.firstWay(Tags.ways(getLong(table.tags + firstSlot + Tags.WAYS), tag));
+            putInt(slots + 4L * unhinted(n), firstSlot + way + (wayInNext & -(way >>> 3)));
+        }
+    }
+
+    private void touchRecords(int count) {
+        long records = table.records;
+        long recordBytes = table.layout.recordBytes();
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += getLong(records + slot(i) * recordBytes);
+        }
+        for (long rest = longKeys; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            sum += getLong(table.keyWord(slot(i), keyWords[i] - 1));
+        }
+        touched = sum;
+    }
+
+    /** Which guesses are live and hold their key. */
+    private long check(int count) {
+        long wrong = 0;
+        for (int i = 0; i < count; i++) {
+            int slot = slot(i);
+            if (Tags.of(getLong(Tags.wordOf(table.tags, slot)), slot) < Tags.FIRST_LIVE) {
+                wrong |= 1L << i;
+            }
+        }
+        VarHandle.acquireFence(); // a key is whole only once its tag is live; pairs with Access.publish
+        for (int i = 0; i < count; i++) {
+            long record = table.record(slot(i));
+            long key = key(i);
+            if ((getLong(record) ^ getLong(key) | getLong(record + 8) ^ getLong(key + 8)) != 0) {
+                wrong |= 1L << i;
+            }
+        }
+        for (long rest = longKeys & ~wrong; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            if (!table.hasKey(slot(i), key(i), keyWords[i])) {
+                wrong |= 1L << i;
+            }
+        }
+        return count == 0 ? 0 : ~wrong & -1L >>> -count;
+    }
+
+    private long searchExactly(long keysToFind) {
+        long found = 0;
+        for (long rest = keysToFind; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            int words = (longKeys >>> i & 1) != 0 ? keyWords[i] : 2;
+            if (access.find(key(i), words, Hazards.SINGLES + i) != Table.NONE) {
+                found |= 1L << i;
+            }
+        }
+        return found;
+    }
+
+    private void updateHints(int count, int unhinted, long right, long found) {
+        long withoutHint = 0;
+        for (int n = 0; n < unhinted; n++) {
+            withoutHint |= 1L << unhinted(n);
+        }
+        hinted = right & ~withoutHint;
+        hints.record(count, Long.bitCount(hinted));
+        // A different place each burst, or traffic in a fixed order would leave some keys out for ever.
+        int turn = fillTurn += 7;
+        long rest = Long.rotateRight(found & ~hinted, turn);
+        for (int fills = 0; rest != 0 && fills < Hints.FILLS_PER_BURST; fills++, rest &= rest - 1) {
+            int i = (Long.numberOfTrailingZeros(rest) + turn) & (CAPACITY - 1);
+            hints.remember(getInt(work + SIGNATURES + 4L * i), slot(i));
+        }
+    }
+
+    private int unhinted(int n) {
+        return getInt(work + UNHINTED + 4L * n);
+    }
+
+    /** 1 or 0, without a branch, for a value that is not negative. */
+    private static long isNonZero(long value) {
+        return -value >>> 63;
+    }
+}

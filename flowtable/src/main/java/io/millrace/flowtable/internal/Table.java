@@ -1,0 +1,160 @@
+package io.millrace.flowtable.internal;
+
+import io.millrace.hash.internal.Arena;
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.ToeplitzTable;
+import java.util.random.RandomGenerator;
+
+/**
+ * The shared, 8-way set-associative L2: where everything lies, and how a key finds its set. Threads work on it through
+ * an {@link Access} each.
+ *
+ * <pre>
+ *  tags       one word a set; small enough to stay in the CPU's caches
+ *  overflow   a count a set: entries that belong at or before it, and lie after it
+ *  records    one a slot, at the position that set and way imply; they never move
+ *  spill      planes of one cache line a slot, for what does not fit the record
+ * </pre>
+ *
+ * A full set overflows into the next, so the promised number always fits. Spill is in planes, not blocks, so that a
+ * table of short keys never touches it, and the system never commits it.
+ */
+public final class Table {
+    public static final int NONE = -1;
+    public static final int MAX_ENTRIES = 1 << 30;
+
+    /** When full, 1 entry in 25 then lies outside its own set. */
+    private static final double LOAD = 0.72;
+    /** Slots that one thread may have claimed, or removed and not yet freed. */
+    private static final int SLACK_PER_THREAD = 512;
+
+    private static final int LINE_BYTES = 64;
+    private static final long GOLDEN_RATIO = 0x9e3779b97f4a7c15L;
+
+    public final Layout layout;
+    public final int slots;
+    public final long records;
+    public final Hazards hazards;
+
+    final int sets;
+    final long tags;
+    final long overflow;
+    final ToeplitzTable toeplitz;
+    final long hintSeed;
+    private final long[] planes;
+
+    public Table(Arena arena, Layout layout, int entries, int threads, RandomGenerator random) {
+        this.layout = layout;
+        sets = (int) (entries / LOAD + (long) threads * SLACK_PER_THREAD) / Tags.WAYS + 1;
+        slots = sets * Tags.WAYS;
+        // A burst guesses up to two sets past the last; those tags stay free, and their records unwritten.
+        long guessable = slots + 2L * Tags.WAYS;
+        tags = arena.reserveZeroed(guessable);
+        overflow = arena.reserveZeroed((long) sets * Integer.BYTES);
+        records = arena.reserve(guessable * layout.recordBytes());
+        planes = new long[(layout.spillWords() + 7) / 8];
+        for (int i = 0; i < planes.length; i++) {
+            planes[i] = arena.reserve(guessable * LINE_BYTES);
+        }
+        hazards = new Hazards(arena, threads);
+        byte[] key = new byte[layout.maxKeyWords() * Long.BYTES + Integer.BYTES];
+        random.nextBytes(key);
+        toeplitz = new ToeplitzTable(key);
+        hintSeed = random.nextLong() | 1;
+    }
+
+    public long record(int slot) {
+        return records + (long) slot * layout.recordBytes();
+    }
+
+    /** The address of one spill word. A key's tail takes the first of them. */
+    public long spill(int slot, int word) {
+        return planes[word >> 3] + (long) slot * LINE_BYTES + (word & 7) * 8L;
+    }
+
+    public long keyWord(int slot, int word) {
+        int head = layout.headWords();
+        return word < head ? record(slot) + 8L * word : spill(slot, word - head);
+    }
+
+    public boolean isLive(int slot) {
+        return Tags.read(tags, slot) >= Tags.FIRST_LIVE;
+    }
+
+    /** The first live slot in {@code [from, to)}, or {@code to}. A hint, until the slot is protected. */
+    public int nextLive(int from, int to) {
+        int slot = from;
+        while (slot < to && !isLive(slot)) {
+            slot = Memory.getLong(Tags.wordOf(tags, slot)) == 0 ? (slot | 7) + 1 : slot + 1;
+        }
+        return Math.min(slot, to);
+    }
+
+    /** Makes a protected entry unreachable. Of the threads that race to, one gets true. */
+    public boolean retire(int slot) {
+        int tag = Tags.read(tags, slot);
+        return tag >= Tags.FIRST_LIVE && Tags.change(tags, slot, tag, Tags.RETIRED);
+    }
+
+    /** Returns a retired slot to use, once no hazard names it. Exactly one thread does so. */
+    public void free(int slot, int keyWords) {
+        int hash = 0;
+        for (int word = 0; word < keyWords; word++) {
+            hash ^= toeplitz.ofWord(word, Memory.getLong(keyWord(slot, word)));
+        }
+        addOverflow(homeSet(mix(hash), sets), slot / Tags.WAYS, -1);
+        Tags.change(tags, slot, Tags.read(tags, slot), Tags.FREE);
+    }
+
+    long hash(long key, int words) {
+        int hash = 0;
+        for (int word = 0; word < words; word++) {
+            hash ^= toeplitz.ofWord(word, Memory.getLong(key + 8L * word));
+        }
+        return mix(hash);
+    }
+
+    boolean hasKey(int slot, long key, int words) {
+        long record = record(slot);
+        if (Memory.getLong(record) != Memory.getLong(key) || Memory.getLong(record + 8) != Memory.getLong(key + 8)) {
+            return false;
+        }
+        for (int word = 2; word < words; word++) {
+            if (Memory.getLong(keyWord(slot, word)) != Memory.getLong(key + 8L * word)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    long tagsOf(int set) {
+        return Memory.getLongVolatile(tags + (long) set * Tags.WAYS);
+    }
+
+    boolean overflows(int set) {
+        return Memory.getIntVolatile(overflow + (long) set * Integer.BYTES) != 0;
+    }
+
+    void addOverflow(int fromSet, int toSet, int delta) {
+        for (int set = fromSet; set != toSet; set = nextSet(set)) {
+            Memory.getAndAddInt(overflow + (long) set * Integer.BYTES, delta);
+        }
+    }
+
+    int nextSet(int set) {
+        return set + 1 == sets ? 0 : set + 1;
+    }
+
+    /** Toeplitz is linear: unmixed, a bad key puts neighbouring addresses in half the sets. */
+    static long mix(int hash) {
+        return hash * GOLDEN_RATIO;
+    }
+
+    static int homeSet(long hash, int sets) {
+        return (int) ((hash >>> 32) * sets >>> 32);
+    }
+
+    static int tagOf(long hash) {
+        return Math.max(Tags.FIRST_LIVE, (int) hash >>> 24);
+    }
+}

@@ -1,0 +1,9 @@
+/** A lock-free off-heap table from keys to fixed-size values, with expiry. */
+@org.jspecify.annotations.NullMarked
+module io.millrace.flowtable {
+    requires transitive io.millrace.hash;
+
+    exports io.millrace.flowtable;
+    exports io.millrace.flowtable.internal to
+            io.millrace.engine;
+}
