@@ -1,0 +1,151 @@
+package io.millrace.tcp.internal;
+
+import io.millrace.hash.internal.Memory;
+import io.millrace.tcp.TcpState;
+
+/**
+ * What the two directions share: one word of events, changed by compare-and-set, and the initial sequence numbers.
+ *
+ * <pre>
+ *  0          8                  12                 16
+ *  | events   | initiator's ISN  | responder's ISN  |
+ *
+ *  events:  63          31            23           15          7           0
+ *           | stray ISN | stray's bits | connection | responder | initiator |
+ * </pre>
+ *
+ * <p>The state is a function of which events have happened, not of their order, so two threads need agree on nothing
+ * more. A party is named by the shift of its byte. The stray is the latest SYN that did not fit the connection; it
+ * takes effect only if a SYN-ACK acknowledges it.
+ */
+final class Shared {
+    static final int BYTES = 16;
+
+    static final int INITIATOR = 0;
+    static final int RESPONDER = 8;
+    static final int STRAY = 24;
+
+    // In a party's byte. The upper half is the window scale that its SYN offered, plus one.
+    static final long SYN = 1;
+    static final long SYN_ACKED = 2;
+    static final long FIN = 4;
+    static final long CLIENT = 8;
+    static final long OFFER = 0xf0;
+
+    // In the stray's byte, beside SYN and OFFER.
+    private static final long FROM_RESPONDER = 2;
+    private static final long HAS_DATA = 4;
+
+    static final long RESET = 1L << 16;
+    static final long UNENFORCED = 1L << 17;
+    static final long INITIATOR_IS_SERVER = 1L << 18;
+
+    private static final long PARTIES_AND_CONNECTION = (1L << STRAY) - 1;
+    private static final int ISNS = Long.BYTES;
+
+    /** An attempt fails only when another thread has just tracked a SYN, FIN or RST of the same connection. */
+    private static final int MAX_ATTEMPTS = 1024;
+
+    private Shared() {}
+
+    static int party(boolean initiator) {
+        return initiator ? INITIATOR : RESPONDER;
+    }
+
+    static int peerOf(int party) {
+        return party ^ RESPONDER;
+    }
+
+    static long events(long shared) {
+        return Memory.getLongAcquire(shared);
+    }
+
+    static boolean has(long events, int party, long event) {
+        return (events >>> party & event) != 0;
+    }
+
+    static boolean has(long events, long event) {
+        return (events & event) != 0;
+    }
+
+    static boolean both(long events, long event) {
+        return has(events, INITIATOR, event) && has(events, RESPONDER, event);
+    }
+
+    static TcpState state(long events) {
+        if (has(events, RESET)) {
+            return TcpState.RESET;
+        }
+        if (either(events, FIN)) {
+            return both(events, FIN) ? TcpState.CLOSED : TcpState.HALF_CLOSED;
+        }
+        if (has(events, UNENFORCED) || both(events, SYN_ACKED)) {
+            return TcpState.ESTABLISHED;
+        }
+        return both(events, SYN) || either(events, SYN_ACKED) ? TcpState.SYN_RECEIVED : TcpState.SYN_SENT;
+    }
+
+    static boolean isOpening(long events) {
+        return !has(events, RESET | UNENFORCED) && !both(events, SYN_ACKED);
+    }
+
+    /** Returns {@link Tracker#STATE_CHANGED} or 0. */
+    static int update(long shared, long clear, long set) {
+        for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+            long before = events(shared);
+            long after = before & ~clear | set;
+            if (after == before) {
+                break;
+            }
+            if (Memory.casLong(shared, before, after)) {
+                return before == 0 || state(before) != state(after) ? Tracker.STATE_CHANGED : 0;
+            }
+        }
+        return 0;
+    }
+
+    /** Meaningful once the party's SYN is among the events. */
+    static int isn(long shared, int party) {
+        return Memory.getInt(isnAddress(shared, party));
+    }
+
+    /** Published by the {@link #update} that follows it. */
+    static void setIsn(long shared, int party, int isn) {
+        Memory.putInt(isnAddress(shared, party), isn);
+    }
+
+    /** A scale, or {@link Segment#NO_SCALE}, as bits of a party's byte. */
+    static long offer(int scale) {
+        return (scale + 1L) << 4;
+    }
+
+    /** Windows are scaled only if both SYNs offered it (RFC 7323, 2.2). */
+    static int scale(long events, int party) {
+        return both(events, OFFER) ? (int) ((events >>> party & OFFER) >> 4) - 1 : 0;
+    }
+
+    static void rememberStray(long shared, int party, int isn, boolean hasData, int scale) {
+        long bits = SYN | offer(scale) | (party == RESPONDER ? FROM_RESPONDER : 0) | (hasData ? HAS_DATA : 0);
+        update(shared, ~PARTIES_AND_CONNECTION, (long) isn << 32 | bits << STRAY);
+    }
+
+    static int strayIsn(long events) {
+        return (int) (events >>> 32);
+    }
+
+    /** Whether {@code ack} answers a stray SYN of the party. The length of its data is not kept, only the limit. */
+    static boolean acknowledgesStray(long events, int party, int ack) {
+        int isn = strayIsn(events);
+        return has(events, STRAY, SYN)
+                && has(events, STRAY, FROM_RESPONDER) == (party == RESPONDER)
+                && Opening.acknowledges(ack, isn, isn + 1 + (has(events, STRAY, HAS_DATA) ? 0xffff : 0));
+    }
+
+    private static boolean either(long events, long event) {
+        return has(events, INITIATOR, event) || has(events, RESPONDER, event);
+    }
+
+    private static long isnAddress(long shared, int party) {
+        return shared + ISNS + (party == INITIATOR ? 0 : Integer.BYTES);
+    }
+}

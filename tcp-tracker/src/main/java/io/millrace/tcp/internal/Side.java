@@ -1,0 +1,198 @@
+package io.millrace.tcp.internal;
+
+import io.millrace.hash.internal.Memory;
+
+/**
+ * What one direction of a connection has sent and granted. All zeros means that nothing has been seen.
+ *
+ * <pre>
+ *  0       4       8           12           16     20
+ *  | end   | ack   | granted   | peer edge  | mode |
+ *
+ *  mode:  31            27      23      15                   0
+ *         | header size | scale | flags | largest raw window |
+ * </pre>
+ *
+ * <p>{@code end} and {@code ack} are the highest sent, {@code granted} is the highest ack plus window, and {@code peer
+ * edge} is the peer's {@code granted} as last read. The mode mirrors the TCP header's fourth word, so one XOR checks a
+ * segment's header size and flags against those expected: Van Jacobson's header prediction.
+ *
+ * <p>Only the thread that forwards this direction writes here ({@link Opening#resynchronise} is the exception). The
+ * peer's thread reads single aligned words, plainly. The numbers only grow, and a segment is tracked before it is
+ * forwarded, so whatever an answer depends on was written before the answer existed.
+ */
+public final class Side {
+    public static final int BYTES = 20;
+
+    private static final int END = 0;
+    private static final int ACK = END + Integer.BYTES;
+    private static final int GRANTED = ACK + Integer.BYTES;
+    private static final int PEER_EDGE = GRANTED + Integer.BYTES;
+    private static final int MODE = PEER_EDGE + Integer.BYTES;
+
+    private static final int WINDOW = 0xffff;
+    private static final int FLAGS_SHIFT = 16;
+    private static final int SCALE_SHIFT = 24;
+    private static final int SCALE = 0xf << SCALE_SHIFT;
+    private static final int HEADER_WORDS_SHIFT = 28;
+    private static final int HEADER_WORDS = 0xf << HEADER_WORDS_SHIFT;
+    private static final int KIND = Segment.KIND << FLAGS_SHIFT;
+
+    /** Past the handshake, with the window enforced. It lies where an ordinary segment has its ACK flag. */
+    private static final int STEADY = Segment.ACK << FLAGS_SHIFT;
+
+    // These lie under flags that the prediction ignores.
+    private static final int HAS_SENT = 0x08 << FLAGS_SHIFT;
+    private static final int HAS_ACKED = 0x20 << FLAGS_SHIFT;
+    private static final int UNENFORCED = 0x40 << FLAGS_SHIFT;
+
+    private Side() {}
+
+    /**
+     * Tracks a well-formed segment if this side alone proves it ordinary and in window: it is the next in sequence,
+     * starts within the edge last seen, repeats the highest ack and grants nothing new.
+     *
+     * @return false, with nothing changed, if the segment needs {@link Tracker#track}
+     */
+    public static boolean advance(long side, long tcpHeader, int segmentBytes) {
+        int mode = Memory.getInt(side + MODE);
+        int control = Segment.control(tcpHeader);
+        int seq = Segment.seq(tcpHeader);
+        int ack = Segment.ack(tcpHeader);
+        int end = seq + segmentBytes - 4 * (control >>> HEADER_WORDS_SHIFT);
+        if ((mode & UNENFORCED) != 0) {
+            if ((control & KIND) != STEADY) {
+                return false;
+            }
+            note(side, end, ack);
+            return true;
+        }
+        // Six tests and one branch: nothing may differ, and no margin may be negative.
+        int window = control & WINDOW;
+        int differences = (control ^ mode) & (HEADER_WORDS | KIND) | seq ^ nextSeq(side) | ack ^ highestAck(side);
+        int margins = Memory.getInt(side + PEER_EDGE) - seq
+                | granted(side) - ack - (window << scale(mode))
+                | (mode & WINDOW) - window;
+        if ((differences | margins >>> 31) != 0) {
+            return false;
+        }
+        Memory.putInt(side + END, end);
+        return true;
+    }
+
+    public static boolean hasSent(long side) {
+        return (modeAcquire(side) & HAS_SENT) != 0;
+    }
+
+    public static boolean hasAcked(long side) {
+        return (modeAcquire(side) & HAS_ACKED) != 0;
+    }
+
+    /** The number after the highest sent, if the side {@link #hasSent}. */
+    public static int nextSeq(long side) {
+        return Memory.getInt(side + END);
+    }
+
+    /** The number that the side expects next, if it {@link #hasAcked}. */
+    public static int highestAck(long side) {
+        return Memory.getInt(side + ACK);
+    }
+
+    /** The highest number at which the peer may start a segment, if the side {@link #hasAcked}. */
+    static int granted(long side) {
+        return Memory.getInt(side + GRANTED);
+    }
+
+    /** The largest window advertised, in bytes. */
+    static int maxWindow(long side) {
+        int mode = Memory.getInt(side + MODE);
+        return (mode & WINDOW) << scale(mode);
+    }
+
+    static boolean isSteady(long side) {
+        return (Memory.getInt(side + MODE) & STEADY) != 0;
+    }
+
+    /** Whether a header is as long as the last one without SACK blocks, and so is taken to have none. */
+    static boolean expectsHeader(long side, long header) {
+        return ((Memory.getInt(side + MODE) ^ Segment.control(header)) & HEADER_WORDS) == 0;
+    }
+
+    static void expectHeader(long side, long header) {
+        Memory.putInt(side + MODE, Memory.getInt(side + MODE) & ~HEADER_WORDS | Segment.control(header) & HEADER_WORDS);
+    }
+
+    static void note(long side, int end, int ack) {
+        raise(side + END, end);
+        raise(side + ACK, ack);
+    }
+
+    static void noteEnd(long side, int end) {
+        raise(side + END, end);
+    }
+
+    /** A closed window still admits a probe, so it counts as one byte. */
+    static void grant(long side, int from, int rawWindow) {
+        int mode = Memory.getInt(side + MODE);
+        raise(side + GRANTED, from + Math.max(rawWindow << scale(mode), 1));
+        if (rawWindow > (mode & WINDOW)) {
+            Memory.putInt(side + MODE, mode & ~WINDOW | rawWindow);
+        }
+    }
+
+    static void rememberPeerEdge(long side, int edge) {
+        Memory.putInt(side + PEER_EDGE, edge);
+    }
+
+    /** Starts afresh from a SYN, whose own window is never scaled (RFC 7323, 2.2). */
+    static void open(long side, int end, int window) {
+        Memory.putInt(side + END, end);
+        setModeRelease(side, HAS_SENT | Math.max(window, 1));
+    }
+
+    static void startAcking(long side, int ack, int granted) {
+        Memory.putInt(side + ACK, ack);
+        Memory.putInt(side + GRANTED, granted);
+        setModeRelease(side, modeAcquire(side) | HAS_ACKED);
+    }
+
+    /** Keeps the largest window, rounded up to the new unit. */
+    static void setScale(long side, int scale) {
+        int rawWindow = Math.min((maxWindow(side) + (1 << scale) - 1) >> scale, WINDOW);
+        setModeRelease(side, modeAcquire(side) & ~(SCALE | WINDOW) | scale << SCALE_SHIFT | rawWindow);
+    }
+
+    static void becomeSteady(long side) {
+        setModeRelease(side, modeAcquire(side) | STEADY);
+    }
+
+    /** Notes a segment's numbers, and from now on does no more than that. */
+    static void noteUnenforced(long side, int end, int ack) {
+        Memory.putInt(side + END, hasSent(side) ? later(nextSeq(side), end) : end);
+        Memory.putInt(side + ACK, hasAcked(side) ? later(highestAck(side), ack) : ack);
+        setModeRelease(side, HAS_SENT | HAS_ACKED | UNENFORCED);
+    }
+
+    private static int scale(int mode) {
+        return (mode & SCALE) >>> SCALE_SHIFT;
+    }
+
+    private static void raise(long field, int number) {
+        Memory.putInt(field, later(Memory.getInt(field), number));
+    }
+
+    /** Modulo 2^32. */
+    private static int later(int known, int number) {
+        return known + Math.max(number - known, 0);
+    }
+
+    // Whoever sees HAS_SENT or HAS_ACKED sees the numbers that it vouches for, even when two segments cross, as in a
+    // simultaneous open: this release pairs with the acquire below.
+    private static void setModeRelease(long side, int mode) {
+        Memory.putIntRelease(side + MODE, mode);
+    }
+
+    private static int modeAcquire(long side) {
+        return Memory.getIntAcquire(side + MODE);
+    }
+}

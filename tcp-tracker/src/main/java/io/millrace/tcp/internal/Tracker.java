@@ -1,0 +1,118 @@
+package io.millrace.tcp.internal;
+
+import static io.millrace.tcp.internal.Segment.ACK;
+import static io.millrace.tcp.internal.Segment.FIN;
+import static io.millrace.tcp.internal.Segment.KIND;
+import static io.millrace.tcp.internal.Segment.RST;
+import static io.millrace.tcp.internal.Segment.SYN;
+
+import io.millrace.tcp.TcpState;
+
+/**
+ * Tracks a connection held in three pieces of native memory: a {@link Side} for each direction, and {@link
+ * #SHARED_BYTES} that only opening and closing segments change. The two directions may run on two threads at once.
+ *
+ * <p>Nothing is bounds-checked. The caller has seen that the fixed header is there and {@link Segment#isWellFormed}.
+ * The initiator is whoever sent the first segment seen.
+ */
+public final class Tracker {
+    /** Aligned to 8, and all zeros for a new connection. */
+    public static final int SHARED_BYTES = Shared.BYTES;
+
+    /** The segment's numbers or flags do not fit the connection, and nothing changed. */
+    public static final int OUT_OF_WINDOW = 1;
+
+    /** {@link #state} has changed, or this was the first valid segment. */
+    public static final int STATE_CHANGED = 2;
+
+    /** Within this package only: the segment may pass, but proves nothing. */
+    static final int IGNORED = 4;
+
+    private Tracker() {}
+
+    /**
+     * Tracks any segment. {@link Side#advance} is a shortcut to the same result.
+     *
+     * @param capturedBytes how much of the segment may be read
+     * @param segmentBytes header and payload, by the IP length
+     * @return 0, {@link #OUT_OF_WINDOW} or {@link #STATE_CHANGED}
+     */
+    public static int track(
+            long shared,
+            long sender,
+            long receiver,
+            boolean fromInitiator,
+            long tcpHeader,
+            int capturedBytes,
+            int segmentBytes) {
+        if ((Segment.flags(tcpHeader) & KIND) == ACK
+                && Side.isSteady(sender)
+                && Window.admit(sender, receiver, tcpHeader, capturedBytes, segmentBytes)) {
+            return 0;
+        }
+        return trackRare(shared, sender, receiver, Shared.party(fromInitiator), tcpHeader, capturedBytes, segmentBytes)
+                & ~IGNORED;
+    }
+
+    /**
+     * Whether a segment with these flags reuses the tuple: a SYN from either side after a close (RFC 1122, 4.2.2.13), or
+     * from the client after a reset. If so, the caller starts again from zeros before it tracks the segment.
+     */
+    public static boolean startsNewConnection(long shared, boolean fromInitiator, int flags) {
+        if ((flags & KIND) != SYN) {
+            return false;
+        }
+        long events = Shared.events(shared);
+        int me = Shared.party(fromInitiator);
+        boolean fromServer =
+                Shared.has(events, Shared.peerOf(me), Shared.CLIENT) && !Shared.has(events, me, Shared.CLIENT);
+        return Shared.both(events, Shared.FIN) || (Shared.has(events, Shared.RESET) && !fromServer);
+    }
+
+    public static TcpState state(long shared) {
+        return Shared.state(Shared.events(shared));
+    }
+
+    /** Whether the first segment was a SYN-ACK. */
+    public static boolean initiatorIsServer(long shared) {
+        return Shared.has(Shared.events(shared), Shared.INITIATOR_IS_SERVER);
+    }
+
+    /**
+     * Treats a connection that is past its handshake as if it had been met mid-stream. For a caller that can no longer
+     * tell where segments end, as after the first fragment of one.
+     */
+    public static void stopEnforcing(long shared) {
+        if (Shared.both(Shared.events(shared), Shared.SYN_ACKED)) {
+            Shared.update(shared, 0, Shared.UNENFORCED);
+        }
+    }
+
+    private static int trackRare(
+            long shared, long sender, long receiver, int me, long header, int capturedBytes, int segmentBytes) {
+        int kind = Segment.flags(header) & KIND;
+        if ((kind & RST) != 0) {
+            return Reset.track(shared, sender, receiver, me, header);
+        }
+        return switch (kind) {
+            case SYN -> Opening.syn(shared, sender, receiver, me, header, capturedBytes, segmentBytes);
+            case SYN | ACK -> Opening.synAck(shared, sender, receiver, me, header, capturedBytes, segmentBytes);
+            case ACK -> ack(shared, sender, receiver, me, header, capturedBytes, segmentBytes);
+            case FIN | ACK -> fin(shared, me, ack(shared, sender, receiver, me, header, capturedBytes, segmentBytes));
+            default -> OUT_OF_WINDOW; // SYN with FIN, or neither SYN nor ACK: no endpoint sends these
+        };
+    }
+
+    private static int ack(
+            long shared, long sender, long receiver, int me, long header, int capturedBytes, int segmentBytes) {
+        if (Side.isSteady(sender) && !Shared.has(Shared.events(shared), Shared.UNENFORCED)) {
+            return Window.admit(sender, receiver, header, capturedBytes, segmentBytes) ? 0 : OUT_OF_WINDOW;
+        }
+        return Opening.ack(shared, sender, receiver, me, header, capturedBytes, segmentBytes);
+    }
+
+    /** A FIN counts only if the segment that carries it was accepted. */
+    private static int fin(long shared, int me, int result) {
+        return (result & (OUT_OF_WINDOW | IGNORED)) != 0 ? result : result | Shared.update(shared, 0, Shared.FIN << me);
+    }
+}
