@@ -34,7 +34,6 @@ public final class Burst {
     private int port;
     private Link link = Link.ETHERNET;
     private int headroom;
-    private int origin;
 
     /** Room for 32 packets. */
     public Burst() {
@@ -54,7 +53,7 @@ public final class Burst {
     /** What the next packets start with, where that differs from their port's. */
     public Burst link(Link next) {
         link = Objects.requireNonNull(next);
-        origin = Descriptor.origin(port, link, headroom);
+        frames.origin = Descriptor.origin(port, link, headroom);
         return this;
     }
 
@@ -86,9 +85,9 @@ public final class Burst {
         if (array != null) {
             int arrayBase = (int) (buffer.addressOffset() - BufferUtil.ARRAY_BASE_OFFSET);
             Objects.checkFromIndexSize(arrayBase + offset, length, array.length);
-            return frames.addHeap(array, arrayBase, offset, length, origin);
+            return frames.addHeap(array, arrayBase, offset, length, frames.origin);
         }
-        int index = frames.addNative(buffer.addressOffset(), offset, length, origin);
+        int index = frames.addNative(buffer.addressOffset(), offset, length, frames.origin);
         frames.keepAlive(index, owner);
         return index;
     }
@@ -98,21 +97,21 @@ public final class Burst {
         requireInside(offset, length, buffer.capacity());
         requireWritable(buffer);
         if (!buffer.isDirect()) {
-            return frames.addHeap(buffer.array(), buffer.arrayOffset(), offset, length, origin);
+            return frames.addHeap(buffer.array(), buffer.arrayOffset(), offset, length, frames.origin);
         }
-        int index = frames.addNative(BufferUtil.address(buffer), offset, length, origin);
+        int index = frames.addNative(BufferUtil.address(buffer), offset, length, frames.origin);
         frames.keepAlive(index, buffer);
         return index;
     }
 
     public int add(byte[] array, int offset, int length) {
         requireInside(offset, length, array.length);
-        return frames.addHeap(array, 0, offset, length, origin);
+        return frames.addHeap(array, 0, offset, length, frames.origin);
     }
 
     /** The caller promises that the packet and its headroom are writable memory. */
     public int add(long address, int length) {
-        return frames.addNative(address, 0, requireLength(length), origin);
+        return frames.addNative(address, 0, requireLength(length), frames.origin);
     }
 
     /** Gives a packet its own time, as a capture does. It then overrides the time of the call that processes it. */

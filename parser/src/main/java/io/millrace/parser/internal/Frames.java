@@ -38,6 +38,8 @@ public final class Frames {
     public int size;
     /** Changes whenever the packets may have, so that a stale view can refuse to read. */
     public int version;
+    /** The port, link and headroom of the packets added next; see {@link Descriptor#origin}. */
+    public int origin;
 
     /** Keeps each packet's direct buffer from being collected while its address is in use. */
     private final @Nullable Object[] owners;
