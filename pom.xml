@@ -26,6 +26,7 @@
     <module>action-vm</module>
     <module>engine</module>
     <module>ports</module>
+    <module>cli</module>
     <module>fuzz</module>
   </modules>
 

@@ -1,0 +1,10 @@
+/** The {@code millrace} command. It has no API. */
+@org.jspecify.annotations.NullMarked
+module io.millrace.cli {
+    requires com.fasterxml.jackson.core;
+    requires info.picocli;
+    requires io.millrace.ports;
+
+    opens io.millrace.cli to
+            info.picocli;
+}
