@@ -1,0 +1,3 @@
+package io.millrace.vm;
+
+record GroupField(Field field, int group) implements FieldRef {}

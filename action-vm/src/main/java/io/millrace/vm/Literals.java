@@ -1,0 +1,84 @@
+package io.millrace.vm;
+
+import static io.millrace.vm.Names.quote;
+
+import io.millrace.parser.Addresses;
+import io.millrace.parser.internal.Wire;
+import io.millrace.vm.internal.Instruction.Compare;
+import io.millrace.vm.internal.Relation;
+import io.millrace.vm.internal.Slot;
+import io.millrace.vm.internal.Source;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Pattern;
+
+/** Reads numbers, addresses and prefixes. What is wrong is an {@link IllegalArgumentException}. */
+final class Literals {
+    private static final Pattern DECIMAL = Pattern.compile("[0-9]{1,18}");
+    private static final Pattern HEX = Pattern.compile("0[xX][0-9a-fA-F]{1,15}");
+    private static final Map<String, Integer> PROTOCOLS = Map.of(
+            "icmp",
+            Wire.ICMP,
+            "tcp",
+            Wire.TCP,
+            "udp",
+            Wire.UDP,
+            "gre",
+            Wire.GRE,
+            "icmpv6",
+            Wire.ICMPV6,
+            "sctp",
+            Wire.SCTP);
+
+    private Literals() {}
+
+    static Source parse(Field field, String text) {
+        return switch (field) {
+            case ETH_SRC, ETH_DST -> Source.literal(0, Addresses.parseMac(text));
+            case IPV4_SRC, IPV4_DST -> address(field, text, 4);
+            case IPV6_SRC, IPV6_DST -> address(field, text, 6);
+            default -> {
+                Integer named = field == Field.IP_PROTO ? PROTOCOLS.get(text.toLowerCase(Locale.ROOT)) : null;
+                yield Source.literal(0, named != null ? named : number(field.label(), text, (1L << field.bits()) - 1));
+            }
+        };
+    }
+
+    static long number(String what, String text, long max) {
+        long value = DECIMAL.matcher(text).matches()
+                ? Long.parseLong(text)
+                : HEX.matcher(text).matches() ? Long.parseLong(text.substring(2), 16) : -1;
+        if (value < 0 || value > max) {
+            throw new IllegalArgumentException(what + " takes a number from 0 to " + max + ", not " + quote(text));
+        }
+        return value;
+    }
+
+    /** A number whose range the instruction that takes it will check. */
+    static int integer(String what, String text) {
+        if (!DECIMAL.matcher(text).matches() && !HEX.matcher(text).matches()) {
+            throw new IllegalArgumentException(what + " must be a number, not " + quote(text));
+        }
+        return (int) number(what, text, Integer.MAX_VALUE);
+    }
+
+    static Compare inPrefix(boolean negated, Slot slot, String prefix) {
+        int slash = prefix.indexOf('/');
+        if (!slot.isAddress() || slash < 0) {
+            throw new IllegalArgumentException("'in' takes an IP address field and a prefix such as 10.0.0.0/8, not "
+                    + slot + " and " + quote(prefix));
+        }
+        int bits = slot.field().bits();
+        Source network = parse(slot.field(), prefix.substring(0, slash));
+        int length = (int) number("a prefix's length", prefix.substring(slash + 1), bits);
+        return new Compare(negated, slot, Source.prefixMask(bits, length), Relation.EQUAL, network);
+    }
+
+    private static Source address(Field field, String text, int version) {
+        Addresses.Ip ip = Addresses.parse(text);
+        if (ip.version() != version) {
+            throw new IllegalArgumentException(field.label() + " takes an IPv" + version + " address, not " + ip);
+        }
+        return Source.literal(ip.high(), ip.low());
+    }
+}

@@ -1,0 +1,40 @@
+package io.millrace.vm;
+
+import io.millrace.vm.internal.Slot;
+import io.millrace.vm.internal.Source;
+import java.util.Objects;
+import java.util.function.Function;
+
+/** A literal, an operand or a field's content. Immutable. It is checked when a builder pairs it with a field. */
+public final class Value {
+    private final Function<Field, Source> source;
+
+    private Value(Function<Field, Source> source) {
+        this.source = source;
+    }
+
+    public static Value of(long number) {
+        return of(Long.toString(number));
+    }
+
+    /** A literal as microcode text has it: a number, a MAC or an IP address. */
+    public static Value of(String literal) {
+        Objects.requireNonNull(literal);
+        return new Value(field -> Literals.parse(field, literal));
+    }
+
+    /** What another field holds. */
+    public static Value of(FieldRef other) {
+        Objects.requireNonNull(other);
+        return new Value(field -> Source.of(Slot.of(other)));
+    }
+
+    /** The operand bytes from this offset on, in network order, as many as the field is wide. */
+    public static Value operand(int byteOffset) {
+        return new Value(field -> Source.operand(byteOffset));
+    }
+
+    Source as(Field field) {
+        return source.apply(field);
+    }
+}

@@ -1,0 +1,46 @@
+package io.millrace.vm.internal;
+
+import java.util.Locale;
+
+/** The instruction set. Each name is the instruction's first word in text. */
+public enum Opcode {
+    SET,
+    COPY,
+    SWAP,
+    PUSH_VLAN,
+    POP_VLAN,
+    POP_VLANS,
+    PUSH_ETHERNET,
+    POP_ETHERNET,
+    DEC_TTL,
+    IF,
+    ELSE,
+    PART,
+    END,
+    CALL,
+    FORWARD,
+    DROP,
+    PUNT;
+
+    public String label() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+
+    public boolean takesGroup() {
+        return switch (this) {
+            case PUSH_VLAN, POP_VLAN, POP_VLANS, DEC_TTL -> true;
+            default -> false;
+        };
+    }
+
+    public boolean opensBlock() {
+        return this == IF || this == PART;
+    }
+
+    boolean addsOrRemovesHeaders() {
+        return switch (this) {
+            case PUSH_VLAN, POP_VLAN, POP_VLANS, PUSH_ETHERNET, POP_ETHERNET -> true;
+            default -> false;
+        };
+    }
+}

@@ -1,0 +1,18 @@
+package io.millrace.vm.internal;
+
+import io.millrace.parser.DropReason;
+import io.millrace.parser.internal.Descriptor;
+
+/** What an instruction returns: {@link #GO_ON}, or the descriptor's result that stops the program. */
+final class Results {
+    static final int GO_ON = 0;
+    static final int DROPPED = Descriptor.dropped(DropReason.MICROCODE);
+    static final int INCOMPLETE = Descriptor.dropped(DropReason.INCOMPLETE);
+    static final int MISSING_HEADER = Descriptor.dropped(DropReason.MISSING_HEADER);
+    static final int NO_HEADROOM = Descriptor.dropped(DropReason.NO_HEADROOM);
+    static final int TOO_BIG = Descriptor.dropped(DropReason.TOO_BIG);
+    static final int TOO_MANY_VLANS = Descriptor.dropped(DropReason.TOO_MANY_VLANS);
+    static final int TTL_EXPIRED = Descriptor.dropped(DropReason.TTL_EXPIRED);
+
+    private Results() {}
+}

@@ -1,0 +1,10 @@
+/** Microcode that edits packets: builder, assembler, verifier and interpreter. */
+@org.jspecify.annotations.NullMarked
+module io.millrace.vm {
+    requires transitive io.millrace.parser;
+
+    exports io.millrace.vm;
+    exports io.millrace.vm.internal to
+            io.millrace.engine,
+            io.millrace.policy;
+}
