@@ -1,0 +1,143 @@
+package io.millrace.engine;
+
+import io.millrace.engine.internal.match.Criteria;
+import io.millrace.engine.internal.match.Field;
+import io.millrace.engine.internal.match.Numbers;
+import io.millrace.engine.internal.match.Ranges;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which packets a rule is for.
+ *
+ * <pre>{@code
+ * Match.any().src("10.0.0.0/8", "fd00::/8").proto("tcp").dstPort("22", "8000-8099")
+ * }</pre>
+ *
+ * <p>A packet matches when each field that was given holds one of its values. A packet that lacks the field does not
+ * match: ICMP has no ports, ARP has no {@code src}, and an untagged frame has no {@code vlan}.
+ *
+ * <p>Immutable: each method returns a new match, in which the values replace any that the field had. An empty list or a
+ * bad value is an {@link IllegalArgumentException}. Two matches are equal when their fields hold the same values,
+ * however those were written.
+ */
+public final class Match {
+    private static final Match ANY = new Match(Criteria.NONE);
+
+    static {
+        Criteria.readMatchesWith(match -> match.criteria);
+    }
+
+    private final Criteria criteria;
+
+    private Match(Criteria criteria) {
+        this.criteria = criteria;
+    }
+
+    /** Matches every frame, IP or not. */
+    public static Match any() {
+        return ANY;
+    }
+
+    /** The source address: addresses or prefixes, of either family. */
+    public Match src(String... prefixes) {
+        return new Match(criteria.withPrefixes(Field.SRC, prefixes));
+    }
+
+    /** The destination address: addresses or prefixes, of either family. */
+    public Match dst(String... prefixes) {
+        return new Match(criteria.withPrefixes(Field.DST, prefixes));
+    }
+
+    /** The IP protocol, after any IPv6 extension headers, 0 to 255. */
+    public Match proto(int... values) {
+        return with(Field.PROTO, Numbers.of(Field.PROTO, values));
+    }
+
+    /**
+     * As {@link #proto(int...)}, from numbers, or from names in any case: {@code tcp}, {@code udp}, {@code sctp},
+     * {@code icmp}, {@code icmpv6}, {@code gre}, {@code esp}, {@code ah} and other common ones.
+     */
+    public Match proto(String... values) {
+        return with(Field.PROTO, Numbers.parse(Field.PROTO, values));
+    }
+
+    /** The source port of TCP, UDP or SCTP, 0 to 65535. An echo's id is not a port. */
+    public Match srcPort(int... values) {
+        return with(Field.SRC_PORT, Numbers.of(Field.SRC_PORT, values));
+    }
+
+    /** As {@link #srcPort(int...)}, from numbers and inclusive ranges such as {@code "1024-65535"}. */
+    public Match srcPort(String... values) {
+        return with(Field.SRC_PORT, Numbers.parse(Field.SRC_PORT, values));
+    }
+
+    /** The destination port of TCP, UDP or SCTP, 0 to 65535. An echo's id is not a port. */
+    public Match dstPort(int... values) {
+        return with(Field.DST_PORT, Numbers.of(Field.DST_PORT, values));
+    }
+
+    /** As {@link #dstPort(int...)}, from numbers and inclusive ranges such as {@code "8000-8099"}. */
+    public Match dstPort(String... values) {
+        return with(Field.DST_PORT, Numbers.parse(Field.DST_PORT, values));
+    }
+
+    /** The type of an ICMP or ICMPv6 message, 0 to 255. The two number their types differently. */
+    public Match icmpType(int... values) {
+        return with(Field.ICMP_TYPE, Numbers.of(Field.ICMP_TYPE, values));
+    }
+
+    /** As {@link #icmpType(int...)}, from numbers and inclusive ranges such as {@code "133-137"}. */
+    public Match icmpType(String... values) {
+        return with(Field.ICMP_TYPE, Numbers.parse(Field.ICMP_TYPE, values));
+    }
+
+    /** The destination queue pair of a RoCEv2 packet, of 24 bits. */
+    public Match roceQp(int... values) {
+        return with(Field.ROCE_QP, Numbers.of(Field.ROCE_QP, values));
+    }
+
+    /** As {@link #roceQp(int...)}, from numbers and inclusive ranges such as {@code "256-511"}. */
+    public Match roceQp(String... values) {
+        return with(Field.ROCE_QP, Numbers.parse(Field.ROCE_QP, values));
+    }
+
+    /** The id in the outermost VLAN tag, 0 to 4095. */
+    public Match vlan(int... values) {
+        return with(Field.VLAN, Numbers.of(Field.VLAN, values));
+    }
+
+    /** As {@link #vlan(int...)}, from numbers and inclusive ranges such as {@code "100-199"}. */
+    public Match vlan(String... values) {
+        return with(Field.VLAN, Numbers.parse(Field.VLAN, values));
+    }
+
+    /** The id of the tunnel that the packet carries, of 24 bits. */
+    public Match vni(int... values) {
+        return with(Field.VNI, Numbers.of(Field.VNI, values));
+    }
+
+    /** As {@link #vni(int...)}, from numbers and inclusive ranges such as {@code "5000-5999"}. */
+    public Match vni(String... values) {
+        return with(Field.VNI, Numbers.parse(Field.VNI, values));
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Match that && criteria.equals(that.criteria);
+    }
+
+    @Override
+    public int hashCode() {
+        return criteria.hashCode();
+    }
+
+    /** As a policy file has it: <code>{proto: tcp, dst_port: [22, 8000-8099]}</code>. */
+    @Override
+    public String toString() {
+        return criteria.toString();
+    }
+
+    private Match with(Field field, Ranges values) {
+        return new Match(criteria.with(field, values));
+    }
+}

@@ -1,0 +1,114 @@
+package io.millrace.engine.internal.match;
+
+import io.millrace.parser.internal.Tuple;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * One field's values, cut wherever a rule's range starts or ends. A value's cell is the number of cuts at or below it, so
+ * an absent field is in cell 0. With too many cuts, evenly spaced ones are kept and a cell holds several ranges.
+ */
+final class Cells {
+    static final int BITS = 16;
+    static final int MAX = 1 << BITS;
+
+    private final Field field;
+    /** Whether values have 128 bits, and a cut two longs. Otherwise they have at most 32, and a cut one. */
+    private final boolean wide;
+
+    private final long[] cuts;
+
+    private record WideCut(long high, long low) {}
+
+    Cells(Field field, int ipVersion, Ranges[] sets) {
+        this.field = field;
+        wide = field.isAddress() && ipVersion == 6;
+        cuts = wide ? thin(wideCuts(sets), 2) : thin(narrowCuts(sets), 1);
+    }
+
+    int count() {
+        return (wide ? cuts.length / 2 : cuts.length) + 1;
+    }
+
+    int of(Tuple tuple) {
+        return wide ? ofWide(field.high(tuple), field.low(tuple)) : ofNarrow(field.low(tuple));
+    }
+
+    int of(long high, long low) {
+        return wide ? ofWide(high, low) : ofNarrow(low);
+    }
+
+    /** Subtracts instead of branching: no processor can predict a binary search. */
+    private int ofNarrow(long value) {
+        int at = 0;
+        for (int left = cuts.length; left > 1; left -= left >>> 1) {
+            at += (left >>> 1) & (int) ~(value - cuts[at + (left >>> 1)] >> 63);
+        }
+        return at + (int) (~(value - cuts[at]) >>> 63);
+    }
+
+    private int ofWide(long high, long low) {
+        int from = 0;
+        for (int to = cuts.length / 2; from < to; ) {
+            int middle = (from + to) >>> 1;
+            if (Range.compare(cuts[2 * middle], cuts[2 * middle + 1], high, low) <= 0) {
+                from = middle + 1;
+            } else {
+                to = middle;
+            }
+        }
+        return from;
+    }
+
+    private static long[] narrowCuts(Ranges[] sets) {
+        long[] cuts = new long[2 * Arrays.stream(sets).mapToInt(Ranges::size).sum()];
+        int count = 0;
+        for (Ranges set : sets) {
+            for (int index = 0; !set.isAny() && index < set.size(); index++) {
+                cuts[count++] = set.firstLow(index);
+                cuts[count++] = set.lastLow(index) + 1;
+            }
+        }
+        Arrays.sort(cuts, 0, count);
+        return distinct(cuts, count, 1);
+    }
+
+    private static long[] wideCuts(Ranges[] sets) {
+        List<WideCut> sorted = new ArrayList<>();
+        for (Ranges set : sets) {
+            for (int index = 0; !set.isAny() && index < set.size(); index++) {
+                long low = set.lastLow(index) + 1;
+                sorted.add(new WideCut(set.firstHigh(index), set.firstLow(index)));
+                // Past the last address this wraps round to the first, where a cut does no harm.
+                sorted.add(new WideCut(set.lastHigh(index) + (low == 0 ? 1 : 0), low));
+            }
+        }
+        sorted.sort((a, b) -> Range.compare(a.high, a.low, b.high, b.low));
+        long[] cuts = new long[2 * sorted.size()];
+        Arrays.setAll(cuts, at -> at % 2 == 0 ? sorted.get(at / 2).high : sorted.get(at / 2).low);
+        return distinct(cuts, cuts.length, 2);
+    }
+
+    private static long[] distinct(long[] cuts, int length, int stride) {
+        int end = stride;
+        for (int at = stride; at < length; at += stride) {
+            if (cuts[at] != cuts[end - stride] || cuts[at + stride - 1] != cuts[end - 1]) {
+                cuts[end] = cuts[at];
+                cuts[end + stride - 1] = cuts[at + stride - 1];
+                end += stride;
+            }
+        }
+        return Arrays.copyOf(cuts, end);
+    }
+
+    private static long[] thin(long[] cuts, int stride) {
+        long count = cuts.length / stride;
+        if (count < MAX) {
+            return cuts;
+        }
+        long[] kept = new long[(MAX - 1) * stride];
+        Arrays.setAll(kept, at -> cuts[(int) (at / stride * count / (MAX - 1)) * stride + at % stride]);
+        return kept;
+    }
+}

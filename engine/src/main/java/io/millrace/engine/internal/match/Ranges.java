@@ -1,0 +1,128 @@
+package io.millrace.engine.internal.match;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** An immutable set of values, as ranges that are sorted and have gaps between them. */
+public final class Ranges {
+    /** Stands for a field that is not tested, so it also holds the value of a field that is absent. */
+    static final Ranges ANY = new Ranges(new long[] {0, 0, -1, -1});
+
+    static final Ranges NONE = new Ranges(new long[0]);
+
+    /** The longs of a {@link Range}. */
+    private static final int STRIDE = 4;
+
+    private final long[] bounds;
+
+    private Ranges(long[] bounds) {
+        this.bounds = bounds;
+    }
+
+    /** Sorts the list. */
+    static Ranges of(List<Range> ranges) {
+        ranges.sort((a, b) -> Range.compare(a.firstHigh(), a.firstLow(), b.firstHigh(), b.firstLow()));
+        long[] bounds = new long[STRIDE * ranges.size()];
+        int end = 0;
+        for (int next = 0; next < ranges.size(); ) {
+            Range run = ranges.get(next++);
+            while (next < ranges.size() && run.reaches(ranges.get(next))) {
+                run = run.extendedBy(ranges.get(next++));
+            }
+            bounds[end++] = run.firstHigh();
+            bounds[end++] = run.firstLow();
+            bounds[end++] = run.lastHigh();
+            bounds[end++] = run.lastLow();
+        }
+        return end == 0 ? NONE : new Ranges(end == bounds.length ? bounds : Arrays.copyOf(bounds, end));
+    }
+
+    boolean isAny() {
+        return bounds == ANY.bounds;
+    }
+
+    boolean isEmpty() {
+        return bounds.length == 0;
+    }
+
+    int size() {
+        return bounds.length / STRIDE;
+    }
+
+    long firstHigh(int index) {
+        return bounds[STRIDE * index];
+    }
+
+    long firstLow(int index) {
+        return bounds[STRIDE * index + 1];
+    }
+
+    long lastHigh(int index) {
+        return bounds[STRIDE * index + 2];
+    }
+
+    long lastLow(int index) {
+        return bounds[STRIDE * index + 3];
+    }
+
+    boolean contains(long value) {
+        return contains(0, value);
+    }
+
+    boolean contains(long high, long low) {
+        return isAny() || indexOf(high, low) >= 0;
+    }
+
+    boolean containsAll(Ranges other) {
+        for (int index = 0; index < other.size(); index++) {
+            int at = indexOf(other.firstHigh(index), other.firstLow(index));
+            if (at < 0 || Range.compare(other.lastHigh(index), other.lastLow(index), lastHigh(at), lastLow(at)) > 0) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** What this set has in common with a few single numbers. */
+    Ranges among(Ranges few) {
+        if (few.containsAll(this)) {
+            return this;
+        }
+        if (containsAll(few)) {
+            return few;
+        }
+        List<Range> common = new ArrayList<>();
+        for (int index = 0; index < few.size(); index++) {
+            if (contains(few.firstLow(index))) {
+                common.add(Range.of(few.firstLow(index), few.firstLow(index)));
+            }
+        }
+        return of(common);
+    }
+
+    private int indexOf(long high, long low) {
+        for (int from = 0, to = size(); from < to; ) {
+            int middle = (from + to) >>> 1;
+            if (Range.compare(high, low, firstHigh(middle), firstLow(middle)) < 0) {
+                to = middle;
+            } else if (Range.compare(high, low, lastHigh(middle), lastLow(middle)) > 0) {
+                from = middle + 1;
+            } else {
+                return middle;
+            }
+        }
+        return -1;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Ranges that && Arrays.equals(bounds, that.bounds);
+    }
+
+    @Override
+    public int hashCode() {
+        return Arrays.hashCode(bounds);
+    }
+}

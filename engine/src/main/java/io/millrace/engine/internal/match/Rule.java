@@ -1,0 +1,107 @@
+package io.millrace.engine.internal.match;
+
+import io.millrace.engine.Match;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.Wire;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link Match}, ready to be tested against tuples. Immutable. */
+public final class Rule {
+    /** Bits of {@link #unkeyedFields}. */
+    public static final int ICMP_TYPE = 1;
+
+    public static final int ROCE_QP = 2;
+    public static final int SRC_PORT = 4;
+
+    private final Criteria given;
+    // Each is null when no packet of its kind can match.
+    private final @Nullable Box notIp;
+    private final @Nullable Box v4;
+    private final @Nullable Box v6;
+
+    private Rule(Criteria given) {
+        this.given = given;
+        notIp = unlessEmpty(Box.of(given, 0));
+        v4 = unlessEmpty(Box.of(given, 4));
+        v6 = unlessEmpty(Box.of(given, 6));
+    }
+
+    public static Rule of(Match match) {
+        return new Rule(Criteria.of(match));
+    }
+
+    /** Allocates nothing. A port of {@link Tuple#ABSENT}, as for a later fragment, matches no rule that tests it. */
+    public boolean matches(Tuple tuple) {
+        Box box = box(tuple.ipVersion);
+        return box != null && box.contains(tuple);
+    }
+
+    /** Whether this matches everything that {@code other} does. */
+    public boolean covers(Rule other) {
+        return covers(v4, other.v4) && covers(v6, other.v6) && covers(notIp, other.notIp);
+    }
+
+    public Rule withoutVni() {
+        return hasVni() ? new Rule(given.with(Field.VNI, Ranges.ANY)) : this;
+    }
+
+    public boolean hasVni() {
+        return given.tests(Field.VNI);
+    }
+
+    public boolean hasDestination() {
+        return given.tests(Field.DST);
+    }
+
+    /** Which this tests of the fields that a flow's key may lack. */
+    public int unkeyedFields() {
+        return (given.tests(Field.ICMP_TYPE) ? ICMP_TYPE : 0)
+                | (given.tests(Field.ROCE_QP) ? ROCE_QP : 0)
+                | (given.tests(Field.SRC_PORT) ? SRC_PORT : 0);
+    }
+
+    @Override
+    public String toString() {
+        return given.toString();
+    }
+
+    @Nullable
+    Box box(int ipVersion) {
+        return ipVersion == 4 ? v4 : ipVersion == 6 ? v6 : notIp;
+    }
+
+    /** A tuple that matches, or null if the rule contradicts itself. */
+    @Nullable
+    Tuple example() {
+        return v4 != null ? v4.corner(4) : v6 != null ? v6.corner(6) : null;
+    }
+
+    /** Why there is no {@link #example}. */
+    String contradiction() {
+        boolean ports = given.tests(Field.SRC_PORT) || given.tests(Field.DST_PORT);
+        if (!hasAddressesOf(4) && !hasAddressesOf(6)) {
+            return "src and dst are of different IP versions";
+        }
+        if (given.tests(Field.ICMP_TYPE)) {
+            return ports || given.tests(Field.ROCE_QP)
+                    ? "no packet has both an icmp_type and " + (ports ? "ports" : "a roce_qp")
+                    : "icmp_type needs proto icmp over IPv4, or icmpv6 over IPv6";
+        }
+        return given.tests(Field.ROCE_QP)
+                ? "roce_qp needs proto udp and dst_port " + Wire.ROCE_PORT
+                : "only tcp, udp and sctp have ports";
+    }
+
+    private boolean hasAddressesOf(int ipVersion) {
+        return !given.get(Field.SRC, ipVersion).isEmpty()
+                && !given.get(Field.DST, ipVersion).isEmpty();
+    }
+
+    private static boolean covers(@Nullable Box outer, @Nullable Box inner) {
+        return inner == null || outer != null && outer.containsAll(inner);
+    }
+
+    private static @Nullable Box unlessEmpty(Box box) {
+        return box.isEmpty() ? null : box;
+    }
+}
