@@ -1,0 +1,144 @@
+package io.millrace.fuzz;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.fuzz.TcpConversation.Segment;
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.tcp.TcpState;
+import io.millrace.tcp.TcpTracker;
+import io.millrace.tcp.internal.Side;
+import io.millrace.tcp.internal.Tracker;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.SplittableRandom;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.agrona.concurrent.UnsafeBuffer;
+
+class TcpPropertiesTest {
+    @Property(tries = 300, seed = "1")
+    void aLegitimateConversationIsNeverOutOfWindowAndEndsClosed(@ForAll long seed) {
+        var connection = new Connection();
+        for (Segment segment : TcpConversation.observe(new SplittableRandom(seed))) {
+            assertThat(connection.advanceOrTrack(segment)).as("%s", segment).isNotEqualTo(Tracker.OUT_OF_WINDOW);
+        }
+        assertThat(Tracker.state(connection.shared)).isEqualTo(TcpState.CLOSED);
+    }
+
+    @Property(tries = 300, seed = "2")
+    void theShortcutGivesTheSameResultsAsTheWholeTracker(@ForAll long seed) {
+        var whole = new Connection();
+        var shortcut = new Connection();
+        for (Segment segment : disturbed(new SplittableRandom(seed))) {
+            assertThat(shortcut.advanceOrTrack(segment)).as("%s", segment).isEqualTo(whole.track(segment));
+            assertThat(shortcut.withoutCachedEdges()).as("%s", segment).isEqualTo(whole.withoutCachedEdges());
+        }
+    }
+
+    @Property(tries = 200, seed = "3")
+    void aSegmentOutOfWindowChangesNothing(@ForAll long seed) {
+        var connection = new Connection();
+        for (Segment segment : disturbed(new SplittableRandom(seed))) {
+            byte[] before = connection.bytes();
+            if (connection.track(segment) == Tracker.OUT_OF_WINDOW) {
+                assertThat(connection.bytes()).as("%s", segment).isEqualTo(before);
+            }
+        }
+    }
+
+    @Property(tries = 300, seed = "4")
+    void anyBytesInAnyRecordGetAnOutcomeAndTouchNothingElse(@ForAll long seed) {
+        var random = new SplittableRandom(seed);
+        var tracker = new TcpTracker();
+        byte[] record = new byte[TcpTracker.RECORD_BYTES];
+        random.nextBytes(record);
+        var records = new UnsafeBuffer(new byte[record.length + 2]);
+        records.putBytes(1, record);
+        for (int i = 0; i < 50; i++) {
+            byte[] segment = new byte[random.nextInt(80)];
+            random.nextBytes(segment);
+            assertThat(tracker.track(records, 1, random.nextBoolean(), new UnsafeBuffer(segment), 0, segment.length))
+                    .isNotNull();
+        }
+        assertThat(records.byteArray()).startsWith(0).endsWith(0);
+    }
+
+    /** A conversation seen out of order, perhaps from its middle, with near misses forged into it. */
+    private static List<Segment> disturbed(SplittableRandom random) {
+        var segments = new ArrayList<Segment>();
+        for (Segment segment : TcpConversation.observe(random)) {
+            if (random.nextInt(10) == 0) {
+                segments.add(forged(segment, random));
+            }
+            segments.add(segment);
+            if (random.nextInt(10) == 0) {
+                Collections.swap(segments, segments.size() - 1, Math.max(segments.size() - random.nextInt(2, 9), 0));
+            }
+        }
+        int first = random.nextInt(4) == 0 ? random.nextInt(Math.min(segments.size(), 12)) : 0;
+        return segments.subList(first, Math.min(segments.size(), 1000));
+    }
+
+    private static Segment forged(Segment real, SplittableRandom random) {
+        int ack = real.ack() + error(random);
+        return new Segment(
+                real.fromClient(),
+                random.nextInt(4) == 0 ? random.nextInt(256) : real.flags(),
+                real.seq() + error(random),
+                ack,
+                ack + error(random),
+                real.window() + error(random) & 0xffff,
+                real.scale(),
+                real.stamped() && random.nextBoolean(),
+                real.payloadBytes());
+    }
+
+    private static int error(SplittableRandom random) {
+        return random.nextInt(3) == 0 ? random.nextInt() >> random.nextInt(32) : 0;
+    }
+
+    private static final class Connection {
+        private static final int PEER_EDGE = 12;
+
+        private final Scratch memory = new Scratch(128);
+        private final long shared = memory.address;
+        private final long header = shared + TcpTracker.RECORD_BYTES;
+
+        int advanceOrTrack(Segment segment) {
+            return Side.advance(side(segment.fromClient()), header, place(segment)) ? 0 : track(segment);
+        }
+
+        int track(Segment segment) {
+            boolean client = segment.fromClient();
+            int bytes = place(segment);
+            return Tracker.track(
+                    shared, side(client), side(!client), client, header, bytes - segment.payloadBytes(), bytes);
+        }
+
+        byte[] bytes() {
+            byte[] bytes = new byte[TcpTracker.RECORD_BYTES];
+            memory.buffer().get(0, bytes);
+            return bytes;
+        }
+
+        /** The shortcut does not refresh its copy of the peer's edge, which is its whole point. */
+        byte[] withoutCachedEdges() {
+            var bytes = new UnsafeBuffer(bytes());
+            bytes.putInt(Tracker.SHARED_BYTES + PEER_EDGE, 0);
+            bytes.putInt(Tracker.SHARED_BYTES + Side.BYTES + PEER_EDGE, 0);
+            return bytes.byteArray();
+        }
+
+        private int place(Segment segment) {
+            byte[] bytes = segment.header();
+            Memory.copy(bytes, 0, header, bytes.length);
+            return bytes.length + segment.payloadBytes();
+        }
+
+        private long side(boolean client) {
+            return shared + Tracker.SHARED_BYTES + (client ? 0 : Side.BYTES);
+        }
+    }
+}
