@@ -43,10 +43,7 @@ public final class Entry {
     }
 
     public void copyKeyTo(MutableDirectBuffer to, int offset) {
-        long key = address();
-        for (int at = 0; at < record.keyBytes; at++) {
-            to.putByte(offset + at, (byte) Memory.u8(key + at));
-        }
+        EntryRecord.copy(address(), to, offset, record.keyBytes);
     }
 
     public long lastSeenNanos() {
@@ -89,10 +86,7 @@ public final class Entry {
 
     /** Copies part of the value out. The bytes need no alignment, and are not read as one step. */
     public void getBytes(int offset, MutableDirectBuffer to, int toOffset, int length) {
-        long from = value(offset, length);
-        for (int at = 0; at < length; at++) {
-            to.putByte(toOffset + at, (byte) Memory.u8(from + at));
-        }
+        EntryRecord.copy(value(offset, length), to, toOffset, length);
     }
 
     /** Overwrites part of the value. The bytes need no alignment, and are not written as one step. */

@@ -5,6 +5,7 @@ import io.millrace.hash.internal.Memory;
 import java.util.Objects;
 import org.agrona.BitUtil;
 import org.agrona.DirectBuffer;
+import org.agrona.MutableDirectBuffer;
 
 /**
  * An entry's record, padded so that it straddles no more cache lines than it must.
@@ -36,6 +37,14 @@ final class EntryRecord {
     /** The padding at {@code to} is zero, and stays so. */
     void copyKey(DirectBuffer key, int offset, long to) {
         copy(key, offset, to, keyBytes);
+    }
+
+    /** Checks the bounds itself, since a system property turns Agrona's checks off. */
+    static void copy(long from, MutableDirectBuffer to, int offset, int bytes) {
+        Objects.checkFromIndexSize(offset, bytes, to.isExpandable() ? Integer.MAX_VALUE : to.capacity());
+        for (int at = 0; at < bytes; at++) {
+            to.putByte(offset + at, (byte) Memory.u8(from + at));
+        }
     }
 
     static void copy(DirectBuffer from, int offset, long to, int bytes) {

@@ -13,7 +13,7 @@ import org.agrona.DirectBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One thread's way into a {@link FlowTable}, with its own L1. Nothing here allocates, locks or blocks.
+ * One thread's way into a {@link FlowTable}, with its own L1. Only {@link #close} takes a lock, and nothing allocates.
  *
  * <p>A handle is for one thread at a time. Its methods throw {@link IllegalStateException} once it or the table is
  * closed, and {@link IndexOutOfBoundsException} for a key or value that leaves its buffer.
@@ -61,7 +61,9 @@ public final class Handle implements AutoCloseable {
      */
     public long lookUp(DirectBuffer keys, int offset, int stride, int count) {
         begin();
-        Objects.checkIndex(count, MAX_BURST + 1);
+        if (count < 0 || count > MAX_BURST) {
+            throw new IndexOutOfBoundsException("count must be 0 to %d, not %d".formatted(MAX_BURST, count));
+        }
         for (int i = 0; i < count; i++) {
             record.copyKey(keys, offset + i * stride, burst.key(i));
             burst.setKeyWords(i, record.keyWords);
@@ -77,6 +79,7 @@ public final class Handle implements AutoCloseable {
      * @throws IllegalArgumentException if it found no such key
      */
     public Entry found(int index) {
+        begin();
         if (index >>> 6 != 0 || (found >>> index & 1) == 0) {
             throw new IllegalArgumentException("the last lookup did not find a key " + index);
         }
@@ -101,8 +104,11 @@ public final class Handle implements AutoCloseable {
                 return entry.show(table.record(slot), false).touch(nowNanos);
             }
             slot = claim(words);
-            if (slot == NONE) {
-                return null;
+            if (slot == NONE) { // the last room may have gone to this very key
+                slot = access.find(words, record.keyWords, HELD);
+                return slot == NONE
+                        ? null
+                        : entry.show(table.record(slot), false).touch(nowNanos);
             }
             fill(table.record(slot), value, valueOffset, nowNanos);
             if (access.publish(slot, words, record.keyWords, HELD)) {

@@ -3,6 +3,7 @@ package io.millrace.flowtable.internal;
 import static io.millrace.flowtable.internal.Table.NONE;
 
 import io.millrace.hash.internal.Memory;
+import java.lang.invoke.VarHandle;
 
 /**
  * One thread's operations on single keys. Keys are words in native memory.
@@ -28,12 +29,12 @@ public final class Access {
     private int hazardsInForce;
     private int retiredSincePass;
 
+    /** Touches none of the table's memory, so it may race with the arena's closing. */
     public Access(Table table, int thread) {
         this.table = table;
         area = table.hazards.areaOf(thread);
         hazardSnapshot = new int[table.hazards.threads() * Hazards.PER_THREAD];
         retired = new Retired(RETIRED_BATCH + hazardSnapshot.length);
-        clearSingles();
     }
 
     /** The live slot with this key, protected by {@code hazard}, or {@link Table#NONE}. */
@@ -97,7 +98,8 @@ public final class Access {
     /**
      * The second half of an insert. The slot stays protected by {@code hazard}.
      *
-     * @return false if the key has another entry; the slot is then retired, and the caller frees it
+     * @return false if it lost to another insert of the key. The caller then frees the slot and searches again, which
+     *     may find nothing: the winner may be gone, or not yet live
      */
     public boolean publish(int slot, long key, int words, int hazard) {
         coverHazards(Hazards.SINGLES);
@@ -152,8 +154,9 @@ public final class Access {
     public void release() {
         if (hazardsInForce != 0) {
             hazardsInForce = 0;
-            Memory.putIntRelease(area, 0);
-            clearSingles();
+            VarHandle.releaseFence(); // orders every store below, where a release store would order only itself
+            Memory.putInt(area, 0);
+            Hazards.clearSingles(area);
         }
     }
 
@@ -181,12 +184,6 @@ public final class Access {
         if (hazardsInForce < count) {
             hazardsInForce = count;
             Memory.putInt(area, count);
-        }
-    }
-
-    private void clearSingles() {
-        for (int hazard = 0; hazard < Hazards.SINGLES; hazard++) {
-            Memory.putInt(Hazards.entry(area, hazard), NONE);
         }
     }
 }

@@ -30,6 +30,9 @@ public final class Hazards {
     Hazards(Arena arena, int threads) {
         this.threads = threads;
         areas = arena.reserveZeroed((long) threads * STRIDE);
+        for (int thread = 0; thread < threads; thread++) {
+            clearSingles(areaOf(thread));
+        }
     }
 
     public int threads() {
@@ -60,6 +63,12 @@ public final class Hazards {
 
     long areaOf(int thread) {
         return areas + (long) thread * STRIDE;
+    }
+
+    static void clearSingles(long area) {
+        for (int hazard = 0; hazard < SINGLES; hazard++) {
+            Memory.putInt(entry(area, hazard), Table.NONE);
+        }
     }
 
     static long entry(long area, int index) {
