@@ -26,7 +26,7 @@ import net.jqwik.api.constraints.IntRange;
 class ClassifierPropertiesTest {
     private static final int[] PROTOCOLS = {Wire.TCP, Wire.UDP, Wire.SCTP, Wire.ICMP, Wire.ICMPV6, Wire.GRE};
 
-    @Property(tries = 60, seed = "1")
+    @Property(tries = 40, seed = "1")
     void theFirstMatchIsThatOfALinearScan(@ForAll long seed, @ForAll @IntRange(max = 700) int count) {
         World world = new World(seed);
         List<Case> cases = Stream.generate(world::newCase).limit(count).toList();

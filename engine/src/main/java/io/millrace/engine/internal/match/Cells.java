@@ -18,6 +18,10 @@ final class Cells {
     private final boolean wide;
 
     private final long[] cuts;
+    /** Shortens a narrow search: the last cut at or before each of as many equal stretches as there are cuts. */
+    private final char[] guide;
+
+    private final int guideShift;
 
     private record WideCut(long high, long low) {}
 
@@ -25,6 +29,8 @@ final class Cells {
         this.field = field;
         wide = field.isAddress() && ipVersion == 6;
         cuts = wide ? thin(wideCuts(sets), 2) : thin(narrowCuts(sets), 1);
+        guideShift = wide ? 0 : Long.SIZE - Long.numberOfLeadingZeros((cuts[cuts.length - 1] - cuts[0]) / cuts.length);
+        guide = wide ? new char[0] : makeGuide();
     }
 
     int count() {
@@ -39,13 +45,25 @@ final class Cells {
         return wide ? ofWide(high, low) : ofNarrow(low);
     }
 
-    /** Subtracts instead of branching: no processor can predict a binary search. */
     private int ofNarrow(long value) {
-        int at = 0;
-        for (int left = cuts.length; left > 1; left -= left >>> 1) {
+        int stretch = (int) Math.max(0, Math.min(guide.length - 2, value - cuts[0] >> guideShift));
+        int at = guide[stretch];
+        // Subtracts instead of branching: no processor can predict a binary search.
+        for (int left = guide[stretch + 1] - at + 1; left > 1; left -= left >>> 1) {
             at += (left >>> 1) & (int) ~(value - cuts[at + (left >>> 1)] >> 63);
         }
         return at + (int) (~(value - cuts[at]) >>> 63);
+    }
+
+    private char[] makeGuide() {
+        char[] lastCuts = new char[(int) (cuts[cuts.length - 1] - cuts[0] >> guideShift) + 2];
+        for (int stretch = 0, at = 0; stretch < lastCuts.length; stretch++) {
+            while (at + 1 < cuts.length && cuts[at + 1] <= cuts[0] + ((long) stretch << guideShift)) {
+                at++;
+            }
+            lastCuts[stretch] = (char) at;
+        }
+        return lastCuts;
     }
 
     private int ofWide(long high, long low) {

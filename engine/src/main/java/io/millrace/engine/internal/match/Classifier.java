@@ -23,7 +23,7 @@ public final class Classifier {
         Rule[] all = rules.toArray(Rule[]::new);
         notIp = new Index(all, 0);
         v4 = new Index(all, 4);
-        v6 = new Index(all, 6);
+        v6 = rules.stream().anyMatch(Rule::tellsIpVersionsApart) ? new Index(all, 6) : v4;
         unkeyedFields = rules.stream().mapToInt(Rule::unkeyedFields).reduce(0, (a, b) -> a | b);
     }
 

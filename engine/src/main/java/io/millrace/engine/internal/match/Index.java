@@ -76,7 +76,7 @@ final class Index {
         long near = 0;
         long far = 0;
         for (int at = 0; at < sieves.length; at++) {
-            long cell = (long) sieves[at].cellOf(tuple) << Cells.BITS * (at % SIEVES_PER_LONG);
+            long cell = (long) sieves[at].cellOf(tuple) << Cells.BITS * at; // shifts count modulo 64
             near |= at < SIEVES_PER_LONG ? cell : 0;
             far |= at < SIEVES_PER_LONG ? 0 : cell;
         }
@@ -85,6 +85,9 @@ final class Index {
         for (int summary = 0; summary < summaryWords; summary++) {
             for (long words = liveWords(summary, near, far); words != 0; words &= words - 1) {
                 int word = Long.SIZE * summary + Long.numberOfTrailingZeros(words);
+                if (Integer.compareUnsigned(numbers[Long.SIZE * word], best) > 0) {
+                    continue;
+                }
                 for (long bits = candidates(word, near, far); bits != 0; bits &= bits - 1) {
                     int place = Long.SIZE * word + Long.numberOfTrailingZeros(bits);
                     if (Integer.compareUnsigned(numbers[place], best) > 0) {
@@ -115,7 +118,7 @@ final class Index {
 
     private long liveWords(int summary, long near, long far) {
         long words = -1;
-        for (int at = 0; at < sieves.length && words != 0; at++) {
+        for (int at = 0; at < sieves.length; at++) {
             words &= sieves[at].summary(cell(at, near, far), summary);
         }
         return words;
@@ -123,7 +126,7 @@ final class Index {
 
     private long candidates(int word, long near, long far) {
         long bits = -1;
-        for (int at = 0; at < sieves.length && bits != 0; at++) {
+        for (int at = 0; at < sieves.length; at++) {
             bits &= sieves[at].word(cell(at, near, far), word);
         }
         return bits;
@@ -131,14 +134,14 @@ final class Index {
 
     private static int cell(int sieve, long near, long far) {
         long cells = sieve < SIEVES_PER_LONG ? near : far;
-        return (int) (cells >>> Cells.BITS * (sieve % SIEVES_PER_LONG)) & Cells.MAX - 1;
+        return (int) (cells >>> Cells.BITS * sieve) & Cells.MAX - 1;
     }
 
     private static long result(int number, int compared) {
         return (long) compared << Integer.SIZE | Integer.toUnsignedLong(number);
     }
 
-    /** Those that tell the most rules apart come first, so that an intersection empties early. */
+    /** When there are too many, those that tell the most rules apart. */
     private static List<Spans> testedFields(Box[] boxes, int ipVersion) {
         List<Spans> fields = new ArrayList<>();
         for (Field field : Field.values()) {

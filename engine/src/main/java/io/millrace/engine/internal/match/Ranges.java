@@ -16,9 +16,16 @@ public final class Ranges {
     private static final int STRIDE = 4;
 
     private final long[] bounds;
+    // The usual set, one range of numbers or IPv4 addresses, is tested without reading the array.
+    private final boolean simple;
+    private final long first;
+    private final long last;
 
     private Ranges(long[] bounds) {
         this.bounds = bounds;
+        simple = size() == 1 && lastHigh(0) == 0 && lastLow(0) >= 0;
+        first = simple ? firstLow(0) : 0;
+        last = simple ? lastLow(0) : 0;
     }
 
     /** Sorts the list. */
@@ -39,8 +46,9 @@ public final class Ranges {
         return end == 0 ? NONE : new Ranges(end == bounds.length ? bounds : Arrays.copyOf(bounds, end));
     }
 
+    @SuppressWarnings("ReferenceEquality") // ::/0 is equal to it, but is a test
     boolean isAny() {
-        return bounds == ANY.bounds;
+        return this == ANY;
     }
 
     boolean isEmpty() {
@@ -72,10 +80,13 @@ public final class Ranges {
     }
 
     boolean contains(long high, long low) {
-        return isAny() || indexOf(high, low) >= 0;
+        return isAny() || (simple ? high == 0 && (low - first | last - low | low) >= 0 : indexOf(high, low) >= 0);
     }
 
     boolean containsAll(Ranges other) {
+        if (isAny()) {
+            return true;
+        }
         for (int index = 0; index < other.size(); index++) {
             int at = indexOf(other.firstHigh(index), other.firstLow(index));
             if (at < 0 || Range.compare(other.lastHigh(index), other.lastLow(index), lastHigh(at), lastLow(at)) > 0) {

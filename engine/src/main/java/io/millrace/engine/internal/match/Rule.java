@@ -70,6 +70,10 @@ public final class Rule {
         return ipVersion == 4 ? v4 : ipVersion == 6 ? v6 : notIp;
     }
 
+    boolean tellsIpVersionsApart() {
+        return given.tests(Field.SRC) || given.tests(Field.DST) || given.tests(Field.ICMP_TYPE);
+    }
+
     /** A tuple that matches, or null if the rule contradicts itself. */
     @Nullable
     Tuple example() {

@@ -18,18 +18,33 @@ final class Sieve {
     private static final int MAX_ROWS = 4096;
 
     private final Cells cells;
-    private final Plane leading;
-    private final Plane trailing;
+    /** A cell's leading row is its number shifted by this. */
+    private final int shift;
+    /** A cell's trailing row is its number under this mask, after the leading rows. */
+    private final int mask;
+
+    private final int leadingRows;
+    private final int rows;
+    // Word 0 of every row, then word 1, and so on.
+    private final long[] words;
+    private final long[] summaries;
 
     /** {@code placed} gives the rule for each bit of a vector. */
     Sieve(Spans spans, int[] placed) {
         cells = spans.cells();
-        long affordable = Long.highestOneBit(WORDS_PER_RANGE * spans.total() / wordsFor(placed.length));
-        int rows = (int) Math.max(MIN_ROWS, Math.min(MAX_ROWS, affordable));
+        int count = wordsFor(placed.length);
+        long affordable = Long.highestOneBit(WORDS_PER_RANGE * spans.total() / count);
+        int rowsEach = (int) Math.max(MIN_ROWS, Math.min(MAX_ROWS, affordable));
         int lastCell = cells.count() - 1;
-        int shift = Integer.SIZE - Integer.numberOfLeadingZeros(lastCell / rows);
-        leading = new Plane(spans, placed, shift, -1, (lastCell >>> shift) + 1);
-        trailing = shift == 0 ? leading : new Plane(spans, placed, 0, rows - 1, rows);
+        shift = Integer.SIZE - Integer.numberOfLeadingZeros(lastCell / rowsEach);
+        mask = shift == 0 ? 0 : rowsEach - 1;
+        leadingRows = (lastCell >>> shift) + 1;
+        rows = leadingRows + mask + 1;
+        words = new long[rows * count];
+        summaries = new long[rows * wordsFor(count)];
+        for (int index = 0; index < count; index++) {
+            fill(index, spans, placed);
+        }
     }
 
     static int wordsFor(int bits) {
@@ -42,68 +57,44 @@ final class Sieve {
 
     /** Which of 64 words may be other than zero. */
     long summary(int cell, int index) {
-        return leading.summary(cell, index) & trailing.summary(cell, index);
+        return bothRows(summaries, cell, index);
     }
 
     /** Which of 64 rules may match. */
     long word(int cell, int index) {
-        return leading.word(cell, index) & trailing.word(cell, index);
+        return bothRows(words, cell, index);
     }
 
-    /** A vector and its summary for each row, where a cell's row is some bits of its number. */
-    private static final class Plane {
-        private final int shift;
-        private final int mask;
-        private final int rows;
-        private final long[] words;
-        private final long[] summaries;
+    private long bothRows(long[] table, int cell, int index) {
+        return table[rows * index + (cell >>> shift)] & table[rows * index + leadingRows + (cell & mask)];
+    }
 
-        Plane(Spans spans, int[] placed, int shift, int mask, int rows) {
-            this.shift = shift;
-            this.mask = mask;
-            this.rows = rows;
-            int count = wordsFor(placed.length);
-            words = new long[rows * count];
-            summaries = new long[rows * wordsFor(count)];
-            for (int index = 0; index < count; index++) {
-                fill(index, spans, placed);
-            }
-        }
-
-        long summary(int cell, int index) {
-            return summaries[rows * index + (cell >>> shift & mask)];
-        }
-
-        long word(int cell, int index) {
-            return words[rows * index + (cell >>> shift & mask)];
-        }
-
-        private void fill(int index, Spans spans, int[] placed) {
-            long inEveryRow = 0;
-            for (int place = Long.SIZE * index; place < Math.min(placed.length, Long.SIZE * (index + 1)); place++) {
-                long bit = 1L << place % Long.SIZE;
-                inEveryRow |= mark(index, bit, spans.of(placed[place])) ? bit : 0;
-            }
-            for (int row = 0; row < rows; row++) {
-                words[rows * index + row] |= inEveryRow;
-                summaries[rows * (index / Long.SIZE) + row] |=
-                        words[rows * index + row] == 0 ? 0 : 1L << index % Long.SIZE;
-            }
-        }
-
-        /** Sets a rule's bit in its rows, or returns true if it belongs in all of them. */
-        private boolean mark(int index, long bit, int[] ends) {
+    private void fill(int index, Spans spans, int[] placed) {
+        int base = rows * index;
+        long inAllLeading = 0;
+        long inAllTrailing = 0;
+        for (int place = Long.SIZE * index; place < Math.min(placed.length, Long.SIZE * (index + 1)); place++) {
+            long bit = 1L << place % Long.SIZE;
+            int[] ends = spans.of(placed[place]);
             for (int at = 0; at < ends.length; at += 2) {
-                int first = ends[at] >>> shift;
-                int last = ends[at + 1] >>> shift;
-                if (last - first + 1 >= rows) {
-                    return true;
-                }
-                for (int row = first; row <= last; row++) {
-                    words[rows * index + (row & mask)] |= bit;
-                }
+                inAllLeading |= mark(base, leadingRows, -1, ends[at] >>> shift, ends[at + 1] >>> shift, bit);
+                inAllTrailing |= mark(base + leadingRows, mask + 1, mask, ends[at], ends[at + 1], bit);
             }
-            return false;
         }
+        for (int row = 0; row < rows; row++) {
+            words[base + row] |= row < leadingRows ? inAllLeading : inAllTrailing;
+            summaries[rows * (index / Long.SIZE) + row] |= words[base + row] == 0 ? 0 : 1L << index % Long.SIZE;
+        }
+    }
+
+    /** Sets a rule's bit in a run of rows. If the run takes in all of them, returns the bit for the caller to set. */
+    private long mark(int base, int rowCount, int wrap, int first, int last, long bit) {
+        if (last - first + 1 >= rowCount) {
+            return bit;
+        }
+        for (int row = first; row <= last; row++) {
+            words[base + (row & wrap)] |= bit;
+        }
+        return 0;
     }
 }
