@@ -14,6 +14,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.agrona.ExpandableArrayBuffer;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -90,6 +92,30 @@ class FlowTableTest {
             }
         }
         assertThat(held.getLong(0)).isEqualTo(42);
+    }
+
+    @Test
+    void theLimitStillFitsWhenHandlesGoIdleAfterRemovingWhatOthersHeld() {
+        int flows = 15 * Handle.MAX_BURST;
+        UnsafeBuffer all = keys(LongStream.range(0, flows).toArray());
+        try (var shared =
+                FlowTable.builder(Keys.BYTES, 0).maxFlows(flows).seed(1).build()) {
+            List<Handle> handles = Stream.generate(shared::newHandle).limit(16).toList();
+            for (int turn = 0; turn < 16; turn++) {
+                Handle remover = handles.get(turn);
+                for (int key = 0; key < flows; key++) {
+                    assertThat(remover.findOrInsert(all, key * Keys.BYTES, 0)).isNotNull();
+                }
+                for (int reader = 0; reader < 15; reader++) {
+                    handles.get((turn + 1 + reader) % 16)
+                            .lookUp(all, reader * Handle.MAX_BURST * Keys.BYTES, Keys.BYTES, Handle.MAX_BURST);
+                }
+                for (int key = 0; key < flows; key++) {
+                    assertThat(remover.remove(all, key * Keys.BYTES)).isNotNull();
+                }
+            }
+            handles.forEach(Handle::close);
+        }
     }
 
     @Test

@@ -19,22 +19,22 @@ public final class Access {
 
     private static final int RIVAL = 0;
     private static final int OTHER_RIVAL = 1;
-    /** Removals that share one reading of the hazards. */
-    private static final int RETIRED_BATCH = 64;
 
     public final Table table;
+    private final int thread;
     private final long area;
     private final int[] hazardSnapshot;
     private final Retired retired;
     private int hazardsInForce;
-    private int retiredSincePass;
 
     /** Touches none of the table's memory, so it may race with the arena's closing. */
     public Access(Table table, int thread) {
         this.table = table;
+        this.thread = thread;
         area = table.hazards.areaOf(thread);
         hazardSnapshot = new int[table.hazards.threads() * Hazards.PER_THREAD];
-        retired = new Retired(RETIRED_BATCH + hazardSnapshot.length);
+        retired = new Retired(hazardSnapshot.length);
+        table.retired.set(thread, retired);
     }
 
     /** The live slot with this key, protected by {@code hazard}, or {@link Table#NONE}. */
@@ -78,6 +78,25 @@ public final class Access {
      * @return the slot, or {@link Table#NONE} if none is free
      */
     public int claim(long key, int words) {
+        int slot = claimFree(key, words);
+        if (slot == NONE) {
+            freeWhatOthersLeft();
+            slot = claimFree(key, words);
+        }
+        return slot;
+    }
+
+    private void freeWhatOthersLeft() {
+        for (int other = 0; other < table.retired.length(); other++) {
+            Retired theirs = table.retired.get(other);
+            if (other != thread && theirs != null) {
+                theirs.handOverHeld(this);
+            }
+        }
+        freeRetired();
+    }
+
+    private int claimFree(long key, int words) {
         int home = Table.homeSet(table.hash(key, words), table.sets);
         int set = home;
         for (int probes = 0; probes < table.sets; probes++, set = table.nextSet(set)) {
@@ -162,14 +181,12 @@ public final class Access {
 
     /** Frees a slot that this thread retired, as soon as nobody holds it. */
     public void freeLater(int slot, int keyWords) {
-        retired.add(slot, keyWords);
-        if (++retiredSincePass == RETIRED_BATCH) {
+        if (retired.add(slot, keyWords)) {
             freeRetired();
         }
     }
 
     public void freeRetired() {
-        retiredSincePass = 0;
         if (!retired.isEmpty()) {
             retired.freeAllBut(table, hazardSnapshot, table.hazards.snapshot(hazardSnapshot));
         }

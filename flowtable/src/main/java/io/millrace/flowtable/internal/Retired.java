@@ -1,34 +1,72 @@
 package io.millrace.flowtable.internal;
 
-/** The slots that one thread has removed and not yet freed. */
-final class Retired {
-    private final int[] slots;
-    private final int[] keyWords;
-    private int size;
+import java.util.concurrent.atomic.AtomicLongArray;
 
-    Retired(int capacity) {
-        slots = new int[capacity];
-        keyWords = new int[capacity];
+/**
+ * The slots that one thread has removed and not yet freed, each with the length of its key.
+ *
+ * <p>Those that a hazard held at the last pass can outnumber a thread's share of the table's slack, and the thread may
+ * then go idle. So any thread may take those over. Whoever empties a cell frees its slot.
+ */
+final class Retired {
+    /** Removals that share one reading of the hazards. */
+    static final int BATCH = 64;
+
+    private static final long EMPTY = 0; // no key has 0 words
+
+    private final long[] fresh = new long[BATCH];
+    private final AtomicLongArray held;
+    private int freshCount;
+    private int heldCount;
+
+    Retired(int maxHazards) {
+        held = new AtomicLongArray(maxHazards);
     }
 
     boolean isEmpty() {
-        return size == 0;
+        return freshCount == 0 && heldCount == 0;
     }
 
-    void add(int slot, int words) {
-        slots[size] = slot;
-        keyWords[size++] = words;
+    /** Returns whether the batch is now full. */
+    boolean add(int slot, int keyWords) {
+        fresh[freshCount++] = (long) keyWords << Integer.SIZE | slot;
+        return freshCount == BATCH;
     }
 
     void freeAllBut(Table table, int[] hazards, int hazardCount) {
-        int count = size;
-        size = 0;
+        int count = heldCount;
+        heldCount = 0;
         for (int i = 0; i < count; i++) {
-            if (Hazards.contains(hazards, hazardCount, slots[i])) {
-                add(slots[i], keyWords[i]);
-            } else {
-                table.free(slots[i], keyWords[i]);
+            freeOrHold(held.getAndSet(i, EMPTY), table, hazards, hazardCount);
+        }
+        for (int i = 0; i < freshCount; i++) {
+            freeOrHold(fresh[i], table, hazards, hazardCount);
+        }
+        freshCount = 0;
+    }
+
+    /** From the heir's thread, which must not be this list's. */
+    void handOverHeld(Access heir) {
+        for (int i = 0; i < held.length(); i++) {
+            long entry = held.get(i);
+            if (entry != EMPTY && held.compareAndSet(i, entry, EMPTY)) {
+                heir.freeLater((int) entry, keyWordsOf(entry));
             }
         }
+    }
+
+    private void freeOrHold(long entry, Table table, int[] hazards, int hazardCount) {
+        if (entry == EMPTY) {
+            return;
+        }
+        if (Hazards.contains(hazards, hazardCount, (int) entry)) {
+            held.setRelease(heldCount++, entry);
+        } else {
+            table.free((int) entry, keyWordsOf(entry));
+        }
+    }
+
+    private static int keyWordsOf(long entry) {
+        return (int) (entry >>> Integer.SIZE);
     }
 }

@@ -3,6 +3,7 @@ package io.millrace.flowtable.internal;
 import io.millrace.hash.internal.Arena;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.ToeplitzTable;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.random.RandomGenerator;
 
 /**
@@ -41,6 +42,7 @@ public final class Table {
     final long overflow;
     final ToeplitzTable toeplitz;
     final long hintSeed;
+    final AtomicReferenceArray<Retired> retired;
     private final long[] planes;
 
     public Table(Arena arena, Layout layout, int entries, int threads, RandomGenerator random) {
@@ -57,6 +59,7 @@ public final class Table {
             planes[i] = arena.reserve(guessable * LINE_BYTES);
         }
         hazards = new Hazards(arena, threads);
+        retired = new AtomicReferenceArray<>(threads);
         byte[] key = new byte[layout.maxKeyWords() * Long.BYTES + Integer.BYTES];
         random.nextBytes(key);
         toeplitz = new ToeplitzTable(key);
