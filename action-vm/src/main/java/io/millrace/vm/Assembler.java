@@ -1,16 +1,23 @@
 package io.millrace.vm;
 
+import io.millrace.parser.TunnelType;
 import io.millrace.vm.internal.Instruction;
 import io.millrace.vm.internal.Opcode;
 import io.millrace.vm.internal.Relation;
 import io.millrace.vm.internal.Slot;
+import io.millrace.vm.internal.Wrap;
+import java.util.HexFormat;
 import java.util.Iterator;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Turns microcode text into instructions, a line at a time. */
 final class Assembler {
     private static final int MAX_TEXT_CHARS = 1 << 20;
     private static final String BYTE_ORDER_MARK = "\ufeff";
+
+    private static final Pattern OPTION = Pattern.compile("(\\w+):(\\w+):(\\p{XDigit}*)");
 
     private Assembler() {}
 
@@ -57,9 +64,59 @@ final class Assembler {
             }
             case SWAP -> new Instruction.Swap(Slot.of(words.field()), Slot.of(words.field()));
             case PUSH_VLAN -> new Instruction.PushVlan(group, words.value().as(Field.VLAN_ID));
+            case CLAMP_MSS, CHECK_MTU, SPLIT_OVER ->
+                new Instruction.Sized(opcode, group, Literals.integer("a size", words.next("a number of bytes")));
+            case WRAP -> encapsulation(words).instruction();
+            case UNWRAP -> new Instruction.Unwrap(tunnelType(words));
+            case TO_IPV4 -> translation(Field.IPV4_SRC, words);
+            case TO_IPV6 -> translation(Field.IPV6_SRC, words);
             case IF -> (words.accept("not") ? condition(words).negate() : condition(words)).branch();
             default -> new Instruction.Plain(opcode, group);
         };
+    }
+
+    private static Encapsulation encapsulation(Words words) {
+        TunnelType type = tunnelType(words);
+        Clauses clauses = new Clauses(words, "id", "src", "dst", "src_mac", "dst_mac", "ttl", "option");
+        Encapsulation outer = Encapsulation.of(type, clauses.required("src"), Words.valueOf(clauses.required("dst")));
+        if (clauses.optional("id") != null) {
+            outer = outer.id(Literals.number("id", clauses.required("id"), 0xffff_ffffL));
+        }
+        if (clauses.optional("src_mac") != null || clauses.optional("dst_mac") != null) {
+            outer = outer.macs(clauses.required("src_mac"), clauses.required("dst_mac"));
+        }
+        if (clauses.optional("ttl") != null) {
+            outer = outer.ttl(Literals.integer("ttl", clauses.required("ttl")));
+        }
+        for (String option : clauses.all("option")) {
+            outer = withOption(outer, option);
+        }
+        return outer;
+    }
+
+    private static Encapsulation withOption(Encapsulation outer, String text) {
+        Matcher option = OPTION.matcher(text);
+        if (!option.matches() || option.group(3).length() % 2 != 0) {
+            throw new IllegalArgumentException(
+                    "expected an option such as 0xffff:1:0a0b0c0d (class, type, data), not " + Names.quote(text));
+        }
+        return outer.option(
+                Literals.integer("an option's class", option.group(1)),
+                Literals.integer("an option's type", option.group(2)),
+                HexFormat.of().parseHex(option.group(3)));
+    }
+
+    private static TunnelType tunnelType(Words words) {
+        return Names.find("tunnel", words.next("a type of tunnel"), List.of(TunnelType.values()), Wrap::label);
+    }
+
+    private static Instruction translation(Field family, Words words) {
+        Clauses clauses = new Clauses(words, "src", "dst", "prefix");
+        return Literals.translation(
+                family,
+                Words.valueOf(clauses.required("src")),
+                Words.valueOf(clauses.required("dst")),
+                clauses.optional("prefix"));
     }
 
     private static Condition condition(Words words) {

@@ -4,13 +4,16 @@ import static io.millrace.vm.Names.quote;
 
 import io.millrace.parser.Addresses;
 import io.millrace.parser.internal.Wire;
+import io.millrace.vm.internal.Instruction;
 import io.millrace.vm.internal.Instruction.Compare;
 import io.millrace.vm.internal.Relation;
 import io.millrace.vm.internal.Slot;
 import io.millrace.vm.internal.Source;
+import io.millrace.vm.internal.TranslationPrefix;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Reads numbers, addresses and prefixes. What is wrong is an {@link IllegalArgumentException}. */
 final class Literals {
@@ -72,6 +75,21 @@ final class Literals {
         Source network = parse(slot.field(), prefix.substring(0, slash));
         int length = (int) number("a prefix's length", prefix.substring(slash + 1), bits);
         return new Compare(negated, slot, Source.prefixMask(bits, length), Relation.EQUAL, network);
+    }
+
+    static Instruction translation(Field family, Value source, Value destination, @Nullable String prefix) {
+        return new Instruction.Translate(
+                family, source.as(family), destination.as(family), prefix == null ? null : translationPrefix(prefix));
+    }
+
+    private static TranslationPrefix translationPrefix(String text) {
+        int slash = text.indexOf('/');
+        if (slash < 0 || !text.contains(":")) {
+            throw new IllegalArgumentException("expected an IPv6 prefix such as 64:ff9b::/96, not " + quote(text));
+        }
+        Addresses.Ip network = Addresses.parse(text.substring(0, slash));
+        return new TranslationPrefix(
+                network.high(), network.low(), integer("a prefix's length", text.substring(slash + 1)));
     }
 
     private static Source address(Field field, String text, int version) {

@@ -1,5 +1,6 @@
 package io.millrace.vm;
 
+import io.millrace.parser.TunnelType;
 import io.millrace.vm.internal.Code;
 import io.millrace.vm.internal.Instruction;
 import io.millrace.vm.internal.Opcode;
@@ -183,6 +184,58 @@ public final class Program {
 
         public Builder decrementTtl(int group) {
             return add(Opcode.DEC_TTL, group);
+        }
+
+        /** Marks congestion, if the packet's transport can take the mark (RFC 3168). */
+        public Builder markCongestion() {
+            return markCongestion(0);
+        }
+
+        public Builder markCongestion(int group) {
+            return add(Opcode.MARK_CE, group);
+        }
+
+        /** Lowers the maximum segment size that a SYN offers. */
+        public Builder clampMss(int bytes) {
+            return clampMss(0, bytes);
+        }
+
+        public Builder clampMss(int group, int bytes) {
+            return add(() -> new Instruction.Sized(Opcode.CLAMP_MSS, group, bytes));
+        }
+
+        /** Stops a longer IP packet as too big. An engine then fragments it or tells its sender. */
+        public Builder checkMtu(int bytes) {
+            return add(() -> new Instruction.Sized(Opcode.CHECK_MTU, 0, bytes));
+        }
+
+        /** Stops a longer IP packet only if it may be fragmented: IPv4 without DF, or IPv6 with a fragment header. */
+        public Builder splitOver(int bytes) {
+            return add(() -> new Instruction.Sized(Opcode.SPLIT_OVER, 0, bytes));
+        }
+
+        /** Puts the packet in a tunnel. It needs headroom for the outer headers. */
+        public Builder wrap(Encapsulation outer) {
+            return add(outer::instruction);
+        }
+
+        /** Takes the packet out of a tunnel, and drops one that is not in a tunnel of this type. */
+        public Builder unwrap(TunnelType type) {
+            return add(() -> new Instruction.Unwrap(type));
+        }
+
+        /**
+         * Translates IPv6 to IPv4 (RFC 7915), leaving the TTL alone. The addresses are literals or operands.
+         *
+         * @param prefix an RFC 6052 prefix that gives the address of a router that sent an ICMP error, or null
+         */
+        public Builder toIpv4(Value source, Value destination, @Nullable String prefix) {
+            return add(() -> Literals.translation(Field.IPV4_SRC, source, destination, prefix));
+        }
+
+        /** The reverse of {@link #toIpv4}. It needs up to 48 bytes of headroom. */
+        public Builder toIpv6(Value source, Value destination, @Nullable String prefix) {
+            return add(() -> Literals.translation(Field.IPV6_SRC, source, destination, prefix));
         }
 
         /** Opens a block that runs only if the condition holds. {@link #end} closes it. */

@@ -46,7 +46,10 @@ final class Words {
 
     /** An operand, a field or a literal. */
     Value value() {
-        String word = next("a value");
+        return valueOf(next("a value"));
+    }
+
+    static Value valueOf(String word) {
         if (word.startsWith("$")) {
             return Value.operand(Literals.integer("an operand's offset", word.substring(1)));
         }

@@ -85,6 +85,16 @@ class ProgramTest {
             if ip.ttl & $0 == 1;end        | 1 | a mask must be a literal
             drop;;if has ip;drop           | 3 | this 'if' has no 'end'
             if has ip;else;else;end        | 3 | this 'else' belongs to no 'if'
+            wrap vxaln id 1                | 1 | did you mean 'vxlan'?
+            wrap gre src ::1               | 1 | 'dst' is missing
+            wrap gre src ::1 dst 10.0.0.1  | 1 | takes an IPv6 address
+            wrap gre src ::1 src ::2       | 1 | 'src' is given twice
+            wrap vxlan src ::1 dst $0      | 1 | vxlan needs an id
+            wrap nvgre id 0x1000000 src ::1 dst $0        | 1 | nvgre ids end at 16777215
+            wrap geneve id 1 src ::1 dst $0 option 1:1:ff | 1 | a multiple of 4 bytes
+            to_ipv6 src $0 dst $16 prefix 64:ff9b::/80    | 1 | not /80
+            to_ipv4 src $0 dest $4         | 1 | did you mean 'dst'?
+            check_mtu 0                    | 1 | takes 1 to 65535 bytes
             drop;end                       | 2 | this 'end' closes no block
             drop;part;end                  | 2 | parts cannot stand beside
             part;end;drop                  | 3 | parts cannot stand beside

@@ -21,6 +21,7 @@ public final class Code {
     private final int calls;
     private final boolean changesKey;
     private final @Nullable EndpointRewrite endpointRewrite;
+    private final @Nullable RewriteAndWrap rewriteAndWrap;
 
     public Code(List<Instruction> verified) {
         Linker linker = new Linker();
@@ -32,6 +33,7 @@ public final class Code {
         calls = linker.calls;
         changesKey = verified.stream().anyMatch(Instruction::changesKey);
         endpointRewrite = EndpointRewrite.match(linker.steps);
+        rewriteAndWrap = RewriteAndWrap.match(linker.steps);
     }
 
     public static void grantAccess(Function<Program, Code> accessor) {
@@ -58,6 +60,11 @@ public final class Code {
     /** The whole program as straight-line code, if it has that shape. */
     public @Nullable EndpointRewrite endpointRewrite() {
         return endpointRewrite;
+    }
+
+    /** Likewise, for a program that ends by wrapping. */
+    public @Nullable RewriteAndWrap rewriteAndWrap() {
+        return rewriteAndWrap;
     }
 
     private static final class Linker {

@@ -1,11 +1,12 @@
 package io.millrace.vm.internal;
 
+import io.millrace.parser.TunnelType;
 import io.millrace.vm.Field;
 import io.millrace.vm.Header;
 import org.jspecify.annotations.Nullable;
 
 /** One line of a program. Each kind checks its arguments, and throws {@link IllegalArgumentException} for bad ones. */
-public sealed interface Instruction {
+public interface Instruction {
     Opcode opcode();
 
     /** The line, as the assembler reads it. */
@@ -103,6 +104,72 @@ public sealed interface Instruction {
         @Override
         public int operandEnd() {
             return id.operandEnd(Field.VLAN_ID);
+        }
+    }
+
+    /** An instruction whose argument is a number of bytes. */
+    record Sized(Opcode opcode, int group, int bytes) implements Instruction {
+        public Sized {
+            Slot.requireGroup(group);
+            if (bytes < 1 || bytes > Ip.MAX_LENGTH) {
+                throw new IllegalArgumentException(opcode.label() + " takes 1 to 65535 bytes, not " + bytes);
+            }
+        }
+
+        @Override
+        public String text() {
+            return Slot.inGroup(opcode.label(), group) + " " + bytes;
+        }
+    }
+
+    record Unwrap(TunnelType type) implements Instruction {
+        public Unwrap {
+            if (type == TunnelType.NONE) {
+                throw new IllegalArgumentException("unwrap takes a type of tunnel, such as vxlan");
+            }
+        }
+
+        @Override
+        public Opcode opcode() {
+            return Opcode.UNWRAP;
+        }
+
+        @Override
+        public String text() {
+            return "unwrap " + Wrap.label(type);
+        }
+    }
+
+    /** To the family whose source address is {@code addressField}. */
+    record Translate(
+            Field addressField,
+            Source source,
+            Source destination,
+            @Nullable TranslationPrefix prefix) implements Instruction {
+        public Translate {
+            if (source.slot() != null || destination.slot() != null) {
+                throw new IllegalArgumentException("a translated address is a literal or an operand, not a field");
+            }
+        }
+
+        int version() {
+            return addressField == Field.IPV4_SRC ? 4 : 6;
+        }
+
+        @Override
+        public Opcode opcode() {
+            return version() == 4 ? Opcode.TO_IPV4 : Opcode.TO_IPV6;
+        }
+
+        @Override
+        public String text() {
+            return opcode().label() + " src " + source.text(addressField) + " dst " + destination.text(addressField)
+                    + (prefix == null ? "" : " prefix " + prefix);
+        }
+
+        @Override
+        public int operandEnd() {
+            return Math.max(source.operandEnd(addressField), destination.operandEnd(addressField));
         }
     }
 

@@ -3,13 +3,17 @@ package io.millrace.vm.internal;
 import static io.millrace.vm.internal.Results.GO_ON;
 
 import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.vm.Field;
 import io.millrace.vm.internal.Instruction.Assign;
 import io.millrace.vm.internal.Instruction.Plain;
 import io.millrace.vm.internal.Instruction.PushVlan;
+import io.millrace.vm.internal.Instruction.Sized;
 import io.millrace.vm.internal.Instruction.Swap;
+import io.millrace.vm.internal.Instruction.Translate;
+import io.millrace.vm.internal.Instruction.Unwrap;
 
 /**
  * Runs code on a packet, allocating nothing. Each thread has its own, and a host that edits needs a second.
@@ -23,13 +27,17 @@ import io.millrace.vm.internal.Instruction.Swap;
  */
 public final class Interpreter {
     private static final Slot[] TTL = inEachGroup(Field.IP_TTL);
+    private static final Slot[] ECN = inEachGroup(Field.IP_ECN);
 
     private final Patch patch = new Patch();
     private final Crcs crcs = new Crcs();
     private final FieldReader reader = new FieldReader();
     private final FieldWriter writer = new FieldWriter(patch, crcs);
     private final Links links = new Links(patch);
+    private final Translator translator = new Translator(patch, crcs, reader);
     private int stoppedPart;
+    private int exceededMtu;
+    private boolean mayFragment;
 
     /**
      * Runs a parsed packet through the code, from the start of one of its parts.
@@ -52,7 +60,7 @@ public final class Interpreter {
                 default -> result = execute(packet, step, operands);
             }
             if (result != GO_ON) {
-                stoppedPart = step.part;
+                recordStop(step, packet);
                 return result;
             }
         }
@@ -62,6 +70,24 @@ public final class Interpreter {
     /** The part of the sequence in which the last run stopped, if it did not return 0. */
     public int stoppedPart() {
         return stoppedPart;
+    }
+
+    /** The limit of the {@code check_mtu} or {@code split_over} that stopped the last run; 0 if something else did. */
+    public int exceededMtu() {
+        return exceededMtu;
+    }
+
+    /** Whether the packet that exceeded it should go to a {@link Fragmenter}, rather than be reported to its sender. */
+    public boolean mayFragment() {
+        return mayFragment;
+    }
+
+    private void recordStop(Step step, Packet packet) {
+        boolean split = step.opcode == Opcode.SPLIT_OVER;
+        boolean checked = step.opcode == Opcode.CHECK_MTU;
+        stoppedPart = step.part;
+        exceededMtu = split || checked ? ((Sized) step.instruction).bytes() : 0;
+        mayFragment = split || (checked && packet.groups[0].ipVersion == 4 && Fragmenter.permits(packet));
     }
 
     private int execute(Packet packet, Step step, long operands) {
@@ -74,6 +100,14 @@ public final class Interpreter {
             case PUSH_ETHERNET -> Links.pushEthernet(packet);
             case POP_ETHERNET -> Links.popEthernet(packet);
             case DEC_TTL -> decrementTtl(packet, TTL[((Plain) instruction).group()]);
+            case MARK_CE -> markCongestion(packet, ECN[((Plain) instruction).group()]);
+            case CLAMP_MSS -> Mss.clamp(packet, ((Sized) instruction).group(), ((Sized) instruction).bytes(), patch);
+            case CHECK_MTU -> exceeds(packet, (Sized) instruction) ? Results.TOO_BIG : GO_ON;
+            case SPLIT_OVER ->
+                exceeds(packet, (Sized) instruction) && Fragmenter.permits(packet) ? Results.TOO_BIG : GO_ON;
+            case WRAP -> wrap(packet, (Wrap) instruction, step.wrapper(), operands);
+            case UNWRAP -> Unwrapper.unwrap(packet, ((Unwrap) instruction).type(), writer);
+            case TO_IPV4, TO_IPV6 -> translator.translate(packet, (Translate) instruction, operands);
             case DROP -> Results.DROPPED;
             case PUNT -> Descriptor.PUNTED;
             case SET, COPY, IF, ELSE, FORWARD, CALL, PART, END -> throw new AssertionError(step.opcode);
@@ -114,6 +148,20 @@ public final class Interpreter {
             return GO_ON;
         }
         return reader.low <= 1 ? Results.TTL_EXPIRED : writer.set(packet, ttl, 0, reader.low - 1);
+    }
+
+    private int markCongestion(Packet packet, Slot ecn) {
+        return reader.load(packet, ecn) && reader.low != Ip.NOT_ECT ? writer.set(packet, ecn, 0, Ip.CE) : GO_ON;
+    }
+
+    private int wrap(Packet packet, Wrap wrap, Wrapper wrapper, long operands) {
+        reader.load(packet, wrap.remote(), Wrap.remoteField(wrap.local()), operands);
+        return wrapper.wrap(packet, reader.high, reader.low);
+    }
+
+    private static boolean exceeds(Packet packet, Sized limit) {
+        Group outermost = packet.groups[0];
+        return outermost.l3 != Tuple.ABSENT && outermost.ipEnd - outermost.l3 > limit.bytes();
     }
 
     private static Slot[] inEachGroup(Field field) {

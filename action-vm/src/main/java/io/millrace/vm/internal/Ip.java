@@ -3,12 +3,21 @@ package io.millrace.vm.internal;
 import static io.millrace.hash.internal.Memory.u8;
 import static io.millrace.parser.internal.Tuple.ABSENT;
 
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Sums;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Wire;
 
-/** What the parser leaves unread in an IP header. Only for a group whose {@code ipPayload} is known. */
+/** What the parser leaves unread in an IP header. Options and extensions need a group with an {@code ipPayload}. */
 final class Ip {
     static final int MAX_LENGTH = 0xffff;
+    static final int MIN_IPV6_MTU = 1280;
+
+    // The ECN codepoints, RFC 3168.
+    static final int NOT_ECT = 0;
+    static final int ECT_1 = 1;
+    static final int ECT_0 = 2;
+    static final int CE = 3;
 
     private static final int END_OF_OPTIONS = 0;
     private static final int NO_OPERATION = 1;
@@ -16,6 +25,16 @@ final class Ip {
     private static final int STRICT_SOURCE_ROUTE = 137;
 
     private Ip() {}
+
+    static int ecn(long base, Group group) {
+        return u8(base + group.l3 + 1) >>> (group.ipVersion == 4 ? 0 : 4) & CE;
+    }
+
+    /** Fills in a UDP checksum that is zero. */
+    static void sumUdpOverIpv6(long ip, long udp, int udpBytes) {
+        int checksum = Sums.finish(Sums.of(ip + Wire.IPV6_SRC, 32) + Wire.UDP + udpBytes + Sums.of(udp, udpBytes));
+        Memory.put16(udp + Wire.UDP_CHECKSUM, checksum == 0 ? 0xffff : checksum);
+    }
 
     /** Where the length field is. */
     static int lengthAt(Group group) {

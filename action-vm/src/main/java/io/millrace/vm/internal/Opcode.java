@@ -13,6 +13,14 @@ public enum Opcode {
     PUSH_ETHERNET,
     POP_ETHERNET,
     DEC_TTL,
+    MARK_CE,
+    CLAMP_MSS,
+    CHECK_MTU,
+    SPLIT_OVER,
+    WRAP,
+    UNWRAP,
+    TO_IPV4,
+    TO_IPV6,
     IF,
     ELSE,
     PART,
@@ -28,7 +36,7 @@ public enum Opcode {
 
     public boolean takesGroup() {
         return switch (this) {
-            case PUSH_VLAN, POP_VLAN, POP_VLANS, DEC_TTL -> true;
+            case PUSH_VLAN, POP_VLAN, POP_VLANS, DEC_TTL, MARK_CE, CLAMP_MSS -> true;
             default -> false;
         };
     }
@@ -39,7 +47,7 @@ public enum Opcode {
 
     boolean addsOrRemovesHeaders() {
         return switch (this) {
-            case PUSH_VLAN, POP_VLAN, POP_VLANS, PUSH_ETHERNET, POP_ETHERNET -> true;
+            case PUSH_VLAN, POP_VLAN, POP_VLANS, PUSH_ETHERNET, POP_ETHERNET, WRAP, UNWRAP, TO_IPV4, TO_IPV6 -> true;
             default -> false;
         };
     }

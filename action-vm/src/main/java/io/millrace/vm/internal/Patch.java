@@ -154,7 +154,7 @@ final class Patch {
 
     /** An ICMP echo reply can be nothing but zeros, and then only 0xffff verifies. */
     private static boolean mayBeAllZeros(long base, Group group) {
-        return group.proto == Wire.ICMP && u16(base + group.l4) == 0 && i32(base + group.l4 + Wire.ICMP_ECHO_ID) == 0;
+        return group.icmpType != ABSENT && u16(base + group.l4) == 0 && i32(base + group.l4 + Wire.ICMP_ECHO_ID) == 0;
     }
 
     private long add(long change) {

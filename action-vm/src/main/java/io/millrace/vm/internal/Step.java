@@ -1,5 +1,8 @@
 package io.millrace.vm.internal;
 
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
 /** An instruction in its place in a program, with all that can be worked out before a packet comes. */
 final class Step {
     final Opcode opcode;
@@ -13,11 +16,19 @@ final class Step {
     /** The later step that it may jump to. Set while the code is linked, and never after. */
     int target;
 
+    private final @Nullable Wrapper wrapper;
+
     Step(Instruction instruction, int part, int operandBase, int callIndex) {
         this.opcode = instruction.opcode();
         this.instruction = instruction;
         this.part = part;
         this.operandBase = operandBase;
         this.callIndex = callIndex;
+        wrapper = instruction instanceof Wrap wrap ? new Wrapper(wrap) : null;
+    }
+
+    /** Only for a {@code wrap}. */
+    Wrapper wrapper() {
+        return Objects.requireNonNull(wrapper);
     }
 }

@@ -92,8 +92,14 @@ class InterpreterTest {
 
     @Test
     void runningAllocatesNothing() {
-        Code code =
-                sequence("set ipv4.src $0", "set src_port $0", "if ip.ttl > 1\ndec_ttl\nend", "push_vlan 1\npop_vlan");
+        Code code = sequence(
+                "set ipv4.src $0",
+                "set src_port $0",
+                "if ip.ttl > 1\ndec_ttl\nend",
+                "push_vlan 1\npop_vlan",
+                "to_ipv6 src fd00::1 dst fd00::2 prefix 64:ff9b::/96",
+                "wrap geneve id 1 src fd00::1 dst fd00::2\nunwrap geneve",
+                "to_ipv4 src 10.0.0.1 dst 10.0.0.2");
         byte[][] frames = {
             Frame.sctp(HOST, SERVER).bytes(),
             Frame.roce(HOST, "198.51.100.7", 1).bytes(),

@@ -1,0 +1,175 @@
+package io.millrace.vm.internal;
+
+import static io.millrace.hash.internal.Memory.put16;
+import static io.millrace.hash.internal.Memory.put32;
+import static io.millrace.hash.internal.Memory.put64;
+import static io.millrace.hash.internal.Memory.put8;
+import static io.millrace.hash.internal.Memory.putLong;
+import static io.millrace.parser.internal.Tuple.ABSENT;
+import static io.millrace.vm.internal.Results.GO_ON;
+
+import io.millrace.hash.internal.Sums;
+import io.millrace.parser.TunnelType;
+import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Wire;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** Puts a packet in one tunnel: copies a {@link Template} before it, then fills in what differs by packet. Immutable. */
+final class Wrapper {
+    private static final int GTP_LENGTH = 2;
+    private static final int PAYLOAD_TYPE = 2;
+    private static final int NVGRE_FLOW_ID = 7;
+    /** The dynamic ports (RFC 7348, 5). */
+    private static final int FIRST_ENTROPY_PORT = 0xc000;
+
+    /** The flow label carries entropy too (RFC 6438). */
+    private static final int FLOW_LABEL_SHIFT = 12;
+
+    private final TunnelType type;
+    /** The size of the outer headers. */
+    final int bytes;
+
+    final int ipAt;
+    private final boolean ipv4;
+    /** 0 for IP-in-IP, where it follows the inner family. */
+    private final int proto;
+
+    private final int ipPayloadAt;
+    private final int tunnelAt;
+    /** In the machine's order. The last ends where the headers do, and may overlap the one before. */
+    private final long[] words;
+    /** Of the template's IPv4 header. */
+    private final long ipSum;
+
+    Wrapper(Wrap wrap) {
+        Template template = new Template(wrap);
+        type = wrap.type();
+        ipv4 = wrap.local().version() == 4;
+        proto = template.proto;
+        ipAt = template.ipAt;
+        ipPayloadAt = template.ipPayloadAt;
+        tunnelAt = template.tunnelAt;
+        ByteBuffer headers = template.headers;
+        bytes = headers.position();
+        long sum = 0;
+        for (int at = ipAt; at < ipPayloadAt; at += 2) {
+            sum += headers.getChar(at);
+        }
+        ipSum = sum;
+        headers.order(ByteOrder.nativeOrder());
+        words = new long[(bytes + Long.BYTES - 1) / Long.BYTES];
+        for (int i = 0; i < words.length; i++) {
+            words[i] = headers.getLong(Math.min(i * Long.BYTES, bytes - Long.BYTES));
+        }
+    }
+
+    int wrap(Packet packet, long remoteHigh, long remoteLow) {
+        Group inner = packet.groups[0];
+        boolean ip = inner.l3 != ABSENT;
+        boolean bridged = packet.ethernet && carriesEthernet();
+        if (bridged ? !inner.hasEthernet : !ip || type == TunnelType.VXLAN || type == TunnelType.NVGRE) {
+            return Results.MISSING_HEADER;
+        }
+        // What stays outside the tunnel: the whole link header, or for NVGRE its tags (RFC 7637, 3.3).
+        int shed = !bridged ? inner.l3 : type == TunnelType.NVGRE ? Wire.VLAN_BYTES * inner.vlanCount() : 0;
+        int end = Math.min(packet.length + packet.missing, ip ? inner.ipEnd : Integer.MAX_VALUE);
+        int refusal = refusal(packet, end, shed);
+        if (refusal != GO_ON) {
+            return refusal;
+        }
+        int ecn = ip ? Ip.ecn(packet.address, inner) : 0;
+        int entropy = Entropy.of(packet);
+        Room.cut(packet, end);
+        if (shed != 0) {
+            Room.splice(packet, bridged ? Wire.ETH_TYPE : 0, -shed);
+        }
+        Room.splice(packet, 0, bytes);
+        int payloadType = bridged ? Wire.TYPE_ETHERNET : Links.etherType(inner.ipVersion);
+        write(packet.address, end - shed, payloadType, ecn, entropy, remoteHigh, remoteLow);
+        packet.ethernet = ipAt != 0;
+        packet.parse();
+        return GO_ON;
+    }
+
+    boolean carriesEthernet() {
+        return type == TunnelType.VXLAN || type == TunnelType.GENEVE || type == TunnelType.NVGRE;
+    }
+
+    /** The most that the outer length field leaves for the inner packet. */
+    int maxInnerBytes() {
+        return Ip.MAX_LENGTH - (bytes - (ipv4 ? ipAt : ipPayloadAt));
+    }
+
+    /** Writes the outer headers at an address, before an inner packet that is already in place. */
+    void write(long base, int innerBytes, int payloadType, int ecn, int entropy, long remoteHigh, long remoteLow) {
+        int last = words.length - 1;
+        for (int i = 0; i < last; i++) {
+            putLong(base + (long) i * Long.BYTES, words[i]);
+        }
+        putLong(base + bytes - Long.BYTES, words[last]);
+        int ipPayloadBytes = bytes - ipPayloadAt + innerBytes;
+        int carried = proto != 0 ? proto : payloadType == Wire.TYPE_IPV4 ? Wire.IPV4_IN_IP : Wire.IPV6_IN_IP;
+        if (ipv4) {
+            fillIpv4(base + ipAt, carried, ipPayloadBytes, ecn, remoteLow);
+        } else {
+            fillIpv6(
+                    base + ipAt,
+                    carried,
+                    ipPayloadBytes,
+                    ecn << 20 | entropy >>> FLOW_LABEL_SHIFT,
+                    remoteHigh,
+                    remoteLow);
+        }
+        if (type != TunnelType.VXLAN) {
+            fillTunnel(base + tunnelAt, innerBytes, payloadType, entropy);
+        }
+        if (proto == Wire.UDP) {
+            put16(base + ipPayloadAt + Wire.SRC_PORT, FIRST_ENTROPY_PORT | entropy);
+            put16(base + ipPayloadAt + Wire.UDP_LENGTH, ipPayloadBytes);
+            if (!ipv4) {
+                Ip.sumUdpOverIpv6(base + ipAt, base + ipPayloadAt, ipPayloadBytes);
+            }
+        }
+    }
+
+    private int refusal(Packet packet, int end, int shed) {
+        if (packet.depth == Packet.MAX_GROUPS) {
+            return Results.TOO_DEEP;
+        }
+        if (end - shed > maxInnerBytes()) {
+            return Results.TOO_BIG;
+        }
+        if (!ipv4 && proto == Wire.UDP && end > packet.length) {
+            return Results.INCOMPLETE;
+        }
+        return packet.headroom + shed < bytes ? Results.NO_HEADROOM : GO_ON;
+    }
+
+    private void fillIpv4(long ip, int carried, int payloadBytes, int ecn, long remote) {
+        int length = Wire.IPV4_BYTES + payloadBytes;
+        put8(ip + Wire.IPV4_TOS, ecn);
+        put16(ip + Wire.IPV4_LENGTH, length);
+        put8(ip + Wire.IPV4_PROTO, carried);
+        put32(ip + Wire.IPV4_DST, (int) remote);
+        put16(ip + Wire.IPV4_CHECKSUM, Sums.finish(ipSum + ecn + length + carried + remote));
+    }
+
+    private static void fillIpv6(long ip, int carried, int payloadBytes, int classAndLabel, long high, long low) {
+        put32(ip, 6 << 28 | classAndLabel);
+        put16(ip + Wire.IPV6_LENGTH, payloadBytes);
+        put8(ip + Wire.IPV6_NEXT, carried);
+        put64(ip + Wire.IPV6_DST, high);
+        put64(ip + Wire.IPV6_DST + Long.BYTES, low);
+    }
+
+    private void fillTunnel(long header, int innerBytes, int payloadType, int entropy) {
+        switch (type) {
+            case GENEVE, GRE -> put16(header + PAYLOAD_TYPE, payloadType);
+            case NVGRE -> put8(header + NVGRE_FLOW_ID, entropy);
+            case GTPU -> put16(header + GTP_LENGTH, innerBytes);
+            default -> {}
+        }
+    }
+}

@@ -1,0 +1,234 @@
+package io.millrace.vm;
+
+import static io.millrace.parser.DropReason.UNTRANSLATABLE;
+import static io.millrace.testkit.Frame.icmpError;
+import static io.millrace.testkit.Frame.ping;
+import static io.millrace.testkit.Frame.tcp;
+import static io.millrace.testkit.Frame.udp;
+import static io.millrace.vm.Run.HOST;
+import static io.millrace.vm.Run.HOST6;
+import static io.millrace.vm.Run.ROUTER;
+import static io.millrace.vm.Run.ROUTER6;
+import static io.millrace.vm.Run.SERVER;
+import static io.millrace.vm.Run.hex;
+import static io.millrace.vm.Run.patched;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.parser.DropReason;
+import io.millrace.testkit.Dissection;
+import io.millrace.testkit.Frame;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.BiFunction;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Packets go from the server to the host, and errors quote those of the host. */
+class TranslationTest {
+    private static final String SERVER_AS_6 = "[2001:db8:64::c633:6407]:5000";
+    private static final String ROUTER_AS_6 = "2001:db8:64::c633:64fe";
+    private static final List<BiFunction<String, String, Frame>> PROTOCOLS =
+            List.of(Frame::tcp, Frame::udp, Frame::sctp, Frame::ping, Frame::pong);
+
+    private final Run toIpv6 = Run.of("to_ipv6 src 2001:db8:64::c633:6407 dst fd00::5 prefix 2001:db8:64::/96");
+    private final Run toIpv4 =
+            Run.of("to_ipv4 src $0 dst $4 prefix 2001:db8:64::/96").operands("c6336407 0a000005");
+    private final byte[] quote4 = udp(HOST, SERVER).ttl(60).payload(5).ipBytes();
+    private final byte[] quote6 = udp(HOST6, SERVER_AS_6).ttl(60).payload(5).ipBytes();
+
+    private void becomesIpv4(Frame frame, Frame expected) {
+        toIpv4.turns(frame, expected.id(Dissection.of(toIpv4.forwarded(frame)).id()));
+    }
+
+    @Test
+    void eachProtocolCrossesBothWays() {
+        for (var protocol : PROTOCOLS) {
+            Frame v4 = protocol.apply(SERVER, HOST).tos(0xb9).ttl(9).vlans(3).payload(5);
+            Frame v6 =
+                    protocol.apply(SERVER_AS_6, HOST6).tos(0xb9).ttl(9).vlans(3).payload(5);
+            toIpv6.turns(v4.ipOptions(hex("01010101")).padTo(99), v6);
+            becomesIpv4(v6.extension(0, new byte[6]).extension(43, new byte[22]), v4);
+        }
+        toIpv6.leaves(udp(SERVER_AS_6, HOST6));
+        toIpv4.leaves(Frame.arp());
+    }
+
+    @Test
+    void roceGetsTheIcrcOfItsNewHeader() {
+        toIpv6.turns(Frame.roce(SERVER, "10.0.0.5", 7).noChecksum(), Frame.roce(SERVER_AS_6, "fd00::5", 7));
+        becomesIpv4(Frame.roce(SERVER_AS_6, "fd00::5", 7), Frame.roce(SERVER, "10.0.0.5", 7));
+    }
+
+    @Test
+    void dfIsSetOnlyAbove1260Bytes() {
+        becomesIpv4(udp(SERVER_AS_6, HOST6).payload(1232), udp(SERVER, HOST).payload(1232));
+        becomesIpv4(
+                udp(SERVER_AS_6, HOST6).payload(1233),
+                udp(SERVER, HOST).payload(1233).df());
+    }
+
+    @Test
+    void differentDatagramsGetDifferentIds() {
+        assertThat(List.of("one", "two", "six").stream()
+                        .map(text -> Dissection.of(
+                                        toIpv4.forwarded(udp(SERVER_AS_6, HOST6).payload(text)))
+                                .id()))
+                .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void fragmentsKeepTheirIdsAndOffsets() {
+        List<byte[]> v4 = udp(SERVER, HOST).payload(3000).id(77).fragments(1252);
+        List<byte[]> v6 = udp(SERVER_AS_6, HOST6).payload(3000).id(77).fragments(1280);
+        assertThat(v4.stream().map(toIpv6::forwarded)).containsExactlyElementsOf(v6);
+        assertThat(v6.stream().map(toIpv4::forwarded)).containsExactlyElementsOf(v4);
+    }
+
+    @Test
+    void aMissingUdpChecksumIsComputedIfTheWholeDatagramIsThere() {
+        toIpv6.turns(
+                udp(SERVER, HOST).payload(5).noChecksum(),
+                udp(SERVER_AS_6, HOST6).payload(5));
+        toIpv6.drops(
+                udp(SERVER, HOST).payload(3000).noChecksum().fragments(1252).get(0), UNTRANSLATABLE);
+        toIpv6.cutTo(60).drops(udp(SERVER, HOST).payload(99).noChecksum(), DropReason.INCOMPLETE);
+    }
+
+    @Test
+    void whatHasNoEquivalentIsDroppedUnchanged() {
+        toIpv6.drops(udp(SERVER, HOST).ipOptions(hex("830704 c0000263")), UNTRANSLATABLE);
+        toIpv6.drops(Frame.ip(ROUTER, "10.0.0.5", 44).payload(8), UNTRANSLATABLE);
+        toIpv6.drops(icmpError(ROUTER, HOST, 13, 0, 0, new byte[12]), UNTRANSLATABLE);
+        ping(SERVER, HOST).payload(3000).fragments(1252).forEach(piece -> toIpv6.drops(piece, UNTRANSLATABLE));
+        toIpv6.drops(patched(udp(SERVER, HOST).bytes(), 24, "0000"), DropReason.BAD_IP_HEADER);
+        toIpv4.drops(udp(SERVER_AS_6, HOST6).extension(43, Arrays.copyOf(hex("0001"), 22)), UNTRANSLATABLE);
+        toIpv4.drops(icmpError(ROUTER6, HOST6, 135, 0, 0, new byte[16]), UNTRANSLATABLE);
+        byte[] nested = icmpError(HOST, SERVER, 3, 3, 0, quote4).ipBytes();
+        toIpv6.drops(icmpError(ROUTER, HOST, 11, 0, 0, nested), UNTRANSLATABLE);
+        toIpv6.headroom(19).drops(udp(SERVER, HOST), DropReason.NO_HEADROOM);
+        toIpv6.headroom(39).drops(icmpError(ROUTER, HOST, 3, 3, 0, quote4), DropReason.NO_HEADROOM);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "3,0,0,1,0,0",
+        "3,12,0,1,0,0",
+        "3,13,0,1,1,0",
+        "3,3,0,1,4,0",
+        "3,2,0,4,1,6",
+        "3,4,1400,2,0,1420",
+        "3,4,576,2,0,1280",
+        "3,4,0,2,0,1280",
+        "11,1,0,3,1,0",
+        "12,0,0x08000000,4,0,7",
+        "12,2,0x11000000,4,0,24",
+        "12,0,0x04000000,-1,0,0",
+        "12,1,0,-1,0,0",
+        "3,14,0,-1,0,0"
+    })
+    void errorsBecomeTheirIpv6Equivalents(int type, int code, int rest, int newType, int newCode, int newRest) {
+        Frame error = icmpError(ROUTER, HOST, type, code, rest, quote4);
+        if (newType < 0) {
+            toIpv6.drops(error, UNTRANSLATABLE);
+        } else {
+            toIpv6.turns(error, icmpError(ROUTER_AS_6, HOST6, newType, newCode, newRest, quote6));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "1,0,0,3,1,0",
+        "1,3,0,3,1,0",
+        "1,1,0,3,10,0",
+        "1,4,0,3,3,0",
+        "2,0,1420,3,4,1400",
+        "2,0,99999,3,4,65535",
+        "3,1,0,11,1,0",
+        "4,0,7,12,0,0x08000000",
+        "4,0,39,12,0,0x10000000",
+        "4,1,6,3,2,0",
+        "4,0,2,-1,0,0",
+        "4,0,40,-1,0,0",
+        "4,2,0,-1,0,0",
+        "1,5,0,-1,0,0"
+    })
+    void errorsBecomeTheirIpv4Equivalents(int type, int code, int rest, int newType, int newCode, int newRest) {
+        Frame error = icmpError(ROUTER_AS_6, HOST6, type, code, rest, quote6);
+        if (newType < 0) {
+            toIpv4.drops(error, UNTRANSLATABLE);
+        } else {
+            int id = Dissection.of(toIpv4.forwarded(error)).quote().id();
+            byte[] quote = udp(HOST, SERVER).ttl(60).payload(5).id(id).ipBytes();
+            becomesIpv4(error, icmpError(ROUTER, HOST, newType, newCode, newRest, quote));
+        }
+    }
+
+    @Test
+    void aQuotedEchoOrShortSegmentIsTranslatedToo() {
+        toIpv6.turns(
+                icmpError(
+                        ROUTER,
+                        HOST,
+                        11,
+                        0,
+                        0,
+                        Arrays.copyOf(ping(HOST, SERVER).payload(56).ipBytes(), 28)),
+                icmpError(
+                        ROUTER_AS_6,
+                        HOST6,
+                        3,
+                        0,
+                        0,
+                        Arrays.copyOf(ping(HOST6, SERVER_AS_6).payload(56).ipBytes(), 48)));
+        toIpv6.turns(
+                icmpError(
+                        ROUTER, HOST, 11, 0, 0, Arrays.copyOf(tcp(HOST, SERVER).ipBytes(), 28)),
+                icmpError(
+                        ROUTER_AS_6,
+                        HOST6,
+                        3,
+                        0,
+                        0,
+                        Arrays.copyOf(tcp(HOST6, SERVER_AS_6).ipBytes(), 48)));
+    }
+
+    @Test
+    void anErrorLosesItsExtensionsAndStaysWithin1280Bytes() {
+        byte[] large4 = udp(HOST, SERVER).payload(1473).ipBytes();
+        byte[] large6 = udp(HOST6, SERVER_AS_6).payload(1473).ipBytes();
+        toIpv6.turns(
+                icmpError(ROUTER, HOST, 3, 4, 0, large4),
+                icmpError(ROUTER_AS_6, HOST6, 2, 0, 1492 + 20, Arrays.copyOf(large6, 1232)));
+        toIpv6.turns(
+                icmpError(ROUTER, HOST, 11, 0, 32 << 16, Arrays.copyOf(large4, 140)),
+                icmpError(ROUTER_AS_6, HOST6, 3, 0, 0, Arrays.copyOf(large6, 148)));
+    }
+
+    @Test
+    void aRouterOutsideThePrefixSpeaksAsTheFarEnd() {
+        assertThat(Dissection.of(toIpv4.forwarded(icmpError(ROUTER6, HOST6, 3, 0, 0, quote6)))
+                        .source())
+                .isEqualTo("198.51.100.7");
+    }
+
+    /** RFC 6052, 2.4. */
+    @ParameterizedTest
+    @CsvSource({
+        "2001:db8::/32,2001:db8:c000:221::",
+        "2001:db8:100::/40,2001:db8:1c0:2:21::",
+        "2001:db8:122::/48,2001:db8:122:c000:2:2100::",
+        "2001:db8:122:300::/56,2001:db8:122:3c0:0:221::",
+        "2001:db8:122:344::/64,2001:db8:122:344:c0:2:2100::",
+        "2001:db8:122:344::/96,2001:db8:122:344::c000:221"
+    })
+    void aRoutersAddressIsEmbeddedUnderEveryPrefixLength(String prefix, String embedded) {
+        Frame v6 = icmpError(embedded, HOST6, 3, 0, 0, quote6);
+        Run.of("to_ipv6 src 2001:db8:64::c633:6407 dst fd00::5 prefix " + prefix)
+                .turns(icmpError("192.0.2.33", HOST, 11, 0, 0, quote4), v6);
+        Program back = Program.builder()
+                .toIpv4(Value.of("198.51.100.7"), Value.of("10.0.0.5"), prefix)
+                .build();
+        assertThat(Dissection.of(new Run(back).forwarded(v6)).source()).isEqualTo("192.0.2.33");
+    }
+}
