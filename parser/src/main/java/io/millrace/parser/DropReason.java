@@ -50,6 +50,8 @@ public enum DropReason {
     EXCEPTION_QUEUE_FULL,
     /** There is no room to hold or copy it. */
     BUFFER_FULL,
+    /** It was waiting in a worker that was closed. */
+    WORKER_CLOSED,
     /** The first fragment of its datagram did not come in time. */
     FRAGMENT_TIMEOUT,
 

@@ -28,6 +28,9 @@ public final class Arena {
 
     /** Not zeroed, so the system commits a page only when it is first written. */
     public synchronized long reserve(long bytes) {
+        if (closed) {
+            throw closedError();
+        }
         long alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : 128;
         long block;
         try {

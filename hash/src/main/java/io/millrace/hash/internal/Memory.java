@@ -169,6 +169,15 @@ public final class Memory {
         }
     }
 
+    public static boolean equalWords(long one, long other, int words) {
+        for (long at = 0; at < 8L * words; at += 8) {
+            if (getLong(one + at) != getLong(other + at)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     public static void fill(long address, long bytes, int value) {
         UnsafeApi.setMemory(address, bytes, (byte) value);
     }

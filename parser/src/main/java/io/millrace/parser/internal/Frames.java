@@ -38,6 +38,8 @@ public final class Frames {
     public int size;
     /** Changes whenever the packets may have, so that a stale view can refuse to read. */
     public int version;
+    /** While a worker has it, so that a layer or callback cannot take the packets' memory away. */
+    public boolean busy;
     /** The port, link and headroom of the packets added next; see {@link Descriptor#origin}. */
     public int origin;
 
@@ -72,6 +74,7 @@ public final class Frames {
     }
 
     public void clear() {
+        requireNotBusy();
         size = 0;
         version++;
         if (stagedPackets != 0) {
@@ -135,6 +138,7 @@ public final class Frames {
     }
 
     private long stage(int bytes) {
+        requireNotBusy();
         Scratch area = staging;
         if (area == null || area.buffer().capacity() - stagedBytes < bytes) {
             area = grow(Math.max(FIRST_STAGING_BYTES, 2 * (stagedBytes + bytes)));
@@ -165,5 +169,11 @@ public final class Frames {
             throw new IllegalStateException("the burst is full at " + capacity + " packets; process and clear it");
         }
         return index;
+    }
+
+    private void requireNotBusy() {
+        if (busy) {
+            throw new IllegalStateException("the burst is being processed; a layer or callback must not change it");
+        }
     }
 }

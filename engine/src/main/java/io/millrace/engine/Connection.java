@@ -1,0 +1,53 @@
+package io.millrace.engine;
+
+import io.millrace.engine.internal.worker.Snapshot;
+import io.millrace.tcp.TcpState;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A snapshot of one connection. It belongs to a worker, which reuses it for the next, so copy what you keep.
+ *
+ * <p>The client is the sender of the first packet, unless that was a SYN-ACK. Endpoints are the innermost. An echo's id
+ * stands as the asker's port, and a port that does not exist is 0. Bytes are those of whole frames, as they arrived.
+ * Counts are exact while each direction stays on one worker.
+ */
+public sealed interface Connection permits Snapshot {
+    /** Names it to {@link Worker#remove}. Opaque; it lapses when the connection ends or its translation changes. */
+    long handle();
+
+    /** The port whose policy decided it; between two ports, the first packet's sender. */
+    Port port();
+
+    /** Whether its first packet came from the port, not the uplink. */
+    boolean isOutbound();
+
+    int protocol();
+
+    /** As the first packet had it on arrival. */
+    Endpoint client();
+
+    /** As the first packet had it on arrival. */
+    Endpoint server();
+
+    /** As the first packet had it on leaving. */
+    Endpoint translatedClient();
+
+    /** As the first packet had it on leaving. */
+    Endpoint translatedServer();
+
+    long clientPackets();
+
+    long serverPackets();
+
+    long clientBytes();
+
+    long serverBytes();
+
+    long createdNanos();
+
+    long lastSeenNanos();
+
+    /** Null for other protocols. */
+    @Nullable
+    TcpState tcpState();
+}

@@ -1,0 +1,28 @@
+package io.millrace.engine;
+
+import io.millrace.parser.Addresses;
+
+/** An address and a port, written {@code 192.0.2.1:80} or {@code [2001:db8::1]:80}. */
+public record Endpoint(Address address, int port) {
+    public Endpoint {
+        if (port < 0 || port > 0xffff) {
+            throw new IllegalArgumentException("a port must be 0 to 65535, not " + port);
+        }
+    }
+
+    /**
+     * Reads a literal; it never looks a name up.
+     *
+     * @throws IllegalArgumentException if the text is not one
+     */
+    public static Endpoint of(String text) {
+        Addresses.Endpoint parsed = Addresses.parseEndpoint(text);
+        Addresses.Ip ip = parsed.ip();
+        return new Endpoint(Address.of(ip.version(), ip.high(), ip.low()), parsed.port());
+    }
+
+    @Override
+    public String toString() {
+        return Addresses.endpoint(address.version(), address.high(), address.low(), port);
+    }
+}

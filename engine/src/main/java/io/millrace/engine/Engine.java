@@ -1,0 +1,251 @@
+package io.millrace.engine;
+
+import io.millrace.engine.internal.Core;
+import io.millrace.engine.internal.Settings;
+import io.millrace.engine.internal.worker.Crew;
+import io.millrace.parser.KeyProfile;
+import io.millrace.parser.Link;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A flow table with ports and their policies. Packets go through its {@link Worker}s, one a thread. The engine starts no
+ * thread and reads no clock, and every method here is safe for any thread.
+ *
+ * <pre>{@code
+ * try (var engine = Engine.builder().uplink("wan").port("lan", layers).build();
+ *      var worker = engine.newWorker()) {
+ *     worker.process(burst, now);
+ *     worker.poll(out, now);
+ * }
+ * }</pre>
+ */
+public final class Engine implements AutoCloseable {
+    private final Core core;
+    private final Crew crew;
+
+    private Engine(Core core) {
+        this.core = core;
+        crew = new Crew(core);
+    }
+
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /**
+     * A worker for one thread.
+     *
+     * @throws IllegalStateException if the engine is closed, or has its maximum of workers
+     */
+    public Worker newWorker() {
+        return new Worker(crew);
+    }
+
+    /**
+     * A port, or the uplink, by name.
+     *
+     * @throws IllegalArgumentException if there is none
+     */
+    public Port port(String name) {
+        return core.ports.named(name);
+    }
+
+    /**
+     * A port, or the uplink, by the id that a burst gives. One that was just removed is still found.
+     *
+     * @throws IllegalArgumentException if there is none
+     */
+    public Port port(int id) {
+        return core.ports.require(id);
+    }
+
+    /** The ports in the order they were added, and then the uplink if there is one. */
+    public List<Port> ports() {
+        return core.ports.all();
+    }
+
+    /**
+     * Adds a port under traffic.
+     *
+     * @throws IllegalArgumentException if its name is taken, or it cannot stand beside the others
+     */
+    public Port addPort(PortPolicy policy) {
+        return core.ports.add(policy);
+    }
+
+    /**
+     * Makes these the ports, in one step: adds the new names, replaces the known ones and removes the rest. A port whose
+     * policy is the very object that it has is left alone.
+     *
+     * @throws IllegalArgumentException if they cannot stand together; nothing then changes
+     */
+    public void replacePorts(List<PortPolicy> policies) {
+        core.ports.replaceAll(policies);
+    }
+
+    /** Changes the timeouts, for existing connections too. */
+    public void setTimeouts(Timeouts timeouts) {
+        core.setTimeouts(timeouts);
+    }
+
+    /**
+     * Removes the connections that a filter selects. A worker does it, a few at each {@link Worker#poll}, and calls the
+     * filter on its own thread. The result is how many were removed; it fails if the filter throws or the engine closes.
+     *
+     * @throws IllegalStateException if 1,024 such requests are waiting
+     */
+    public CompletableFuture<Integer> removeConnections(Predicate<Connection> filter) {
+        return core.chores.remove(filter);
+    }
+
+    public ExceptionQueue exceptions() {
+        return core.exceptions;
+    }
+
+    public Counters counters() {
+        return new Counters(crew.totals(), core.connections.open.used());
+    }
+
+    /** Refuses further packets, and frees the memory as soon as no worker is in a call. It reports no connection's end. */
+    @Override
+    public void close() {
+        core.close();
+    }
+
+    /** A setter throws {@link IllegalArgumentException} for a value out of range. */
+    public static final class Builder {
+        private static final int MAX_CONNECTIONS = 1 << 28;
+
+        private final List<PortPolicy> ports = new ArrayList<>();
+        private @Nullable PortPolicy uplink;
+        private int maxConnections = 1 << 20;
+        private int maxWorkers = 16;
+        private KeyProfile keyProfile = KeyProfile.FULL;
+        private Timeouts timeouts = Timeouts.DEFAULT;
+        private int exceptionQueueBytes = 1 << 22;
+        private int exceptionVlan = Settings.NO_VLAN;
+        private boolean fastPath = true;
+        private @Nullable Long seed;
+        private @Nullable BiConsumer<Connection, EndReason> onConnectionEnd;
+        private @Nullable Consumer<Throwable> onError;
+
+        private Builder() {}
+
+        /** Names the port that has no policy. Without one, a packet leaves on the port that it came from. */
+        public Builder uplink(String name) {
+            return uplink(name, Link.ETHERNET);
+        }
+
+        public Builder uplink(String name, Link link) {
+            uplink = PortPolicy.named(name).link(link);
+            return this;
+        }
+
+        /** The first port has id 0, which is a new burst's. */
+        public Builder port(String name, Layer... layers) {
+            return port(PortPolicy.named(name).layers(layers));
+        }
+
+        public Builder port(PortPolicy policy) {
+            ports.add(Objects.requireNonNull(policy));
+            return this;
+        }
+
+        /** Exactly this many fit, and none is evicted for another. By default 1,048,576. */
+        public Builder maxConnections(int connections) {
+            maxConnections = requireInRange("maxConnections", connections, 1, MAX_CONNECTIONS);
+            return this;
+        }
+
+        /** How many workers may be open at once. By default 16. */
+        public Builder maxWorkers(int workers) {
+            maxWorkers = requireInRange("maxWorkers", workers, 1, 128);
+            return this;
+        }
+
+        /** By default {@link KeyProfile#FULL}. {@link KeyProfile#FIVE_TUPLE} is faster and smaller. */
+        public Builder keyProfile(KeyProfile profile) {
+            keyProfile = Objects.requireNonNull(profile);
+            return this;
+        }
+
+        public Builder timeouts(Timeouts idleTimes) {
+            timeouts = Objects.requireNonNull(idleTimes);
+            return this;
+        }
+
+        /** A power of two; by default 4 MiB. The largest packet that it takes is an eighth of that. */
+        public Builder exceptionQueueBytes(int bytes) {
+            if (Integer.bitCount(requireInRange("exceptionQueueBytes", bytes, 1 << 14, 1 << 30)) != 1) {
+                throw new IllegalArgumentException("exceptionQueueBytes must be a power of two, not " + bytes);
+            }
+            exceptionQueueBytes = bytes;
+            return this;
+        }
+
+        /**
+         * Marks the Ethernet frames of the exception queue with an 802.1Q tag, for a controller on another port. {@link
+         * Worker#install} and {@link Worker#resend} take it off again, so choose an id that traffic does not use.
+         */
+        public Builder exceptionVlan(int id) {
+            exceptionVlan = requireInRange("exceptionVlan", id, 1, 4094);
+            return this;
+        }
+
+        /** Off, every packet takes the slow path and the interpreter. The bytes are the same. */
+        public Builder fastPath(boolean on) {
+            fastPath = on;
+            return this;
+        }
+
+        /** Fixes every random choice, for tests. Whoever knows the seed can make flows collide, and guess NAT ports. */
+        public Builder seed(long value) {
+            seed = value;
+            return this;
+        }
+
+        /** Called once for each connection that ends, on the worker that ends it. It must not use that worker. */
+        public Builder onConnectionEnd(BiConsumer<Connection, EndReason> listener) {
+            onConnectionEnd = Objects.requireNonNull(listener);
+            return this;
+        }
+
+        /**
+         * Gets what layers and callbacks throw, on the worker's thread. By default each worker logs its 1st, 2nd, 4th, 8th
+         * and so on to {@link System.Logger}.
+         */
+        public Builder onError(Consumer<Throwable> handler) {
+            onError = Objects.requireNonNull(handler);
+            return this;
+        }
+
+        /**
+         * Sets the memory aside.
+         *
+         * @throws IllegalArgumentException if the ports cannot stand together
+         * @throws IllegalStateException if the system refuses the memory, or the JVM lacks the flag that Agrona needs
+         */
+        public Engine build() {
+            var settings = new Settings(
+                    maxConnections, maxWorkers, keyProfile, exceptionQueueBytes, exceptionVlan, fastPath, onConnectionEnd, onError);
+            var random = seed == null ? new SecureRandom() : new SplittableRandom(seed);
+            return new Engine(new Core(settings, timeouts, uplink, ports, random));
+        }
+
+        private static int requireInRange(String name, int value, int min, int max) {
+            if (value < min || value > max) {
+                throw new IllegalArgumentException("%s must be %d to %d, not %d".formatted(name, min, max, value));
+            }
+            return value;
+        }
+    }
+}

@@ -1,0 +1,49 @@
+package io.millrace.engine;
+
+import io.millrace.engine.internal.port.ExceptionEntry;
+import io.millrace.parser.Burst;
+import io.millrace.parser.Link;
+import io.millrace.tcp.TcpState;
+import org.agrona.DirectBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** One packet of the {@link ExceptionQueue}, as it arrived. Valid only while the handler has it. */
+public sealed interface ExceptionPacket permits ExceptionEntry {
+    enum Kind {
+        /** A layer or a program punted it. It has gone nowhere else. */
+        PUNTED,
+        /** A copy of a SYN, FIN or RST, whose original went on its way. */
+        TCP_COPY
+    }
+
+    Kind kind();
+
+    Port ingress();
+
+    Link link();
+
+    long timeNanos();
+
+    /** The whole packet, with the tag of {@link Engine.Builder#exceptionVlan} if there is one. */
+    DirectBuffer frame();
+
+    /**
+     * Adds a copy, with its port and with headroom, to a burst, and returns its index.
+     *
+     * @throws IllegalStateException if the burst is full
+     */
+    int addTo(Burst burst);
+
+    /** For a TCP copy, the connection's {@link Connection#handle}; else 0. */
+    long connection();
+
+    /** For a TCP copy, the state after this segment; else null. */
+    @Nullable
+    TcpState tcpState();
+
+    /** For a TCP copy, the next sequence number expected of the segment's sender. */
+    int senderNextSeq();
+
+    /** For a TCP copy, the next sequence number expected of the segment's receiver, if it has sent anything. */
+    int receiverNextSeq();
+}

@@ -1,0 +1,138 @@
+package io.millrace.engine;
+
+import io.millrace.parser.Link;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A port's name, settings and layers. Immutable: each setter returns a changed copy. */
+public final class PortPolicy {
+    private final String name;
+    private List<Layer> layers = List.of();
+    private @Nullable Match owns;
+    private @Nullable String network;
+    private int maxConnections = Integer.MAX_VALUE;
+    private Link link = Link.ETHERNET;
+    private boolean strictTcp;
+    private boolean resetOnEnd;
+
+    private PortPolicy(String name) {
+        this.name = name;
+    }
+
+    /**
+     * A port that passes everything.
+     *
+     * @throws IllegalArgumentException if the name is blank
+     */
+    public static PortPolicy named(String name) {
+        if (name.isBlank()) {
+            throw new IllegalArgumentException("a port needs a name");
+        }
+        return new PortPolicy(name);
+    }
+
+    /** Outbound packets cross these from first to last, and inbound packets from last to first. */
+    public PortPolicy layers(Layer... stack) {
+        return layers(List.of(stack));
+    }
+
+    public PortPolicy layers(List<? extends Layer> stack) {
+        PortPolicy copy = copy();
+        copy.layers = List.copyOf(stack);
+        return copy;
+    }
+
+    /**
+     * Which frames from the uplink are this port's; where ports overlap, the one added first wins. A match with a VNI
+     * may name the addresses of either the outer or the inner packet. One port may go without, and gets what is left.
+     */
+    public PortPolicy owns(Match match) {
+        PortPolicy copy = copy();
+        copy.owns = Objects.requireNonNull(match);
+        return copy;
+    }
+
+    /** Ports of one network reach each other directly, by the destinations that they own, and without tunnels. */
+    public PortPolicy network(String networkName) {
+        PortPolicy copy = copy();
+        copy.network = Objects.requireNonNull(networkName);
+        return copy;
+    }
+
+    /** By default only the engine's limit applies. Lowering it ends no connection. */
+    public PortPolicy maxConnections(int connections) {
+        if (connections < 1) {
+            throw new IllegalArgumentException("maxConnections must be at least 1, not " + connections);
+        }
+        PortPolicy copy = copy();
+        copy.maxConnections = connections;
+        return copy;
+    }
+
+    /** Between a bare-IP port and an Ethernet uplink the engine adds and removes the Ethernet header. */
+    public PortPolicy link(Link type) {
+        PortPolicy copy = copy();
+        copy.link = Objects.requireNonNull(type);
+        return copy;
+    }
+
+    /** Drops TCP segments that are outside the window, which are otherwise forwarded and only change no state. */
+    public PortPolicy strictTcp(boolean strict) {
+        PortPolicy copy = copy();
+        copy.strictTcp = strict;
+        return copy;
+    }
+
+    /** Sends a RST to both ends of an open TCP connection that expires, is revoked or is removed. */
+    public PortPolicy resetOnEnd(boolean reset) {
+        PortPolicy copy = copy();
+        copy.resetOnEnd = reset;
+        return copy;
+    }
+
+    public String name() {
+        return name;
+    }
+
+    public List<Layer> layers() {
+        return layers;
+    }
+
+    public Optional<Match> owns() {
+        return Optional.ofNullable(owns);
+    }
+
+    public Optional<String> network() {
+        return Optional.ofNullable(network);
+    }
+
+    public int maxConnections() {
+        return maxConnections;
+    }
+
+    public Link link() {
+        return link;
+    }
+
+    public boolean strictTcp() {
+        return strictTcp;
+    }
+
+    public boolean resetOnEnd() {
+        return resetOnEnd;
+    }
+
+    private PortPolicy copy() {
+        PortPolicy copy = new PortPolicy(name);
+        copy.layers = layers;
+        copy.owns = owns;
+        copy.network = network;
+        copy.maxConnections = maxConnections;
+        copy.link = link;
+        copy.strictTcp = strictTcp;
+        copy.resetOnEnd = resetOnEnd;
+        return copy;
+    }
+}

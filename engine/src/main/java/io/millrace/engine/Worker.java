@@ -1,0 +1,122 @@
+package io.millrace.engine;
+
+import io.millrace.engine.internal.worker.Crew;
+import io.millrace.engine.internal.worker.Pipeline;
+import io.millrace.parser.Burst;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.Verdict;
+import io.millrace.parser.internal.Frames;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One thread's way through an {@link Engine}. Its packet methods allocate nothing, take no lock and never block.
+ *
+ * <p>Any worker can forward any packet; keeping each direction of a connection on one is faster, and keeps its counters
+ * exact. Times are nanoseconds from any origin that all workers share. A worker's clock never goes back: an earlier time
+ * is accepted, and ages nothing.
+ *
+ * <p>Methods throw {@link IllegalStateException} once the worker or the engine is closed, and when two threads, or a
+ * callback, use the worker at once. A bad packet is never an exception.
+ */
+public final class Worker implements AutoCloseable {
+    private static final int ONE_PACKET_HEADROOM = 256;
+
+    private final Crew crew;
+    private final Pipeline pipeline;
+    private final Burst single = new Burst(1);
+    private boolean closed;
+
+    Worker(Crew crew) {
+        this.crew = crew;
+        pipeline = crew.hire();
+    }
+
+    /** Gives every packet a verdict, in order, and edits it in place. Nothing of the burst is kept. */
+    public void process(Burst burst, long nowNanos) {
+        open().process(Frames.of(burst), nowNanos);
+    }
+
+    /**
+     * Processes the one packet between a buffer's position and limit, which then bound the result. Up to 256 bytes before
+     * the position are its headroom. {@link #lastEgress} or {@link #lastDropReason} says more.
+     */
+    public Verdict process(Port from, ByteBuffer packet, long nowNanos) {
+        single.clear().from(from).headroom(Math.min(packet.position(), ONE_PACKET_HEADROOM));
+        single.add(packet, packet.position(), packet.remaining());
+        process(single, nowNanos);
+        packet.limit(single.offset(0) + single.length(0)).position(single.offset(0));
+        return single.verdict(0);
+    }
+
+    /** Where the one-packet form last forwarded to. */
+    public Port lastEgress() {
+        return crew.port(single.egress(0));
+    }
+
+    /** Why the one-packet form last dropped. */
+    public DropReason lastDropReason() {
+        return single.dropReason(0);
+    }
+
+    /**
+     * Does a bounded amount of what is due: expires connections, and adds held, copied and generated packets to {@code
+     * out} while it has room. They are forwarded, and {@link Burst#copyTo} reads them.
+     *
+     * @return the work done, so 0 when the caller may idle
+     */
+    public int poll(Burst out, long nowNanos) {
+        return open().poll(Frames.of(out), nowNanos);
+    }
+
+    /** When {@link #poll} may next have work, unless more packets come first; {@link Long#MAX_VALUE} for never. */
+    public long nextDeadline() {
+        return open().nextDeadline();
+    }
+
+    /**
+     * Makes a connection for a punted packet, without forwarding it. The port's layers decide as usual, and {@code layer}
+     * stands in for the one that punts, now and whenever the connection is judged again. If the connection exists,
+     * {@code layer} replaces the one that it had.
+     *
+     * @return the connection's handle, or 0 if it was refused; the packet then has the reason as its verdict
+     */
+    public long install(Burst burst, int index, Layer layer, long nowNanos) {
+        Objects.checkIndex(index, burst.size());
+        return open().install(Frames.of(burst), index, Objects.requireNonNull(layer), nowNanos);
+    }
+
+    /** Processes punted packets again. One that a layer would punt is passed by that layer, and makes no connection. */
+    public void resend(Burst burst, long nowNanos) {
+        open().resend(Frames.of(burst), nowNanos);
+    }
+
+    /** Ends a connection. False if the handle has lapsed. */
+    public boolean remove(long handle, long nowNanos) {
+        return open().remove(handle, nowNanos);
+    }
+
+    /** The next connection of a walk, or null at its end. */
+    public @Nullable Connection next(ConnectionCursor cursor) {
+        var found = open().connectionFrom(cursor.position);
+        cursor.position = found == null ? Integer.MAX_VALUE : found.index() + 1;
+        return found;
+    }
+
+    /** Connections are unaffected. Packets that it still holds are dropped, so poll first. */
+    @Override
+    public void close() {
+        if (!closed) {
+            crew.dismiss(pipeline);
+            closed = true;
+        }
+    }
+
+    private Pipeline open() {
+        if (closed) {
+            throw new IllegalStateException("this worker is closed");
+        }
+        return pipeline;
+    }
+}

@@ -1,0 +1,63 @@
+package io.millrace.engine.internal;
+
+import io.millrace.engine.PortPolicy;
+import io.millrace.engine.Timeouts;
+import io.millrace.engine.internal.nat.NatTable;
+import io.millrace.engine.internal.plan.Plans;
+import io.millrace.engine.internal.port.ExceptionRing;
+import io.millrace.engine.internal.port.Ports;
+import io.millrace.engine.internal.state.Connections;
+import io.millrace.engine.internal.state.DatagramTable;
+import io.millrace.engine.internal.state.IdleLimits;
+import io.millrace.hash.internal.Arena;
+import java.util.List;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/** Everything that an engine's workers share. */
+public final class Core {
+    public final Settings settings;
+    public final Arena arena = new Arena("engine");
+    public final Chores chores = new Chores();
+    public final Plans plans = new Plans();
+    public final Ports ports;
+    public final ExceptionRing exceptions;
+    public final Connections connections;
+    public final NatTable nat;
+    public final DatagramTable datagrams;
+
+    private volatile IdleLimits idleLimits;
+
+    public Core(
+            Settings settings,
+            Timeouts timeouts,
+            @Nullable PortPolicy uplink,
+            List<PortPolicy> policies,
+            RandomGenerator random) {
+        this.settings = settings;
+        idleLimits = new IdleLimits(timeouts);
+        // Before any native memory is reserved, since these may throw.
+        ports = new Ports(uplink, policies, chores::requestReview);
+        exceptions = new ExceptionRing(settings.exceptionQueueBytes(), settings.exceptionVlan(), ports);
+        connections = new Connections(arena, settings.maxConnections(), settings.maxWorkers(), random);
+        nat = new NatTable(arena, settings.maxConnections(), settings.maxWorkers(), random);
+        datagrams = new DatagramTable(arena, settings.maxWorkers(), random);
+    }
+
+    public IdleLimits idleLimits() {
+        return idleLimits;
+    }
+
+    public synchronized void setTimeouts(Timeouts timeouts) {
+        IdleLimits old = idleLimits;
+        idleLimits = new IdleLimits(timeouts);
+        if (idleLimits.isAnyShorterThan(old)) {
+            chores.requestReview();
+        }
+    }
+
+    public void close() {
+        arena.close();
+        chores.close();
+    }
+}

@@ -1,0 +1,206 @@
+package io.millrace.engine.internal.judge;
+
+import static io.millrace.engine.internal.judge.Judgement.PASSES;
+
+import io.millrace.engine.Layer;
+import io.millrace.engine.internal.nat.Mappings;
+import io.millrace.engine.internal.plan.Draft;
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.plan.Step;
+import io.millrace.engine.internal.port.PortState;
+import io.millrace.engine.internal.port.Ports;
+import io.millrace.engine.internal.port.Regime;
+import io.millrace.engine.internal.port.Topology;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.Link;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.TupleStack;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a packet's header values through the layers that lie on its way. One a worker; each ruling replaces the last. */
+public final class Judge {
+    private static final Step ADD_ETHERNET = Step.of("push_ethernet", "pop_ethernet");
+    private static final Step STRIP_ETHERNET = ADD_ETHERNET.inverse();
+
+    private final Ports ports;
+    private final Mappings mappings;
+    private final Consumer<Throwable> onError;
+    private final Judgement judgement;
+    private final Tuple scratch = new Tuple();
+
+    private @Nullable Regime first;
+    private @Nullable Regime peer;
+
+    public Judge(Ports ports, Mappings mappings, Consumer<Throwable> onError) {
+        this.ports = ports;
+        this.mappings = mappings;
+        this.onError = onError;
+        judgement = new Judgement(mappings);
+    }
+
+    /**
+     * Rules on a packet. Whatever the result, the caller ends with {@link #handOverLeases} or {@link #releaseLeases}.
+     *
+     * @param standIn a controller's layer, asked in place of a punt
+     * @param previous how the connection has been leaving, if it exists
+     * @return {@link Judgement#PASSES}, or the packet's result
+     */
+    public int rule(
+            Tuple[] groups,
+            int depth,
+            int ingress,
+            boolean makesConnection,
+            @Nullable Layer standIn,
+            @Nullable Tuple previous) {
+        Judgement j = judgement;
+        j.stack.copyFrom(groups, depth);
+        j.draft.begin(ingress);
+        j.topology = ports.topology();
+        j.makesConnection = makesConnection;
+        j.standIn = standIn;
+        j.previous = previous;
+        j.result = PASSES;
+        j.wrapped = 0;
+        j.answered = j.turnsRound = j.local = false;
+        peer = null;
+        try {
+            route(ingress);
+        } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
+            j.result = Descriptor.dropped(DropReason.LAYER_FAILED);
+            j.answered = false;
+            onError.accept(e);
+        }
+        return j.result;
+    }
+
+    public Draft draft() {
+        return judgement.draft;
+    }
+
+    /** The packet as it would leave. */
+    public TupleStack outcome() {
+        return judgement.stack;
+    }
+
+    /** Whether the sender of a refused packet is to be told. */
+    public boolean answersSender() {
+        return judgement.answered;
+    }
+
+    /** The port whose layers were asked first; null only if the packet had none to go to. */
+    public @Nullable Regime first() {
+        return first;
+    }
+
+    /** The receiver, if it is another port of the network. */
+    public @Nullable Regime peer() {
+        return peer;
+    }
+
+    /** Whether a packet from the uplink is one that a port owns. */
+    public boolean isOwned(Tuple[] groups, int depth, int portId) {
+        Regime regime = ports.topology().regime(portId);
+        return regime != null && Topology.owns(regime, groups, depth, scratch);
+    }
+
+    public boolean hasLeasesOf(long connection) {
+        for (int i = 0; i < ConnectionRecord.MAX_LEASES; i++) {
+            if (lease(i) != ConnectionRecord.lease(connection, i)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Writes the leases into a record. They are the connection's only after {@link #handOverLeases}. */
+    public void writeLeases(long connection) {
+        for (int i = 0; i < ConnectionRecord.MAX_LEASES; i++) {
+            ConnectionRecord.setLease(connection, i, lease(i));
+        }
+    }
+
+    public void handOverLeases() {
+        judgement.leaseCount = 0;
+    }
+
+    public void releaseLeases() {
+        while (judgement.leaseCount > 0) {
+            mappings.release(judgement.leases[--judgement.leaseCount]);
+        }
+    }
+
+    private int lease(int index) {
+        return index < judgement.leaseCount ? judgement.leases[index] : ConnectionRecord.NONE;
+    }
+
+    private void route(int ingress) {
+        Judgement j = judgement;
+        boolean fromUplink = ingress == ports.uplinkId;
+        boolean turned = (ingress & Plan.TURNED) != 0;
+        Regime regime = fromUplink
+                ? j.topology.ownerOf(j.stack.groups, j.stack.depth, scratch)
+                : j.topology.regime(ingress & ~Plan.TURNED);
+        first = regime;
+        if (regime == null) {
+            j.drop(fromUplink ? DropReason.NO_OWNER : DropReason.UNKNOWN_PORT);
+            return;
+        }
+        j.draft.generation = regime.generation;
+        if (fromUplink || turned) {
+            j.dependOn(fromUplink ? j.topology.unkeyedFields() : 0);
+            j.local = turned;
+            cross(regime, false);
+        } else {
+            cross(regime, true);
+            leave(regime);
+        }
+    }
+
+    private void leave(Regime sender) {
+        Judgement j = judgement;
+        if (j.result != PASSES) {
+            return;
+        }
+        if (j.turnsRound && j.wrapped == 0) {
+            j.draft.egress = sender.port.id() | Plan.TURNED;
+            return;
+        }
+        Regime receiver = j.wrapped == 0 ? j.neighbour() : null;
+        if (receiver != null) {
+            peer = receiver;
+            j.local = true;
+            cross(receiver, false);
+        } else if (ports.uplinkId != Ports.NO_UPLINK) {
+            j.draft.egress = ports.uplinkId;
+        }
+    }
+
+    /** Layers work on Ethernet frames, unless both sides of them are bare IP. */
+    private void cross(Regime regime, boolean outbound) {
+        Judgement j = judgement;
+        j.regime = regime;
+        j.outbound = outbound;
+        j.draft.peerGeneration = regime.generation;
+        j.draft.strictTcp |= regime.policy.strictTcp();
+        j.draft.egress = regime.port.id();
+        PortState uplink = ports.uplink();
+        Link near = regime.port.link();
+        Link far = uplink == null ? near : uplink.link();
+        if (near != far && (outbound ? near : far) == Link.IP) {
+            j.add(ADD_ETHERNET);
+            j.stack.outermost().hasEthernet = true;
+        }
+        Layer[] layers = regime.layers;
+        for (int i = 0; i < layers.length && j.result == PASSES; i++) {
+            layers[outbound ? i : layers.length - 1 - i].decide(j);
+        }
+        if (near != far && (outbound ? far : near) == Link.IP && j.result == PASSES) {
+            j.add(STRIP_ETHERNET);
+            j.stack.outermost().hasEthernet = false;
+            j.stack.outermost().vlans = 0;
+        }
+    }
+}

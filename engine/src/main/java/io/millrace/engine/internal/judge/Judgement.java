@@ -1,0 +1,335 @@
+package io.millrace.engine.internal.judge;
+
+import io.millrace.engine.Address;
+import io.millrace.engine.Decision;
+import io.millrace.engine.Endpoint;
+import io.millrace.engine.Layer;
+import io.millrace.engine.Match;
+import io.millrace.engine.Port;
+import io.millrace.engine.internal.match.Rule;
+import io.millrace.engine.internal.nat.Mappings;
+import io.millrace.engine.internal.nat.NatPool;
+import io.millrace.engine.internal.plan.Draft;
+import io.millrace.engine.internal.plan.Step;
+import io.millrace.engine.internal.port.Regime;
+import io.millrace.engine.internal.port.Topology;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.hash.internal.Memory;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.TupleStack;
+import io.millrace.parser.internal.Wire;
+import io.millrace.vm.Program;
+import io.millrace.vm.internal.Code;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The {@link Decision} that layers see, with the further methods that the built-in ones use. It edits no packet: it
+ * keeps the headers' values as each layer leaves them, and drafts the program that will do the same.
+ */
+@SuppressWarnings("NullAway.Init") // the judge sets the topology and the regime before any layer is asked
+public final class Judgement implements Decision {
+    /** The result while no layer has stopped the packet. Any other is a {@link Descriptor} result. */
+    public static final int PASSES = 0;
+
+    public final Draft draft = new Draft();
+    public final TupleStack stack = new TupleStack();
+
+    Topology topology;
+    Regime regime;
+    boolean outbound;
+    /** Whether the packet is known to go to another port or round again, and not to the uplink. */
+    boolean local;
+
+    boolean turnsRound;
+    boolean makesConnection;
+    /** How many of the stack's groups the layers have added. */
+    int wrapped;
+
+    int result;
+    boolean answered;
+    @Nullable
+    Layer standIn;
+
+    @Nullable
+    Tuple previous;
+
+    final int[] leases = new int[ConnectionRecord.MAX_LEASES];
+    int leaseCount;
+
+    private final Mappings mappings;
+    private final CustomSteps customSteps = new CustomSteps();
+    private boolean standingIn;
+
+    Judgement(Mappings mappings) {
+        this.mappings = mappings;
+    }
+
+    public static Judgement of(Decision decision) {
+        return (Judgement) decision;
+    }
+
+    /** The outermost group. Only a layer that adds a step to match may change it. */
+    public Tuple view() {
+        draft.judgedEnvelope |= stack.depth - wrapped > 1;
+        return stack.outermost();
+    }
+
+    /** Says that the decision depends on these of a {@link Rule}'s fields, where the packet has them outside its key. */
+    public void dependOn(int unkeyedFields) {
+        if (unkeyedFields == 0 || wrapped > 0) {
+            return;
+        }
+        Tuple packet = stack.outermost();
+        if (((unkeyedFields & Rule.ICMP_TYPE) != 0 && packet.icmpType != Tuple.ABSENT)
+                || ((unkeyedFields & Rule.ROCE_QP) != 0 && packet.proto == Wire.UDP && packet.dstPort == Wire.ROCE_PORT)) {
+            draft.guard |= Keys.UNKEYED_INNERMOST;
+        }
+        if ((unkeyedFields & Rule.SRC_PORT) != 0 && packet.isTunnel() && packet.proto == Wire.UDP) {
+            draft.guard |= Keys.UNKEYED_ENTROPY;
+        }
+    }
+
+    public boolean matches(Rule rule) {
+        dependOn(rule.unkeyedFields());
+        return rule.matches(view());
+    }
+
+    /** False for a packet that is judged alone, such as a stray ICMP error. No state can be kept for it. */
+    public boolean makesConnection() {
+        return makesConnection;
+    }
+
+    /** When a connection is judged again: its innermost group as it has been leaving. */
+    public @Nullable Tuple previous() {
+        return previous;
+    }
+
+    /** Whether the packet, as it now is, stays off the uplink, and so needs no tunnel. */
+    public boolean staysLocal() {
+        return local || turnsRound || (outbound && wrapped == 0 && neighbour() != null);
+    }
+
+    /** Makes an outbound packet come in again once it has crossed the layers. */
+    public void turnRound() {
+        turnsRound = true;
+    }
+
+    public void drop(DropReason reason) {
+        stop(Descriptor.dropped(reason));
+    }
+
+    /** Drops the packet, and tells its sender. */
+    public void refuse(DropReason reason) {
+        answered |= result == PASSES;
+        drop(reason);
+    }
+
+    /** Adds a step. If this returns true, the caller writes its operands at the two addresses below. */
+    public boolean add(Step step) {
+        if (!draft.add(step)) {
+            drop(DropReason.TOO_MANY_ACTIONS);
+        }
+        return result == PASSES;
+    }
+
+    public long requestOperands() {
+        return draft.lastRequestOperands();
+    }
+
+    public long replyOperands() {
+        return draft.replyOperands();
+    }
+
+    /** Shows the packet inside a new outer group. False, and a drop, if that is one too many. */
+    public boolean push(Tuple outer) {
+        if (stack.depth == stack.groups.length) {
+            drop(DropReason.TOO_DEEP);
+            return false;
+        }
+        stack.push(outer);
+        wrapped++;
+        return true;
+    }
+
+    /** Leases the mapping of the packet's source, for as long as the connection lasts; negative, and a drop, if none. */
+    public int lease(NatPool pool) {
+        if (!makesConnection || leaseCount == leases.length) {
+            drop(makesConnection ? DropReason.TOO_MANY_ACTIONS : DropReason.NO_CONNECTION);
+            return -1;
+        }
+        int lease = mappings.lease(regime.port.id(), view(), pool);
+        if (lease < 0) {
+            refuse(lease == Mappings.EXHAUSTED ? DropReason.NAT_PORTS_EXHAUSTED : DropReason.NAT_SOURCE_LIMIT);
+        } else {
+            leases[leaseCount++] = lease;
+        }
+        return lease;
+    }
+
+    public Address leasedAddress(int lease) {
+        return mappings.address(lease);
+    }
+
+    public int leasedPort(int lease) {
+        return mappings.port(lease);
+    }
+
+    /** Sets one end of the packet. A port of {@link #ABSENT}, or one that the packet lacks, is left alone. */
+    public void rewrite(boolean source, Address address, int port) {
+        Tuple packet = view();
+        int version = packet.ipVersion;
+        if (address.version() != version) {
+            throw new IllegalArgumentException("the packet cannot take the IPv" + address.version() + " address " + address);
+        }
+        boolean withPort = port != ABSENT && Rewrites.hasPort(packet, source);
+        if (!add(Rewrites.step(source, version, withPort))) {
+            return;
+        }
+        long request = Rewrites.putAddress(requestOperands(), version, address.high(), address.low());
+        long reply = source
+                ? Rewrites.putAddress(replyOperands(), version, packet.srcHigh, packet.srcLow)
+                : Rewrites.putAddress(replyOperands(), version, packet.dstHigh, packet.dstLow);
+        if (withPort) {
+            Memory.put16(request, port);
+            Memory.put16(reply, source ? packet.srcPort : packet.dstPort);
+        }
+        if (source) {
+            packet.srcHigh = address.high();
+            packet.srcLow = address.low();
+            packet.srcPort = withPort ? port : packet.srcPort;
+            draft.rewritesSource = true;
+        } else {
+            packet.dstHigh = address.high();
+            packet.dstLow = address.low();
+            packet.dstPort = withPort ? port : packet.dstPort;
+        }
+    }
+
+    @Override
+    public Port port() {
+        return regime.port;
+    }
+
+    @Override
+    public boolean isOutbound() {
+        return outbound;
+    }
+
+    @Override
+    public int ipVersion() {
+        return view().ipVersion;
+    }
+
+    @Override
+    public int protocol() {
+        return ipVersion() == 0 ? ABSENT : view().proto;
+    }
+
+    @Override
+    public Endpoint source() {
+        Tuple packet = ipPacket();
+        dependOn(Rule.SRC_PORT);
+        return new Endpoint(Address.of(packet.ipVersion, packet.srcHigh, packet.srcLow), packet.srcPort);
+    }
+
+    @Override
+    public Endpoint destination() {
+        Tuple packet = ipPacket();
+        return new Endpoint(Address.of(packet.ipVersion, packet.dstHigh, packet.dstLow), packet.dstPort);
+    }
+
+    @Override
+    public int sourcePort() {
+        dependOn(Rule.SRC_PORT);
+        return Wire.hasPorts(protocol()) ? view().srcPort : ABSENT;
+    }
+
+    @Override
+    public int destinationPort() {
+        return Wire.hasPorts(protocol()) ? view().dstPort : ABSENT;
+    }
+
+    @Override
+    public int vlan() {
+        return view().vlans == 0 ? ABSENT : view().vlan(0);
+    }
+
+    @Override
+    public boolean matches(Match match) {
+        return matches(Rule.of(match));
+    }
+
+    @Override
+    public void drop() {
+        drop(DropReason.DENIED);
+    }
+
+    @Override
+    public void reject() {
+        refuse(DropReason.REJECTED);
+    }
+
+    @Override
+    public void punt() {
+        if (standIn == null || standingIn) {
+            stop(Descriptor.PUNTED);
+            return;
+        }
+        standingIn = true;
+        try {
+            standIn.decide(this);
+        } finally {
+            standingIn = false;
+        }
+    }
+
+    @Override
+    public void setSource(Address address) {
+        rewrite(true, address, ABSENT);
+    }
+
+    @Override
+    public void setSource(Endpoint endpoint) {
+        rewrite(true, endpoint.address(), endpoint.port());
+    }
+
+    @Override
+    public void setDestination(Address address) {
+        rewrite(false, address, ABSENT);
+    }
+
+    @Override
+    public void setDestination(Endpoint endpoint) {
+        rewrite(false, endpoint.address(), endpoint.port());
+    }
+
+    @Override
+    public void run(Program request, Program reply) {
+        if (add(customSteps.of(request, reply))) {
+            int depth = stack.depth;
+            customSteps.predict(request, stack);
+            wrapped = Math.max(0, wrapped + stack.depth - depth);
+        }
+    }
+
+    @Nullable
+    Regime neighbour() {
+        return topology.neighbourOf(regime, stack.outermost());
+    }
+
+    private void stop(int verdict) {
+        if (result == PASSES) {
+            result = verdict;
+        }
+    }
+
+    private Tuple ipPacket() {
+        if (ipVersion() == 0) {
+            throw new IllegalStateException("the frame is not IP; ask ipVersion() first");
+        }
+        return view();
+    }
+}

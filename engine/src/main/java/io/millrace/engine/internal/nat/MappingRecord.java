@@ -1,0 +1,105 @@
+package io.millrace.engine.internal.nat;
+
+import static io.millrace.hash.internal.Memory.getInt;
+import static io.millrace.hash.internal.Memory.getLong;
+import static io.millrace.hash.internal.Memory.putInt;
+import static io.millrace.hash.internal.Memory.putLong;
+
+import io.millrace.flowtable.internal.Layout;
+import io.millrace.hash.internal.Memory;
+import io.millrace.parser.internal.Tuple;
+
+/**
+ * One inside endpoint's outside address and port, or one inside host's count of them.
+ *
+ * <pre>
+ *  0      8             16           20        24       28
+ *  | head | address, low | references | outside | source |        spill: | address, high | VLANs |
+ *
+ *  head:     inside port (16), owner (16), protocol (8), variant (8), IPv6 (1), long key (1), is a count (1)
+ *  outside:  the address's id (16), port (16)
+ * </pre>
+ *
+ * Only the references change. Once they reach 0 they stay there.
+ */
+final class MappingRecord {
+    static final int MAX_KEY_WORDS = 4;
+    static final Layout LAYOUT = new Layout(32, 2, MAX_KEY_WORDS, 2);
+
+    private static final int REFERENCES = 2 * Long.BYTES;
+    private static final int OUTSIDE = REFERENCES + Integer.BYTES;
+    private static final int SOURCE = OUTSIDE + Integer.BYTES;
+
+    private static final long IS_COUNT = 1;
+    private static final long LONG_KEY = 2;
+    private static final long IPV6 = 4;
+
+    private MappingRecord() {}
+
+    static void writeKey(long key, int owner, Tuple inside, int variant) {
+        writeKey(key, owner, inside, (long) inside.srcPort << 40 | (long) inside.proto << 16 | variant << 8);
+    }
+
+    static void writeCountKey(long key, int owner, Tuple inside) {
+        writeKey(key, owner, inside, IS_COUNT);
+    }
+
+    private static void writeKey(long key, int owner, Tuple inside, long bits) {
+        long shape = (inside.ipVersion == 6 ? IPV6 | LONG_KEY : 0) | (inside.vlans != 0 ? LONG_KEY : 0);
+        putLong(key, bits | (long) owner << 24 | shape);
+        putLong(key + 8, inside.srcLow);
+        putLong(key + 16, inside.srcHigh);
+        putLong(key + 24, inside.vlans);
+    }
+
+    /** Of a key or a record. */
+    static int keyWords(long at) {
+        return (getLong(at) & LONG_KEY) != 0 ? MAX_KEY_WORDS : 2;
+    }
+
+    static boolean isCount(long record) {
+        return (getLong(record) & IS_COUNT) != 0;
+    }
+
+    static int proto(long record) {
+        return (int) (getLong(record) >>> 16) & 0xff;
+    }
+
+    static void init(long record, int outside, int source) {
+        putInt(record + REFERENCES, 1);
+        putInt(record + OUTSIDE, outside);
+        putInt(record + SOURCE, source);
+    }
+
+    static int outside(int addressId, int port) {
+        return addressId << 16 | port;
+    }
+
+    static int outsideAddressId(long record) {
+        return getInt(record + OUTSIDE) >>> 16;
+    }
+
+    static int outsidePort(long record) {
+        return getInt(record + OUTSIDE) & 0xffff;
+    }
+
+    /** The slot of the host's count, or none. */
+    static int source(long record) {
+        return getInt(record + SOURCE);
+    }
+
+    /** Adds a reference unless there are none or {@code limit}. Returns how many there were. */
+    static int addReference(long record, int limit) {
+        while (true) {
+            int references = Memory.getIntVolatile(record + REFERENCES);
+            if (references == 0 || references >= limit || Memory.casInt(record + REFERENCES, references, references + 1)) {
+                return references;
+            }
+        }
+    }
+
+    /** True for the last. */
+    static boolean dropReference(long record) {
+        return Memory.getAndAddInt(record + REFERENCES, -1) == 1;
+    }
+}

@@ -1,0 +1,172 @@
+package io.millrace.engine.internal.nat;
+
+import static io.millrace.flowtable.internal.Table.NONE;
+
+import io.millrace.engine.Address;
+import io.millrace.flowtable.internal.Access;
+import io.millrace.flowtable.internal.Table;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.Tuple;
+
+/**
+ * One worker's access to NAT mappings. An inside endpoint keeps one outside address and port for every destination (RFC
+ * 4787, REQ-1), shares it with no other (REQ-3), and loses it with its last connection. A lease is one counted
+ * reference, named by the mapping's slot.
+ *
+ * <p>An endpoint needs a second mapping when a pool does not permit its first: under two NAT layers, or while old
+ * connections outlast a change of pool. These are numbered variants of one key.
+ */
+public final class Mappings {
+    public static final int EXHAUSTED = -1;
+    public static final int OVER_SOURCE_LIMIT = -2;
+
+    private static final int AGAIN = -3;
+    private static final int HELD = Access.FIRST_HAZARD;
+    private static final int MAX_VARIANTS = 16;
+    private static final int MAX_ATTEMPTS = 16;
+    private static final int MAX_ADDRESSES_TRIED = 32;
+
+    private final NatTable shared;
+    private final Table table;
+    private final Access access;
+    private final Scratch scratch = new Scratch(MappingRecord.MAX_KEY_WORDS * Long.BYTES);
+    private final long key = scratch.address;
+
+    public Mappings(NatTable shared, int thread) {
+        this.shared = shared;
+        table = shared.table;
+        access = new Access(table, thread);
+    }
+
+    /** A lease on the mapping of a packet's source, or {@link #EXHAUSTED} or {@link #OVER_SOURCE_LIMIT}. */
+    public int lease(int owner, Tuple inside, NatPool pool) {
+        for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+            int lease = tryLease(owner, inside, pool);
+            if (lease != AGAIN) {
+                return lease;
+            }
+        }
+        return EXHAUSTED;
+    }
+
+    public Address address(int lease) {
+        return shared.outside(MappingRecord.outsideAddressId(table.record(lease))).address;
+    }
+
+    public int port(int lease) {
+        return MappingRecord.outsidePort(table.record(lease));
+    }
+
+    /** Needs no hazard: the reference itself keeps the record. */
+    public void release(int lease) {
+        if (lease != NONE && MappingRecord.dropReference(table.record(lease))) {
+            table.retire(lease);
+            dispose(lease);
+        }
+    }
+
+    public void releaseHazards() {
+        access.release();
+    }
+
+    private int tryLease(int owner, Tuple inside, NatPool pool) {
+        int variants = shared.variants.get();
+        int vacant = variants;
+        for (int variant = 0; variant < variants; variant++) {
+            MappingRecord.writeKey(key, owner, inside, variant);
+            int slot = find();
+            if (slot == NONE) {
+                vacant = Math.min(vacant, variant);
+            } else if (pool.permits(address(slot), port(slot))) {
+                return share(slot, Integer.MAX_VALUE);
+            }
+        }
+        if (vacant == variants) {
+            if (vacant == MAX_VARIANTS) {
+                return EXHAUSTED;
+            }
+            shared.variants.compareAndSet(variants, variants + 1);
+        }
+        return create(owner, inside, pool, vacant);
+    }
+
+    private int create(int owner, Tuple inside, NatPool pool, int variant) {
+        int source = NONE;
+        if (pool.portsPerSource != NatPool.UNLIMITED) {
+            MappingRecord.writeCountKey(key, owner, inside);
+            int slot = find();
+            source = slot == NONE ? insert(0, NONE) : share(slot, pool.portsPerSource);
+            if (source < 0) {
+                return source;
+            }
+        }
+        for (int attempt = 0; attempt < Math.min(pool.addresses.size(), MAX_ADDRESSES_TRIED); attempt++) {
+            OutsideAddress outside = shared.outside(pool.addressFor(inside.srcHigh, inside.srcLow, attempt));
+            int port = outside == null ? OutsideAddress.NONE : takePort(outside, inside, pool);
+            if (outside != null && port != OutsideAddress.NONE) {
+                MappingRecord.writeKey(key, owner, inside, variant);
+                int lease = insert(MappingRecord.outside(outside.id, port), source);
+                if (lease < 0) {
+                    outside.free(inside.proto, port);
+                    release(source);
+                }
+                return lease;
+            }
+        }
+        release(source);
+        return EXHAUSTED;
+    }
+
+    private int takePort(OutsideAddress outside, Tuple inside, NatPool pool) {
+        int own = inside.srcPort;
+        if (own >= pool.firstPort && own <= pool.lastPort && outside.take(inside.proto, own)) {
+            return own;
+        }
+        long hash = (inside.srcHigh * shared.secret + inside.srcLow << 16 ^ inside.srcLow >>> 48 ^ own) * shared.secret;
+        hash = (hash ^ hash >>> 29) * shared.secret;
+        int start = pool.firstPort + (int) ((hash >>> 32) * (pool.lastPort - pool.firstPort + 1) >>> 32);
+        int port = outside.takeFirst(inside.proto, start, pool.lastPort);
+        return port != OutsideAddress.NONE ? port : outside.takeFirst(inside.proto, pool.firstPort, start - 1);
+    }
+
+    private int find() {
+        return access.find(key, MappingRecord.keyWords(key), HELD);
+    }
+
+    private int share(int slot, int limit) {
+        int references = MappingRecord.addReference(table.record(slot), limit);
+        if (references == 0) {
+            table.retire(slot); // for its last holder, who may be paused
+            return AGAIN;
+        }
+        return references >= limit ? OVER_SOURCE_LIMIT : slot;
+    }
+
+    private int insert(int outside, int source) {
+        if (!shared.entries.take(shared.maxEntries)) {
+            return EXHAUSTED;
+        }
+        int words = MappingRecord.keyWords(key);
+        int slot = access.claim(key, words);
+        if (slot != NONE) {
+            MappingRecord.init(table.record(slot), outside, source);
+            if (access.publish(slot, key, words, HELD)) {
+                return slot;
+            }
+            access.freeLater(slot, words);
+        }
+        shared.entries.giveBack();
+        return slot == NONE ? EXHAUSTED : AGAIN;
+    }
+
+    private void dispose(int slot) {
+        long record = table.record(slot);
+        int source = MappingRecord.source(record);
+        if (!MappingRecord.isCount(record)) {
+            shared.outside(MappingRecord.outsideAddressId(record)).free(MappingRecord.proto(record), port(slot));
+        }
+        shared.entries.giveBack();
+        access.freeLater(slot, MappingRecord.keyWords(record));
+        release(source);
+    }
+}

@@ -1,0 +1,145 @@
+package io.millrace.engine.internal.plan;
+import io.millrace.engine.Address;
+import io.millrace.parser.internal.Tuple;
+
+import io.millrace.vm.Program;
+import io.millrace.vm.internal.Code;
+import io.millrace.vm.internal.EndpointRewrite;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one direction of many connections does to its packets: their steps as one program, and where they then go.
+ * Immutable. Plans come in pairs, made together, and a reply's id is its request's plus one.
+ */
+public final class Plan {
+    /** In a port's id: the packet turns round there, and comes in again. */
+    public static final int TURNED = 0x8000;
+
+    static final Plan NONE = new Plan();
+
+    public final int id;
+    public final boolean reply;
+    public final Plan twin;
+    public final int egress;
+    public final Code code;
+    public final int operandBytes;
+    /** The same program for a plain frame, if it fuses and the packet then simply leaves. */
+    public final @Nullable EndpointRewrite rewrite;
+
+    public final boolean strictTcp;
+    /** The fields outside the key in which a packet must equal the connection's first, or be judged alone. */
+    public final long guard;
+    /** Whether a packet with a new envelope must be judged again. */
+    public final boolean judgedEnvelope;
+
+    public final boolean rewritesSource;
+
+    /** In the request's order. */
+    private final Step[] steps;
+
+    private final Generation generation;
+    private final Generation peerGeneration;
+
+    private Plan() {
+        this(new Draft(), -2, null);
+        generation.retire();
+    }
+
+    Plan(Draft draft, int id, @Nullable Plan request) {
+        this.id = id;
+        reply = request != null;
+        steps = request != null ? request.steps : Arrays.copyOf(draft.steps, draft.stepCount);
+        egress = reply ? draft.ingress : draft.egress;
+        generation = draft.generation;
+        peerGeneration = draft.peerGeneration;
+        strictTcp = draft.strictTcp;
+        guard = reply ? 0 : draft.guard;
+        judgedEnvelope = !reply && draft.judgedEnvelope;
+        rewritesSource = draft.rewritesSource;
+        Program[] parts = new Program[steps.length];
+        Arrays.setAll(parts, part -> reply ? step(part).reply() : step(part).request());
+        code = Code.of(Program.sequence(List.of(parts)));
+        operandBytes = draft.operandBytes(reply);
+        rewrite = (egress & TURNED) == 0 ? code.endpointRewrite() : null;
+        twin = request != null ? request : new Plan(draft, id + 1, this);
+    }
+
+    public boolean isRetired() {
+        return generation.retired || peerGeneration.retired;
+    }
+
+    public int parts() {
+        return steps.length;
+    }
+
+    /** The step that this direction meets {@code part}th. */
+    public Step step(int part) {
+        return steps[reply ? steps.length - 1 - part : part];
+    }
+
+    /** The part after the last that takes this direction out of a tunnel, or 0. */
+    public int firstUnwrappedPart() {
+        int part = steps.length;
+        while (part > 0 && !unwraps(part - 1)) {
+            part--;
+        }
+        return part;
+    }
+
+    public int tunnelsUnwrapped() {
+        int count = 0;
+        for (int part = 0; part < steps.length; part++) {
+            count += unwraps(part) ? 1 : 0;
+        }
+        return count;
+    }
+
+    /** Whether a packet is addressed to the local end of each tunnel that this direction unwraps. */
+    public boolean endsTunnelsOf(Tuple[] groups, int depth) {
+        int group = 0;
+        for (int part = 0; part < steps.length; part++) {
+            if (unwraps(part)) {
+                Tuple outer = groups[group++];
+                Address local = step(part).address(outer.ipVersion);
+                if (group == depth || local == null || local.high() != outer.dstHigh || local.low() != outer.dstLow) {
+                    return false;
+                }
+            }
+        }
+        return true;
+    }
+
+    private boolean unwraps(int part) {
+        return step(part).role() == (reply ? Step.Role.WRAPS : Step.Role.UNWRAPS);
+    }
+
+    boolean isMadeFrom(Draft draft) {
+        if (generation != draft.generation
+                || peerGeneration != draft.peerGeneration
+                || egress != draft.egress
+                || twin.egress != draft.ingress
+                || guard != draft.guard
+                || judgedEnvelope != draft.judgedEnvelope
+                || steps.length != draft.stepCount) {
+            return false;
+        }
+        for (int i = 0; i < steps.length; i++) {
+            if (!isSame(steps[i], draft.steps[i])) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Two workers make a step each for one user's programs. */
+    @SuppressWarnings("ReferenceEquality")
+    private static boolean isSame(Step a, Step b) {
+        return a == b
+                || (a.request() == b.request()
+                        && a.reply() == b.reply()
+                        && a.role() == b.role()
+                        && a.addresses() == b.addresses());
+    }
+}

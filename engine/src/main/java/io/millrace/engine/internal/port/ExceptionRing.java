@@ -1,0 +1,124 @@
+package io.millrace.engine.internal.port;
+
+import io.millrace.engine.ExceptionPacket;
+import io.millrace.engine.ExceptionQueue;
+import io.millrace.engine.internal.Settings;
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.TcpState;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import org.agrona.concurrent.MessageHandler;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.agrona.concurrent.ringbuffer.ManyToOneRingBuffer;
+import org.agrona.concurrent.ringbuffer.RingBufferDescriptor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The exception queue. Fairness is by dynamic threshold (Choudhury and Hahne, 1998): a port may add only while it holds
+ * less than is free, so n greedy ports leave 1/(n + 1) for everyone else. Copies stop at half of that, so that they
+ * leave room for the same port's punts.
+ */
+public final class ExceptionRing implements ExceptionQueue {
+    private static final int MESSAGE_TYPE = 1;
+    private static final int MAC_BYTES = 12;
+
+    private final ManyToOneRingBuffer ring;
+    private final long address;
+    private final int vlan;
+    private final ExceptionEntry entry;
+    private final AtomicBoolean polling = new AtomicBoolean();
+    private final MessageHandler reader;
+    private Consumer<ExceptionPacket> handler = packet -> {};
+
+    public ExceptionRing(int bytes, int vlan, Ports ports) {
+        Scratch memory = new Scratch(bytes + RingBufferDescriptor.TRAILER_LENGTH);
+        ring = new ManyToOneRingBuffer(new UnsafeBuffer(memory.buffer()));
+        address = memory.address;
+        this.vlan = vlan;
+        entry = new ExceptionEntry(ports);
+        reader = (type, buffer, offset, length) -> {
+            entry.show(buffer, offset, length);
+            entry.chargedPort().exceptionBytes.addAndGet(-length);
+            handler.accept(entry);
+        };
+    }
+
+    @Override
+    public int poll(Consumer<ExceptionPacket> packetHandler, int limit) {
+        if (!polling.compareAndSet(false, true)) {
+            throw new IllegalStateException("the exception queue has one reader at a time");
+        }
+        try {
+            handler = packetHandler;
+            int count = ring.read(reader, limit);
+            // A read stops at the end of the ring.
+            return count < limit ? count + ring.read(reader, limit - count) : count;
+        } finally {
+            entry.hide();
+            polling.set(false);
+        }
+    }
+
+    public boolean punt(Packet packet, int ingress, PortState charged, long now) {
+        return copy(packet, ingress, charged, now, 0, null, 0, 0);
+    }
+
+    /** False if there is no room. {@code state} is null for a punt. */
+    public boolean copy(
+            Packet packet,
+            int ingress,
+            PortState charged,
+            long now,
+            long connection,
+            @Nullable TcpState state,
+            int senderSeq,
+            int receiverSeq) {
+        boolean tagged = vlan != Settings.NO_VLAN && packet.ethernet;
+        int bytes = ExceptionEntry.HEADER_BYTES + packet.length + (tagged ? Wire.VLAN_BYTES : 0);
+        int share = (ring.capacity() - ring.size()) >> (state == null ? 0 : 1);
+        int offset = bytes > ring.maxMsgLength() || charged.exceptionBytes.get() + bytes > share
+                ? -1
+                : ring.tryClaim(MESSAGE_TYPE, bytes);
+        if (offset < 0) {
+            return false;
+        }
+        charged.exceptionBytes.addAndGet(bytes);
+        long at = address + offset;
+        ExceptionEntry.write(at, now, ingress & Descriptor.MAX_PORT, packet.ethernet, charged.id(), packet.missing);
+        ExceptionEntry.writeTcp(at, connection, state, senderSeq, receiverSeq);
+        writeFrame(packet, tagged, at + ExceptionEntry.HEADER_BYTES);
+        ring.commit(offset);
+        return true;
+    }
+
+    /** Takes our tag off a frame that comes back from a controller. */
+    public void unmark(Packet packet) {
+        if (vlan != Settings.NO_VLAN
+                && packet.ethernet
+                && packet.length >= Wire.ETHERNET_BYTES + Wire.VLAN_BYTES
+                && (Memory.i32(packet.address + MAC_BYTES) & 0xffff0fff) == tag()) {
+            Memory.copy(packet.address, packet.address + Wire.VLAN_BYTES, MAC_BYTES);
+            packet.address += Wire.VLAN_BYTES;
+            packet.headroom += Wire.VLAN_BYTES;
+            packet.length -= Wire.VLAN_BYTES;
+        }
+    }
+
+    private void writeFrame(Packet packet, boolean tagged, long to) {
+        if (!tagged) {
+            Memory.copy(packet.address, to, packet.length);
+            return;
+        }
+        Memory.copy(packet.address, to, MAC_BYTES);
+        Memory.put32(to + MAC_BYTES, tag());
+        Memory.copy(packet.address + MAC_BYTES, to + MAC_BYTES + Wire.VLAN_BYTES, packet.length - MAC_BYTES);
+    }
+
+    private int tag() {
+        return Wire.TPID_CUSTOMER << 16 | vlan;
+    }
+}

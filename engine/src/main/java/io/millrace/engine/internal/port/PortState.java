@@ -1,0 +1,95 @@
+package io.millrace.engine.internal.port;
+
+import io.millrace.engine.Layer;
+import io.millrace.engine.Port;
+import io.millrace.engine.PortPolicy;
+import io.millrace.engine.internal.state.Quota;
+import io.millrace.parser.Link;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** What a port keeps from one policy to the next. */
+public final class PortState implements Port {
+    /** 1,000 a second, in bursts of up to 50, as Linux has it. */
+    private static final long ERROR_INTERVAL_NANOS = 1_000_000;
+
+    private static final long ERROR_BURST_NANOS = 50 * ERROR_INTERVAL_NANOS;
+
+    public final Quota connections = new Quota();
+    /** Where the last search for one of its closed connections stopped. A hint, so races do no harm. */
+    public int reclaimPosition;
+
+    final AtomicInteger exceptionBytes = new AtomicInteger();
+    /** The last that it had, once it is removed. */
+    volatile PortPolicy policy;
+
+    volatile boolean removed;
+
+    private final AtomicLong errorsPaidUntil = new AtomicLong(Long.MIN_VALUE);
+    private final Ports ports;
+    private final int id;
+    private final Link link;
+
+    PortState(Ports ports, int id, PortPolicy policy) {
+        this.ports = ports;
+        this.id = id;
+        this.policy = policy;
+        link = policy.link();
+    }
+
+    /** Whether the engine may answer one more of this port's packets with an error (RFC 1812, 4.3.2.8). */
+    public boolean mayReport(long now) {
+        long old = errorsPaidUntil.get();
+        long paid = Math.max(old, now) + ERROR_INTERVAL_NANOS;
+        return paid - now <= ERROR_BURST_NANOS && errorsPaidUntil.compareAndSet(old, paid);
+    }
+
+    public boolean isRemoved() {
+        return removed;
+    }
+
+    @Override
+    public int id() {
+        return id;
+    }
+
+    @Override
+    public Link link() {
+        return link;
+    }
+
+    @Override
+    public String name() {
+        return policy.name();
+    }
+
+    @Override
+    public PortPolicy policy() {
+        return policy;
+    }
+
+    @Override
+    public void replace(Layer... layers) {
+        ports.replace(this, old -> old.layers(layers));
+    }
+
+    @Override
+    public void replace(PortPolicy next) {
+        ports.replace(this, old -> next);
+    }
+
+    @Override
+    public void remove() {
+        ports.remove(this);
+    }
+
+    @Override
+    public int connections() {
+        return connections.used();
+    }
+
+    @Override
+    public String toString() {
+        return name();
+    }
+}

@@ -1,0 +1,232 @@
+package io.millrace.engine.internal.port;
+
+import io.millrace.engine.Port;
+import io.millrace.engine.PortPolicy;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The engine's ports. Changes take a lock among themselves, build a new {@link Topology} aside, publish it with one
+ * store, and then retire the generations that it replaces. Workers only read.
+ */
+@SuppressWarnings("ReferenceEquality") // a policy object that is reused means "unchanged"
+public final class Ports {
+    /** The last 15-bit id is kept for keys that belong to no port. */
+    public static final int MAX_PORTS = 0x7fff;
+
+    public static final int NO_UPLINK = -1;
+
+    public final int uplinkId;
+
+    private final AtomicReferenceArray<@Nullable PortState> byId = new AtomicReferenceArray<>(MAX_PORTS + 1);
+    private final Map<String, PortState> byName = new ConcurrentHashMap<>();
+    private final @Nullable PortState uplink;
+    private final Runnable onRemoval;
+    private volatile Topology topology = new Topology(List.of(), null);
+    private int nextId;
+
+    public Ports(@Nullable PortPolicy uplinkPolicy, List<PortPolicy> policies, Runnable onRemoval) {
+        this.onRemoval = onRemoval;
+        uplinkId = uplinkPolicy == null ? NO_UPLINK : Math.min(policies.size(), MAX_PORTS - 1);
+        uplink = uplinkPolicy == null ? null : new PortState(this, uplinkId, uplinkPolicy);
+        if (uplink != null) {
+            register(uplink);
+        }
+        replaceAll(policies);
+    }
+
+    public Topology topology() {
+        return topology;
+    }
+
+    public @Nullable PortState uplink() {
+        return uplink;
+    }
+
+    /** A removed port keeps its id until another needs it. */
+    public PortState require(int id) {
+        PortState port = id >= 0 && id < MAX_PORTS ? byId.get(id) : null;
+        if (port == null) {
+            throw new IllegalArgumentException("no port has the id " + id);
+        }
+        return port;
+    }
+
+    public @Nullable PortState find(String name) {
+        return byName.get(name);
+    }
+
+    public PortState named(String name) {
+        PortState port = find(name);
+        if (port == null) {
+            List<String> some = all().stream().limit(10).map(Port::name).toList();
+            throw new IllegalArgumentException("no port is named \"%s\"; there are %s".formatted(name, some));
+        }
+        return port;
+    }
+
+    public List<Port> all() {
+        List<Port> all = new ArrayList<>();
+        topology.regimes.forEach(regime -> all.add(regime.port));
+        if (uplink != null) {
+            all.add(uplink);
+        }
+        return List.copyOf(all);
+    }
+
+    public synchronized Port add(PortPolicy policy) {
+        List<PortPolicy> policies = policies();
+        policies.add(policy);
+        replaceAll(policies);
+        return named(policy.name());
+    }
+
+    synchronized void replace(PortState port, UnaryOperator<PortPolicy> change) {
+        List<PortPolicy> policies = policies();
+        int index = indexOf(port);
+        PortPolicy next = change.apply(port.policy);
+        if (!next.name().equals(port.name())) {
+            throw new IllegalArgumentException(
+                    "port \"%s\" cannot take the policy of \"%s\"".formatted(port.name(), next.name()));
+        }
+        policies.set(index, next == port.policy ? next.layers(next.layers()) : next); // always a new generation
+        replaceAll(policies);
+    }
+
+    synchronized void remove(PortState port) {
+        List<PortPolicy> policies = policies();
+        policies.remove(indexOf(port));
+        replaceAll(policies);
+    }
+
+    public synchronized void replaceAll(List<PortPolicy> policies) {
+        validate(policies);
+        Topology old = topology;
+        List<Regime> regimes = new ArrayList<>();
+        Set<Integer> newIds = new HashSet<>();
+        for (PortPolicy policy : policies) {
+            PortState port = byName.get(policy.name());
+            Regime current = port == null ? null : old.regime(port.id());
+            regimes.add(
+                    current != null && current.policy == policy
+                            ? current
+                            : new Regime(port != null ? port : new PortState(this, freeId(newIds), policy), policy));
+        }
+        boolean moved = renewDisplaced(old.regimes, regimes);
+        publish(old, new Topology(regimes, moved ? null : old));
+    }
+
+    private void validate(List<PortPolicy> policies) {
+        Map<String, PortPolicy> seen = new HashMap<>();
+        String ownsTheRest = null;
+        for (PortPolicy policy : policies) {
+            String name = policy.name();
+            PortState existing = byName.get(name);
+            if (seen.put(name, policy) != null || (existing != null && existing == uplink)) {
+                throw new IllegalArgumentException("two ports are named \"%s\"".formatted(name));
+            }
+            if (existing != null && existing.link() != policy.link()) {
+                throw new IllegalArgumentException(
+                        "port \"%s\" cannot change its link; remove it, and then add it".formatted(name));
+            }
+            if (uplink != null && policy.owns().isEmpty()) {
+                if (ownsTheRest != null) {
+                    throw new IllegalArgumentException(
+                            "ports \"%s\" and \"%s\" would both get all that comes from the uplink; say what each owns"
+                                    .formatted(ownsTheRest, name));
+                }
+                ownsTheRest = name;
+            }
+        }
+    }
+
+    /**
+     * A port whose claim changes can take packets from the ports after it, from the one that owns the rest, and from
+     * the uplink side of its network. Those get a new generation too. Returns whether any claim changed.
+     */
+    private static boolean renewDisplaced(List<Regime> old, List<Regime> regimes) {
+        Set<String> networks = new HashSet<>();
+        int firstChanged = regimes.size();
+        int place = 0;
+        for (int i = 0; i < regimes.size(); i++) {
+            Regime regime = regimes.get(i);
+            int before = place;
+            while (before < old.size() && old.get(before).port != regime.port) {
+                before++;
+            }
+            place = before < old.size() ? before + 1 : place;
+            if (before == old.size() || !old.get(before).isPlacedLike(regime)) {
+                firstChanged = Math.min(firstChanged, i);
+                regime.policy.network().ifPresent(networks::add);
+            }
+        }
+        for (int i = 0; firstChanged < regimes.size() && i < regimes.size(); i++) {
+            Regime regime = regimes.get(i);
+            if (i > firstChanged || regime.owns == null || networks.contains(regime.network)) {
+                regimes.set(i, new Regime(regime.port, regime.policy));
+            }
+        }
+        return firstChanged < regimes.size() || old.size() != regimes.size();
+    }
+
+    private void publish(Topology old, Topology next) {
+        for (Regime regime : next.regimes) {
+            if (old.regime(regime.port.id()) != regime) {
+                regime.port.policy = regime.policy;
+                register(regime.port);
+            }
+        }
+        topology = next;
+        for (Regime regime : old.regimes) {
+            Regime successor = next.regime(regime.port.id());
+            if (successor != regime) {
+                regime.generation.retire();
+            }
+            if (successor == null) {
+                byName.remove(regime.port.name());
+                regime.port.removed = true;
+                onRemoval.run();
+            }
+        }
+    }
+
+    private void register(PortState port) {
+        byId.set(port.id(), port);
+        byName.put(port.name(), port);
+    }
+
+    /** Ids go round, and one is reused only when nothing of its last port is left for the new one to inherit. */
+    private int freeId(Set<Integer> justTaken) {
+        for (int tries = 0; tries < MAX_PORTS; tries++) {
+            int id = nextId;
+            nextId = (nextId + 1) % MAX_PORTS;
+            PortState last = byId.get(id);
+            boolean free = last == null || (last.removed && last.connections() == 0 && last.exceptionBytes.get() == 0);
+            if (free && justTaken.add(id)) {
+                return id;
+            }
+        }
+        throw new IllegalArgumentException("an engine has at most " + MAX_PORTS + " ports");
+    }
+
+    private List<PortPolicy> policies() {
+        return new ArrayList<>(topology.regimes.stream().map(regime -> regime.policy).toList());
+    }
+
+    private int indexOf(PortState port) {
+        Regime regime = port.removed ? null : topology.regime(port.id());
+        if (regime == null) {
+            throw new IllegalStateException(
+                    port == uplink ? "the uplink has no policy" : "port \"%s\" was removed".formatted(port.name()));
+        }
+        return topology.regimes.indexOf(regime);
+    }
+}

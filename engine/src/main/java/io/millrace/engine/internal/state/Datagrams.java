@@ -1,0 +1,189 @@
+package io.millrace.engine.internal.state;
+
+import static io.millrace.engine.internal.state.DatagramTable.EXPIRY;
+import static io.millrace.engine.internal.state.DatagramTable.FIRST;
+import static io.millrace.engine.internal.state.DatagramTable.SECOND;
+import static io.millrace.flowtable.internal.Table.NONE;
+import static io.millrace.hash.internal.Memory.getLong;
+import static io.millrace.hash.internal.Memory.putLong;
+
+import io.millrace.flowtable.internal.Access;
+import io.millrace.flowtable.internal.Table;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.TupleStack;
+
+/**
+ * One worker's access to what is known of fragmented datagrams. Only a first fragment has ports, so it leaves them here
+ * for the others. It is a cache: when it is full, the oldest of a few entries gives way.
+ *
+ * <p>It also keeps ids apart behind a NAT (RFC 6864, 5.3.1). A datagram claims its id toward its destination; one that
+ * finds the id claimed by another sender takes the next that is free.
+ */
+public final class Datagrams {
+    /** RFC 6146, 4 asks for at least two seconds. */
+    public static final long LIFETIME_NANOS = 5_000_000_000L;
+
+    private static final int HELD = Access.FIRST_HAZARD;
+    private static final int EVICTION_CANDIDATES = 4;
+    private static final int ID_ATTEMPTS = 16;
+    /** No port has this id, so claims share the table. */
+    private static final int CLAIMS = 0xffff;
+
+    private final DatagramTable shared;
+    private final Table table;
+    private final Access access;
+    private final TupleStack stack = new TupleStack();
+    private final Scratch scratch = new Scratch(Keys.MAX_WORDS * Long.BYTES);
+    private final long key = scratch.address;
+    private int words;
+    private int evictionSlot;
+    private int id;
+
+    public Datagrams(DatagramTable shared, int thread) {
+        this.shared = shared;
+        table = shared.table;
+        access = new Access(table, thread);
+    }
+
+    /** Notes a first fragment's ports, and chooses its id. */
+    public void remember(Packet packet, int ingress, long now) {
+        Group first = packet.innermost();
+        long ports = (Keys.unkeyed(packet.groups, packet.depth) & Keys.UNKEYED_INNERMOST) << 34
+                | (long) first.echo << 32
+                | (long) first.srcPort << 16
+                | first.dstPort;
+        writeKey(packet, ingress);
+        id = claimId(packet, fingerprint(), now);
+        writeKey(packet, ingress);
+        put(ports, id, now);
+    }
+
+    /** Gives a later fragment the ports of its first. False if that has not been seen. */
+    public boolean recall(Packet packet, int ingress, long now) {
+        writeKey(packet, ingress);
+        long record = find(now);
+        if (record == 0) {
+            return false;
+        }
+        long ports = getLong(record + FIRST);
+        Group later = packet.innermost();
+        later.dstPort = (int) ports & 0xffff;
+        later.srcPort = (int) ports >>> 16;
+        later.echo = (int) (ports >>> 32) & 3;
+        Keys.restoreInnermost(ports >>> 34, later);
+        id = (int) getLong(record + SECOND);
+        return true;
+    }
+
+    /** The id that the datagram last remembered or recalled has if its source is rewritten. */
+    public int outsideId() {
+        return id;
+    }
+
+    public void release() {
+        access.release();
+    }
+
+    /** Claims go by the low 16 bits, which are all that survive translation to IPv4. */
+    private int claimId(Packet packet, long claimant, long now) {
+        int candidate = packet.innermost().fragmentId(packet.address);
+        stack.copyFrom(packet.groups, packet.depth);
+        while (stack.depth > 1) {
+            stack.pop();
+        }
+        Tuple claim = stack.outermost();
+        claim.srcHigh = claim.srcLow = claim.vlans = 0;
+        claim.echo = Tuple.NOT_ECHO;
+        claim.dstPort = 0;
+        for (int attempt = 0; attempt < ID_ATTEMPTS; attempt++) {
+            claim.srcPort = candidate & 0xffff;
+            words = stack.writeKey(CLAIMS, key);
+            long record = find(now);
+            if (record == 0 || getLong(record + FIRST) == claimant) {
+                put(claimant, 0, now);
+                break;
+            }
+            candidate += (int) (claimant >>> 48) | 1;
+        }
+        return candidate;
+    }
+
+    private void writeKey(Packet packet, int ingress) {
+        int datagramId = packet.innermost().fragmentId(packet.address);
+        stack.copyFrom(packet.groups, packet.depth);
+        Tuple inner = stack.innermost();
+        inner.srcPort = datagramId >>> 16;
+        inner.dstPort = datagramId & 0xffff;
+        inner.echo = Tuple.NOT_ECHO;
+        inner.proto = inner.ipVersion == 6 ? 0 : inner.proto; // RFC 8200, 4.5: IPv6 reassembles without it
+        words = stack.writeKey(ingress, key);
+    }
+
+    private long fingerprint() {
+        long hash = 0;
+        for (int word = 0; word < words; word++) {
+            hash = (Long.rotateLeft(hash, 29) ^ getLong(key + 8L * word)) * 0x9e3779b97f4a7c15L;
+        }
+        return hash;
+    }
+
+    private long find(long now) {
+        int slot = access.find(key, words, HELD);
+        return slot == NONE || getLong(table.record(slot) + EXPIRY) <= now ? 0 : table.record(slot);
+    }
+
+    private void put(long first, long second, long now) {
+        int old = access.find(key, words, HELD);
+        if (old != NONE) {
+            remove(old);
+        }
+        if (!shared.entries.take(DatagramTable.CAPACITY) && !(evict() && shared.entries.take(DatagramTable.CAPACITY))) {
+            return;
+        }
+        int slot = access.claim(key, words);
+        if (slot == NONE) {
+            shared.entries.giveBack();
+            return;
+        }
+        long record = table.record(slot);
+        putLong(record + EXPIRY, IdleLimits.after(now, LIFETIME_NANOS));
+        putLong(record + FIRST, first);
+        putLong(record + SECOND, second);
+        if (!access.publish(slot, key, words, HELD)) {
+            discard(slot);
+        }
+    }
+
+    private boolean evict() {
+        int oldest = NONE;
+        for (int seen = 0; seen < EVICTION_CANDIDATES; seen++) {
+            int slot = table.nextLive(evictionSlot, table.slots);
+            evictionSlot = slot + 1 >= table.slots ? 0 : slot + 1;
+            if (slot < table.slots && (oldest == NONE || expiry(slot) < expiry(oldest))) {
+                oldest = slot;
+            }
+        }
+        return oldest != NONE && access.protectLive(oldest, HELD) && remove(oldest);
+    }
+
+    private long expiry(int slot) {
+        return getLong(table.record(slot) + EXPIRY);
+    }
+
+    private boolean remove(int slot) {
+        boolean removed = table.retire(slot);
+        if (removed) {
+            discard(slot);
+        }
+        return removed;
+    }
+
+    private void discard(int slot) {
+        shared.entries.giveBack();
+        access.freeLater(slot, Keys.words(getLong(table.record(slot))));
+    }
+}

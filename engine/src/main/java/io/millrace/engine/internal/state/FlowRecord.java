@@ -1,0 +1,162 @@
+package io.millrace.engine.internal.state;
+
+import static io.millrace.hash.internal.Memory.getInt;
+import static io.millrace.hash.internal.Memory.getLong;
+import static io.millrace.hash.internal.Memory.putInt;
+import static io.millrace.hash.internal.Memory.putLong;
+
+import io.millrace.flowtable.internal.Layout;
+import io.millrace.flowtable.internal.Table;
+import io.millrace.hash.internal.Memory;
+import io.millrace.parser.internal.Keys;
+import io.millrace.tcp.internal.Side;
+
+/**
+ * One direction of a connection, in the flow table. All that an ordinary packet needs is in one cache line.
+ *
+ * <pre>
+ *  0          16     20      24         32          40           44         64
+ *  | key head | plan | count | operands | last seen | connection | TCP side |
+ *
+ *  spill:  | the rest of the key | envelope |   ...   | the rest of the operands |
+ * </pre>
+ *
+ * The key, the operands and the connection are fixed once the record is published. The plan changes by single stores.
+ * The rest is written plainly by the worker that forwards the direction.
+ */
+public final class FlowRecord {
+    public static final int BYTES = 64;
+    public static final int MAX_OPERAND_BYTES = 72;
+    public static final int NO_PLAN = 0;
+
+    private static final int HEAD_WORDS = 2;
+    private static final int PLAN = HEAD_WORDS * Long.BYTES;
+    private static final int COUNT = PLAN + Integer.BYTES;
+    private static final int OPERANDS = COUNT + Integer.BYTES;
+    private static final int LAST_SEEN = OPERANDS + Long.BYTES;
+    private static final int CONNECTION = LAST_SEEN + Long.BYTES;
+    private static final int TCP = CONNECTION + Integer.BYTES;
+
+    /** In a plane of their own, after the longest key and envelope. */
+    private static final int OPERAND_SPILL = 32;
+
+    public static final Layout LAYOUT = new Layout(BYTES, HEAD_WORDS, Keys.MAX_WORDS, OPERAND_SPILL + 8);
+
+    // The count is bytes (22 bits) and packets (10), and moves to the connection when either is half full.
+    private static final int PACKET_BITS = 10;
+    private static final int HALF_FULL = 1 << 31 | 1 << (PACKET_BITS - 1);
+
+    static {
+        assert TCP + Side.BYTES <= BYTES : "a flow must fit its cache line";
+    }
+
+    private FlowRecord() {}
+
+    public static void init(long record, int connection, boolean reply, long now) {
+        putLong(record + PLAN, NO_PLAN); // and the count
+        putLong(record + LAST_SEEN, now);
+        putInt(record + CONNECTION, connection << 1 | (reply ? 1 : 0));
+        for (int at = 0; at < Side.BYTES; at += Integer.BYTES) {
+            putInt(record + TCP + at, 0);
+        }
+    }
+
+    /** Takes over the traffic history of a flow that this one replaces. */
+    public static void inherit(long record, long from) {
+        putInt(record + COUNT, getInt(from + COUNT));
+        putLong(record + LAST_SEEN, getLong(from + LAST_SEEN));
+        Memory.copy(from + TCP, record + TCP, Side.BYTES);
+    }
+
+    public static long keyHead(long record) {
+        return getLong(record);
+    }
+
+    public static int keyWords(long record) {
+        return Keys.words(keyHead(record));
+    }
+
+    /** The spill word at which the envelope starts. */
+    public static int envelopeWord(long record) {
+        return keyWords(record) - HEAD_WORDS;
+    }
+
+    public static int planId(long record) {
+        return getInt(record + PLAN);
+    }
+
+    public static void setPlanId(long record, int id) {
+        Memory.putIntRelease(record + PLAN, id);
+    }
+
+    public static long lastSeen(long record) {
+        return getLong(record + LAST_SEEN);
+    }
+
+    public static int connection(long record) {
+        return getInt(record + CONNECTION) >>> 1;
+    }
+
+    public static boolean isReply(long record) {
+        return (getInt(record + CONNECTION) & 1) != 0;
+    }
+
+    public static long tcpSide(long record) {
+        return record + TCP;
+    }
+
+    /** Notes a packet. Returns true when the count must be moved out with {@link #clearCount}. */
+    public static boolean count(long record, int bytes, long now) {
+        int count = getInt(record + COUNT) + (bytes << PACKET_BITS) + 1;
+        putInt(record + COUNT, count);
+        putLong(record + LAST_SEEN, now);
+        return (count & HALF_FULL) != 0;
+    }
+
+    public static int packets(long record) {
+        return getInt(record + COUNT) & (1 << PACKET_BITS) - 1;
+    }
+
+    public static int bytes(long record) {
+        return getInt(record + COUNT) >>> PACKET_BITS;
+    }
+
+    public static void clearCount(long record) {
+        putInt(record + COUNT, 0);
+    }
+
+    public static long firstOperands(long record) {
+        return getLong(record + OPERANDS);
+    }
+
+    public static void writeOperands(Table flows, int slot, long from, int bytes) {
+        putLong(flows.record(slot) + OPERANDS, getLong(from));
+        for (int at = Long.BYTES; at < bytes; at += Long.BYTES) {
+            putLong(moreOperands(flows, slot) + at - Long.BYTES, getLong(from + at));
+        }
+    }
+
+    /** Where a program can read the operands: in place if they fit the record, else gathered at {@code scratch}. */
+    public static long operands(Table flows, int slot, int bytes, long scratch) {
+        long first = flows.record(slot) + OPERANDS;
+        if (bytes <= Long.BYTES) {
+            return first;
+        }
+        putLong(scratch, getLong(first));
+        Memory.copyWords(moreOperands(flows, slot), scratch + Long.BYTES, (bytes - 1) / Long.BYTES);
+        return scratch;
+    }
+
+    public static long moreOperands(Table flows, int slot) {
+        return flows.spill(slot, OPERAND_SPILL);
+    }
+
+    /** Gathers the whole key at {@code to}, and returns its length in words. */
+    public static int copyKey(Table flows, int slot, long to) {
+        int words = keyWords(flows.record(slot));
+        for (int word = 0; word < words; word++) {
+            putLong(to + 8L * word, getLong(flows.keyWord(slot, word)));
+        }
+        return words;
+    }
+}

@@ -1,0 +1,181 @@
+package io.millrace.engine.internal.worker;
+
+import static io.millrace.engine.internal.state.ConnectionRecord.ENDED;
+import static io.millrace.engine.internal.state.ConnectionRecord.LIVE;
+import static io.millrace.engine.internal.state.ConnectionRecord.OPENING;
+
+import io.millrace.engine.Connection;
+import io.millrace.engine.EndReason;
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.Connections;
+import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.TupleStack;
+import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.internal.Side;
+import java.util.function.BiConsumer;
+
+/**
+ * Ends connections. One CAS decides which worker does, and that one alone reports and frees. Any other that meets an
+ * ended connection's flow retires it, so a worker paused half way holds up nobody. Callers hold a hazard on a flow.
+ */
+final class Closer {
+    /** How long to let another worker finish opening a connection, some microseconds, before taking it to be paused. */
+    private static final int PATIENCE_SPINS = 256;
+
+    private final Lane lane;
+    private final Connections connections;
+    private final Responder responder;
+    private final Snapshot snapshot;
+    private final TupleStack stack = new TupleStack();
+    private final Scratch scratch = new Scratch(Math.max(Keys.MAX_WORDS * Long.BYTES, FlowRecord.MAX_OPERAND_BYTES));
+
+    Closer(Lane lane, Responder responder) {
+        this.lane = lane;
+        this.responder = responder;
+        connections = lane.connections;
+        snapshot = new Snapshot(lane);
+    }
+
+    /** Whether a flow's connection is live and not idle past its timeout. If not, the flow is out of the way on return. */
+    boolean isUsable(int slot) {
+        long flow = lane.flows.record(slot);
+        long connection = connections.of(flow);
+        if (ConnectionRecord.life(connection) == OPENING) {
+            outwait(connection);
+        }
+        if (ConnectionRecord.life(connection) == LIVE) {
+            if (lane.now - FlowRecord.lastSeen(flow) <= lane.idleLimits.shortest
+                    || lane.now < lane.idleLimits.expiry(connections, connection)) {
+                return true;
+            }
+            end(FlowRecord.connection(flow), EndReason.EXPIRED);
+        }
+        lane.flows.retire(slot);
+        return false;
+    }
+
+    /** False if another worker has ended it. */
+    boolean end(int index, EndReason reason) {
+        if (!detach(index)) {
+            return false;
+        }
+        connections.open.giveBack();
+        finish(index, reason);
+        return true;
+    }
+
+    /** The first half of an end: no packet finds the connection afterwards, but it still has its room and leases. */
+    boolean detach(int index) {
+        long connection = connections.records.at(index);
+        if (!ConnectionRecord.changeLife(connection, LIVE, ENDED)) {
+            return false;
+        }
+        unlink(index);
+        return true;
+    }
+
+    /** Reports a detached connection's end, and frees it. */
+    void finish(int index, EndReason reason) {
+        long connection = connections.records.at(index);
+        BiConsumer<Connection, EndReason> listener = lane.core.settings.onConnectionEnd();
+        if (wantsReset(connection)) {
+            reset(connection);
+        }
+        Connection ended = listener == null ? null : snapshot.of(index);
+        discard(index);
+        if (listener != null && ended != null) {
+            try {
+                listener.accept(ended, reason);
+            } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
+                lane.report(e);
+            }
+        }
+    }
+
+    /** Frees a detached connection without a word. */
+    void discard(int index) {
+        long connection = connections.records.at(index);
+        for (int i = 0; i < ConnectionRecord.MAX_LEASES; i++) {
+            lane.mappings.release(ConnectionRecord.lease(connection, i));
+        }
+        leavePort(ConnectionRecord.port(connection));
+        leavePort(ConnectionRecord.peerPort(connection));
+        lane.graveyard.add(index);
+    }
+
+    void leavePort(int portId) {
+        if (portId != ConnectionRecord.NONE) {
+            lane.core.ports.require(portId).connections.giveBack();
+        }
+    }
+
+    void unlink(int index) {
+        long connection = connections.records.at(index);
+        unlinkFlow(ConnectionRecord.flow(connection, false));
+        unlinkFlow(ConnectionRecord.flow(connection, true));
+        connections.deadlines.clear(index);
+        connections.closed.clear(index);
+    }
+
+    private void unlinkFlow(int slot) {
+        if (slot != ConnectionRecord.NONE) {
+            lane.flows.retire(slot);
+        }
+    }
+
+    /** The opener finds its connection ended, cleans up, and starts again. */
+    private static void outwait(long connection) {
+        for (int spins = 0; spins < PATIENCE_SPINS && ConnectionRecord.life(connection) == OPENING; spins++) {
+            Thread.onSpinWait();
+        }
+        ConnectionRecord.changeLife(connection, OPENING, ENDED);
+    }
+
+    private boolean wantsReset(long connection) {
+        return (resets(ConnectionRecord.port(connection)) || resets(ConnectionRecord.peerPort(connection)))
+                && connections.proto(connection) == Wire.TCP
+                && !connections.isClosed(connection);
+    }
+
+    private boolean resets(int portId) {
+        return portId != ConnectionRecord.NONE && lane.core.ports.require(portId).policy().resetOnEnd();
+    }
+
+    /** The plan may be retired, but it is the one that the two ends know each other by. */
+    private void reset(long connection) {
+        Plan request = lane.core.plans.last(FlowRecord.planId(connections.flow(connection, false)));
+        if (request != null) {
+            sendReset(connection, request);
+            sendReset(connection, request.twin);
+        }
+    }
+
+    /** A RST as this direction's sender would send it, at the exact number that RFC 5961, 3.2 demands. */
+    private void sendReset(long connection, Plan plan) {
+        int slot = ConnectionRecord.flow(connection, plan.reply);
+        long sender = FlowRecord.tcpSide(lane.flows.record(slot));
+        long receiver = FlowRecord.tcpSide(connections.flow(connection, !plan.reply));
+        FlowRecord.copyKey(lane.flows, slot, scratch.address);
+        stack.readKey(scratch.address);
+        boolean inOthersTunnel = stack.depth - 1 != plan.tunnelsUnwrapped();
+        if (inOthersTunnel || lane.core.ports.require(plan.egress & ~Plan.TURNED).isRemoved()) {
+            return;
+        }
+        Tuple segment = stack.innermost();
+        segment.hasEthernet = stack.depth > 1
+                || lane.core.ports.require(plan.twin.egress & ~Plan.TURNED).link() == io.millrace.parser.Link.ETHERNET;
+        segment.srcMac = ConnectionRecord.senderMac(connection, plan.reply);
+        segment.dstMac = ConnectionRecord.senderMac(connection, !plan.reply);
+        int seq = Side.hasSent(sender) ? Side.nextSeq(sender) : Side.hasAcked(receiver) ? Side.highestAck(receiver) : 0;
+        Packet reset = Side.hasSent(receiver)
+                ? responder.writer.tcp(segment, seq, Side.nextSeq(receiver), Wire.RST | Wire.ACK)
+                : responder.writer.tcp(segment, seq, 0, Wire.RST);
+        long operands = FlowRecord.operands(lane.flows, slot, plan.operandBytes, scratch.address);
+        responder.send(reset, plan, plan.firstUnwrappedPart(), operands);
+    }
+}

@@ -1,0 +1,108 @@
+package io.millrace.engine.internal.worker;
+
+import io.millrace.engine.internal.Core;
+import io.millrace.engine.internal.judge.Judge;
+import io.millrace.engine.internal.nat.Mappings;
+import io.millrace.engine.internal.state.Connections;
+import io.millrace.engine.internal.state.Datagrams;
+import io.millrace.engine.internal.state.Envelopes;
+import io.millrace.engine.internal.state.Graveyard;
+import io.millrace.engine.internal.state.IdleLimits;
+import io.millrace.engine.internal.worker.Tally.Count;
+import io.millrace.flowtable.internal.Access;
+import io.millrace.flowtable.internal.Table;
+import io.millrace.hash.internal.Arena;
+import io.millrace.parser.KeyProfile;
+import java.util.function.Consumer;
+
+/** What the stages of one worker's pipeline share: its clock, its counters, and its ways into the engine's memory. */
+final class Lane {
+    /** The hazard on the flow of the packet in hand. */
+    static final int FLOW = Access.FIRST_HAZARD;
+    /** The hazard on the flow that has, or is to have, its reply's key. */
+    static final int REPLY_FLOW = FLOW + 1;
+    /** The hazard on a connection that was reached by its index. */
+    static final int VISITED = FLOW + 2;
+
+    final Core core;
+    final int thread;
+    final Connections connections;
+    final Table flows;
+    final Tally tally = new Tally();
+    final Access access;
+    final Envelopes envelopes;
+    final Graveyard graveyard;
+    final Mappings mappings;
+    final Datagrams datagrams;
+    final Judge judge;
+    final boolean fullKeys;
+
+    long now = Long.MIN_VALUE;
+    /** As they were when the call began. */
+    IdleLimits idleLimits;
+
+    private final Arena.Gate gate;
+
+    Lane(Core core, int thread) {
+        this.core = core;
+        this.thread = thread;
+        connections = core.connections;
+        flows = connections.flows;
+        fullKeys = core.settings.keyProfile() == KeyProfile.FULL;
+        idleLimits = core.idleLimits();
+        gate = core.arena.newGate();
+        gate.enter();
+        try {
+            access = new Access(flows, thread);
+            mappings = new Mappings(core.nat, thread);
+            datagrams = new Datagrams(core.datagrams, thread);
+        } finally {
+            gate.leave();
+        }
+        envelopes = new Envelopes(connections, fullKeys);
+        graveyard = new Graveyard(connections);
+        judge = new Judge(core.ports, mappings, this::report);
+    }
+
+    void enter(long nowNanos) {
+        gate.enter();
+        advanceTo(nowNanos);
+        IdleLimits limits = core.idleLimits();
+        if (idleLimits != limits) { // spares the collector's write barrier
+            idleLimits = limits;
+        }
+    }
+
+    void advanceTo(long nowNanos) {
+        if (nowNanos > now) {
+            now = nowNanos;
+        }
+    }
+
+    void leave() {
+        judge.releaseLeases(); // there are none, unless an Error cut a ruling short
+        access.release();
+        mappings.releaseHazards();
+        datagrams.release();
+        gate.leave();
+    }
+
+    /** Passes on what user code threw. */
+    void report(Throwable error) {
+        tally.increment(Count.ERRORS);
+        long errors = tally.get(Count.ERRORS);
+        Consumer<Throwable> handler = core.settings.onError();
+        if (handler != null) {
+            try {
+                handler.accept(error);
+                return;
+            } catch (RuntimeException e) {
+                error = e;
+            }
+        }
+        if (Long.bitCount(errors) == 1) {
+            System.getLogger("io.millrace.engine")
+                    .log(System.Logger.Level.ERROR, "a layer or callback failed (" + errors + " so far)", error);
+        }
+    }
+}

@@ -1,0 +1,210 @@
+package io.millrace.engine.internal.worker;
+
+import static io.millrace.engine.internal.state.ConnectionRecord.ENDED;
+import static io.millrace.engine.internal.state.ConnectionRecord.LIVE;
+import static io.millrace.engine.internal.state.ConnectionRecord.NONE;
+import static io.millrace.engine.internal.state.ConnectionRecord.OPENING;
+
+import io.millrace.engine.Layer;
+import io.millrace.engine.internal.judge.Judge;
+import io.millrace.engine.internal.plan.Draft;
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.port.Regime;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.Connections;
+import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.engine.internal.worker.Tally.Count;
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.TupleStack;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes a connection from the judge's last ruling. Both flows go into the table while the connection is still opening,
+ * and one CAS then makes it live for both. A worker that loses at any step takes everything back.
+ */
+final class Opener {
+    /** The request's key has been taken meanwhile. */
+    static final int RACED = -1;
+    /** The reply's key, at {@link #replyKey}, is taken. */
+    static final int CLASHED = -2;
+    /** There is no room, for the reason in {@link #refusal}. */
+    static final int REFUSED = -3;
+
+    private static final int KEY_BYTES = Keys.MAX_WORDS * Long.BYTES;
+
+    DropReason refusal = DropReason.TABLE_FULL;
+    final long replyKey;
+
+    private final Lane lane;
+    private final Connections connections;
+    private final Judge judge;
+    private final Closer closer;
+    private final Sweeper sweeper;
+    private final Scratch scratch = new Scratch(2 * KEY_BYTES);
+    private final long requestKey = scratch.address;
+    private final TupleStack reply = new TupleStack();
+    private long serial;
+
+    Opener(Lane lane, Closer closer, Sweeper sweeper) {
+        this.lane = lane;
+        this.closer = closer;
+        this.sweeper = sweeper;
+        connections = lane.connections;
+        judge = lane.judge;
+        replyKey = requestKey + KEY_BYTES;
+        serial = lane.thread;
+    }
+
+    /** Opens a connection for a first packet. Returns its request flow's slot, protected, or one of the codes above. */
+    int open(Tuple[] groups, int depth, Plan plan, @Nullable Layer standIn) {
+        Regime first = Objects.requireNonNull(judge.first());
+        Regime peer = judge.peer();
+        int slot = REFUSED;
+        if (takeRoom(first)) {
+            if (takeRoom(peer)) {
+                if (takeRoomInEngine()) {
+                    slot = insert(groups, depth, plan, standIn, NONE);
+                    if (slot >= 0) {
+                        lane.tally.increment(Count.CONNECTIONS_CREATED);
+                        return slot;
+                    }
+                    connections.open.giveBack();
+                }
+                closer.leavePort(idOf(peer));
+            }
+            closer.leavePort(idOf(first));
+        }
+        return slot;
+    }
+
+    /** Opens the connection that takes a detached one's room and history, since a new policy translates it otherwise. */
+    int succeed(TupleStack request, Plan plan, @Nullable Layer standIn, int predecessor) {
+        int slot = insert(request.groups, request.depth, plan, standIn, predecessor);
+        if (slot >= 0) {
+            enterOverLimit(judge.first());
+            enterOverLimit(judge.peer());
+        }
+        return slot;
+    }
+
+    /** Writes the key that replies to the judge's last ruling will have, and returns its length. */
+    int writeReplyKey(Tuple[] groups, int depth) {
+        Draft draft = judge.draft();
+        int requestWords = Keys.write(groups, depth, draft.ingress, requestKey);
+        reply.copyFrom(judge.outcome().groups, judge.outcome().depth);
+        reply.reverse();
+        int words = reply.writeKey(draft.egress, replyKey);
+        if (words == requestWords && Memory.equalWords(requestKey, replyKey, words)) {
+            Memory.putLong(replyKey, Memory.getLong(replyKey) | Keys.UNREACHABLE); // it is its own reply
+        }
+        return words;
+    }
+
+    private int insert(Tuple[] groups, int depth, Plan plan, @Nullable Layer standIn, int predecessor) {
+        int index = connections.records.take();
+        if (index == NONE) {
+            refusal = DropReason.TABLE_FULL;
+            return REFUSED;
+        }
+        int replyWords = writeReplyKey(groups, depth);
+        int requestWords = Keys.words(Memory.getLong(requestKey));
+        int replySlot = lane.access.claim(replyKey, replyWords);
+        int slot = lane.access.claim(requestKey, requestWords);
+        long connection = connections.records.at(index);
+        ConnectionRecord.init(connection, serial += lane.core.settings.maxWorkers(), lane.now);
+        ConnectionRecord.setFlows(connection, slot, replySlot);
+        if (slot == NONE || replySlot == NONE) {
+            refusal = DropReason.TABLE_FULL;
+            return abort(index, REFUSED);
+        }
+        describe(connection, groups, depth);
+        initFlow(replySlot, index, true, reply.depth);
+        initFlow(slot, index, false, depth);
+        lane.envelopes.admit(slot, plan.id);
+        connections.setInstalledLayer(index, standIn);
+        if (predecessor != NONE) {
+            inherit(connection, connections.records.at(predecessor));
+        }
+        if (!lane.access.publish(replySlot, replyKey, replyWords, Lane.REPLY_FLOW)) {
+            return abort(index, CLASHED);
+        }
+        if (!lane.access.publish(slot, requestKey, requestWords, Lane.FLOW)) {
+            return abort(index, RACED);
+        }
+        connections.deadlines.set(index, lane.idleLimits.expiry(connections, connection));
+        if (!ConnectionRecord.changeLife(connection, OPENING, LIVE)) {
+            return abort(index, RACED);
+        }
+        judge.handOverLeases();
+        FlowRecord.setPlanId(lane.flows.record(slot), plan.id);
+        if (predecessor != NONE && connections.isClosed(connection)) {
+            connections.closed.set(index, lane.now);
+        }
+        return slot;
+    }
+
+    private void describe(long connection, Tuple[] groups, int depth) {
+        Tuple inner = groups[depth - 1];
+        ConnectionRecord.setPorts(connection, idOf(judge.first()), idOf(judge.peer()));
+        ConnectionRecord.setFirstPacket(connection, inner.srcMac, inner.dstMac, Keys.unkeyed(groups, depth));
+        judge.writeLeases(connection);
+    }
+
+    private void initFlow(int slot, int index, boolean isReply, int depth) {
+        FlowRecord.init(lane.flows.record(slot), index, isReply, lane.now);
+        FlowRecord.writeOperands(lane.flows, slot, judge.draft().operands(isReply), judge.draft().operandBytes(isReply));
+        lane.envelopes.init(slot, depth);
+    }
+
+    private void inherit(long connection, long predecessor) {
+        ConnectionRecord.inherit(connection, predecessor);
+        FlowRecord.inherit(connections.flow(connection, false), connections.flow(predecessor, false));
+        FlowRecord.inherit(connections.flow(connection, true), connections.flow(predecessor, true));
+    }
+
+    private int abort(int index, int code) {
+        ConnectionRecord.changeLife(connections.records.at(index), OPENING, ENDED);
+        closer.unlink(index);
+        lane.graveyard.add(index);
+        return code;
+    }
+
+    /** At a limit, expired connections go first, and then closed ones. No live one does. */
+    private boolean takeRoomInEngine() {
+        refusal = DropReason.TABLE_FULL;
+        for (int seen = 0; !connections.open.take(connections.limit); seen++) {
+            if (seen == Sweeper.ROOM_BUDGET || (sweeper.expire(1) == 0 && !sweeper.reclaim())) {
+                return sweeper.reclaim() && connections.open.take(connections.limit);
+            }
+        }
+        return true;
+    }
+
+    private boolean takeRoom(@Nullable Regime regime) {
+        if (regime == null) {
+            return true;
+        }
+        refusal = DropReason.PORT_LIMIT;
+        int limit = regime.policy.maxConnections();
+        return regime.port.connections.take(limit)
+                || (sweeper.expire(Sweeper.ROOM_BUDGET) > 0 && regime.port.connections.take(limit))
+                || (regime.port.connections() == limit
+                        && sweeper.reclaim(regime.port)
+                        && regime.port.connections.take(limit));
+    }
+
+    private static void enterOverLimit(@Nullable Regime regime) {
+        if (regime != null) {
+            regime.port.connections.take(Integer.MAX_VALUE);
+        }
+    }
+
+    static int idOf(@Nullable Regime regime) {
+        return regime == null ? NONE : regime.port.id();
+    }
+}

@@ -1,0 +1,185 @@
+package io.millrace.engine.internal.worker;
+
+import static io.millrace.flowtable.internal.Table.NONE;
+
+import io.millrace.engine.Layer;
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.Link;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Frames;
+import io.millrace.parser.internal.Packet;
+import java.lang.ref.Reference;
+import org.jspecify.annotations.Nullable;
+
+/** One worker's stages, wired together. Each call enters the engine's memory, and leaves it whatever happens. */
+public final class Pipeline {
+    /** The most connections that one poll looks at, for expiry and for each chore: some tens of microseconds. */
+    private static final int POLL_BUDGET = 64;
+
+    private static final Layer PASS = decision -> {};
+
+    private final Lane lane;
+    private final Outbox outbox;
+    private final Sweeper sweeper;
+    private final SlowPath slowPath;
+    private final Dispatcher dispatcher;
+    private final FastPath fastPath;
+    private final Packet returned = new Packet();
+
+    Pipeline(Lane lane) {
+        this.lane = lane;
+        outbox = new Outbox(lane);
+        Responder responder = new Responder(lane, outbox);
+        Executor executor = new Executor(lane, responder);
+        Tracking tracking = new Tracking(lane);
+        Closer closer = new Closer(lane, responder);
+        sweeper = new Sweeper(lane, closer);
+        Opener opener = new Opener(lane, closer, sweeper);
+        slowPath = new SlowPath(lane, tracking, executor, closer, sweeper, opener, new Reconciler(lane, opener, closer));
+        dispatcher = new Dispatcher(lane, slowPath, outbox);
+        fastPath = new FastPath(lane, tracking, executor, slowPath, dispatcher);
+    }
+
+    public void process(Frames frames, long now) {
+        lane.enter(now);
+        try {
+            run(frames);
+        } finally {
+            lane.leave();
+        }
+    }
+
+    public void resend(Frames frames, long now) {
+        lane.enter(now);
+        try {
+            for (int i = 0; i < frames.size; i++) {
+                unmark(frames.descriptor(i));
+            }
+            slowPath.standIn = PASS;
+            run(frames);
+        } finally {
+            slowPath.standIn = null;
+            lane.leave();
+        }
+    }
+
+    public long install(Frames frames, int index, Layer layer, long now) {
+        lane.enter(now);
+        try {
+            long descriptor = frames.descriptor(index);
+            unmark(descriptor);
+            frames.version++;
+            frames.writeBack();
+            returned.parse();
+            int slot = dispatcher.install(returned, Descriptor.port(descriptor), layer);
+            if (slot < 0) {
+                Descriptor.setResult(descriptor, -slot);
+                return 0;
+            }
+            long flow = lane.flows.record(slot);
+            return ConnectionRecord.handle(lane.connections.of(flow), FlowRecord.connection(flow));
+        } finally {
+            lane.leave();
+            Reference.reachabilityFence(frames);
+        }
+    }
+
+    public int poll(Frames out, long now) {
+        lane.enter(now);
+        try {
+            int work = sweeper.expire(POLL_BUDGET) + sweeper.doChores(POLL_BUDGET) + dispatcher.releaseFragments();
+            work += drainOutbox(out);
+            lane.access.release();
+            lane.graveyard.freeUnused();
+            return work;
+        } finally {
+            lane.leave();
+        }
+    }
+
+    public long nextDeadline() {
+        lane.enter(Long.MIN_VALUE);
+        try {
+            return outbox.queue.size() > 0 ? lane.now : Math.min(sweeper.nextDeadline(), dispatcher.nextDeadline());
+        } finally {
+            lane.leave();
+        }
+    }
+
+    public boolean remove(long handle, long now) {
+        lane.enter(now);
+        try {
+            return sweeper.remove(handle);
+        } finally {
+            lane.leave();
+        }
+    }
+
+    public @Nullable Snapshot connectionFrom(int position) {
+        lane.enter(Long.MIN_VALUE);
+        try {
+            return sweeper.connectionFrom(position);
+        } finally {
+            lane.leave();
+        }
+    }
+
+    /** Readies it for another worker. It touches none of the engine's memory, which may be gone. */
+    void reset() {
+        lane.requireIdle();
+        dispatcher.dropHeld();
+        while (outbox.queue.size() > 0) {
+            outbox.queue.take();
+            lane.tally.drop(DropReason.WORKER_CLOSED);
+        }
+        sweeper.reset();
+        lane.now = Long.MIN_VALUE;
+    }
+
+    private void run(Frames frames) {
+        frames.version++;
+        frames.busy = true;
+        try {
+            if (lane.core.settings.fastPath()) {
+                fastPath.process(frames);
+            } else {
+                fastPath.bypass(frames);
+            }
+        } finally {
+            frames.busy = false;
+        }
+        frames.writeBack();
+    }
+
+    private void unmark(long descriptor) {
+        Descriptor.load(descriptor, returned);
+        lane.core.exceptions.unmark(returned);
+        Descriptor.store(descriptor, returned);
+    }
+
+    private int drainOutbox(Frames out) {
+        PacketQueue queue = outbox.queue;
+        int taken = 0;
+        for (; queue.size() > 0 && out.size < out.capacity && taken < POLL_BUDGET; taken++) {
+            Packet packet = queue.take();
+            long time = queue.time;
+            int result = Descriptor.FORWARDED | queue.port;
+            if ((queue.port & Plan.TURNED) != 0) {
+                packet.parse();
+                result = dispatcher.dispatch(packet, queue.port, NONE);
+            }
+            lane.tally.settle(result);
+            if (Descriptor.isForwarded(result)) {
+                int origin = Descriptor.origin(Descriptor.egressOf(result), packet.ethernet ? Link.ETHERNET : Link.IP, 0);
+                long descriptor = out.descriptor(out.addCopy(packet.address, packet.length, origin));
+                Descriptor.setMissing(descriptor, packet.missing);
+                Descriptor.setTime(descriptor, time);
+                Descriptor.setResult(descriptor, result);
+            }
+        }
+        return taken;
+    }
+}

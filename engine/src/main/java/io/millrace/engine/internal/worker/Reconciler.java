@@ -1,0 +1,131 @@
+package io.millrace.engine.internal.worker;
+
+import static io.millrace.engine.internal.judge.Judgement.PASSES;
+
+import io.millrace.engine.EndReason;
+import io.millrace.engine.Layer;
+import io.millrace.engine.internal.judge.Judge;
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.Connections;
+import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.TupleStack;
+
+/**
+ * Judges a connection again, as its first packet would be judged now.
+ *
+ * <p>If its keys and operands stand, one store gives it the new plan. Those are fixed in a published flow, so if they do
+ * not, a successor takes its place and its history.
+ */
+final class Reconciler {
+    /** The connection has a current plan. */
+    static final int KEPT = 0;
+    /** Another record stands for it now. */
+    static final int MOVED = 1;
+    /** Another worker is changing it, or it is gone: look again. */
+    static final int AGAIN = 2;
+
+    private static final int LAYER_FAILED = Descriptor.dropped(DropReason.LAYER_FAILED);
+
+    private final Lane lane;
+    private final Connections connections;
+    private final Judge judge;
+    private final Opener opener;
+    private final Closer closer;
+    private final TupleStack request = new TupleStack();
+    private final TupleStack leaving = new TupleStack();
+    private final Scratch scratch = new Scratch(Math.max(Keys.MAX_WORDS * Long.BYTES, FlowRecord.MAX_OPERAND_BYTES));
+
+    Reconciler(Lane lane, Opener opener, Closer closer) {
+        this.lane = lane;
+        this.opener = opener;
+        this.closer = closer;
+        connections = lane.connections;
+        judge = lane.judge;
+    }
+
+    /** Returns one of the codes above, or the result for the packet that asked. The caller holds a hazard. */
+    int reconcile(int index) {
+        long connection = connections.records.at(index);
+        int slot = ConnectionRecord.flow(connection, false);
+        FlowRecord.copyKey(lane.flows, slot, scratch.address);
+        int ingress = Keys.ingress(Memory.getLong(scratch.address));
+        request.readKey(scratch.address);
+        if (!lane.envelopes.restore(slot, request)) {
+            return AGAIN;
+        }
+        Keys.restoreUnkeyed(ConnectionRecord.unkeyed(connection), request.groups, request.depth);
+        Layer standIn = connections.installedLayer(index);
+        int ruling = judge.rule(request.groups, request.depth, ingress, true, standIn, previous(connection));
+        int outcome = ruling == PASSES ? apply(index, standIn) : revoke(index, ruling);
+        judge.releaseLeases();
+        return outcome;
+    }
+
+    /** The innermost group as a connection's requests have been leaving. */
+    Tuple previous(long connection) {
+        FlowRecord.copyKey(lane.flows, ConnectionRecord.flow(connection, true), scratch.address);
+        leaving.readKey(scratch.address);
+        leaving.reverse();
+        return leaving.innermost();
+    }
+
+    /** Whether the judge's last ruling gave a flow the operands that it has. */
+    boolean hasOperands(int slot, boolean reply) {
+        int bytes = judge.draft().operandBytes(reply);
+        return judge.draft().hasOperands(reply, FlowRecord.operands(lane.flows, slot, bytes, scratch.address));
+    }
+
+    private int revoke(int index, int ruling) {
+        if (ruling != LAYER_FAILED) {
+            closer.end(index, EndReason.REVOKED);
+        }
+        return ruling == Descriptor.PUNTED ? AGAIN : ruling;
+    }
+
+    private int apply(int index, @org.jspecify.annotations.Nullable Layer standIn) {
+        long connection = connections.records.at(index);
+        Plan plan = lane.core.plans.of(judge.draft());
+        if (stands(connection, plan)) {
+            int slot = ConnectionRecord.flow(connection, false);
+            lane.envelopes.admit(slot, plan.id);
+            FlowRecord.setPlanId(lane.flows.record(slot), plan.id);
+            return KEPT;
+        }
+        if (!closer.detach(index)) {
+            return AGAIN;
+        }
+        int successor = opener.succeed(request, plan, standIn, index);
+        if (successor >= 0) {
+            closer.discard(index);
+            return MOVED;
+        }
+        connections.open.giveBack();
+        closer.finish(index, EndReason.REVOKED);
+        return AGAIN;
+    }
+
+    private boolean stands(long connection, Plan plan) {
+        int replySlot = ConnectionRecord.flow(connection, true);
+        int words = opener.writeReplyKey(request.groups, request.depth);
+        // Bytes past the old operands were never written, so they may not be taken to match.
+        Plan old = lane.core.plans.last(FlowRecord.planId(connections.flow(connection, false)));
+        boolean fits = old != null
+                ? plan.operandBytes <= old.operandBytes && plan.twin.operandBytes <= old.twin.operandBytes
+                : true;
+        return fits
+                && FlowRecord.copyKey(lane.flows, replySlot, scratch.address) == words
+                && Memory.equalWords(scratch.address, opener.replyKey, words)
+                && hasOperands(ConnectionRecord.flow(connection, false), false)
+                && hasOperands(replySlot, true)
+                && judge.hasLeasesOf(connection)
+                && ConnectionRecord.port(connection) == Opener.idOf(judge.first())
+                && ConnectionRecord.peerPort(connection) == Opener.idOf(judge.peer());
+    }
+}

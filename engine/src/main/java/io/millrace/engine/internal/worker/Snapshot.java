@@ -1,0 +1,156 @@
+package io.millrace.engine.internal.worker;
+
+import io.millrace.engine.Address;
+import io.millrace.engine.Connection;
+import io.millrace.engine.Endpoint;
+import io.millrace.engine.Port;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.TupleStack;
+import io.millrace.tcp.TcpState;
+import io.millrace.tcp.internal.Tracker;
+import org.jspecify.annotations.Nullable;
+
+/** A connection's values, copied to the heap, so that no use of it can reach native memory. */
+@SuppressWarnings("NullAway.Init") // never shown before it is filled
+public final class Snapshot implements Connection {
+    private final Lane lane;
+    private final Scratch key = new Scratch(Keys.MAX_WORDS * Long.BYTES);
+    private final TupleStack request = new TupleStack();
+    private final TupleStack reply = new TupleStack();
+    /** By direction: the request's, then the reply's. */
+    private final long[] packets = new long[2];
+
+    private final long[] bytes = new long[2];
+    private int index;
+    private long handle;
+    private Port port;
+    private boolean outbound;
+    private boolean requestIsServers;
+    private long created;
+    private long lastSeen;
+    private @Nullable TcpState tcpState;
+
+    Snapshot(Lane lane) {
+        this.lane = lane;
+    }
+
+    /** The connection is protected by a hazard. */
+    Snapshot of(int connectionIndex) {
+        long connection = lane.connections.records.at(connectionIndex);
+        index = connectionIndex;
+        handle = ConnectionRecord.handle(connection, index);
+        port = lane.core.ports.require(ConnectionRecord.port(connection));
+        outbound = Keys.ingress(FlowRecord.keyHead(lane.connections.flow(connection, false))) == port.id();
+        created = ConnectionRecord.created(connection);
+        lastSeen = lane.connections.lastSeen(connection);
+        tcpState = lane.connections.tcpState(connection);
+        requestIsServers = tcpState != null && Tracker.initiatorIsServer(ConnectionRecord.tcp(connection));
+        readDirection(connection, false, request);
+        readDirection(connection, true, reply);
+        reply.reverse();
+        return this;
+    }
+
+    public int index() {
+        return index;
+    }
+
+    private void readDirection(long connection, boolean isReply, TupleStack stack) {
+        FlowRecord.copyKey(lane.flows, ConnectionRecord.flow(connection, isReply), key.address);
+        stack.readKey(key.address);
+        long flow = lane.connections.flow(connection, isReply);
+        packets[isReply ? 1 : 0] = ConnectionRecord.packets(connection, isReply) + FlowRecord.packets(flow);
+        bytes[isReply ? 1 : 0] = ConnectionRecord.bytes(connection, isReply) + FlowRecord.bytes(flow);
+    }
+
+    @Override
+    public long handle() {
+        return handle;
+    }
+
+    @Override
+    public Port port() {
+        return port;
+    }
+
+    @Override
+    public boolean isOutbound() {
+        return outbound;
+    }
+
+    @Override
+    public int protocol() {
+        return request.innermost().proto;
+    }
+
+    @Override
+    public Endpoint client() {
+        return end(request, !requestIsServers);
+    }
+
+    @Override
+    public Endpoint server() {
+        return end(request, requestIsServers);
+    }
+
+    @Override
+    public Endpoint translatedClient() {
+        return end(reply, !requestIsServers);
+    }
+
+    @Override
+    public Endpoint translatedServer() {
+        return end(reply, requestIsServers);
+    }
+
+    @Override
+    public long clientPackets() {
+        return packets[requestIsServers ? 1 : 0];
+    }
+
+    @Override
+    public long serverPackets() {
+        return packets[requestIsServers ? 0 : 1];
+    }
+
+    @Override
+    public long clientBytes() {
+        return bytes[requestIsServers ? 1 : 0];
+    }
+
+    @Override
+    public long serverBytes() {
+        return bytes[requestIsServers ? 0 : 1];
+    }
+
+    @Override
+    public long createdNanos() {
+        return created;
+    }
+
+    @Override
+    public long lastSeenNanos() {
+        return lastSeen;
+    }
+
+    @Override
+    public @Nullable TcpState tcpState() {
+        return tcpState;
+    }
+
+    @Override
+    public String toString() {
+        return "protocol " + protocol() + " " + client() + " > " + server() + (tcpState == null ? "" : " " + tcpState.label());
+    }
+
+    private static Endpoint end(TupleStack stack, boolean source) {
+        Tuple inner = stack.innermost();
+        return source
+                ? new Endpoint(Address.of(inner.ipVersion, inner.srcHigh, inner.srcLow), inner.srcPort)
+                : new Endpoint(Address.of(inner.ipVersion, inner.dstHigh, inner.dstLow), inner.dstPort);
+    }
+}

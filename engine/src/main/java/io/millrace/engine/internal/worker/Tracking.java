@@ -1,0 +1,107 @@
+package io.millrace.engine.internal.worker;
+
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.Connections;
+import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.engine.internal.worker.Tally.Count;
+import io.millrace.hash.internal.Memory;
+import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.internal.Side;
+import io.millrace.tcp.internal.Tracker;
+
+/** Notes a packet in its flow: counters, time and TCP state. */
+final class Tracking {
+    private static final int CONTROL_FLAGS = Wire.SYN | Wire.FIN | Wire.RST;
+
+    private final Lane lane;
+    private final Connections connections;
+
+    Tracking(Lane lane) {
+        this.lane = lane;
+        connections = lane.connections;
+    }
+
+    static boolean isSegment(Group group) {
+        return group.proto == Wire.TCP && group.l4 != Group.ABSENT;
+    }
+
+    void count(long flow, int bytes, long now) {
+        if (FlowRecord.count(flow, bytes, now)) {
+            ConnectionRecord.addCounts(
+                    connections.of(flow), FlowRecord.isReply(flow), FlowRecord.packets(flow), FlowRecord.bytes(flow));
+            FlowRecord.clearCount(flow);
+        }
+    }
+
+    /** Tracks a segment that is no SYN, FIN or RST and is to be forwarded. For any other, false, with nothing changed. */
+    boolean trackOrdinary(long flow, Plan plan, long header, int capturedBytes, int segmentBytes) {
+        return Side.advance(FlowRecord.tcpSide(flow), header, segmentBytes)
+                || ((Memory.u8(header + Wire.TCP_FLAGS) & CONTROL_FLAGS) == 0
+                        && track(flow, plan, header, capturedBytes, segmentBytes));
+    }
+
+    /** Notes any packet of the flow, and copies a SYN, FIN or RST. False if a strict port drops it. */
+    boolean note(long flow, Plan plan, Packet packet) {
+        Group inner = packet.innermost();
+        if (isSegment(inner)) {
+            long header = packet.address + inner.l4;
+            int segmentBytes = inner.ipEnd - inner.l4;
+            if (!track(flow, plan, header, Math.min(segmentBytes, packet.length - inner.l4), segmentBytes)) {
+                return false;
+            }
+            if (inner.moreFragments) {
+                Tracker.stopEnforcing(ConnectionRecord.tcp(connections.of(flow)));
+            }
+            if ((Memory.u8(header + Wire.TCP_FLAGS) & CONTROL_FLAGS) != 0) {
+                duplicate(flow, plan, packet);
+            }
+        }
+        count(flow, packet.length + packet.missing, lane.now);
+        return true;
+    }
+
+    private boolean track(long flow, Plan plan, long header, int capturedBytes, int segmentBytes) {
+        long connection = connections.of(flow);
+        int outcome = Tracker.track(
+                ConnectionRecord.tcp(connection),
+                FlowRecord.tcpSide(flow),
+                FlowRecord.tcpSide(connections.flow(connection, !plan.reply)),
+                !plan.reply,
+                header,
+                capturedBytes,
+                segmentBytes);
+        if (outcome == Tracker.STATE_CHANGED) {
+            reschedule(FlowRecord.connection(flow), connection);
+        }
+        return outcome != Tracker.OUT_OF_WINDOW || !plan.strictTcp;
+    }
+
+    /** A new state may have a shorter timeout. A longer one is found when the old deadline comes. */
+    private void reschedule(int index, long connection) {
+        long deadline = connections.deadlines.get(index);
+        long expiry = lane.idleLimits.expiry(connections, connection, lane.now);
+        if (expiry < deadline) {
+            connections.deadlines.change(index, deadline, expiry);
+        }
+        if (connections.isClosed(connection)) {
+            connections.closed.set(index, Math.min(lane.now, Long.MAX_VALUE - 1));
+        }
+    }
+
+    private void duplicate(long flow, Plan plan, Packet packet) {
+        long connection = connections.of(flow);
+        boolean copied = lane.core.exceptions.copy(
+                packet,
+                plan.twin.egress,
+                lane.core.ports.require(ConnectionRecord.port(connection)),
+                lane.now,
+                ConnectionRecord.handle(connection, FlowRecord.connection(flow)),
+                Tracker.state(ConnectionRecord.tcp(connection)),
+                Side.nextSeq(FlowRecord.tcpSide(flow)),
+                Side.nextSeq(FlowRecord.tcpSide(connections.flow(connection, !plan.reply))));
+        lane.tally.increment(copied ? Count.DUPLICATED : Count.DUPLICATES_LOST);
+    }
+}

@@ -1,0 +1,18 @@
+/** The pipeline: workers, connections, expiry, the exception queue and counters. */
+@org.jspecify.annotations.NullMarked
+module io.millrace.engine {
+    requires transitive io.millrace.tcp;
+    requires transitive io.millrace.vm;
+    requires io.millrace.flowtable;
+    requires org.jctools.core;
+
+    exports io.millrace.engine;
+    exports io.millrace.engine.internal.judge to
+            io.millrace.policy;
+    exports io.millrace.engine.internal.match to
+            io.millrace.policy;
+    exports io.millrace.engine.internal.nat to
+            io.millrace.policy;
+    exports io.millrace.engine.internal.plan to
+            io.millrace.policy;
+}

@@ -1,0 +1,131 @@
+package io.millrace.parser;
+
+import static java.nio.ByteOrder.BIG_ENDIAN;
+
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.TupleStack;
+import io.millrace.parser.internal.Wire;
+import java.lang.ref.Reference;
+import org.agrona.MutableDirectBuffer;
+
+/**
+ * Writes packets' flow keys at one fixed size, for a table of the caller's. Keys are opaque: equal bytes mean the same
+ * flow, within one release. One thread uses an instance at a time, and it does not allocate.
+ *
+ * <p>A packet has no key if it is malformed, is not IP at its innermost, is a later fragment, or needs more than the
+ * size given. The methods then write nothing and return false.
+ */
+public final class FlowKeys {
+    /** The most that {@link #writeRssInput} writes. */
+    public static final int MAX_RSS_INPUT_BYTES = 36;
+
+    private final boolean withMacs;
+    private final int keyBytes;
+    private final Scratch scratch = new Scratch(KeyProfile.FULL.maxKeyBytes());
+    private final TupleStack reversed = new TupleStack();
+
+    /** Keys of {@link KeyProfile#maxKeyBytes}. */
+    public FlowKeys(KeyProfile profile) {
+        this(profile, profile.maxKeyBytes());
+    }
+
+    /** Shorter keys, for traffic that is known to need no more. */
+    public FlowKeys(KeyProfile profile, int keyBytes) {
+        if (keyBytes < 16 || keyBytes > profile.maxKeyBytes() || keyBytes % Long.BYTES != 0) {
+            throw new IllegalArgumentException("keyBytes must be a multiple of 8 from 16 to %d, not %d"
+                    .formatted(profile.maxKeyBytes(), keyBytes));
+        }
+        withMacs = profile == KeyProfile.FULL;
+        this.keyBytes = keyBytes;
+    }
+
+    public int keyBytes() {
+        return keyBytes;
+    }
+
+    /** The key of the packet's own direction. */
+    public boolean write(Headers headers, MutableDirectBuffer to, int offset) {
+        Packet packet = headers.packet();
+        return hasKey(packet) && write(packet.groups, packet.depth, headers.ingress(), to, offset);
+    }
+
+    /** A key that a packet shares with its replies. It leaves out the ingress port, which they need not share. */
+    public boolean writeNeutral(Headers headers, MutableDirectBuffer to, int offset) {
+        Packet packet = headers.packet();
+        if (!hasKey(packet)) {
+            return false;
+        }
+        if (!isReversed(headers)) {
+            return write(packet.groups, packet.depth, 0, to, offset);
+        }
+        reversed.copyFrom(packet.groups, packet.depth);
+        reversed.reverse();
+        return write(reversed.groups, reversed.depth, 0, to, offset);
+    }
+
+    /** Which of the two directions of its neutral key a packet travels in. */
+    public static boolean isReversed(Headers headers) {
+        Packet packet = headers.packet();
+        if (packet.depth == 0) {
+            return false;
+        }
+        Group inner = packet.innermost();
+        if (inner.srcHigh != inner.dstHigh) {
+            return inner.srcHigh > inner.dstHigh;
+        }
+        if (inner.srcLow != inner.dstLow) {
+            return inner.srcLow > inner.dstLow;
+        }
+        return inner.echo != Tuple.NOT_ECHO ? inner.echo == Tuple.ECHO_REPLY : inner.srcPort > inner.dstPort;
+    }
+
+    /**
+     * Writes what {@link io.millrace.hash.Rss} hashes: the innermost addresses and, unless the packet is a fragment, its
+     * ports. Returns the length, which is 0 with no IP header.
+     */
+    public static int writeRssInput(Headers headers, MutableDirectBuffer to, int offset) {
+        Packet packet = headers.packet();
+        if (packet.depth == 0 || packet.innermost().ipVersion == 0) {
+            return 0;
+        }
+        Group inner = packet.innermost();
+        int length = inner.ipVersion == 4 ? 8 : 32;
+        if (inner.ipVersion == 4) {
+            to.putLong(offset, inner.srcLow << 32 | inner.dstLow, BIG_ENDIAN);
+        } else {
+            to.putLong(offset, inner.srcHigh, BIG_ENDIAN);
+            to.putLong(offset + 8, inner.srcLow, BIG_ENDIAN);
+            to.putLong(offset + 16, inner.dstHigh, BIG_ENDIAN);
+            to.putLong(offset + 24, inner.dstLow, BIG_ENDIAN);
+        }
+        if (inner.isFragment() || inner.isTunnel() || !Wire.hasPorts(inner.proto)) {
+            return length;
+        }
+        to.putInt(offset + length, inner.srcPort << 16 | inner.dstPort, BIG_ENDIAN);
+        return length + 4;
+    }
+
+    private static boolean hasKey(Packet packet) {
+        return !packet.status.isMalformed()
+                && packet.innermost().ipVersion != 0
+                && packet.innermost().fragmentOffset == 0;
+    }
+
+    private boolean write(Tuple[] groups, int depth, int ingress, MutableDirectBuffer to, int offset) {
+        int words = Keys.write(groups, depth, ingress, scratch.address);
+        words += Keys.writeEnvelope(groups, depth, withMacs, scratch.address + 8L * words);
+        if (8 * words > keyBytes) {
+            return false;
+        }
+        for (int at = 0; at < keyBytes; at += Long.BYTES) {
+            to.putLong(offset + at, at < 8 * words ? Memory.getLong(scratch.address + at) : 0);
+        }
+        Reference.reachabilityFence(scratch);
+        return true;
+    }
+}
