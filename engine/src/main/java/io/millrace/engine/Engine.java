@@ -236,7 +236,14 @@ public final class Engine implements AutoCloseable {
          */
         public Engine build() {
             var settings = new Settings(
-                    maxConnections, maxWorkers, keyProfile, exceptionQueueBytes, exceptionVlan, fastPath, onConnectionEnd, onError);
+                    maxConnections,
+                    maxWorkers,
+                    keyProfile,
+                    exceptionQueueBytes,
+                    exceptionVlan,
+                    fastPath,
+                    onConnectionEnd,
+                    onError);
             var random = seed == null ? new SecureRandom() : new SplittableRandom(seed);
             return new Engine(new Core(settings, timeouts, uplink, ports, random));
         }

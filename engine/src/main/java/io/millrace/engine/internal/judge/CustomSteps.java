@@ -5,6 +5,7 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.TupleStack;
 import io.millrace.vm.Program;
 import io.millrace.vm.internal.Code;
+import io.millrace.vm.internal.Host;
 import io.millrace.vm.internal.Interpreter;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +21,7 @@ final class CustomSteps {
     Step of(Program request, Program reply) {
         int index = (System.identityHashCode(request) + 31 * System.identityHashCode(reply)) & (CACHED - 1);
         Step step = recent[index];
-        if (step == null || step.request() != request || step.reply() != reply) {
+        if (step == null || step.request != request || step.reply != reply) {
             step = new Step(Step.requireSelfContained(request), Step.requireSelfContained(reply));
             recent[index] = step;
         }
@@ -35,7 +36,7 @@ final class CustomSteps {
         }
         Packet example = writer.example(stack);
         if (!example.status.isMalformed()
-                && interpreter.run(code, 0, example, 0, (index, packet) -> 0) == 0
+                && interpreter.run(code, 0, example, 0, Host.NONE) == 0
                 && !example.parse().isMalformed()) {
             stack.copyFrom(example.groups, example.depth);
         }

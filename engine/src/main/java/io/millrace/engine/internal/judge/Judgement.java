@@ -22,7 +22,6 @@ import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import io.millrace.parser.internal.Wire;
 import io.millrace.vm.Program;
-import io.millrace.vm.internal.Code;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,6 +49,7 @@ public final class Judgement implements Decision {
 
     int result;
     boolean answered;
+
     @Nullable
     Layer standIn;
 
@@ -84,7 +84,9 @@ public final class Judgement implements Decision {
         }
         Tuple packet = stack.outermost();
         if (((unkeyedFields & Rule.ICMP_TYPE) != 0 && packet.icmpType != Tuple.ABSENT)
-                || ((unkeyedFields & Rule.ROCE_QP) != 0 && packet.proto == Wire.UDP && packet.dstPort == Wire.ROCE_PORT)) {
+                || ((unkeyedFields & Rule.ROCE_QP) != 0
+                        && packet.proto == Wire.UDP
+                        && packet.dstPort == Wire.ROCE_PORT)) {
             draft.guard |= Keys.UNKEYED_INNERMOST;
         }
         if ((unkeyedFields & Rule.SRC_PORT) != 0 && packet.isTunnel() && packet.proto == Wire.UDP) {
@@ -182,7 +184,8 @@ public final class Judgement implements Decision {
         Tuple packet = view();
         int version = packet.ipVersion;
         if (address.version() != version) {
-            throw new IllegalArgumentException("the packet cannot take the IPv" + address.version() + " address " + address);
+            throw new IllegalArgumentException(
+                    "the packet cannot take the IPv" + address.version() + " address " + address);
         }
         boolean withPort = port != ABSENT && Rewrites.hasPort(packet, source);
         if (!add(Rewrites.step(source, version, withPort))) {

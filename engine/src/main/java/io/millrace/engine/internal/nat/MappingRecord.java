@@ -92,7 +92,9 @@ final class MappingRecord {
     static int addReference(long record, int limit) {
         while (true) {
             int references = Memory.getIntVolatile(record + REFERENCES);
-            if (references == 0 || references >= limit || Memory.casInt(record + REFERENCES, references, references + 1)) {
+            if (references == 0
+                    || references >= limit
+                    || Memory.casInt(record + REFERENCES, references, references + 1)) {
                 return references;
             }
         }

@@ -12,7 +12,7 @@ public final class NatPool {
     /** Each that is used takes 32 KiB for its ports. */
     public static final int MAX_ADDRESSES = 4096;
 
-    public static final int UNLIMITED = Integer.MAX_VALUE;
+    static final int UNLIMITED = Integer.MAX_VALUE;
 
     public final int ipVersion;
     final List<Address> addresses;
@@ -22,7 +22,12 @@ public final class NatPool {
 
     private final List<Prefix> prefixes;
 
-    public NatPool(List<Prefix> prefixes, int firstPort, int lastPort, int portsPerSource) {
+    /** With every port from 1024 up. */
+    public static NatPool of(List<Prefix> prefixes) {
+        return new NatPool(prefixes, 1024, 0xffff, UNLIMITED);
+    }
+
+    private NatPool(List<Prefix> prefixes, int firstPort, int lastPort, int portsPerSource) {
         if (firstPort < 1 || firstPort > lastPort || lastPort > 0xffff) {
             throw new IllegalArgumentException(
                     "ports must be a range within 1-65535, not %d-%d".formatted(firstPort, lastPort));

@@ -46,31 +46,27 @@ public final class Draft {
     }
 
     /** Adds a step, whose operands the caller then writes at {@link #lastRequestOperands} and {@link #replyOperands}. */
-    public boolean add(Step step, int requestOperandBytes, int replyOperandBytes) {
+    public boolean add(Step step) {
         if (stepCount == MAX_STEPS
-                || requestBytes + requestOperandBytes > MAX_OPERAND_BYTES
-                || replyBytes + replyOperandBytes > MAX_OPERAND_BYTES) {
+                || requestBytes + step.requestOperandBytes > MAX_OPERAND_BYTES
+                || replyBytes + step.replyOperandBytes > MAX_OPERAND_BYTES) {
             return false;
         }
         if (steps[stepCount] != step) { // spares the collector's write barrier
             steps[stepCount] = step;
         }
         stepCount++;
-        requestBytes += requestOperandBytes;
-        replyBytes += replyOperandBytes;
+        requestBytes += step.requestOperandBytes;
+        replyBytes += step.replyOperandBytes;
         return true;
-    }
-
-    public int stepCount() {
-        return stepCount;
     }
 
     public long requestOperands() {
         return scratch.address;
     }
 
-    public long lastRequestOperands(int bytes) {
-        return scratch.address + requestBytes - bytes;
+    public long lastRequestOperands() {
+        return scratch.address + requestBytes - steps[stepCount - 1].requestOperandBytes;
     }
 
     /** Replies meet the steps in reverse, so their operands grow downward, and the last step's come first. */
@@ -99,7 +95,7 @@ public final class Draft {
     int hash() {
         int hash = (System.identityHashCode(generation) * 31 + System.identityHashCode(peerGeneration)) * 31 + ingress;
         for (int i = 0; i < stepCount; i++) {
-            hash = hash * 31 + System.identityHashCode(steps[i].request()) + System.identityHashCode(steps[i].reply());
+            hash = hash * 31 + steps[i].hash;
         }
         return (hash * 31 + egress) * 0x9e3779b9;
     }

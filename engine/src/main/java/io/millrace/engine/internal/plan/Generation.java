@@ -1,4 +1,5 @@
 package io.millrace.engine.internal.plan;
+
 import java.lang.invoke.VarHandle;
 
 /**

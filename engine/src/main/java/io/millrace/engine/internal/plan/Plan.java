@@ -1,7 +1,9 @@
 package io.millrace.engine.internal.plan;
-import io.millrace.engine.Address;
-import io.millrace.parser.internal.Tuple;
 
+import io.millrace.engine.Address;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Tuple;
 import io.millrace.vm.Program;
 import io.millrace.vm.internal.Code;
 import io.millrace.vm.internal.EndpointRewrite;
@@ -59,7 +61,7 @@ public final class Plan {
         judgedEnvelope = !reply && draft.judgedEnvelope;
         rewritesSource = draft.rewritesSource;
         Program[] parts = new Program[steps.length];
-        Arrays.setAll(parts, part -> reply ? step(part).reply() : step(part).request());
+        Arrays.setAll(parts, part -> reply ? step(part).reply : step(part).request);
         code = Code.of(Program.sequence(List.of(parts)));
         operandBytes = draft.operandBytes(reply);
         rewrite = (egress & TURNED) == 0 ? code.endpointRewrite() : null;
@@ -68,6 +70,11 @@ public final class Plan {
 
     public boolean isRetired() {
         return generation.retired || peerGeneration.retired;
+    }
+
+    /** Whether a packet equals its connection's first, whose unkeyed fields these are, in all that the layers read. */
+    public boolean passesGuard(Packet packet, long firstUnkeyed) {
+        return ((Keys.unkeyed(packet.groups, packet.depth) ^ firstUnkeyed) & guard) == 0;
     }
 
     public int parts() {
@@ -112,7 +119,7 @@ public final class Plan {
     }
 
     private boolean unwraps(int part) {
-        return step(part).role() == (reply ? Step.Role.WRAPS : Step.Role.UNWRAPS);
+        return step(part).role == (reply ? Step.Role.WRAPS : Step.Role.UNWRAPS);
     }
 
     boolean isMadeFrom(Draft draft) {
@@ -126,20 +133,10 @@ public final class Plan {
             return false;
         }
         for (int i = 0; i < steps.length; i++) {
-            if (!isSame(steps[i], draft.steps[i])) {
+            if (!steps[i].isSameAs(draft.steps[i])) {
                 return false;
             }
         }
         return true;
-    }
-
-    /** Two workers make a step each for one user's programs. */
-    @SuppressWarnings("ReferenceEquality")
-    private static boolean isSame(Step a, Step b) {
-        return a == b
-                || (a.request() == b.request()
-                        && a.reply() == b.reply()
-                        && a.role() == b.role()
-                        && a.addresses() == b.addresses());
     }
 }

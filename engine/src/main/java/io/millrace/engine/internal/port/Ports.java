@@ -218,7 +218,8 @@ public final class Ports {
     }
 
     private List<PortPolicy> policies() {
-        return new ArrayList<>(topology.regimes.stream().map(regime -> regime.policy).toList());
+        return new ArrayList<>(
+                topology.regimes.stream().map(regime -> regime.policy).toList());
     }
 
     private int indexOf(PortState port) {

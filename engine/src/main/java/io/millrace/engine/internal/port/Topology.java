@@ -23,7 +23,8 @@ public final class Topology {
     /** {@code alike} is a topology whose ports claim the same packets, to spare compiling that again. */
     Topology(List<Regime> regimes, @Nullable Topology alike) {
         this.regimes = List.copyOf(regimes);
-        byId = new Regime[regimes.stream().mapToInt(regime -> regime.port.id() + 1).max().orElse(0)];
+        byId = new Regime
+                [regimes.stream().mapToInt(regime -> regime.port.id() + 1).max().orElse(0)];
         regimes.forEach(regime -> byId[regime.port.id()] = regime);
         owners = alike != null ? alike.owners : new Owners(regimes, rule -> true, UnaryOperator.identity());
         tunnelOwners = alike != null ? alike.tunnelOwners : new Owners(regimes, Rule::hasVni, UnaryOperator.identity());
@@ -83,7 +84,8 @@ public final class Topology {
         regimes.stream()
                 .filter(regime -> regime.network != null)
                 .collect(Collectors.groupingBy(regime -> Objects.requireNonNull(regime.network)))
-                .forEach((name, members) -> networks.put(name, new Owners(members, Rule::hasDestination, Rule::withoutVni)));
+                .forEach((name, members) ->
+                        networks.put(name, new Owners(members, Rule::hasDestination, Rule::withoutVni)));
         return networks;
     }
 }

@@ -75,8 +75,13 @@ public final class ConnectionRecord {
         return (int) state & 3;
     }
 
-    public static long serialOf(long state) {
-        return state >>> 2;
+    /** Names a connection to the user: the low bits of its serial, and its index. Never 0. */
+    public static long handle(long at, int index) {
+        return state(at) >>> 2 << 30 | index + 1;
+    }
+
+    public static int indexOf(long handle) {
+        return ((int) handle & (1 << 30) - 1) - 1;
     }
 
     public static int life(long at) {

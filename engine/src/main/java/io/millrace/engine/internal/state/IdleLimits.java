@@ -28,7 +28,8 @@ public final class IdleLimits {
 
     /** The first moment at which a live connection is over, if it stays idle. */
     public long expiry(Connections connections, long connection) {
-        return after(connections.lastSeen(connection), of(connections.proto(connection), connections.tcpState(connection)));
+        return after(
+                connections.lastSeen(connection), of(connections.proto(connection), connections.tcpState(connection)));
     }
 
     public boolean isAnyShorterThan(IdleLimits other) {

@@ -11,6 +11,7 @@ import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.Link;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
@@ -124,6 +125,7 @@ final class Closer {
 
     private void unlinkFlow(int slot) {
         if (slot != ConnectionRecord.NONE) {
+            FlowRecord.setPlanId(lane.flows.record(slot), FlowRecord.NO_PLAN); // for a burst that has found it already
             lane.flows.retire(slot);
         }
     }
@@ -143,7 +145,8 @@ final class Closer {
     }
 
     private boolean resets(int portId) {
-        return portId != ConnectionRecord.NONE && lane.core.ports.require(portId).policy().resetOnEnd();
+        return portId != ConnectionRecord.NONE
+                && lane.core.ports.require(portId).policy().resetOnEnd();
     }
 
     /** The plan may be retired, but it is the one that the two ends know each other by. */
@@ -163,12 +166,13 @@ final class Closer {
         FlowRecord.copyKey(lane.flows, slot, scratch.address);
         stack.readKey(scratch.address);
         boolean inOthersTunnel = stack.depth - 1 != plan.tunnelsUnwrapped();
-        if (inOthersTunnel || lane.core.ports.require(plan.egress & ~Plan.TURNED).isRemoved()) {
+        if (inOthersTunnel
+                || lane.core.ports.require(plan.egress & ~Plan.TURNED).isRemoved()) {
             return;
         }
         Tuple segment = stack.innermost();
         segment.hasEthernet = stack.depth > 1
-                || lane.core.ports.require(plan.twin.egress & ~Plan.TURNED).link() == io.millrace.parser.Link.ETHERNET;
+                || lane.core.ports.require(plan.twin.egress & ~Plan.TURNED).link() == Link.ETHERNET;
         segment.srcMac = ConnectionRecord.senderMac(connection, plan.reply);
         segment.dstMac = ConnectionRecord.senderMac(connection, !plan.reply);
         int seq = Side.hasSent(sender) ? Side.nextSeq(sender) : Side.hasAcked(receiver) ? Side.highestAck(receiver) : 0;

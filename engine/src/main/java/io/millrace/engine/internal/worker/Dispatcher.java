@@ -116,7 +116,7 @@ final class Dispatcher {
     void dropHeld() {
         while (earlyFragments.size() > 0) {
             earlyFragments.take();
-            lane.tally.drop(DropReason.FRAGMENT_TIMEOUT);
+            lane.tally.drop(DropReason.WORKER_CLOSED);
         }
         fragmentsDue = Long.MAX_VALUE;
     }

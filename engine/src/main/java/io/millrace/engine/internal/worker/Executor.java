@@ -14,8 +14,6 @@ import io.millrace.vm.internal.Interpreter;
 
 /** Runs plans on parsed packets, and deals with a program that stops. */
 final class Executor {
-    static final Host NO_ACTIONS = (index, packet) -> 0;
-
     private static final int TTL_EXPIRED = Descriptor.dropped(DropReason.TTL_EXPIRED);
 
     private final Lane lane;
@@ -40,14 +38,14 @@ final class Executor {
      * @param slot the flow that has the operands, or {@code NONE} for those of the judge's last ruling
      */
     int run(Plan plan, Packet packet, int slot) {
-        int result = interpreter.run(plan.code, 0, packet, operands(plan, slot), NO_ACTIONS);
+        int result = interpreter.run(plan.code, 0, packet, operands(plan, slot), Host.NONE);
         return result == 0 ? Descriptor.FORWARDED | plan.egress : stopped(plan, packet, slot, result);
     }
 
     /** Tells the sender of a packet that the judge's last ruling refused. */
     void answerRefusal(Packet packet, DropReason reason) {
         Plan soFar = lane.core.plans.of(lane.judge.draft());
-        if (interpreter.run(soFar.code, 0, packet, operands(soFar, NONE), NO_ACTIONS) == 0) {
+        if (interpreter.run(soFar.code, 0, packet, operands(soFar, NONE), Host.NONE) == 0) {
             responder.answer(packet, soFar, soFar.parts(), twinOperands(soFar, NONE), reason, 0);
         }
     }

@@ -24,8 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Takes a burst through its stages: parse all, look up all, then track and act on each in order.
  *
  * <p>The lookup comes before any packet of the burst has had its effect. So its answers are only candidates: a packet
- * that finds anything out of the ordinary goes to the slow path, which looks again. After each such packet the flows of
- * the rest may have ended, and are checked once more.
+ * that finds anything out of the ordinary goes to the slow path, which looks again.
  */
 final class FastPath {
     private final Lane lane;
@@ -118,7 +117,7 @@ final class FastPath {
             EndpointRewrite rewrite = plan == null ? null : plan.rewrite;
             if (plan == null
                     || rewrite == null
-                    || !rewrite.permits(frame)
+                    || PlainFrame.isOnLastHop(frame)
                     || (lane.fullKeys && !lane.envelopes.matchesPlain(slot, plan.id, frame))) {
                 return i;
             }
@@ -161,7 +160,11 @@ final class FastPath {
         int segmentBytes = inner.ipEnd - inner.l4;
         if (Tracking.isSegment(inner)
                 && !tracking.trackOrdinary(
-                        flow, plan, packet.address + inner.l4, Math.min(segmentBytes, packet.length - inner.l4), segmentBytes)) {
+                        flow,
+                        plan,
+                        packet.address + inner.l4,
+                        Math.min(segmentBytes, packet.length - inner.l4),
+                        segmentBytes)) {
             return false;
         }
         tracking.count(flow, packet.length + packet.missing, lane.now);
@@ -174,7 +177,9 @@ final class FastPath {
 
     /** The flow's plan, if it is current and the flow has been busy enough to be surely alive. */
     private @Nullable Plan readyPlan(long flow) {
-        return lane.now - FlowRecord.lastSeen(flow) <= lane.idleLimits.shortest ? plans.current(FlowRecord.planId(flow)) : null;
+        return lane.now - FlowRecord.lastSeen(flow) <= lane.idleLimits.shortest
+                ? plans.current(FlowRecord.planId(flow))
+                : null;
     }
 
     private Packet parse(long descriptor, int i) {

@@ -28,7 +28,8 @@ final class FragmentIds {
         } else if (id != old) {
             long ip = packet.address + fragment.l3;
             Memory.put16(ip + Wire.IPV4_ID, id);
-            Memory.put16(ip + Wire.IPV4_CHECKSUM, Sums.update(Memory.u16(ip + Wire.IPV4_CHECKSUM), Sums.change16(old, id)));
+            Memory.put16(
+                    ip + Wire.IPV4_CHECKSUM, Sums.update(Memory.u16(ip + Wire.IPV4_CHECKSUM), Sums.change16(old, id)));
         }
     }
 }

@@ -51,14 +51,9 @@ final class Lane {
         fullKeys = core.settings.keyProfile() == KeyProfile.FULL;
         idleLimits = core.idleLimits();
         gate = core.arena.newGate();
-        gate.enter();
-        try {
-            access = new Access(flows, thread);
-            mappings = new Mappings(core.nat, thread);
-            datagrams = new Datagrams(core.datagrams, thread);
-        } finally {
-            gate.leave();
-        }
+        access = new Access(flows, thread);
+        mappings = new Mappings(core.nat, thread);
+        datagrams = new Datagrams(core.datagrams, thread);
         envelopes = new Envelopes(connections, fullKeys);
         graveyard = new Graveyard(connections);
         judge = new Judge(core.ports, mappings, this::report);
@@ -70,6 +65,12 @@ final class Lane {
         IdleLimits limits = core.idleLimits();
         if (idleLimits != limits) { // spares the collector's write barrier
             idleLimits = limits;
+        }
+    }
+
+    void requireIdle() {
+        if (gate.get() != 0) {
+            throw new IllegalStateException("a worker cannot be closed while it is in a call");
         }
     }
 

@@ -157,7 +157,8 @@ final class Opener {
 
     private void initFlow(int slot, int index, boolean isReply, int depth) {
         FlowRecord.init(lane.flows.record(slot), index, isReply, lane.now);
-        FlowRecord.writeOperands(lane.flows, slot, judge.draft().operands(isReply), judge.draft().operandBytes(isReply));
+        FlowRecord.writeOperands(
+                lane.flows, slot, judge.draft().operands(isReply), judge.draft().operandBytes(isReply));
         lane.envelopes.init(slot, depth);
     }
 

@@ -11,7 +11,6 @@ import io.millrace.parser.Link;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Packet;
-import java.lang.ref.Reference;
 import org.jspecify.annotations.Nullable;
 
 /** One worker's stages, wired together. Each call enters the engine's memory, and leaves it whatever happens. */
@@ -38,7 +37,8 @@ public final class Pipeline {
         Closer closer = new Closer(lane, responder);
         sweeper = new Sweeper(lane, closer);
         Opener opener = new Opener(lane, closer, sweeper);
-        slowPath = new SlowPath(lane, tracking, executor, closer, sweeper, opener, new Reconciler(lane, opener, closer));
+        slowPath =
+                new SlowPath(lane, tracking, executor, closer, sweeper, opener, new Reconciler(lane, opener, closer));
         dispatcher = new Dispatcher(lane, slowPath, outbox);
         fastPath = new FastPath(lane, tracking, executor, slowPath, dispatcher);
     }
@@ -73,6 +73,7 @@ public final class Pipeline {
             unmark(descriptor);
             frames.version++;
             frames.writeBack();
+            frames.busy = true;
             returned.parse();
             int slot = dispatcher.install(returned, Descriptor.port(descriptor), layer);
             if (slot < 0) {
@@ -82,8 +83,8 @@ public final class Pipeline {
             long flow = lane.flows.record(slot);
             return ConnectionRecord.handle(lane.connections.of(flow), FlowRecord.connection(flow));
         } finally {
+            frames.busy = false;
             lane.leave();
-            Reference.reachabilityFence(frames);
         }
     }
 
@@ -173,7 +174,8 @@ public final class Pipeline {
             }
             lane.tally.settle(result);
             if (Descriptor.isForwarded(result)) {
-                int origin = Descriptor.origin(Descriptor.egressOf(result), packet.ethernet ? Link.ETHERNET : Link.IP, 0);
+                int origin =
+                        Descriptor.origin(Descriptor.egressOf(result), packet.ethernet ? Link.ETHERNET : Link.IP, 0);
                 long descriptor = out.descriptor(out.addCopy(packet.address, packet.length, origin));
                 Descriptor.setMissing(descriptor, packet.missing);
                 Descriptor.setTime(descriptor, time);

@@ -16,6 +16,7 @@ import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Judges a connection again, as its first packet would be judged now.
@@ -89,13 +90,14 @@ final class Reconciler {
         return ruling == Descriptor.PUNTED ? AGAIN : ruling;
     }
 
-    private int apply(int index, @org.jspecify.annotations.Nullable Layer standIn) {
+    private int apply(int index, @Nullable Layer standIn) {
         long connection = connections.records.at(index);
         Plan plan = lane.core.plans.of(judge.draft());
-        if (stands(connection, plan)) {
+        if (stands(connection)) {
             int slot = ConnectionRecord.flow(connection, false);
             lane.envelopes.admit(slot, plan.id);
             FlowRecord.setPlanId(lane.flows.record(slot), plan.id);
+            FlowRecord.setPlanId(connections.flow(connection, true), FlowRecord.NO_PLAN); // until a reply is admitted
             return KEPT;
         }
         if (!closer.detach(index)) {
@@ -111,16 +113,10 @@ final class Reconciler {
         return AGAIN;
     }
 
-    private boolean stands(long connection, Plan plan) {
+    private boolean stands(long connection) {
         int replySlot = ConnectionRecord.flow(connection, true);
         int words = opener.writeReplyKey(request.groups, request.depth);
-        // Bytes past the old operands were never written, so they may not be taken to match.
-        Plan old = lane.core.plans.last(FlowRecord.planId(connections.flow(connection, false)));
-        boolean fits = old != null
-                ? plan.operandBytes <= old.operandBytes && plan.twin.operandBytes <= old.twin.operandBytes
-                : true;
-        return fits
-                && FlowRecord.copyKey(lane.flows, replySlot, scratch.address) == words
+        return FlowRecord.copyKey(lane.flows, replySlot, scratch.address) == words
                 && Memory.equalWords(scratch.address, opener.replyKey, words)
                 && hasOperands(ConnectionRecord.flow(connection, false), false)
                 && hasOperands(replySlot, true)

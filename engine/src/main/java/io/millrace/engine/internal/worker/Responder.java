@@ -14,6 +14,7 @@ import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
+import io.millrace.vm.internal.Host;
 import io.millrace.vm.internal.Interpreter;
 import org.jspecify.annotations.Nullable;
 
@@ -43,14 +44,16 @@ final class Responder {
         packet.parse();
         Group offender = packet.groups[0];
         Address reporter = reason == DropReason.TTL_EXPIRED ? plan.step(part).address(offender.ipVersion) : null;
-        if (packet.status.isMalformed() || !mayAnswer(offender) || (reason == DropReason.TTL_EXPIRED && reporter == null)) {
+        if (packet.status.isMalformed()
+                || !mayAnswer(offender)
+                || (reason == DropReason.TTL_EXPIRED && reporter == null)) {
             return;
         }
         boolean withReset = reason == DropReason.REJECTED && offender.proto == Wire.TCP;
         if (withReset && (u8(packet.address + offender.l4 + Wire.TCP_FLAGS) & Wire.RST) != 0) {
             return;
         }
-        if (!lane.core.ports.require(accountablePort(plan)).mayReport(lane.now)) {
+        if (!lane.core.ports.require(Executor.policyPort(lane, plan)).mayReport(lane.now)) {
             lane.tally.increment(Count.RATE_LIMITED);
             return;
         }
@@ -64,15 +67,11 @@ final class Responder {
     /** Sends a packet of our own making through the rest of a plan. */
     void send(Packet packet, Plan plan, int fromPart, long operands) {
         lane.tally.increment(Count.GENERATED);
-        int result = interpreter.run(plan.code, fromPart, packet, operands, Executor.NO_ACTIONS);
+        int result = interpreter.run(plan.code, fromPart, packet, operands, Host.NONE);
         if (result == Descriptor.PUNTED) {
             result = Descriptor.dropped(DropReason.MICROCODE);
         }
         outbox.deliver(packet, result == 0 ? Descriptor.FORWARDED | plan.egress : result);
-    }
-
-    private int accountablePort(Plan plan) {
-        return Executor.policyPort(lane, plan);
     }
 
     /** RFC 1812, 4.3.2.7, and RFC 4443, 2.4. */
@@ -113,15 +112,15 @@ final class Responder {
             back.srcLow = reporter.low();
         }
         back.proto = v4 ? Wire.ICMP : Wire.ICMPV6;
-        int typeAndCode =
-                switch (reason) {
-                    case TTL_EXPIRED -> v4 ? 11 << 8 : 3 << 8;
-                    case TOO_BIG -> v4 ? 3 << 8 | 4 : 2 << 8;
-                    case REJECTED -> v4 ? 3 << 8 | 13 : 1 << 8 | 1; // administratively prohibited
-                    default -> v4 ? 3 << 8 | 1 : 1 << 8 | 3; // unreachable: RFC 6888, REQ-11
-                };
+        int typeAndCode = switch (reason) {
+            case TTL_EXPIRED -> v4 ? 11 << 8 : 3 << 8;
+            case TOO_BIG -> v4 ? 3 << 8 | 4 : 2 << 8;
+            case REJECTED -> v4 ? 3 << 8 | 13 : 1 << 8 | 1; // administratively prohibited
+            default -> v4 ? 3 << 8 | 1 : 1 << 8 | 3; // unreachable: RFC 6888, REQ-11
+        };
         int room = (v4 ? MAX_ERROR_BYTES_V4 - Wire.IPV4_BYTES : MAX_ERROR_BYTES_V6 - Wire.IPV6_BYTES) - Wire.ICMP_BYTES;
         int quoteBytes = Math.min(room, Math.min(packet.length, offender.ipEnd) - offender.l3);
-        return writer.icmpError(back, typeAndCode >> 8, typeAndCode & 0xff, mtu, packet.address + offender.l3, quoteBytes);
+        return writer.icmpError(
+                back, typeAndCode >> 8, typeAndCode & 0xff, mtu, packet.address + offender.l3, quoteBytes);
     }
 }

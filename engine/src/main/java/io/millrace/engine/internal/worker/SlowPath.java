@@ -66,9 +66,19 @@ final class SlowPath {
     private final Reconciler reconciler;
     private final FragmentIds fragmentIds;
     private final Scratch scratch = new Scratch(Keys.MAX_WORDS * Long.BYTES);
+    /** Whether the connection of the packet in hand has just been given other keys. */
     private boolean moved;
 
-    SlowPath(Lane lane, Tracking tracking, Executor executor, Closer closer, Sweeper sweeper, Opener opener, Reconciler reconciler) {
+    private int openedSlot;
+
+    SlowPath(
+            Lane lane,
+            Tracking tracking,
+            Executor executor,
+            Closer closer,
+            Sweeper sweeper,
+            Opener opener,
+            Reconciler reconciler) {
         this.lane = lane;
         this.tracking = tracking;
         this.executor = executor;
@@ -126,8 +136,6 @@ final class SlowPath {
                 if (connections.installedLayer(index) != layer) {
                     connections.setInstalledLayer(index, layer);
                     result = reconciler.reconcile(index);
-                    // The reply's plan is the old layer's; without one, it takes the request's again.
-                    FlowRecord.setPlanId(connections.flow(connections.records.at(index), true), FlowRecord.NO_PLAN);
                 } else {
                     result = PASSES;
                 }
@@ -141,8 +149,6 @@ final class SlowPath {
         }
         return -dropped(DropReason.CONTENDED);
     }
-
-    private int openedSlot;
 
     private int miss(Packet packet, int ingress, Kinship kinship) {
         hit = false;
@@ -233,8 +239,7 @@ final class SlowPath {
         Plan plan = FlowRecord.isReply(flow) ? request.twin : request;
         lane.envelopes.load(packet.groups, packet.depth);
         boolean admitted = FlowRecord.planId(flow) == plan.id && lane.envelopes.matches(slot, plan.id);
-        boolean likeFirst = plan.guard == 0
-                || ((Keys.unkeyed(packet.groups, packet.depth) ^ ConnectionRecord.unkeyed(connection)) & plan.guard) == 0;
+        boolean likeFirst = plan.guard == 0 || plan.passesGuard(packet, ConnectionRecord.unkeyed(connection));
         if (admitted && likeFirst) {
             return forward(packet, kinship, plan, slot);
         }
@@ -259,7 +264,12 @@ final class SlowPath {
         long flow = lane.flows.record(slot);
         Layer installed = connections.installedLayer(FlowRecord.connection(flow));
         int result = judge.rule(
-                packet.groups, packet.depth, ingress, true, installed != null ? installed : standIn, reconciler.previous(connections.of(flow)));
+                packet.groups,
+                packet.depth,
+                ingress,
+                true,
+                installed != null ? installed : standIn,
+                reconciler.previous(connections.of(flow)));
         if (result != PASSES) {
             result = refuse(packet, ingress, result);
         } else {

@@ -144,7 +144,8 @@ public final class Snapshot implements Connection {
 
     @Override
     public String toString() {
-        return "protocol " + protocol() + " " + client() + " > " + server() + (tcpState == null ? "" : " " + tcpState.label());
+        return "protocol " + protocol() + " " + client() + " > " + server()
+                + (tcpState == null ? "" : " " + tcpState.label());
     }
 
     private static Endpoint end(TupleStack stack, boolean source) {

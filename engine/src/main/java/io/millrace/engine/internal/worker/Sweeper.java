@@ -34,7 +34,9 @@ final class Sweeper {
     }
 
     long nextDeadline() {
-        return reviewPosition != NO_REVIEW || lane.core.chores.anyWaiting() ? lane.now : connections.deadlines.earliest();
+        return reviewPosition != NO_REVIEW || lane.core.chores.anyWaiting()
+                ? lane.now
+                : connections.deadlines.earliest();
     }
 
     /** Looks at up to {@code budget} connections whose deadline has come, and returns how many. */
@@ -135,7 +137,10 @@ final class Sweeper {
                     removal.result.complete(removal.removed);
                 } else {
                     removal.position = connection.index() + 1;
-                    removal.removed += removal.filter.test(connection) && closer.end(connection.index(), EndReason.REMOVED) ? 1 : 0;
+                    removal.removed +=
+                            removal.filter.test(connection) && closer.end(connection.index(), EndReason.REMOVED)
+                                    ? 1
+                                    : 0;
                 }
             }
         } catch (RuntimeException | AssertionError e) {
@@ -178,7 +183,9 @@ final class Sweeper {
     }
 
     private boolean reclaimOne(int index) {
-        return visit(index) && connections.isClosed(connections.records.at(index)) && closer.end(index, EndReason.RECLAIMED);
+        return visit(index)
+                && connections.isClosed(connections.records.at(index))
+                && closer.end(index, EndReason.RECLAIMED);
     }
 
     /** Needs no hazard, since a wrong answer only wastes or skips a visit. */
@@ -188,7 +195,8 @@ final class Sweeper {
     }
 
     private boolean isRemoved(int portId) {
-        return portId != ConnectionRecord.NONE && lane.core.ports.require(portId).isRemoved();
+        return portId != ConnectionRecord.NONE
+                && lane.core.ports.require(portId).isRemoved();
     }
 
     private int next(int position) {

@@ -82,7 +82,7 @@ final class Tracking {
     /** A new state may have a shorter timeout. A longer one is found when the old deadline comes. */
     private void reschedule(int index, long connection) {
         long deadline = connections.deadlines.get(index);
-        long expiry = lane.idleLimits.expiry(connections, connection, lane.now);
+        long expiry = lane.idleLimits.expiry(connections, connection);
         if (expiry < deadline) {
             connections.deadlines.change(index, deadline, expiry);
         }
