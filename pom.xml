@@ -25,6 +25,7 @@
     <module>tcp-tracker</module>
     <module>action-vm</module>
     <module>engine</module>
+    <module>policy</module>
     <module>ports</module>
     <module>cli</module>
     <module>fuzz</module>

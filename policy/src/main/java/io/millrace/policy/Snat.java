@@ -1,0 +1,89 @@
+package io.millrace.policy;
+
+import io.millrace.engine.Decision;
+import io.millrace.engine.Layer;
+import io.millrace.engine.Match;
+import io.millrace.engine.Prefix;
+import io.millrace.engine.internal.judge.Judgement;
+import io.millrace.engine.internal.judge.Rewrites;
+import io.millrace.engine.internal.match.Rule;
+import io.millrace.engine.internal.nat.NatPool;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.Wire;
+import java.util.Arrays;
+
+/**
+ * Source NAT for outbound TCP, UDP, SCTP and echo, in the pool's family.
+ *
+ * <p>An inside endpoint gets one outside address and port for every destination, its own port if that is free, and
+ * shares it with nobody (RFC 4787). Only replies come in to the pool. A packet that leaves for the pool turns round and
+ * comes in. Anything else that matches is dropped, so that no inside address leaks.
+ *
+ * <p>Immutable: each setter returns a changed copy, and throws {@link IllegalArgumentException} for a bad value. The
+ * mappings belong to the engine, and outlive the layer.
+ */
+public final class Snat implements Layer {
+    private final NatPool pool;
+    private final Rule match;
+
+    private Snat(NatPool pool, Rule match) {
+        this.pool = pool;
+        this.match = match;
+    }
+
+    /** Translates everything to these addresses or prefixes, 4,096 addresses at most, and to ports 1024 to 65535. */
+    public static Snat to(String... pool) {
+        return new Snat(NatPool.of(Arrays.stream(pool).map(Prefix::of).toList()), Rule.of(Match.any()));
+    }
+
+    /** Translates only what matches, and passes the rest. */
+    public Snat match(Match packets) {
+        return new Snat(pool, Rule.of(packets));
+    }
+
+    public Snat ports(int first, int last) {
+        return new Snat(pool.withPorts(first, last), match);
+    }
+
+    /** The most outside ports that one inside address may hold (RFC 6888, REQ-4). */
+    public Snat portsPerSource(int ports) {
+        return new Snat(pool.withPortsPerSource(ports), match);
+    }
+
+    @Override
+    public void decide(Decision decision) {
+        Judgement judgement = Judgement.of(decision);
+        Tuple packet = judgement.view();
+        if (packet.ipVersion != pool.ipVersion) {
+            return;
+        }
+        boolean forPool = pool.contains(packet.ipVersion, packet.dstHigh, packet.dstLow);
+        if (!decision.isOutbound()) {
+            if (forPool) {
+                judgement.drop(DropReason.NO_CONNECTION);
+            }
+            return;
+        }
+        if (forPool) {
+            judgement.turnRound();
+        }
+        if (judgement.matches(match)) {
+            translate(judgement, packet);
+        }
+    }
+
+    private void translate(Judgement judgement, Tuple packet) {
+        if (Rewrites.hasPort(packet, true)) {
+            int lease = judgement.lease(pool);
+            if (lease >= 0) {
+                judgement.rewrite(true, judgement.leasedAddress(lease), judgement.leasedPort(lease));
+            }
+        } else if (packet.proto == Wire.UDP) {
+            // A tunnel's source port is entropy. Its replies are known by the tunnel's id and what is inside.
+            judgement.setSource(pool.addressFor(packet.srcHigh, packet.srcLow, 0));
+        } else {
+            judgement.drop(judgement.makesConnection() ? DropReason.UNTRANSLATABLE : DropReason.NO_CONNECTION);
+        }
+    }
+}
