@@ -15,6 +15,11 @@
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>
+      <artifactId>millrace-policy</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.millrace</groupId>
       <artifactId>millrace-ports</artifactId>
       <version>${project.version}</version>
     </dependency>
@@ -27,6 +32,17 @@
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-core</artifactId>
       <version>2.22.4</version>
+    </dependency>
+    <dependency>
+      <groupId>org.snakeyaml</groupId>
+      <artifactId>snakeyaml-engine</artifactId>
+      <version>3.2</version>
+    </dependency>
+    <dependency>
+      <groupId>com.networknt</groupId>
+      <artifactId>json-schema-validator</artifactId>
+      <version>2.0.8</version>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.millrace</groupId>

@@ -3,7 +3,9 @@
 module io.millrace.cli {
     requires com.fasterxml.jackson.core;
     requires info.picocli;
+    requires io.millrace.policy;
     requires io.millrace.ports;
+    requires org.snakeyaml.engine;
 
     opens io.millrace.cli to
             info.picocli;
