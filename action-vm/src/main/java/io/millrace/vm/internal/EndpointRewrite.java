@@ -7,6 +7,7 @@ import static io.millrace.hash.internal.Memory.put8;
 import static io.millrace.hash.internal.Memory.putChar;
 import static io.millrace.hash.internal.Memory.putInt;
 import static io.millrace.hash.internal.Memory.putLong;
+import static io.millrace.hash.internal.Memory.u16;
 import static io.millrace.hash.internal.Memory.u8;
 import static io.millrace.hash.internal.Sums.fold;
 
@@ -93,6 +94,11 @@ public final class EndpointRewrite {
             putInt(frame + Long.BYTES, getInt(frame + Long.BYTES) & keepLast4 | macsLast4);
         }
         return true;
+    }
+
+    /** Whether these operands would send UDP to a port that the parser looks inside. */
+    boolean makesParsedUdp(long operandsAddress) {
+        return portAt == TRANSPORT + Wire.DST_PORT && Wire.isParsedUdpPort(u16(operandsAddress + PORT_OPERAND));
     }
 
     /** Returns what the new address adds to a checksum. */

@@ -58,6 +58,7 @@ public final class RewriteAndWrap {
                 || ipLength > maxIpLength
                 || headroom < wrapper.bytes
                 || (tcp && (u8(frame + TRANSPORT + Wire.TCP_FLAGS) & slowFlags) != 0)
+                || rewrite.makesParsedUdp(operandsAddress) // it may become a tunnel, with another flow innermost
                 || !rewrite.apply(frame, getLong(operandsAddress), tcp)) {
             return 0;
         }

@@ -91,6 +91,21 @@ class InterpreterTest {
     }
 
     @Test
+    void theFusedWrapLeavesAPacketThatBecomesATunnelToTheInterpreter() {
+        RewriteAndWrap fused = sequence(
+                        "set ipv4.dst $0",
+                        "set dst_port $0",
+                        "wrap vxlan id 1 src 10.0.0.1 dst 10.0.0.2 src_mac 02:00:00:00:00:01 dst_mac 02:00:00:00:00:02")
+                .rewriteAndWrap();
+        assertThat(fused.apply(
+                        rig.packet.address, 50, rig.operands("cb007101 12b5").operandsAddress(), false))
+                .isZero();
+        assertThat(fused.apply(
+                        rig.packet.address, 50, rig.operands("cb007101 ee48").operandsAddress(), false))
+                .isEqualTo(92);
+    }
+
+    @Test
     void runningAllocatesNothing() {
         Code code = sequence(
                 "set ipv4.src $0",

@@ -28,6 +28,10 @@ final class Rig {
         return this;
     }
 
+    long operandsAddress() {
+        return operands.address;
+    }
+
     Rig load(byte[] frame) {
         Memory.copy(frame, 0, memory.address + HEADROOM, frame.length);
         packet.wrap(memory.address + HEADROOM, frame.length, HEADROOM, true);

@@ -1,0 +1,266 @@
+package io.millrace.fuzz;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Packet;
+import io.millrace.testkit.Dissection;
+import io.millrace.testkit.Frame;
+import io.millrace.vm.Field;
+import io.millrace.vm.MicrocodeException;
+import io.millrace.vm.Program;
+import io.millrace.vm.internal.Code;
+import io.millrace.vm.internal.Fragmenter;
+import io.millrace.vm.internal.RewriteAndWrap;
+import java.io.ByteArrayOutputStream;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+
+/** Each try grows a program and a packet from one seed, which a failure prints. */
+class MicrocodePropertiesTest {
+    private static final int TRIES = 500;
+    private static final int IP = 14;
+
+    private final MicrocodeRig rig = new MicrocodeRig(0xa5);
+    private final MicrocodeRig twin = new MicrocodeRig(0x11);
+    private final Scratch piece = new Scratch(4096);
+
+    @Provide
+    Arbitrary<Long> seeds() {
+        return Arbitraries.randomValue(Random::nextLong);
+    }
+
+    /** A read outside the packet would show as a difference between two guards. */
+    @Property(tries = 3 * TRIES, seed = "1")
+    void noProgramReadsOrWritesOutsideAnyPacket(@ForAll("seeds") long seed) {
+        var samples = new MicrocodeSamples(seed, true);
+        Code code = code(samples.program());
+        byte[] operands = samples.bytes(code.operandBytes());
+        boolean ethernet = !samples.oneIn(5);
+        Frame sound = samples.frame();
+        byte[] frame = samples.damaged(ethernet ? sound.bytes() : sound.ipBytes());
+        int headroom = samples.below(150);
+        int missing = samples.oneIn(3) ? samples.below(2000) : 0;
+
+        int result = rig.load(frame, ethernet, headroom, missing).run(code, operands);
+
+        rig.assertWithinBounds();
+        assertThat(twin.load(frame, ethernet, headroom, missing).run(code, operands))
+                .isEqualTo(result);
+        assertThat(twin.bytes()).isEqualTo(rig.bytes());
+        twin.packet.parse();
+        assertThat(offsets(rig.packet)).isEqualTo(offsets(twin.packet));
+    }
+
+    @Property(tries = 2 * TRIES, seed = "2")
+    void aSoundPacketKeepsEveryChecksumRight(@ForAll("seeds") long seed) {
+        var samples = new MicrocodeSamples(seed, false);
+        String text = samples.program();
+        rig.load(samples.frame().bytes()).run(code(text), samples.bytes(Program.MAX_OPERAND_BYTES));
+
+        assertThat(rig.packet.parse().isMalformed()).as(text).isFalse();
+        Dissection after = rig.packet.ethernet ? Dissection.of(rig.bytes()) : Dissection.ofIp(rig.bytes());
+        // A translated quote's ICRC is left as it was: nothing checks one.
+        assertThat(after.badChecksums())
+                .as(text)
+                .allMatch(bad -> bad.endsWith("quote ICRC") && text.contains("to_ipv"));
+    }
+
+    @Property(tries = 2 * TRIES, seed = "3")
+    void anInstructionThatDropsChangesNothing(@ForAll("seeds") long seed) {
+        var samples = new MicrocodeSamples(seed, true);
+        byte[] frame = samples.damaged(samples.frame().bytes());
+        rig.load(frame, true, samples.below(60), samples.below(2) * 2000);
+        if (rig.run(code(samples.instruction()), samples.bytes(Program.MAX_OPERAND_BYTES)) != 0) {
+            assertThat(rig.bytes()).isEqualTo(frame);
+        }
+    }
+
+    @Property(tries = TRIES, seed = "4")
+    void disassemblyAssemblesToTheSameProgram(@ForAll("seeds") long seed) {
+        Program program = Program.assemble(new MicrocodeSamples(seed, true).program());
+        assertThat(Program.assemble(program.disassemble())).isEqualTo(program);
+    }
+
+    @Property(tries = TRIES, seed = "5")
+    void damagedTextAssemblesOrNamesOneOfItsLines(@ForAll("seeds") long seed) {
+        var samples = new MicrocodeSamples(seed, true);
+        var text = new StringBuilder(samples.program() + "drop");
+        for (int i = 0; i < 2; i++) {
+            text.setCharAt(samples.below(text.length()), " \n$@:/.-#&9x\0\u00e9".charAt(samples.below(14)));
+        }
+        try {
+            Program program = Program.assemble(text.toString());
+            assertThat(Program.assemble(program.disassemble())).isEqualTo(program);
+        } catch (MicrocodeException e) {
+            assertThat((long) e.line()).isBetween(1L, text.toString().lines().count());
+            assertThat(e.getMessage()).doesNotContainPattern("\\p{Cntrl}");
+        }
+    }
+
+    @Property(tries = TRIES, seed = "6")
+    void theFusedRewriteWritesWhatTheInterpreterDoes(@ForAll("seeds") long seed) {
+        var samples = new MicrocodeSamples(seed, false);
+        Code code = code(String.join("\n", endpointRewrite(samples, seed)));
+        boolean tcp = samples.oneIn(2);
+        byte[] frame = fastPathFrame(samples, tcp);
+        byte[] operands = operandsFor(samples, frame);
+
+        int result = rig.load(frame).run(code, operands);
+        twin.load(frame).setOperands(code, operands);
+        boolean applied = code.endpointRewrite().apply(twin.packet.address, Memory.getLong(twin.operands), tcp);
+
+        assertThat(applied).isEqualTo(result == 0);
+        assertThat(twin.bytes()).isEqualTo(applied ? rig.bytes() : frame);
+        twin.assertWithinBounds();
+    }
+
+    @Property(tries = TRIES, seed = "7")
+    void theFusedWrapWritesWhatTheInterpreterDoes(@ForAll("seeds") long seed) {
+        var samples = new MicrocodeSamples(seed, false);
+        List<String> lines = endpointRewrite(samples, seed);
+        Stream.of("pop_vlans", "check_mtu 60", "clamp_mss 500")
+                .filter(line -> samples.oneIn(2))
+                .forEach(lines::add);
+        lines.add(samples.wrap(samples.oneOf(MicrocodeSamples.TUNNELS.subList(0, 3)), 4, true));
+        Code code = code(String.join("\n", lines));
+        boolean tcp = samples.oneIn(2);
+        byte[] frame = fastPathFrame(samples, tcp);
+        byte[] operands = operandsFor(samples, frame);
+        int headroom = 40 + samples.below(100);
+
+        int result = rig.load(frame, true, headroom, 0).run(code, operands);
+        twin.load(frame, true, headroom, 0).setOperands(code, operands);
+        RewriteAndWrap fused = code.rewriteAndWrap();
+        int length = fused.apply(twin.packet.address, headroom, twin.operands, tcp);
+
+        boolean clampedSyn = tcp && (frame[47] & 2) != 0 && lines.contains("clamp_mss 500");
+        assertThat(length != 0).isEqualTo(result == 0 && !clampedSyn);
+        assertThat(length == 0 ? twin.bytes() : MicrocodeRig.read(twin.packet.address - fused.growth(), length))
+                .isEqualTo(length == 0 ? frame : rig.bytes());
+        twin.assertWithinBounds();
+    }
+
+    @Property(tries = TRIES, seed = "8")
+    void unwrappingUndoesWrapping(@ForAll("seeds") long seed) {
+        var samples = new MicrocodeSamples(seed, false);
+        Frame frame = samples.frame().padTo(0).vlans();
+        String type = samples.oneOf(MicrocodeSamples.TUNNELS);
+        Code code = code(samples.wrap(type, samples.oneIn(2) ? 4 : 6, samples.oneIn(2)) + "\nunwrap " + type);
+
+        int result = rig.load(frame.bytes()).run(code, samples.bytes(Program.MAX_OPERAND_BYTES));
+
+        if (result == 0) {
+            assertThat(rig.bytes()).isEqualTo(rig.packet.ethernet ? frame.bytes() : frame.ipBytes());
+        } else {
+            assertThat(Descriptor.reasonOf(result).label())
+                    .isEqualTo(rig.packet.depth == 3 ? "too-deep" : "missing-header");
+        }
+    }
+
+    /** Only the id and DF, which translation must choose anew, may differ. */
+    @Property(tries = TRIES, seed = "9")
+    void translatingThereAndBackGivesThePacket(@ForAll("seeds") long seed) {
+        var samples = new MicrocodeSamples(seed, false);
+        String source = samples.address(4);
+        String destination = samples.address(4);
+        Frame frame = samples.plain(source + ":40000", destination + ":5000");
+        Code code = code("to_ipv6 src $0 dst $16\nto_ipv4 src " + source + " dst " + destination);
+
+        assertThat(rig.load(frame.bytes()).run(code, samples.bytes(32))).isZero();
+
+        Dissection after = Dissection.of(rig.bytes());
+        assertThat(after.df()).isFalse();
+        assertThat(rig.bytes()).isEqualTo(frame.id(after.id()).bytes());
+    }
+
+    @Property(tries = TRIES, seed = "10")
+    void fragmentsFitTheMtuAndJoinUpAgain(@ForAll("seeds") long seed) {
+        var samples = new MicrocodeSamples(seed, false);
+        Frame frame = samples.plain(samples.endpoint(4), samples.endpoint(4));
+        int mtu = 44 + samples.below(200);
+        Fragmenter fragmenter = new Fragmenter();
+        assertThat(fragmenter.start(rig.load(frame.padTo(90).bytes()).packet, mtu))
+                .isZero();
+
+        var joined = new ByteArrayOutputStream();
+        for (int bytes; (bytes = fragmenter.next(piece.address)) != 0; ) {
+            byte[] fragment = MicrocodeRig.read(piece.address, bytes);
+            Dissection read = Dissection.of(fragment);
+            assertThat(bytes).isLessThanOrEqualTo(IP + mtu);
+            assertThat(read.badChecksums()).isEmpty();
+            assertThat(read.fragmentOffset()).isEqualTo(joined.size());
+            assertThat(read.moreFragments()).isEqualTo(fragmenter.piecesLeft() != 0);
+            joined.write(fragment, IP + 20, bytes - IP - 20);
+        }
+        assertThat(joined.toByteArray()).isEqualTo(Arrays.copyOfRange(frame.ipBytes(), 20, frame.ipBytes().length));
+    }
+
+    private static Code code(String text) {
+        return Code.of(Program.assemble(text));
+    }
+
+    private static List<String> endpointRewrite(MicrocodeSamples samples, long seed) {
+        String side = samples.oneIn(2) ? "src" : "dst";
+        List<String> lines = new ArrayList<>(
+                List.of("set ipv4." + side + " $0", "set " + side + "_port $4").subList(0, samples.below(3)));
+        Stream.of(
+                        "dec_ttl",
+                        "set eth.src " + samples.literal(Field.ETH_SRC),
+                        "set eth.dst " + samples.literal(Field.ETH_DST))
+                .filter(line -> samples.oneIn(2))
+                .forEach(lines::add);
+        Collections.shuffle(lines, new Random(seed));
+        return lines;
+    }
+
+    /** Its checksums may be right, wrong, or either zero. */
+    private static byte[] fastPathFrame(MicrocodeSamples samples, boolean tcp) {
+        String source = samples.endpoint(4);
+        String destination = samples.endpoint(4);
+        Frame built = tcp
+                ? Frame.tcp(source, destination).flags(samples.oneIn(4) ? "S" : "A")
+                : Frame.udp(source, destination);
+        byte[] frame = built.ttl(samples.below(samples.oneIn(4) ? 3 : 256))
+                .tos(samples.below(256))
+                .payload(samples.below(40))
+                .padTo(60)
+                .bytes();
+        for (int at : new int[] {24, tcp ? 50 : 40}) {
+            if (samples.oneIn(2)) {
+                frame[at] = frame[at + 1] = (byte) (samples.below(3) - 1);
+            }
+        }
+        return frame;
+    }
+
+    /** Sometimes the frame's own source, since a change of nothing is where the two zeros meet. */
+    private static byte[] operandsFor(MicrocodeSamples samples, byte[] frame) {
+        byte[] operands = samples.bytes(Program.MAX_OPERAND_BYTES);
+        if (samples.oneIn(3)) {
+            System.arraycopy(frame, 26, operands, 0, 4);
+            System.arraycopy(frame, 34, operands, 4, 2);
+        }
+        return operands;
+    }
+
+    private static List<Object> offsets(Packet packet) {
+        List<Object> all = new ArrayList<>(List.of(packet.status, packet.depth));
+        for (Group g : Arrays.copyOf(packet.groups, packet.depth)) {
+            all.add(List.of(g.l2, g.etherTypeAt, g.l3, g.ipPayload, g.ipEnd, g.l4, g.tunnelHeader, g.inner, g.proto));
+        }
+        return all;
+    }
+}
