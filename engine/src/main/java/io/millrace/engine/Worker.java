@@ -92,6 +92,11 @@ public final class Worker implements AutoCloseable {
         open().resend(Frames.of(burst), nowNanos);
     }
 
+    /** How many packets it has that a later {@link #poll} will hand back or drop. */
+    public int heldPackets() {
+        return open().heldPackets();
+    }
+
     /** Ends a connection. False if the handle has lapsed. */
     public boolean remove(long handle, long nowNanos) {
         return open().remove(handle, nowNanos);

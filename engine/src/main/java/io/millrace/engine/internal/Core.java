@@ -4,6 +4,7 @@ import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Timeouts;
 import io.millrace.engine.internal.nat.NatTable;
 import io.millrace.engine.internal.plan.Plans;
+import io.millrace.engine.internal.plan.Services;
 import io.millrace.engine.internal.port.ExceptionRing;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.state.Connections;
@@ -25,6 +26,7 @@ public final class Core {
     public final Connections connections;
     public final NatTable nat;
     public final DatagramTable datagrams;
+    public final Services services;
 
     private volatile IdleLimits idleLimits;
 
@@ -42,6 +44,7 @@ public final class Core {
         connections = new Connections(arena, settings.maxConnections(), settings.maxWorkers(), random);
         nat = new NatTable(arena, settings.maxConnections(), settings.maxWorkers(), random);
         datagrams = new DatagramTable(arena, settings.maxWorkers(), random);
+        services = new Services(arena, settings.maxConnections(), settings.maxWorkers(), random);
     }
 
     public IdleLimits idleLimits() {

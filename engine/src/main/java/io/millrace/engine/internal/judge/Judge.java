@@ -6,6 +6,7 @@ import io.millrace.engine.Layer;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.plan.Draft;
 import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.plan.Services;
 import io.millrace.engine.internal.plan.Step;
 import io.millrace.engine.internal.port.PortState;
 import io.millrace.engine.internal.port.Ports;
@@ -22,6 +23,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes a packet's header values through the layers that lie on its way. One a worker; each ruling replaces the last. */
 public final class Judge {
+    /** In an ingress: the packet is a mirror's copy, which crosses that port's layers outward and leaves on it. */
+    public static final int MIRRORED = 0x10000;
+
     private static final Step ADD_ETHERNET = Step.of("push_ethernet", "pop_ethernet");
     private static final Step STRIP_ETHERNET = ADD_ETHERNET.inverse();
 
@@ -34,11 +38,11 @@ public final class Judge {
     private @Nullable Regime first;
     private @Nullable Regime peer;
 
-    public Judge(Ports ports, Mappings mappings, Consumer<Throwable> onError) {
+    public Judge(Ports ports, Services services, Mappings mappings, Consumer<Throwable> onError) {
         this.ports = ports;
         this.mappings = mappings;
         this.onError = onError;
-        judgement = new Judgement(mappings);
+        judgement = new Judgement(ports, services, mappings);
     }
 
     /**
@@ -57,7 +61,8 @@ public final class Judge {
             @Nullable Tuple previous) {
         Judgement j = judgement;
         j.stack.copyFrom(groups, depth);
-        j.draft.begin(ingress);
+        j.draft.begin(ingress & ~MIRRORED);
+        j.mirrored = (ingress & MIRRORED) != 0;
         j.topology = ports.topology();
         j.makesConnection = makesConnection;
         j.standIn = standIn;
@@ -142,7 +147,7 @@ public final class Judge {
         boolean turned = (ingress & Plan.TURNED) != 0;
         Regime regime = fromUplink
                 ? j.topology.ownerOf(j.stack.groups, j.stack.depth, scratch)
-                : j.topology.regime(ingress & ~Plan.TURNED);
+                : j.topology.regime(ingress & Descriptor.MAX_PORT);
         first = regime;
         if (regime == null) {
             j.drop(fromUplink ? DropReason.NO_OWNER : DropReason.UNKNOWN_PORT);
@@ -161,7 +166,7 @@ public final class Judge {
 
     private void leave(Regime sender) {
         Judgement j = judgement;
-        if (j.result != PASSES) {
+        if (j.result != PASSES || j.mirrored) {
             return;
         }
         if (j.turnsRound && j.wrapped == 0) {
@@ -189,7 +194,7 @@ public final class Judge {
         PortState uplink = ports.uplink();
         Link near = regime.port.link();
         Link far = uplink == null ? near : uplink.link();
-        if (near != far && (outbound ? near : far) == Link.IP) {
+        if (j.mirrored || (near != far && (outbound ? near : far) == Link.IP)) {
             j.add(ADD_ETHERNET);
             j.stack.outermost().hasEthernet = true;
         }
@@ -197,7 +202,7 @@ public final class Judge {
         for (int i = 0; i < layers.length && j.result == PASSES; i++) {
             layers[outbound ? i : layers.length - 1 - i].decide(j);
         }
-        if (near != far && (outbound ? far : near) == Link.IP && j.result == PASSES) {
+        if (j.mirrored ? near == Link.IP : near != far && (outbound ? far : near) == Link.IP) {
             j.add(STRIP_ETHERNET);
             j.stack.outermost().hasEthernet = false;
             j.stack.outermost().vlans = 0;

@@ -10,7 +10,9 @@ import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.nat.NatPool;
 import io.millrace.engine.internal.plan.Draft;
+import io.millrace.engine.internal.plan.Services;
 import io.millrace.engine.internal.plan.Step;
+import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.port.Topology;
 import io.millrace.engine.internal.state.ConnectionRecord;
@@ -42,6 +44,7 @@ public final class Judgement implements Decision {
     /** Whether the packet is known to go to another port or round again, and not to the uplink. */
     boolean local;
 
+    boolean mirrored;
     boolean turnsRound;
     boolean makesConnection;
     /** How many of the stack's groups the layers have added. */
@@ -59,11 +62,15 @@ public final class Judgement implements Decision {
     final int[] leases = new int[ConnectionRecord.MAX_LEASES];
     int leaseCount;
 
+    private final Ports ports;
+    private final Services services;
     private final Mappings mappings;
     private final CustomSteps customSteps = new CustomSteps();
     private boolean standingIn;
 
-    Judgement(Mappings mappings) {
+    Judgement(Ports ports, Services services, Mappings mappings) {
+        this.ports = ports;
+        this.services = services;
         this.mappings = mappings;
     }
 
@@ -111,7 +118,21 @@ public final class Judgement implements Decision {
 
     /** Whether the packet, as it now is, stays off the uplink, and so needs no tunnel. */
     public boolean staysLocal() {
-        return local || turnsRound || (outbound && wrapped == 0 && neighbour() != null);
+        return local || turnsRound || (outbound && !mirrored && wrapped == 0 && neighbour() != null);
+    }
+
+    /** Whether the packet is a mirror's copy, which no mirror may copy again. */
+    public boolean isMirrored() {
+        return mirrored;
+    }
+
+    public Services services() {
+        return services;
+    }
+
+    /** Another port, by name. */
+    public @Nullable Port findPort(String name) {
+        return ports.find(name);
     }
 
     /** Makes an outbound packet come in again once it has crossed the layers. */

@@ -7,8 +7,10 @@ import io.millrace.parser.internal.Tuple;
 import io.millrace.vm.Program;
 import io.millrace.vm.internal.Code;
 import io.millrace.vm.internal.EndpointRewrite;
+import io.millrace.vm.internal.RewriteAndWrap;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +31,10 @@ public final class Plan {
     public final int operandBytes;
     /** The same program for a plain frame, if it fuses and the packet then simply leaves. */
     public final @Nullable EndpointRewrite rewrite;
+    /** The same for one that it wraps. */
+    public final @Nullable RewriteAndWrap wrap;
+    /** What must agree before either of those runs. */
+    public final @Nullable Policer policer;
 
     public final boolean strictTcp;
     /** The fields outside the key in which a packet must equal the connection's first, or be judged alone. */
@@ -41,6 +47,8 @@ public final class Plan {
     /** In the request's order. */
     private final Step[] steps;
 
+    private final int[] actionParts;
+    private final Action[] actions;
     private final Generation generation;
     private final Generation peerGeneration;
 
@@ -64,7 +72,23 @@ public final class Plan {
         Arrays.setAll(parts, part -> reply ? step(part).reply : step(part).request);
         code = Code.of(Program.sequence(List.of(parts)));
         operandBytes = draft.operandBytes(reply);
-        rewrite = (egress & TURNED) == 0 ? code.endpointRewrite() : null;
+        actionParts = IntStream.range(0, parts.length)
+                .filter(part -> step(part).action(reply) != null)
+                .toArray();
+        actions = Arrays.stream(actionParts)
+                .mapToObj(part -> step(part).action(reply))
+                .toArray(Action[]::new);
+        // A fused program changes a packet's size only at its very end, so a policer before that may as well come
+        // first.
+        policer = actions.length == 1 && actions[0] instanceof Policer only && firstWrappedPart() > actionParts[0]
+                ? only
+                : null;
+        if (policer != null) {
+            parts[actionParts[0]] = Program.EMPTY;
+        }
+        Code fusable = policer == null ? code : Code.of(Program.sequence(List.of(parts)));
+        rewrite = (egress & TURNED) == 0 ? fusable.endpointRewrite() : null;
+        wrap = (egress & TURNED) == 0 ? fusable.rewriteAndWrap() : null;
         twin = request != null ? request : new Plan(draft, id + 1, this);
     }
 
@@ -84,6 +108,23 @@ public final class Plan {
     /** The step that this direction meets {@code part}th. */
     public Step step(int part) {
         return steps[reply ? steps.length - 1 - part : part];
+    }
+
+    public Action action(int call) {
+        return actions[call];
+    }
+
+    public int partOfAction(int call) {
+        return actionParts[call];
+    }
+
+    /** Where a part's operands begin among the plan's. */
+    public int operandOffset(int part) {
+        int offset = 0;
+        for (int before = 0; before < part; before++) {
+            offset += reply ? step(before).replyOperandBytes : step(before).requestOperandBytes;
+        }
+        return offset;
     }
 
     /** The part after the last that takes this direction out of a tunnel, or 0. */
@@ -116,6 +157,14 @@ public final class Plan {
             }
         }
         return true;
+    }
+
+    private int firstWrappedPart() {
+        int part = 0;
+        while (part < steps.length && step(part).role != (reply ? Step.Role.UNWRAPS : Step.Role.WRAPS)) {
+            part++;
+        }
+        return part;
     }
 
     private boolean unwraps(int part) {

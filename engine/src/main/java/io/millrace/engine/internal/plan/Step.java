@@ -19,6 +19,8 @@ public final class Step {
         UNWRAPS
     }
 
+    private static final Program CALL = Program.assemble("call");
+
     public final Program request;
     public final Program reply;
     final Role role;
@@ -27,23 +29,45 @@ public final class Step {
     final int hash;
 
     private final List<Address> addresses;
+    private final @Nullable Action onRequest;
+    private final @Nullable Action onReply;
 
     public Step(Program request, Program reply) {
-        this(request, reply, Role.EDITS, List.of());
+        this(request, reply, Role.EDITS, List.of(), null, null);
     }
 
-    private Step(Program request, Program reply, Role role, List<Address> addresses) {
+    private Step(
+            Program request,
+            Program reply,
+            Role role,
+            List<Address> addresses,
+            @Nullable Action onRequest,
+            @Nullable Action onReply) {
+        this.onRequest = onRequest;
+        this.onReply = onReply;
         this.request = request;
         this.reply = reply;
         this.role = role;
         this.addresses = addresses;
         requestOperandBytes = Code.of(request).operandBytes();
         replyOperandBytes = Code.of(reply).operandBytes();
-        hash = 31 * System.identityHashCode(request) + System.identityHashCode(reply);
+        hash = 31 * System.identityHashCode(onRequest != null ? onRequest : request)
+                + System.identityHashCode(onReply != null ? onReply : reply);
     }
 
     public static Step of(String request, String reply) {
         return new Step(Program.assemble(request), Program.assemble(reply));
+    }
+
+    /** A step that only calls an action, in either direction or both. */
+    public static Step calling(@Nullable Action onRequest, @Nullable Action onReply) {
+        return new Step(
+                onRequest == null ? Program.EMPTY : CALL,
+                onReply == null ? Program.EMPTY : CALL,
+                Role.EDITS,
+                List.of(),
+                onRequest,
+                onReply);
     }
 
     /** For a user's program, which has neither operands nor a host. */
@@ -57,16 +81,16 @@ public final class Step {
     /** The same effect for a connection that begins from the other side. */
     public Step inverse() {
         Role opposite = role == Role.WRAPS ? Role.UNWRAPS : role == Role.UNWRAPS ? Role.WRAPS : role;
-        return new Step(reply, request, opposite, addresses);
+        return new Step(reply, request, opposite, addresses, onReply, onRequest);
     }
 
     public Step as(Role newRole) {
-        return new Step(request, reply, newRole, addresses);
+        return new Step(request, reply, newRole, addresses, onRequest, onReply);
     }
 
     /** With addresses of its own: a router's, from which to report an expired packet, or a tunnel's local end. */
     public Step at(List<Address> own) {
-        return new Step(request, reply, role, List.copyOf(own));
+        return new Step(request, reply, role, List.copyOf(own), onRequest, onReply);
     }
 
     public @Nullable Address address(int ipVersion) {
@@ -78,6 +102,11 @@ public final class Step {
         return null;
     }
 
+    @Nullable
+    Action action(boolean isReply) {
+        return isReply ? onReply : onRequest;
+    }
+
     /** Not identity, since each worker makes its own step for a user's programs. */
     @SuppressWarnings("ReferenceEquality")
     boolean isSameAs(Step other) {
@@ -85,6 +114,8 @@ public final class Step {
                 || (request == other.request
                         && reply == other.reply
                         && role == other.role
-                        && addresses == other.addresses);
+                        && addresses == other.addresses
+                        && onRequest == other.onRequest
+                        && onReply == other.onReply);
     }
 }

@@ -113,12 +113,19 @@ final class Dispatcher {
         return held - earlyFragments.size();
     }
 
-    void dropHeld() {
-        while (earlyFragments.size() > 0) {
-            earlyFragments.take();
-            lane.tally.drop(DropReason.WORKER_CLOSED);
-        }
+    int heldFragments() {
+        return earlyFragments.size();
+    }
+
+    void forgetFragments() {
+        earlyFragments.clear();
         fragmentsDue = Long.MAX_VALUE;
+    }
+
+    /** The result for a mirror's copy, which joins no connection. */
+    @SuppressWarnings("EnumOrdinal")
+    int mirror(Packet packet, int port) {
+        return packet.parse().isMalformed() ? MALFORMED[packet.status.ordinal()] : slowPath.alone(packet, port);
     }
 
     @SuppressWarnings("EnumOrdinal")

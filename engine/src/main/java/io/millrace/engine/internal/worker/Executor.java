@@ -1,29 +1,59 @@
 package io.millrace.engine.internal.worker;
 
-import static io.millrace.flowtable.internal.Table.NONE;
+import static io.millrace.parser.internal.Descriptor.dropped;
 
+import io.millrace.engine.internal.plan.Holder;
+import io.millrace.engine.internal.plan.Passage;
 import io.millrace.engine.internal.plan.Plan;
-import io.millrace.engine.internal.state.ConnectionRecord;
-import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.flowtable.internal.Table;
+import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Packet;
+import io.millrace.vm.internal.Fragmenter;
 import io.millrace.vm.internal.Host;
 import io.millrace.vm.internal.Interpreter;
+import org.jspecify.annotations.Nullable;
 
-/** Runs plans on parsed packets, and deals with a program that stops. */
-final class Executor {
-    private static final int TTL_EXPIRED = Descriptor.dropped(DropReason.TTL_EXPIRED);
+/**
+ * Runs plans on parsed packets, hosts their actions, and deals with a program that stops. A fragment or a copy goes
+ * through the rest of the plan on a further executor, while this one waits.
+ */
+@SuppressWarnings("NullAway.Init") // the plan is set before any action can ask
+final class Executor implements Host, Passage, Holder.Resumer {
+    /** Enough to split twice and copy twice. */
+    private static final int MAX_NESTING = 4;
+
+    private static final int MAX_PIECE_BYTES = 66_000;
+    private static final int TTL_EXPIRED = dropped(DropReason.TTL_EXPIRED);
 
     private final Lane lane;
     private final Responder responder;
+    private final Outbox outbox;
+    private final Holders holders;
+    private final @Nullable Executor further;
     private final Interpreter interpreter = new Interpreter();
-    private final Scratch scratch = new Scratch(2 * FlowRecord.MAX_OPERAND_BYTES);
+    private final Fragmenter fragmenter = new Fragmenter();
+    private final Operands operands;
+    private final Scratch scratch = new Scratch(MAX_CONTEXT_BYTES + PacketQueue.HEADROOM + MAX_PIECE_BYTES);
+    private final long pieceContext = scratch.address;
+    private final long pieceAddress = pieceContext + MAX_CONTEXT_BYTES + PacketQueue.HEADROOM;
+    private final Packet piece = new Packet();
+    private Plan plan;
+    private int call;
 
-    Executor(Lane lane, Responder responder) {
+    Executor(Lane lane, Responder responder, Outbox outbox, Holders holders) {
+        this(lane, responder, outbox, holders, MAX_NESTING);
+    }
+
+    private Executor(Lane lane, Responder responder, Outbox outbox, Holders holders, int nesting) {
         this.lane = lane;
         this.responder = responder;
+        this.outbox = outbox;
+        this.holders = holders;
+        operands = new Operands(lane);
+        further = nesting == 0 ? null : new Executor(lane, responder, outbox, holders, nesting - 1);
     }
 
     /** The port that answers for a plan's packets: the one they come from, unless that is the uplink. */
@@ -35,50 +65,129 @@ final class Executor {
     /**
      * Returns the packet's result.
      *
-     * @param slot the flow that has the operands, or {@code NONE} for those of the judge's last ruling
+     * @param slot the flow that has the operands, or {@link Table#NONE} for those of the judge's last ruling
      */
-    int run(Plan plan, Packet packet, int slot) {
-        int result = interpreter.run(plan.code, 0, packet, operands(plan, slot), Host.NONE);
-        return result == 0 ? Descriptor.FORWARDED | plan.egress : stopped(plan, packet, slot, result);
+    int run(Plan next, Packet packet, int slot) {
+        operands.useFlow(slot);
+        return runFrom(next, 0, packet);
+    }
+
+    @Override
+    public void resume(Packet packet, Plan next, long context) {
+        packet.parse();
+        outbox.deliver(packet, runFrom(next, operands.useContext(context), packet));
     }
 
     /** Tells the sender of a packet that the judge's last ruling refused. */
     void answerRefusal(Packet packet, DropReason reason) {
         Plan soFar = lane.core.plans.of(lane.judge.draft());
-        if (interpreter.run(soFar.code, 0, packet, operands(soFar, NONE), Host.NONE) == 0) {
-            responder.answer(packet, soFar, soFar.parts(), twinOperands(soFar, NONE), reason, 0);
+        operands.useFlow(Table.NONE);
+        if (interpreter.run(soFar.code, 0, packet, operands.own(soFar), Host.NONE) == 0) {
+            responder.answer(packet, soFar, soFar.parts(), operands.twin(soFar), reason, 0);
         }
     }
 
     int punt(Packet packet, int ingress, int chargedPort) {
         return lane.core.exceptions.punt(packet, ingress, lane.core.ports.require(chargedPort), lane.now)
                 ? Descriptor.PUNTED
-                : Descriptor.dropped(DropReason.EXCEPTION_QUEUE_FULL);
+                : dropped(DropReason.EXCEPTION_QUEUE_FULL);
     }
 
-    private int stopped(Plan plan, Packet packet, int slot, int result) {
+    @Override
+    public int call(int index, Packet packet) {
+        call = index;
+        return plan.action(index).run(packet, this);
+    }
+
+    @Override
+    public long now() {
+        return lane.now;
+    }
+
+    @Override
+    public int worker() {
+        return lane.thread;
+    }
+
+    @Override
+    public long connection() {
+        return operands.connection();
+    }
+
+    @Override
+    public <H extends Holder> H holder(Holder.Kind<H> kind) {
+        return holders.of(kind);
+    }
+
+    @Override
+    public void mirror(Packet packet, int portId) {
+        outbox.mirror(packet, portId);
+    }
+
+    @Override
+    public void fork(Packet packet, byte[] nextOperands) {
+        if (further == null || packet.length > MAX_PIECE_BYTES) {
+            lane.tally.drop(DropReason.BUFFER_FULL);
+            return;
+        }
+        int nextPart = plan.partOfAction(call) + 1;
+        long own = operands.save(plan, nextPart, pieceContext);
+        Memory.copy(nextOperands, 0, own + plan.operandOffset(nextPart), nextOperands.length);
+        Memory.copy(packet.address, pieceAddress, packet.length);
+        piece.wrap(pieceAddress, packet.length, PacketQueue.HEADROOM, packet.ethernet);
+        piece.missing = packet.missing;
+        further.resume(piece, plan, pieceContext);
+    }
+
+    @Override
+    public Plan plan() {
+        return plan;
+    }
+
+    @Override
+    public int contextBytes() {
+        return Operands.contextBytes(plan);
+    }
+
+    @Override
+    public void saveContext(long to) {
+        operands.save(plan, plan.partOfAction(call) + 1, to);
+    }
+
+    private int runFrom(Plan next, int part, Packet packet) {
+        if (plan != next) { // spares the collector's write barrier
+            plan = next;
+        }
+        int result = interpreter.run(next.code, part, packet, operands.own(next), this);
+        return result == 0 ? Descriptor.FORWARDED | next.egress : stopped(packet, result);
+    }
+
+    private int stopped(Packet packet, int result) {
+        int part = interpreter.stoppedPart();
+        int mtu = interpreter.exceededMtu();
         if (result == Descriptor.PUNTED) {
             return punt(packet, plan.twin.egress, policyPort(lane, plan));
         }
-        if (result == TTL_EXPIRED) {
-            responder.answer(
-                    packet, plan, interpreter.stoppedPart(), twinOperands(plan, slot), DropReason.TTL_EXPIRED, 0);
+        if (mtu != 0 && interpreter.mayFragment()) {
+            return split(packet, part, mtu);
+        }
+        if (mtu != 0 || result == TTL_EXPIRED) {
+            responder.answer(packet, plan, part, operands.twin(plan), Descriptor.reasonOf(result), mtu);
         }
         return result;
     }
 
-    private long operands(Plan plan, int slot) {
-        return slot == NONE
-                ? lane.judge.draft().requestOperands()
-                : FlowRecord.operands(lane.flows, slot, plan.operandBytes, scratch.address);
-    }
-
-    private long twinOperands(Plan plan, int slot) {
-        if (slot == NONE) {
-            return lane.judge.draft().replyOperands();
+    /** The pieces start again at the part that stopped the whole, which therefore does nothing before its check. */
+    private int split(Packet packet, int part, int mtu) {
+        int refusal = fragmenter.start(packet, mtu);
+        if (refusal != 0 || further == null) {
+            return refusal != 0 ? refusal : dropped(DropReason.TOO_BIG);
         }
-        int twin = ConnectionRecord.flow(lane.connections.of(lane.flows.record(slot)), !plan.reply);
-        return FlowRecord.operands(
-                lane.flows, twin, plan.twin.operandBytes, scratch.address + FlowRecord.MAX_OPERAND_BYTES);
+        operands.save(plan, part, pieceContext);
+        while (fragmenter.piecesLeft() > 0) {
+            piece.wrap(pieceAddress, fragmenter.next(pieceAddress), PacketQueue.HEADROOM, packet.ethernet);
+            further.resume(piece, plan, pieceContext);
+        }
+        return Descriptor.HELD;
     }
 }

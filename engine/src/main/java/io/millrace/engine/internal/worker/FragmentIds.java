@@ -1,28 +1,18 @@
 package io.millrace.engine.internal.worker;
 
-import io.millrace.engine.internal.plan.Plan;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Sums;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Wire;
 
-/** Readies a fragment for its program. Its id is its datagram's affair, not its flow's, so no program can hold it. */
+/** Renumbers a fragment. Its id is its datagram's affair, not its flow's, so no program can hold it. */
 final class FragmentIds {
-    private final Lane lane;
+    private FragmentIds() {}
 
-    FragmentIds(Lane lane) {
-        this.lane = lane;
-    }
-
-    void prepare(Packet packet, Plan plan) {
-        packet.parse(); // a later fragment gives back the ports that it borrowed
-        if (!plan.rewritesSource || packet.depth > 1) {
-            return;
-        }
+    static void set(Packet packet, int id) {
         Group fragment = packet.innermost();
         int old = fragment.fragmentId(packet.address);
-        int id = lane.datagrams.outsideId();
         if (fragment.ipVersion == 6) {
             Memory.put32(packet.address + fragment.fragmentHeader + 4, id);
         } else if (id != old) {

@@ -56,7 +56,7 @@ final class Lane {
         datagrams = new Datagrams(core.datagrams, thread);
         envelopes = new Envelopes(connections, fullKeys);
         graveyard = new Graveyard(connections);
-        judge = new Judge(core.ports, mappings, this::report);
+        judge = new Judge(core.ports, core.services, mappings, this::report);
     }
 
     void enter(long nowNanos) {

@@ -57,7 +57,7 @@ final class Opener {
         connections = lane.connections;
         judge = lane.judge;
         replyKey = requestKey + KEY_BYTES;
-        serial = lane.thread;
+        serial = lane.thread; // then in steps of maxWorkers, so never another's and never 0
     }
 
     /** Opens a connection for a first packet. Returns its request flow's slot, protected, or one of the codes above. */

@@ -1,10 +1,11 @@
 package io.millrace.engine.internal.worker;
 
+import io.millrace.engine.internal.judge.Judge;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Packet;
 
-/** Finished packets that are in nobody's burst, waiting for the next poll. */
+/** Packets that are in nobody's burst, waiting for the next poll. Each has the port that it leaves on, or has yet to cross. */
 final class Outbox {
     final PacketQueue queue = new PacketQueue(1 << 20);
 
@@ -16,9 +17,19 @@ final class Outbox {
 
     /** Keeps the packet if its result is to be forwarded, and else counts that result now. */
     void deliver(Packet packet, int result) {
-        if (!Descriptor.isForwarded(result)) {
+        if (Descriptor.isForwarded(result)) {
+            add(packet, Descriptor.egressOf(result));
+        } else {
             lane.tally.settle(result);
-        } else if (!queue.add(packet, Descriptor.egressOf(result), lane.now)) {
+        }
+    }
+
+    void mirror(Packet packet, int portId) {
+        add(packet, portId | Judge.MIRRORED);
+    }
+
+    private void add(Packet packet, int port) {
+        if (!queue.add(packet, port, lane.now)) {
             lane.tally.drop(DropReason.BUFFER_FULL);
         }
     }

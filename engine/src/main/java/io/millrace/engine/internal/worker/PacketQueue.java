@@ -68,6 +68,12 @@ final class PacketQueue {
         return true;
     }
 
+    void clear() {
+        while (size > 0) {
+            take();
+        }
+    }
+
     /** Only while the size is over 0. */
     Packet take() {
         if (ring.read(reader, 1) == 0) {

@@ -3,6 +3,7 @@ package io.millrace.engine.internal.worker;
 import static io.millrace.flowtable.internal.Table.NONE;
 
 import io.millrace.engine.Layer;
+import io.millrace.engine.internal.judge.Judge;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.FlowRecord;
@@ -22,6 +23,8 @@ public final class Pipeline {
 
     private final Lane lane;
     private final Outbox outbox;
+    private final Holders holders;
+    private final Executor executor;
     private final Sweeper sweeper;
     private final SlowPath slowPath;
     private final Dispatcher dispatcher;
@@ -32,7 +35,8 @@ public final class Pipeline {
         this.lane = lane;
         outbox = new Outbox(lane);
         Responder responder = new Responder(lane, outbox);
-        Executor executor = new Executor(lane, responder);
+        holders = new Holders(lane.thread);
+        executor = new Executor(lane, responder, outbox, holders);
         Tracking tracking = new Tracking(lane);
         Closer closer = new Closer(lane, responder);
         sweeper = new Sweeper(lane, closer);
@@ -92,6 +96,8 @@ public final class Pipeline {
         lane.enter(now);
         try {
             int work = sweeper.expire(POLL_BUDGET) + sweeper.doChores(POLL_BUDGET) + dispatcher.releaseFragments();
+            // No more than can leave now, or the outbox would become a second queue behind the shaper's.
+            work += holders.release(lane.now, Math.max(0, out.capacity - out.size - outbox.queue.size()), executor);
             work += drainOutbox(out);
             lane.access.release();
             lane.graveyard.freeUnused();
@@ -104,10 +110,16 @@ public final class Pipeline {
     public long nextDeadline() {
         lane.enter(Long.MIN_VALUE);
         try {
-            return outbox.queue.size() > 0 ? lane.now : Math.min(sweeper.nextDeadline(), dispatcher.nextDeadline());
+            return outbox.queue.size() > 0
+                    ? lane.now
+                    : Math.min(sweeper.nextDeadline(), Math.min(dispatcher.nextDeadline(), holders.nextDeadline()));
         } finally {
             lane.leave();
         }
+    }
+
+    public int heldPackets() {
+        return outbox.queue.size() + dispatcher.heldFragments() + holders.size();
     }
 
     public boolean remove(long handle, long now) {
@@ -131,11 +143,12 @@ public final class Pipeline {
     /** Readies it for another worker. It touches none of the engine's memory, which may be gone. */
     void reset() {
         lane.requireIdle();
-        dispatcher.dropHeld();
-        while (outbox.queue.size() > 0) {
-            outbox.queue.take();
+        for (int held = heldPackets(); held > 0; held--) {
             lane.tally.drop(DropReason.WORKER_CLOSED);
         }
+        dispatcher.forgetFragments();
+        outbox.queue.clear();
+        holders.clear();
         sweeper.reset();
         lane.now = Long.MIN_VALUE;
     }
@@ -168,7 +181,9 @@ public final class Pipeline {
             Packet packet = queue.take();
             long time = queue.time;
             int result = Descriptor.FORWARDED | queue.port;
-            if ((queue.port & Plan.TURNED) != 0) {
+            if ((queue.port & Judge.MIRRORED) != 0) {
+                result = dispatcher.mirror(packet, queue.port);
+            } else if ((queue.port & Plan.TURNED) != 0) {
                 packet.parse();
                 result = dispatcher.dispatch(packet, queue.port, NONE);
             }

@@ -64,7 +64,6 @@ final class SlowPath {
     private final Sweeper sweeper;
     private final Opener opener;
     private final Reconciler reconciler;
-    private final FragmentIds fragmentIds;
     private final Scratch scratch = new Scratch(Keys.MAX_WORDS * Long.BYTES);
     /** Whether the connection of the packet in hand has just been given other keys. */
     private boolean moved;
@@ -89,7 +88,6 @@ final class SlowPath {
         connections = lane.connections;
         plans = lane.core.plans;
         judge = lane.judge;
-        fragmentIds = new FragmentIds(lane);
     }
 
     /** Where the caller writes the key to look for: the packet's own, or for an error that of the packet it answers. */
@@ -117,7 +115,9 @@ final class SlowPath {
     int alone(Packet packet, int ingress) {
         hit = false;
         int ruling = judge.rule(packet.groups, packet.depth, ingress, false, standIn, null);
-        return ruling == PASSES ? run(plans.of(judge.draft()), packet, NONE) : refuse(packet, ingress, ruling);
+        return ruling == PASSES
+                ? executor.run(plans.of(judge.draft()), reparsed(packet), NONE)
+                : refuse(packet, ingress, ruling);
     }
 
     /** Opens the connection of a packet whose key is written, or gives it this layer. Returns its slot, or a result negated. */
@@ -299,10 +299,10 @@ final class SlowPath {
     }
 
     private int run(Plan plan, Packet packet, int slot) {
-        if (packet.innermost().isFragment()) {
-            fragmentIds.prepare(packet, plan);
+        if (plan.rewritesSource && packet.depth == 1 && packet.innermost().isFragment()) {
+            FragmentIds.set(packet, lane.datagrams.outsideId());
         }
-        return executor.run(plan, packet, slot);
+        return executor.run(plan, reparsed(packet), slot);
     }
 
     private int refuse(Packet packet, int ingress, int ruling) {
@@ -326,5 +326,13 @@ final class SlowPath {
                         ConnectionRecord.tcp(connection),
                         !FlowRecord.isReply(flow),
                         Memory.u8(packet.address + inner.l4 + Wire.TCP_FLAGS));
+    }
+
+    /** A later fragment gives back the ports that it borrowed. */
+    private static Packet reparsed(Packet packet) {
+        if (packet.innermost().fragmentOffset != 0) {
+            packet.parse();
+        }
+        return packet;
     }
 }
