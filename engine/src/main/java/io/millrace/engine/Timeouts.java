@@ -7,6 +7,8 @@ import java.time.Duration;
  * IllegalArgumentException} unless the time is over 0 and at most a year.
  */
 public final class Timeouts {
+    private static final Duration LONGEST = Duration.ofDays(366);
+
     /** The least that RFC 4787, RFC 5382 and RFC 5508 allow a NAT. */
     public static final Timeouts DEFAULT = new Timeouts(
             Duration.ofSeconds(120),
@@ -14,8 +16,6 @@ public final class Timeouts {
             Duration.ofSeconds(240),
             Duration.ofSeconds(7440),
             Duration.ofSeconds(240));
-
-    private static final Duration LONGEST = Duration.ofDays(366);
 
     private final Duration udp;
     private final Duration icmp;
