@@ -1,0 +1,50 @@
+package io.millrace.cli.policy;
+
+import io.millrace.ports.internal.Messages;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.Consumer;
+
+/**
+ * Reads a policy from YAML or JSON, on any thread.
+ *
+ * <p>Bytes become {@link Source} text, then a {@link Tree} of scalars as they were typed. {@link PolicyReader} and the
+ * readers in {@link Layers} hand those to the Java builders, which judge the values.
+ */
+public final class PolicyFile {
+    private PolicyFile() {}
+
+    public static Policy read(Path path, String nameForMessages) throws PolicyException {
+        return read(load(path, nameForMessages), nameForMessages, new Context());
+    }
+
+    /** As the other form, and gives a good policy's warnings in order, each as {@code FILE:LINE: warning: cause}. */
+    public static Policy check(Path path, String nameForMessages, Consumer<String> warnings) throws PolicyException {
+        Context context = new Context();
+        Policy policy = read(load(path, nameForMessages), nameForMessages, context);
+        for (Context.Warning warning : context.warnings()) {
+            warnings.accept(
+                    Messages.printable(nameForMessages + ":" + warning.line() + ": warning: " + warning.cause()));
+        }
+        return policy;
+    }
+
+    private static byte[] load(Path path, String name) throws PolicyException {
+        try (InputStream in = Files.newInputStream(path)) {
+            return in.readNBytes(Source.MAX_BYTES + 1);
+        } catch (IOException e) {
+            throw new PolicyException(name, e);
+        }
+    }
+
+    private static Policy read(byte[] bytes, String name, Context context) throws PolicyException {
+        try {
+            Node root = Tree.of(Source.text(bytes));
+            return new PolicyReader(context).read(new Value("the policy", root.line(), root));
+        } catch (Mistake mistake) {
+            throw new PolicyException(name, mistake);
+        }
+    }
+}

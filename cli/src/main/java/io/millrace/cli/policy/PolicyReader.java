@@ -1,0 +1,178 @@
+package io.millrace.cli.policy;
+
+import io.millrace.engine.Layer;
+import io.millrace.engine.Match;
+import io.millrace.engine.PortPolicy;
+import io.millrace.engine.Timeouts;
+import io.millrace.parser.Link;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads one file's uplink, timeouts and ports, and sees that the ports can stand together. */
+final class PolicyReader {
+    static final List<String> KEYS = List.of("uplink", "timeouts", "ports", "$schema");
+    static final List<String> UPLINK_KEYS = List.of("name", "link");
+    static final List<String> TIMEOUT_KEYS = List.of("udp", "icmp", "tcp_opening", "tcp_established", "tcp_closing");
+    static final List<String> PORT_KEYS =
+            List.of("owns", "network", "max_connections", "link", "tcp", "reset_on_end", "layers");
+
+    /** A port's name becomes a file's, and comes before the = of {@code --in PORT=FILE}. */
+    static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
+
+    /** What an engine has room for beside its uplink. */
+    private static final int MAX_PORTS = 32_766;
+
+    private static final int MAX_LAYERS = 64;
+    /** More than any file within the limits has without aliases. */
+    private static final long MAX_WEIGHT = 2L * Tree.MAX_VALUES;
+
+    private final Context context;
+    private final Map<String, Value> namesInLowerCase = new HashMap<>();
+    private final Map<Match, Value> owners = new HashMap<>();
+    private final Map<String, IdentityHashMap<Node, Layer>> layersByKind = new HashMap<>();
+    private @Nullable Value ownerOfTheRest;
+
+    PolicyReader(Context context) {
+        this.context = context;
+    }
+
+    Policy read(Value root) {
+        Settings policy = root.settings(KEYS);
+        Value uplink = policy.required("uplink");
+        Link link = Link.ETHERNET;
+        if (uplink.node() instanceof Node.Mapping) {
+            Settings settings = uplink.settings(UPLINK_KEYS);
+            link = link(settings);
+            uplink = settings.required("name");
+        }
+        declare(uplink);
+        Timeouts timeouts =
+                policy.optional("timeouts").map(PolicyReader::timeouts).orElse(Timeouts.DEFAULT);
+        List<Value> ports = policy.required("ports").entries();
+        if (ports.size() > MAX_PORTS) {
+            throw ports.get(MAX_PORTS).mistake("a policy has at most " + MAX_PORTS + " ports");
+        }
+        ports.forEach(port -> declare(port.key("a port's name")));
+        refuseAliasBomb(ports);
+        return new Policy(
+                uplink.text(), link, timeouts, ports.stream().map(this::port).toList());
+    }
+
+    private static Timeouts timeouts(Value value) {
+        Settings settings = value.settings(TIMEOUT_KEYS);
+        Timeouts timeouts = Timeouts.DEFAULT;
+        timeouts = settings.apply(timeouts, "udp", (t, time) -> t.udp(Units.duration(time)));
+        timeouts = settings.apply(timeouts, "icmp", (t, time) -> t.icmp(Units.duration(time)));
+        timeouts = settings.apply(timeouts, "tcp_opening", (t, time) -> t.tcpOpening(Units.duration(time)));
+        timeouts = settings.apply(timeouts, "tcp_established", (t, time) -> t.tcpEstablished(Units.duration(time)));
+        return settings.apply(timeouts, "tcp_closing", (t, time) -> t.tcpClosing(Units.duration(time)));
+    }
+
+    private PortPolicy port(Value value) {
+        Settings settings = value.settings(PORT_KEYS);
+        PortPolicy port = PortPolicy.named(value.name().strip()).link(link(settings));
+        port = settings.apply(port, "owns", (p, owns) -> p.owns(claim(value, owns)));
+        port = settings.apply(port, "network", (p, network) -> p.network(name(network)));
+        port = settings.apply(
+                port, "max_connections", (p, most) -> p.maxConnections(most.integer(1, Integer.MAX_VALUE)));
+        port = settings.apply(port, "tcp", (p, mode) -> p.strictTcp(isStrict(mode)));
+        port = settings.apply(port, "reset_on_end", (p, reset) -> p.resetOnEnd(reset.bool()));
+        if (port.owns().isEmpty()) {
+            claimTheRest(value);
+        }
+        return port.layers(layersOf(settings).stream().map(this::layer).toList());
+    }
+
+    private Layer layer(Value layer) {
+        return layersByKind
+                .computeIfAbsent(layer.name(), kind -> new IdentityHashMap<>())
+                .computeIfAbsent(layer.node(), node -> Layers.read(layer, context));
+    }
+
+    private static List<Value> layersOf(Settings port) {
+        List<Value> layers = new ArrayList<>();
+        for (Value item : port.list("layers")) {
+            if (layers.size() == MAX_LAYERS) {
+                throw item.mistake("a port has at most " + MAX_LAYERS + " layers");
+            }
+            layers.add(item.onlyEntry("layer", Layers.NAMES));
+        }
+        return layers;
+    }
+
+    /** Weighs the work before doing any. A whole layer that aliases repeat is read once, and so counts once. */
+    private static void refuseAliasBomb(List<Value> ports) {
+        Set<Node> weighed = Collections.newSetFromMap(new IdentityHashMap<>());
+        long weight = 0;
+        for (Value port : ports) {
+            Settings settings = port.settings(PORT_KEYS);
+            List<Value> parts = layersOf(settings);
+            parts.removeIf(layer -> !weighed.add(layer.node()));
+            settings.optional("owns").ifPresent(parts::add);
+            for (Value part : parts) {
+                weight += part.node().weight();
+                if (weight > MAX_WEIGHT) {
+                    throw part.mistake("aliases expand the policy to more than " + MAX_WEIGHT
+                            + " values; an alias of a whole layer counts only once");
+                }
+            }
+        }
+    }
+
+    private void declare(Value value) {
+        String name = name(value);
+        Value earlier = namesInLowerCase.putIfAbsent(name.toLowerCase(Locale.ROOT), value);
+        if (earlier != null) {
+            throw value.mistake(
+                    earlier.text().equals(name)
+                            ? "the name '" + name + "' is taken on line " + earlier.line()
+                                    + "; the uplink has no policy, and each port needs a name of its own"
+                            : "'" + name + "' differs only in case from '" + earlier.text() + "' on line "
+                                    + earlier.line() + ", so their files could clash");
+        }
+        context.declarePort(name);
+    }
+
+    private Match claim(Value port, Value owns) {
+        Match match = Matches.ofOwns(owns, context);
+        Value earlier = owners.putIfAbsent(match, port);
+        if (earlier != null) {
+            String cause = "port '%s' gets nothing from the uplink: '%s' on line %s owns the same, and comes first"
+                    .formatted(port.name(), earlier.name(), earlier.line());
+            context.check(() -> Stream.of(new Context.Warning(owns.line(), cause)));
+        }
+        return match;
+    }
+
+    private void claimTheRest(Value port) {
+        if (ownerOfTheRest != null) {
+            throw port.mistake("port '%s' needs 'owns': only one port may go without, and '%s' on line %s does"
+                    .formatted(port.name(), ownerOfTheRest.name(), ownerOfTheRest.line()));
+        }
+        ownerOfTheRest = port;
+    }
+
+    private static boolean isStrict(Value mode) {
+        return mode.oneOf(List.of("strict", "loose")).equals("strict");
+    }
+
+    private static Link link(Settings settings) {
+        return settings.optional("link").map(link -> link.oneOf(Link.class)).orElse(Link.ETHERNET);
+    }
+
+    private static String name(Value value) {
+        if (!NAME.matcher(value.text()).matches()) {
+            throw value.expected("1 to 64 ASCII letters, digits, '_', '.' and '-', starting with a letter or digit");
+        }
+        return value.text();
+    }
+}

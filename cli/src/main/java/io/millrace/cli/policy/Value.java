@@ -1,0 +1,179 @@
+package io.millrace.cli.policy;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * A node under its key, to be read as what that key takes. Whatever does not fit is a {@link Mistake} at its line.
+ *
+ * @param name its key, or its list's
+ * @param line of its key, or of the item
+ */
+record Value(String name, int line, Node node) {
+    private static final List<String> YES_AND_NO = List.of("true", "false", "yes", "no", "on", "off");
+
+    boolean isEmpty() {
+        return node instanceof Node.Empty;
+    }
+
+    /** Quoted or not, without the space around it. */
+    String text() {
+        if (node instanceof Node.Scalar scalar) {
+            return scalar.text().strip();
+        }
+        throw expected("one value");
+    }
+
+    /** The text as a builder or a parser reads it. */
+    <T> T as(Function<String, T> parser) {
+        String text = text();
+        return build(() -> parser.apply(text));
+    }
+
+    /** Decimal, whatever zeros lead it. */
+    int integer(int min, int max) {
+        String text = text();
+        long number = text.matches("[0-9]{1,18}") ? Long.parseLong(text) : -1;
+        if (number < min || number > max) {
+            throw expected("a whole number from " + min + " to " + max);
+        }
+        return (int) number;
+    }
+
+    boolean bool() {
+        int index = YES_AND_NO.indexOf(text().toLowerCase(Locale.ROOT));
+        if (index < 0) {
+            throw expected("true or false");
+        }
+        return index % 2 == 0;
+    }
+
+    /** One of these lower-case words, written in any case. */
+    String oneOf(List<String> words) {
+        String word = text().toLowerCase(Locale.ROOT);
+        if (!words.contains(word)) {
+            throw mistake("unknown " + name + " " + Words.quote(text()) + Words.advice(word, words));
+        }
+        return word;
+    }
+
+    /** A constant by its name, written in any case. */
+    <E extends Enum<E>> E oneOf(Class<E> type) {
+        List<String> words = Arrays.stream(type.getEnumConstants())
+                .map(constant -> constant.name().toLowerCase(Locale.ROOT))
+                .toList();
+        return type.getEnumConstants()[words.indexOf(oneOf(words))];
+    }
+
+    /** No value is an empty list. */
+    List<Value> list() {
+        if (node instanceof Node.Sequence sequence) {
+            return sequence.items().stream()
+                    .map(item -> new Value(name, item.line(), item))
+                    .toList();
+        }
+        if (isEmpty()) {
+            return List.of();
+        }
+        throw expected("a list, with '- ' before each item");
+    }
+
+    List<Value> oneOrList() {
+        return node instanceof Node.Sequence ? list() : List.of(this);
+    }
+
+    /** Gives a builder one value or a list. If it refuses, the mistake is at the first item that it cannot take. */
+    <T> T asAll(Function<String[], T> builder) {
+        List<Value> items = oneOrList();
+        String[] texts = items.stream().map(Value::text).toArray(String[]::new);
+        try {
+            return builder.apply(texts);
+        } catch (IllegalArgumentException whole) {
+            IllegalArgumentException refusal = whole;
+            int taken = 0;
+            int refused = texts.length;
+            while (refused - taken > 1) {
+                int count = (taken + refused) >>> 1;
+                try {
+                    var unused = builder.apply(Arrays.copyOf(texts, count));
+                    taken = count;
+                } catch (IllegalArgumentException part) {
+                    refusal = part;
+                    refused = count;
+                }
+            }
+            throw (items.isEmpty() ? this : items.get(taken)).refused(refusal);
+        }
+    }
+
+    /** A mapping whose keys are the user's own, such as ports' names. */
+    List<Value> entries() {
+        if (node instanceof Node.Mapping mapping) {
+            return List.copyOf(mapping.entries().values());
+        }
+        throw expected("a mapping ('key: value', or {} for an empty one)");
+    }
+
+    /** An entry's key, to be read as a value is. */
+    Value key(String role) {
+        return new Value(role, line, new Node.Scalar(line, name, false));
+    }
+
+    /** A mapping with only these keys. No value is an empty mapping. */
+    Settings settings(List<String> keys) {
+        return new Settings(this, isEmpty() ? List.of() : entries(), keys);
+    }
+
+    /** An item such as {@code allow: ...}, whose one key says what it is. */
+    Value onlyEntry(String what, List<String> kinds) {
+        if (!(node instanceof Node.Mapping) || entries().isEmpty()) {
+            throw mistake("a %s is 'KIND: {...}', where KIND is one of %s".formatted(what, String.join(", ", kinds)));
+        }
+        List<Value> entries = entries();
+        Value first = entries.get(0);
+        if (!kinds.contains(first.name)) {
+            throw new Mistake(
+                    first.line, "unknown " + what + " " + Words.quote(first.name) + Words.advice(first.name, kinds));
+        }
+        if (entries.size() > 1) {
+            Value second = entries.get(1);
+            throw new Mistake(
+                    second.line,
+                    "a %s has one key; indent %s under '%s', or start a new item with '- '"
+                            .formatted(what, Words.quote(second.name), first.name));
+        }
+        return first;
+    }
+
+    /** Runs a builder, and gives its refusal this value's line. */
+    <T> T build(Supplier<T> builder) {
+        try {
+            return builder.get();
+        } catch (IllegalArgumentException refusal) {
+            throw refused(refusal);
+        }
+    }
+
+    Mistake mistake(String cause) {
+        return new Mistake(node instanceof Node.Scalar ? node.line() : line, cause);
+    }
+
+    Mistake expected(String what) {
+        String subject = Words.shorten(name);
+        if (isEmpty()) {
+            return mistake(subject + " has no value; it takes " + what);
+        }
+        String found = node instanceof Node.Scalar scalar
+                ? Words.quote(scalar.text())
+                : node instanceof Node.Sequence ? "a list" : "a mapping";
+        return mistake(subject + " must be " + what + ", not " + found);
+    }
+
+    private Mistake refused(IllegalArgumentException refusal) {
+        String cause = String.valueOf(refusal.getMessage());
+        return mistake(cause.startsWith(name + " ") ? cause : Words.shorten(name) + ": " + cause);
+    }
+}
