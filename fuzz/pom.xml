@@ -15,7 +15,7 @@
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>
-      <artifactId>millrace-engine</artifactId>
+      <artifactId>millrace-policy</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
