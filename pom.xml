@@ -28,6 +28,7 @@
     <module>policy</module>
     <module>ports</module>
     <module>cli</module>
+    <module>bench</module>
     <module>fuzz</module>
   </modules>
 

@@ -1,0 +1,51 @@
+package io.millrace.bench;
+
+import io.millrace.engine.Timeouts;
+import io.millrace.parser.Burst;
+import io.millrace.policy.Acl;
+
+/** Established traffic in which one packet of each burst is a SYN that nobody answers, and one such expires each poll. */
+final class Churn implements Workload {
+    /** The gateway's clock ticks once a burst, so this many wait to expire. */
+    private static final int WAITING = 65_536;
+
+    private static final int CLIENTS = 1 << 21;
+
+    private final Forwarding established;
+    private final Gateway gateway;
+    private final Template syn = Template.of(Shape.IPV4, true, "S", 0, 0);
+    private final Burst polled = new Burst();
+    private final int flows;
+    private long opened;
+
+    Churn(int flows) {
+        this.flows = flows;
+        gateway = new Gateway(
+                Gateway.engine(flows + 2 * WAITING, Acl.denyIn(), Gateway.SNAT, Gateway.HOP)
+                        .build(),
+                Shape.IPV4);
+        established = Forwarding.of(gateway, Shape.IPV4, flows, false);
+    }
+
+    @Override
+    public void burst() {
+        established.fill(BURST - 1);
+        int flow = flows + (int) (opened++ % CLIENTS);
+        gateway.add(syn, BURST - 1, Draws.address(flow), Draws.port(flow));
+        gateway.now += Timeouts.DEFAULT.tcpOpening().toNanos() / WAITING;
+        gateway.process();
+        gateway.worker.poll(polled, gateway.now);
+        gateway.engine.exceptions().poll(packet -> {}, BURST);
+    }
+
+    @Override
+    public void verify() {
+        Workload.require(opened > WAITING, "it was too short for anything to expire");
+        Workload.require(gateway.engine.counters().connectionsOpen() <= flows + WAITING + BURST, "expiry fell behind");
+    }
+
+    @Override
+    public void close() {
+        gateway.close();
+    }
+}

@@ -1,0 +1,38 @@
+package io.millrace.bench;
+
+import java.util.Locale;
+import java.util.TreeSet;
+
+/** {@code bench/run WORKLOAD FLOWS [SECONDS]}. */
+public final class Run {
+    private Run() {}
+
+    public static void main(String[] args) {
+        Locale.setDefault(Locale.ROOT);
+        if (args.length < 2
+                || args.length > 3
+                || !(Workloads.ALL.containsKey(args[0]) || Studies.ALL.containsKey(args[0]))
+                || !args[1].matches("[1-9]\\d{0,7}")
+                || (args.length == 3 && !args[2].matches("\\d{1,5}(\\.\\d+)?"))) {
+            System.err.printf(
+                    "usage: bench/run WORKLOAD FLOWS [SECONDS]%n       bench/run jmh [OPTION...]%nworkloads: %s %s%n",
+                    String.join(" ", Workloads.ALL.keySet()), String.join(" ", new TreeSet<>(Studies.ALL.keySet())));
+            System.exit(2);
+        }
+        System.out.println(
+                measure(args[0], Integer.parseInt(args[1]), args.length == 3 ? Double.parseDouble(args[2]) : 3));
+    }
+
+    static String measure(String name, int flows, double seconds) {
+        Studies.Study study = Studies.ALL.get(name);
+        if (study != null) {
+            return study.run(flows, seconds);
+        }
+        try (Workload workload = Workloads.named(name, flows)) {
+            Timing.warmUp(workload);
+            double rate = Timing.millionsPerSecond(workload, seconds);
+            workload.verify();
+            return "rate %.3f".formatted(rate);
+        }
+    }
+}

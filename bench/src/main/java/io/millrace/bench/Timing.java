@@ -1,0 +1,55 @@
+package io.millrace.bench;
+
+import java.lang.management.CompilationMXBean;
+import java.lang.management.ManagementFactory;
+import org.HdrHistogram.Histogram;
+
+/** Times workloads by the wall clock. */
+final class Timing {
+    private static final int BURSTS_PER_READING = 250;
+    private static final double WARM_UP_STEP_SECONDS = 0.25;
+    private static final int MAX_WARM_UP_STEPS = 20;
+
+    private Timing() {}
+
+    /** Runs until the JIT compiler, which may have to share the one core, has been quiet for two steps. */
+    static void warmUp(Workload workload) {
+        CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+        for (int step = 0, quiet = 0; quiet < 2 && step < MAX_WARM_UP_STEPS; step++) {
+            long before = compiler.getTotalCompilationTime();
+            millionsPerSecond(workload, WARM_UP_STEP_SECONDS);
+            quiet = compiler.getTotalCompilationTime() - before < 5 ? quiet + 1 : 0;
+        }
+    }
+
+    static double millionsPerSecond(Workload workload, double seconds) {
+        long start = System.nanoTime();
+        long operations = 0;
+        long elapsed;
+        do {
+            repeat(workload);
+            operations += BURSTS_PER_READING * Workload.BURST;
+            elapsed = System.nanoTime() - start;
+        } while (elapsed < seconds * 1e9);
+        return operations * 1e3 / elapsed;
+    }
+
+    /** The nanoseconds of every burst, with the writing of its frames and one reading of the clock. */
+    static Histogram eachBurst(Workload workload, double seconds) {
+        Histogram histogram = new Histogram(60_000_000_000L, 3);
+        long last = System.nanoTime();
+        for (long end = last + (long) (seconds * 1e9); last < end; ) {
+            workload.burst();
+            long now = System.nanoTime();
+            histogram.recordValue(now - last);
+            last = now;
+        }
+        return histogram;
+    }
+
+    private static void repeat(Workload workload) {
+        for (int i = 0; i < BURSTS_PER_READING; i++) {
+            workload.burst();
+        }
+    }
+}
