@@ -2,24 +2,40 @@ package io.millrace.cli;
 
 import io.millrace.ports.internal.Messages;
 import java.io.BufferedOutputStream;
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 
 /** The standard streams. Unlike {@code System.out}, this output says when it cannot be written. */
-final class Console {
+public final class Console {
     private static final int BUFFER_BYTES = 1 << 16;
 
     private final InputStream in;
     private final OutputStream out;
     private final PrintWriter err;
+    private final boolean errIsTerminal;
 
-    Console(InputStream in, OutputStream out, OutputStream err) {
+    Console(InputStream in, OutputStream out, OutputStream err, boolean errIsTerminal) {
+        this.errIsTerminal = errIsTerminal;
         this.in = in;
         this.out = new BufferedOutputStream(new Checked(out), BUFFER_BYTES);
         this.err = new PrintWriter(err, true, StandardCharsets.UTF_8);
+    }
+
+    /** The process's own. */
+    static Console standard() {
+        return new Console(
+                new FileInputStream(FileDescriptor.in),
+                new FileOutputStream(FileDescriptor.out),
+                new FileOutputStream(FileDescriptor.err),
+                standardErrorIsTerminal());
     }
 
     InputStream in() {
@@ -27,18 +43,36 @@ final class Console {
     }
 
     /** For results. Buffered; a failure is an {@link OutputException}, once, and what follows it is discarded. */
-    OutputStream out() {
+    public OutputStream out() {
         return out;
     }
 
     /** For progress and errors. */
-    PrintWriter err() {
+    public PrintWriter err() {
         return err;
     }
 
+    boolean errIsTerminal() {
+        return errIsTerminal;
+    }
+
     /** Prints one line, whatever the message holds. */
-    void error(String message) {
+    public void error(String message) {
         err.println("millrace: " + Messages.printable(message));
+    }
+
+    /** Java can ask only about standard input and output together, so that is the last resort. */
+    @SuppressWarnings("SystemConsoleNull")
+    private static boolean standardErrorIsTerminal() {
+        if ("dumb".equals(System.getenv("TERM"))) {
+            return false;
+        }
+        try {
+            String device = Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString();
+            return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty");
+        } catch (IOException e) {
+            return System.console() != null;
+        }
     }
 
     static final class OutputException extends IOException {

@@ -23,11 +23,11 @@ import picocli.CommandLine.TypeConversionException;
  * read again from /proc, as UTF-8 with each stray byte kept as a character from U+DC80 to U+DCFF, and a path is made
  * through a URI, which is the one way to give the JDK a name's bytes.
  */
-record FileName(String text) {
+public record FileName(String text) {
     private static final int STRAY_BYTES = 0xdc00;
     private static final String WORKING_DIRECTORY = "/proc/self/cwd";
 
-    FileName {
+    public FileName {
         if (text.isEmpty()) {
             throw new TypeConversionException("a file's name cannot be empty");
         }
@@ -63,13 +63,20 @@ record FileName(String text) {
         return restored;
     }
 
+    /** Whether it is {@code -}, which stands for standard input or output. */
+    public boolean isStandardStream() {
+        return text.equals("-");
+    }
+
     /** Opens it as a capture; {@code -} is standard input. */
-    CaptureReader openCapture(Console console) throws CaptureException {
-        return text.equals("-") ? CaptureReader.open(console.in(), "standard input") : CaptureReader.open(path(), text);
+    public CaptureReader openCapture(Console console) throws CaptureException {
+        return isStandardStream()
+                ? CaptureReader.open(console.in(), "standard input")
+                : CaptureReader.open(path(), text);
     }
 
     /** For opening it. Messages use {@link #text}. */
-    Path path() {
+    public Path path() {
         boolean absolute = text.startsWith("/");
         boolean plain = isPlain(text) && (absolute || isPlain(System.getProperty("user.dir")));
         if (plain || !Files.isDirectory(Path.of(WORKING_DIRECTORY))) {

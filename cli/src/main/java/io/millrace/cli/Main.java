@@ -1,9 +1,6 @@
 package io.millrace.cli;
 
 import io.millrace.ports.CaptureException;
-import java.io.FileDescriptor;
-import java.io.FileInputStream;
-import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
@@ -34,17 +31,14 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] args) {
-        Console console = new Console(
-                new FileInputStream(FileDescriptor.in),
-                new FileOutputStream(FileDescriptor.out),
-                new FileOutputStream(FileDescriptor.err));
-        System.exit(run(console, FileName.restoreBytes(args)));
+        System.exit(run(Console.standard(), FileName.restoreBytes(args)));
     }
 
     static int run(Console console, String... args) {
         StringWriter help = new StringWriter(); // picocli's own writer would hide a failure to write
         CommandLine command = new CommandLine(new Main())
                 .addSubcommand(new ParseCommand(console))
+                .addSubcommand(new ReplayCommand(console))
                 .registerConverter(FileName.class, FileName::new)
                 .setExpandAtFiles(false) // a file's name may start with @
                 .setOut(new PrintWriter(help))
@@ -77,7 +71,9 @@ public final class Main {
         if (failure instanceof Console.OutputException output && output.isClosedPipe()) {
             return DONE; // the reader has all that it wants
         }
-        if (failure instanceof CaptureException || failure instanceof Console.OutputException) {
+        if (failure instanceof CaptureException
+                || failure instanceof CommandException
+                || failure instanceof Console.OutputException) {
             console.error(String.valueOf(failure.getMessage()));
         } else if (failure instanceof InternalError
                 && String.valueOf(failure.getMessage()).contains("unsafe memory")) {

@@ -20,7 +20,7 @@ record Run(int status, String out, String err) {
 
     static Run withStreams(byte[] in, OutputStream out, String... args) {
         var err = new ByteArrayOutputStream();
-        int status = Main.run(new Console(new ByteArrayInputStream(in), out, err), args);
+        int status = Main.run(new Console(new ByteArrayInputStream(in), out, err, false), args);
         return new Run(status, "", err.toString(UTF_8));
     }
 }

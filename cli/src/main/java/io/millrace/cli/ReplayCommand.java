@@ -1,0 +1,177 @@
+package io.millrace.cli;
+
+import io.millrace.cli.replay.Census;
+import io.millrace.cli.replay.ConnectionLog;
+import io.millrace.cli.replay.Inputs;
+import io.millrace.cli.replay.Policies;
+import io.millrace.cli.replay.PolicyFeed;
+import io.millrace.cli.replay.PortFiles;
+import io.millrace.cli.replay.Progress;
+import io.millrace.cli.replay.Replay;
+import io.millrace.cli.replay.Sides;
+import io.millrace.cli.replay.TextSummary;
+import io.millrace.cli.replay.Totals;
+import io.millrace.engine.Engine;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+/** Checks all that can be checked, and only then touches an output and runs the replay. */
+@Command(
+        name = "replay",
+        description = "Run captures through the engine, and sum up what happened.",
+        sortOptions = false,
+        customSynopsis = {
+            "millrace replay [FLAGS] FILE",
+            "       millrace replay [FLAGS] --policy P --in PORT=FILE...",
+            "       millrace replay [FLAGS] --policy P --inside PREFIX... FILE"
+        })
+@SuppressWarnings("NullAway.Init") // picocli sets the annotated fields
+final class ReplayCommand implements Callable<Integer> {
+    private final Console console;
+
+    @Spec
+    private CommandSpec spec;
+
+    @Mixin
+    private ReplayOptions options;
+
+    ReplayCommand(Console console) {
+        this.console = console;
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        String conflict = options.conflict();
+        if (conflict != null) {
+            throw badUsage(conflict);
+        }
+        Engine.Builder engine = engine();
+        Policies policies = options.policy == null ? null : Policies.read(options.policy, options.reloads);
+        Sides sides = policies == null || options.inside.isEmpty() ? null : sides(policies);
+        List<Inputs.Source> sources = sources(policies);
+        refuseOverwriting(sources, policies);
+
+        List<String> refusals = policies == null ? List.of() : policies.refusals();
+        try (Inputs inputs = Inputs.open(sources, console)) {
+            refusals.forEach(console::error);
+            replay(engine, inputs, policies, sides);
+            inputs.failures().forEach(failure -> console.error(String.valueOf(failure.getMessage())));
+            return refusals.isEmpty() && inputs.failures().isEmpty() ? Main.DONE : Main.BAD_INPUT;
+        }
+    }
+
+    private void replay(Engine.Builder engine, Inputs inputs, @Nullable Policies policies, @Nullable Sides sides)
+            throws IOException {
+        Census census = options.json ? null : new Census();
+        boolean screenIsBusy = options.connections != null && options.connections.isStandardStream();
+        Totals totals;
+        try (Replay replay = new Replay(policies == null ? engine.port(Replay.ONLY_PORT) : policies.applyTo(engine));
+                PortFiles files = policies == null ? null : portFiles(policies);
+                ConnectionLog log = connectionLog();
+                Progress progress = new Progress(console.err(), console.errIsTerminal() && !screenIsBusy, inputs)) {
+            replay.reportTo(census, log, files);
+            if (policies == null) {
+                replay.forwardAll(inputs, progress);
+            } else {
+                new PolicyFeed(replay, policies, sides).feed(inputs, progress);
+            }
+            totals = replay.finish();
+        }
+        if (totals.received() > 0 || inputs.failures().isEmpty()) {
+            String summary = census == null ? totals.toJson() : TextSummary.of(totals, census);
+            console.out().write(summary.getBytes(StandardCharsets.UTF_8));
+        }
+        console.out().flush(); // the results come out before the message about a cut
+    }
+
+    private @Nullable PortFiles portFiles(Policies policies) throws IOException {
+        return options.out == null ? null : PortFiles.create(options.out, policies.links());
+    }
+
+    private @Nullable ConnectionLog connectionLog() throws IOException {
+        return options.connections == null
+                ? null
+                : ConnectionLog.create(options.connections, console, options.policy != null);
+    }
+
+    private Engine.Builder engine() {
+        try {
+            return options.engine();
+        } catch (IllegalArgumentException e) {
+            throw badUsage(String.valueOf(e.getMessage()).replace("maxConnections", "--max-connections"));
+        }
+    }
+
+    private List<Inputs.Source> sources(@Nullable Policies policies) {
+        if (policies == null || options.file != null) {
+            return List.of(new Inputs.Source(Replay.ONLY_PORT, Objects.requireNonNull(options.file)));
+        }
+        options.sources.forEach(source -> requirePort("--in", source.port(), policies));
+        return options.sources;
+    }
+
+    private Sides sides(Policies policies) {
+        List<Sides.Claim> claims = new ArrayList<>();
+        for (ReplayOptions.Inside inside : options.inside) {
+            String port = inside.port() != null ? inside.port() : onlyPort(policies);
+            requirePort("--inside", port, policies);
+            if (port.equals(policies.uplink())) {
+                throw badUsage("--inside names the uplink, \"" + port + "\", which gets what is not inside");
+            }
+            claims.add(new Sides.Claim(port, inside.prefix()));
+        }
+        return new Sides(claims, policies.uplink());
+    }
+
+    private String onlyPort(Policies policies) {
+        List<String> ports = policies.firstPorts();
+        if (ports.size() != 1) {
+            throw badUsage("the policy has " + ports.size() + " ports, so name one: --inside PORT=PREFIX");
+        }
+        return ports.get(0);
+    }
+
+    /** A port that only a refused policy may have had is no mistake of the flag's. */
+    private void requirePort(String flag, String port, Policies policies) {
+        if (!policies.links().containsKey(port) && policies.refusals().isEmpty()) {
+            List<String> names = policies.links().keySet().stream().limit(10).toList();
+            throw badUsage("%s names the port \"%s\", but the policy has %s%s"
+                    .formatted(
+                            flag,
+                            port,
+                            String.join(", ", names),
+                            policies.links().size() > 10 ? ", ..." : ""));
+        }
+    }
+
+    private void refuseOverwriting(List<Inputs.Source> sources, @Nullable Policies policies) {
+        Overwrites files = new Overwrites(this::badUsage);
+        sources.forEach(source -> files.reads(source.file()));
+        options.reloads.forEach(reload -> files.reads(reload.file()));
+        if (options.policy != null) {
+            files.reads(options.policy);
+        }
+        if (options.connections != null && !options.connections.isStandardStream()) {
+            files.writes("--connections", options.connections);
+        }
+        if (policies != null && options.out != null) {
+            for (String port : policies.links().keySet()) {
+                files.writes("--out", PortFiles.fileOf(options.out, port));
+            }
+        }
+    }
+
+    private ParameterException badUsage(String message) {
+        return new ParameterException(spec.commandLine(), message);
+    }
+}

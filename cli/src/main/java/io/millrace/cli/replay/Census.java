@@ -1,0 +1,58 @@
+package io.millrace.cli.replay;
+
+import io.millrace.engine.Connection;
+import io.millrace.engine.Endpoint;
+import io.millrace.tcp.TcpState;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** What the summary says of connections, in memory that does not grow with them: how many of each kind, and the heaviest. */
+public final class Census {
+    static final int HEAVIEST = 5;
+
+    record Kind(int protocol, String state) {}
+
+    record Heavy(long bytes, long packets, Kind kind, Endpoint client, Endpoint server) {}
+
+    private final Map<Kind, Long> kinds = new HashMap<>();
+    private final List<Heavy> heaviest = new ArrayList<>();
+
+    public Census() {}
+
+    /** TCP's state, and for other protocols whether anything came back. */
+    static String stateOf(Connection connection) {
+        TcpState tcp = connection.tcpState();
+        if (tcp != null) {
+            return tcp.label();
+        }
+        return connection.serverPackets() > 0 ? "replied" : "unreplied";
+    }
+
+    void add(Connection connection) {
+        Kind kind = new Kind(connection.protocol(), stateOf(connection));
+        kinds.merge(kind, 1L, Long::sum);
+        long bytes = connection.clientBytes() + connection.serverBytes();
+        int rank = heaviest.size();
+        while (rank > 0 && heaviest.get(rank - 1).bytes < bytes) {
+            rank--;
+        }
+        if (rank < HEAVIEST) {
+            long packets = connection.clientPackets() + connection.serverPackets();
+            heaviest.add(rank, new Heavy(bytes, packets, kind, connection.client(), connection.server()));
+            if (heaviest.size() > HEAVIEST) {
+                heaviest.remove(HEAVIEST);
+            }
+        }
+    }
+
+    Map<Kind, Long> kinds() {
+        return kinds;
+    }
+
+    /** The most bytes first. */
+    List<Heavy> heaviest() {
+        return heaviest;
+    }
+}

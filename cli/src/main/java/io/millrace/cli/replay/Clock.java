@@ -1,0 +1,69 @@
+package io.millrace.cli.replay;
+
+import java.io.IOException;
+import java.util.function.IntSupplier;
+import java.util.function.LongSupplier;
+
+/** The time of a replay. It never goes back, and on its way forward it stops to poll at each of a worker's deadlines. */
+final class Clock {
+    interface Poller {
+        /** Returns the work done. */
+        int poll(long nowNanos) throws IOException;
+    }
+
+    /** More than it takes to look at every connection of the largest engine. */
+    static final int MAX_POLLS_IN_PLACE = 1 << 23;
+
+    private final LongSupplier deadline;
+    private final Poller poller;
+    private long now = Long.MIN_VALUE;
+
+    Clock(LongSupplier deadline, Poller poller) {
+        this.deadline = deadline;
+        this.poller = poller;
+    }
+
+    /** Does all that is due by then. A deadline that polling does not move is stepped over. */
+    void advanceTo(long time) throws IOException {
+        long until = Math.max(now, time);
+        for (long due = deadline.getAsLong(); due <= until; due = deadline.getAsLong()) {
+            if (!settle(due)) {
+                if (now == until) {
+                    return;
+                }
+                now = until;
+            }
+        }
+        now = until;
+    }
+
+    /** Goes from deadline to deadline until nothing is held, or it is plain that no more will leave. */
+    void runOut(IntSupplier held) throws IOException {
+        int fewest = held.getAsInt();
+        for (int fruitless = 0; fewest > 0 && fruitless < MAX_POLLS_IN_PLACE; fruitless++) {
+            long due = deadline.getAsLong();
+            if (due == Long.MAX_VALUE || !settle(due)) {
+                return;
+            }
+            if (held.getAsInt() < fewest) {
+                fewest = held.getAsInt();
+                fruitless = 0;
+            }
+        }
+    }
+
+    /** Polls at one time until the next deadline is later. False if it never is. */
+    private boolean settle(long due) throws IOException {
+        now = Math.max(now, due);
+        for (int polls = 0; polls < MAX_POLLS_IN_PLACE; polls++) {
+            int work = poller.poll(now);
+            if (deadline.getAsLong() > now) {
+                return true;
+            }
+            if (work == 0) {
+                break;
+            }
+        }
+        return false;
+    }
+}

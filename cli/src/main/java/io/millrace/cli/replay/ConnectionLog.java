@@ -1,0 +1,108 @@
+package io.millrace.cli.replay;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonGenerator;
+import io.millrace.cli.CommandException;
+import io.millrace.cli.Console;
+import io.millrace.cli.FileName;
+import io.millrace.engine.Connection;
+import io.millrace.engine.EndReason;
+import io.millrace.engine.Endpoint;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.math.BigDecimal;
+import java.nio.file.Files;
+import org.jspecify.annotations.Nullable;
+
+/** One JSON line a connection. It is written from the engine's callback, so a failure waits for {@link #check}. */
+public final class ConnectionLog implements Closeable {
+    private final FileName file;
+    private final JsonGenerator json;
+    private final boolean withPorts;
+    private @Nullable IOException failure;
+
+    private ConnectionLog(FileName file, OutputStream stream, boolean withPorts) throws IOException {
+        this.file = file;
+        this.withPorts = withPorts;
+        json = new JsonFactory()
+                .setRootValueSeparator(null)
+                .createGenerator(stream)
+                .configure(JsonGenerator.Feature.AUTO_CLOSE_TARGET, !file.isStandardStream())
+                .setHighestNonEscapedChar('~');
+    }
+
+    public static ConnectionLog create(FileName file, Console console, boolean withPorts) throws CommandException {
+        try {
+            return new ConnectionLog(
+                    file, file.isStandardStream() ? console.out() : Files.newOutputStream(file.path()), withPorts);
+        } catch (IOException e) {
+            throw new CommandException(file, e);
+        }
+    }
+
+    /** {@code reason} is null for a connection that outlasts the input. */
+    void add(Connection connection, @Nullable EndReason reason) {
+        try {
+            if (failure == null) {
+                write(connection, reason == null ? "end-of-input" : reason.label());
+            }
+        } catch (IOException e) {
+            failure = e;
+        }
+    }
+
+    void check() throws IOException {
+        IOException cause = failure;
+        if (cause != null) {
+            failure = null;
+            throw file.isStandardStream() ? cause : new CommandException(file, cause);
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        try {
+            json.close();
+        } catch (IOException e) {
+            failure = failure == null ? e : failure;
+        }
+        check();
+    }
+
+    private void write(Connection connection, String ended) throws IOException {
+        Endpoint client = connection.client();
+        Endpoint server = connection.server();
+        json.writeStartObject();
+        json.writeNumberField("proto", connection.protocol());
+        json.writeStringField("client", client.toString());
+        json.writeStringField("server", server.toString());
+        writeIfChanged("translated_client", client, connection.translatedClient());
+        writeIfChanged("translated_server", server, connection.translatedServer());
+        if (withPorts) {
+            json.writeStringField("port", connection.port().name());
+            json.writeStringField("direction", connection.isOutbound() ? "out" : "in");
+        }
+        json.writeNumberField("client_packets", connection.clientPackets());
+        json.writeNumberField("server_packets", connection.serverPackets());
+        json.writeNumberField("client_bytes", connection.clientBytes());
+        json.writeNumberField("server_bytes", connection.serverBytes());
+        writeTime("first_seen", connection.createdNanos());
+        writeTime("last_seen", connection.lastSeenNanos());
+        json.writeStringField("state", Census.stateOf(connection));
+        json.writeStringField("ended", ended);
+        json.writeEndObject();
+        json.writeRaw('\n');
+    }
+
+    private void writeIfChanged(String key, Endpoint original, Endpoint translated) throws IOException {
+        if (!translated.equals(original)) {
+            json.writeStringField(key, translated.toString());
+        }
+    }
+
+    private void writeTime(String key, long nanos) throws IOException {
+        json.writeFieldName(key);
+        json.writeNumber(BigDecimal.valueOf(nanos, 9).toPlainString());
+    }
+}

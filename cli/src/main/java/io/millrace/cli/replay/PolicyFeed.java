@@ -1,0 +1,85 @@
+package io.millrace.cli.replay;
+
+import io.millrace.engine.Port;
+import io.millrace.parser.Burst;
+import io.millrace.parser.DropReason;
+import io.millrace.ports.CaptureReader;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+
+/** Feeds a replay that has a policy: one packet a burst, each finished before the next begins. */
+public final class PolicyFeed {
+    private static final int HEADROOM = 512;
+
+    private final Replay replay;
+    private final Queue<Policies.Reload> reloads;
+    private final @Nullable Sides sides;
+    private final @Nullable Replies replies;
+    private final Map<String, Port> ports = new HashMap<>();
+    private final Links links = new Links();
+    private final Burst burst = new Burst(1).headroom(HEADROOM);
+
+    /** With {@code sides}, a packet's source chooses its port; without, its input does. */
+    public PolicyFeed(Replay replay, Policies policies, @Nullable Sides sides) {
+        this.replay = replay;
+        this.sides = sides;
+        reloads = new ArrayDeque<>(policies.reloads());
+        replies = sides == null ? null : new Replies(Replies.MAX_TRANSLATIONS);
+        listPorts();
+    }
+
+    public void feed(Inputs inputs, Progress progress) throws IOException {
+        while (inputs.next()) {
+            CaptureReader capture = inputs.capture();
+            reloadUpTo(capture.timeNanos());
+            replay.clock.advanceTo(capture.timeNanos());
+            if (capture.hasPacket()) {
+                receive(capture, ports.get(sides == null ? inputs.port() : sides.portOf(capture)));
+            } else {
+                replay.turnAway(Replay.NO_PACKET);
+            }
+            replay.clock.advanceTo(capture.timeNanos());
+            progress.step();
+        }
+    }
+
+    /** {@code port} is null while the running policy lacks it. */
+    private void receive(CaptureReader capture, @Nullable Port port) throws IOException {
+        if (port == null) {
+            replay.turnAway(DropReason.UNKNOWN_PORT.label());
+            return;
+        }
+        capture.addTo(burst.clear().from(port));
+        if (!links.convert(burst, port.link())) {
+            replay.turnAway(Replay.NOT_IP);
+            return;
+        }
+        if (replies != null) {
+            replies.present(burst);
+        }
+        replay.process(burst);
+        replay.send(burst);
+        if (replies != null) {
+            replies.learn(burst);
+        }
+    }
+
+    private void reloadUpTo(long time) throws IOException {
+        while (!reloads.isEmpty() && reloads.element().timeNanos() <= time) {
+            Policies.Reload reload = reloads.remove();
+            replay.clock.advanceTo(reload.timeNanos());
+            replay.engine.replacePorts(reload.policy().ports());
+            replay.engine.setTimeouts(reload.policy().timeouts());
+            listPorts();
+        }
+    }
+
+    private void listPorts() {
+        ports.clear();
+        replay.engine.ports().forEach(port -> ports.put(port.name(), port));
+    }
+}

@@ -1,0 +1,179 @@
+package io.millrace.cli.replay;
+
+import io.millrace.cli.CommandException;
+import io.millrace.engine.Connection;
+import io.millrace.engine.ConnectionCursor;
+import io.millrace.engine.EndReason;
+import io.millrace.engine.Engine;
+import io.millrace.engine.Port;
+import io.millrace.engine.Timeouts;
+import io.millrace.engine.Worker;
+import io.millrace.parser.Burst;
+import io.millrace.parser.Verdict;
+import io.millrace.ports.CaptureReader;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** An engine that runs on a capture's time, and the books of what goes in and comes out. */
+public final class Replay implements AutoCloseable {
+    /** The port of a replay that has no policy. */
+    public static final String ONLY_PORT = "capture";
+
+    /** A frame that holds neither Ethernet nor IP. */
+    static final String NO_PACKET = "no-packet";
+    /** A frame that is not IP, at a bare-IP port. */
+    static final String NOT_IP = "not-ip";
+
+    /** Takes the largest packet, so that no copy or punt is lost between two drains. */
+    private static final int EXCEPTION_QUEUE_BYTES = 1 << 24;
+
+    private static final Duration YEAR = Duration.ofDays(365);
+    private static final Timeouts LONGEST = Timeouts.DEFAULT
+            .udp(YEAR)
+            .icmp(YEAR)
+            .tcpOpening(YEAR)
+            .tcpEstablished(YEAR)
+            .tcpClosing(YEAR);
+
+    final Engine engine;
+    final Clock clock;
+
+    private final Worker worker;
+    private final Burst polled = new Burst();
+    private final Links links = new Links();
+    private final Map<String, Long> ownDrops = new TreeMap<>();
+    private final long startNanos;
+    private long neverProcessed;
+    private long neverSent;
+    private @Nullable Census census;
+    private @Nullable ConnectionLog log;
+    private @Nullable PortFiles files;
+
+    public Replay(Engine.Builder builder) throws CommandException {
+        try {
+            engine = builder.maxWorkers(1)
+                    .exceptionQueueBytes(EXCEPTION_QUEUE_BYTES)
+                    .onConnectionEnd(this::report)
+                    .build();
+        } catch (IllegalStateException e) {
+            throw new CommandException(String.valueOf(e.getMessage()), e);
+        }
+        worker = engine.newWorker();
+        clock = new Clock(worker::nextDeadline, this::poll);
+        startNanos = System.nanoTime();
+    }
+
+    /** Each may be null, for none. The caller closes them. */
+    public void reportTo(@Nullable Census counts, @Nullable ConnectionLog lines, @Nullable PortFiles captures) {
+        census = counts;
+        log = lines;
+        files = captures;
+    }
+
+    /** With no layers nothing is held or made, so full bursts give the same results as single packets. */
+    public void forwardAll(Inputs inputs, Progress progress) throws IOException {
+        Burst burst = new Burst();
+        long latest = 0;
+        while (inputs.next()) {
+            CaptureReader capture = inputs.capture();
+            latest = Math.max(latest, capture.timeNanos());
+            if (capture.hasPacket()) {
+                capture.addTo(burst);
+            } else {
+                turnAway(NO_PACKET);
+            }
+            if (burst.isFull() || !capture.hasPacket()) {
+                forward(burst, latest);
+            }
+            progress.step();
+        }
+        forward(burst, latest);
+    }
+
+    /** Lists the connections that are open now, and then lets the held packets leave. */
+    public Totals finish() throws IOException {
+        int open = engine.counters().connectionsOpen();
+        if (census != null || log != null) {
+            ConnectionCursor cursor = new ConnectionCursor();
+            for (Connection next = worker.next(cursor); next != null; next = worker.next(cursor)) {
+                report(next, null);
+            }
+        }
+        reportTo(null, null, files);
+        engine.setTimeouts(LONGEST); // a connection that expired meanwhile could send RSTs
+        clock.runOut(worker::heldPackets);
+        worker.close();
+        return Totals.of(engine.counters(), open, ownDrops, neverProcessed, neverSent, System.nanoTime() - startNanos);
+    }
+
+    @Override
+    public void close() {
+        engine.close();
+    }
+
+    /** Counts a frame that the engine cannot be given. */
+    void turnAway(String reason) {
+        neverProcessed++;
+        ownDrops.merge(reason, 1L, Long::sum);
+    }
+
+    void process(Burst burst) throws IOException {
+        worker.process(burst, burst.time(0));
+        tidy();
+    }
+
+    /** Writes the forwarded packets to their ports' files. */
+    void send(Burst burst) throws IOException {
+        for (int index = 0; index < burst.size(); index++) {
+            if (burst.verdict(index) == Verdict.FORWARD) {
+                send(burst, index, engine.port(burst.egress(index)));
+            }
+        }
+    }
+
+    private void send(Burst burst, int index, Port port) throws IOException {
+        boolean fits = burst.linkOf(index) == port.link();
+        Burst fitted = fits ? burst : links.copyAs(port.link(), burst, index);
+        if (fitted == null) {
+            neverSent++;
+            ownDrops.merge(NOT_IP, 1L, Long::sum);
+        } else if (files != null) {
+            files.of(port).write(fitted, fits ? index : 0, burst.time(index));
+        }
+    }
+
+    private void forward(Burst burst, long latest) throws IOException {
+        if (burst.size() > 0) {
+            process(burst);
+            burst.clear();
+        }
+        clock.advanceTo(latest);
+    }
+
+    private int poll(long nowNanos) throws IOException {
+        int work = worker.poll(polled.clear(), nowNanos);
+        send(polled);
+        tidy();
+        return work;
+    }
+
+    /** There is no controller here, and the engine has counted what the exception queue holds. */
+    private void tidy() throws IOException {
+        engine.exceptions().poll(packet -> {}, Integer.MAX_VALUE);
+        if (log != null) {
+            log.check();
+        }
+    }
+
+    private void report(Connection connection, @Nullable EndReason reason) {
+        if (census != null) {
+            census.add(connection);
+        }
+        if (log != null) {
+            log.add(connection, reason);
+        }
+    }
+}
