@@ -1,5 +1,6 @@
 package io.millrace.cli;
 
+import io.millrace.cli.policy.PolicyException;
 import io.millrace.ports.CaptureException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -39,6 +40,7 @@ public final class Main {
         CommandLine command = new CommandLine(new Main())
                 .addSubcommand(new ParseCommand(console))
                 .addSubcommand(new ReplayCommand(console))
+                .addSubcommand(new CheckCommand(console))
                 .registerConverter(FileName.class, FileName::new)
                 .setExpandAtFiles(false) // a file's name may start with @
                 .setOut(new PrintWriter(help))
@@ -72,6 +74,7 @@ public final class Main {
             return DONE; // the reader has all that it wants
         }
         if (failure instanceof CaptureException
+                || failure instanceof PolicyException
                 || failure instanceof CommandException
                 || failure instanceof Console.OutputException) {
             console.error(String.valueOf(failure.getMessage()));

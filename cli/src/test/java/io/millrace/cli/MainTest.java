@@ -20,7 +20,7 @@ class MainTest {
 
     @Test
     void helpAndVersionGoToStandardOutput() {
-        assertThat(Run.of("--help").out()).contains("Usage: millrace", "parse", "Exit status");
+        assertThat(Run.of("--help").out()).contains("Usage: millrace", "parse", "replay", "check", "Exit status");
         assertThat(Run.of("parse", "--help").out()).contains("Usage: millrace parse", "--json");
         assertThat(Run.of("--version").out()).matches("millrace \\d+\\.\\d+\\S*\n");
         assertThat(Run.of("--help").status()).isZero();

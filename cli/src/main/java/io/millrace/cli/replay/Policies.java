@@ -1,6 +1,5 @@
 package io.millrace.cli.replay;
 
-import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
 import io.millrace.cli.policy.Policy;
 import io.millrace.cli.policy.PolicyException;
@@ -31,7 +30,7 @@ public final class Policies {
         noteLinks(first);
     }
 
-    public static Policies read(FileName file, List<Request> requests) throws CommandException {
+    public static Policies read(FileName file, List<Request> requests) throws PolicyException {
         Policies policies = new Policies(read(file));
         requests.stream().sorted(Comparator.comparingLong(Request::timeNanos)).forEach(policies::schedule);
         return policies;
@@ -67,12 +66,8 @@ public final class Policies {
         return reloads;
     }
 
-    private static Policy read(FileName file) throws CommandException {
-        try {
-            return PolicyFile.read(file.path(), file.text());
-        } catch (PolicyException e) {
-            throw new CommandException(String.valueOf(e.getMessage()), e);
-        }
+    private static Policy read(FileName file) throws PolicyException {
+        return PolicyFile.read(file.path(), file.text());
     }
 
     private void schedule(Request request) {
@@ -81,7 +76,7 @@ public final class Policies {
             requireSameWiring(next);
             noteLinks(next);
             reloads.add(new Reload(request.timeNanos, next));
-        } catch (CommandException e) {
+        } catch (PolicyException e) {
             refuse(String.valueOf(e.getMessage()));
         } catch (IllegalArgumentException e) {
             refuse(request.file.text() + ": " + e.getMessage());
