@@ -117,7 +117,9 @@ final class PolicyReader {
             Settings settings = port.settings(PORT_KEYS);
             List<Value> parts = layersOf(settings);
             parts.removeIf(layer -> !weighed.add(layer.node()));
-            settings.optional("owns").ifPresent(parts::add);
+            PORT_KEYS.stream()
+                    .filter(key -> !key.equals("layers"))
+                    .forEach(key -> settings.optional(key).ifPresent(parts::add));
             for (Value part : parts) {
                 weight += part.node().weight();
                 if (weight > MAX_WEIGHT) {

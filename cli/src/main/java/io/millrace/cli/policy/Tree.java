@@ -177,7 +177,9 @@ final class Tree {
     private static Mistake syntax(MarkedYamlEngineException failure, String text) {
         int line = Math.min(lineOf(failure.getProblemMark()), (int) text.lines().count());
         int opened = failure.getContextMark().isPresent() ? lineOf(failure.getContextMark()) : line;
-        String cause = "bad YAML: " + Words.shorten(failure.getProblem());
+        boolean misaligned = failure.getProblem().matches("expected <block end>, but found '<block.*");
+        String cause = "bad YAML: "
+                + (misaligned ? "this line's indentation fits nothing above it" : Words.shorten(failure.getProblem()));
         if (opened < line) {
             cause += " (" + failure.getContext() + " from line " + opened + ")";
         }
