@@ -27,6 +27,7 @@ final class Source {
             start++;
         }
         text = text.substring(start).replace("\r\n", "\n").replace('\r', '\n');
+        text = text.replace(NO_BREAK_SPACE, ' '); // as pasted from a web page
         requirePlainCharacters(text);
         return text.replace('\t', ' ');
     }
@@ -60,8 +61,8 @@ final class Source {
                 tabbed = false;
             } else if (c == '\t') {
                 tabbed = true;
-            } else if (indenting && c == NO_BREAK_SPACE) {
-                throw new Mistake(line, "a no-break space (U+00A0) indents this line; use plain spaces");
+            } else if (indenting && text.startsWith("//", at)) {
+                throw new Mistake(line, "a comment starts with '#', not '//'");
             } else if (indenting && c != ' ') {
                 if (tabbed && !json && c != '#') {
                     throw new Mistake(line, "a tab indents this line; YAML is indented with spaces");

@@ -141,6 +141,13 @@ class PolicyFileTest {
     }
 
     @Test
+    void noBreakSpacesAreSpaces() throws IOException {
+        assertThat(files.read(YAML.replace(' ', (char) 0xa0)))
+                .usingRecursiveComparison()
+                .isEqualTo(files.read(YAML));
+    }
+
+    @Test
     void aCommentMayBeInAnyEncoding() throws IOException {
         assertThat(files.read(YAML.getBytes(StandardCharsets.ISO_8859_1)).ports())
                 .hasSize(1);

@@ -34,6 +34,7 @@ class RefusalTest {
             uplink: wan;ports:;\tlan: {}                     => 3 => a tab indents this line
             uplink: wan;ports: {};---;uplink: b              => 3 => a second document
             uplink: wan;ports: {lan: {;;                     => 3 => bad YAML
+            {;  // the office;  "uplink": "wan"}             => 2 => a comment starts with '#'
             uplink: wan;ports: *nothing                      => 2 => alias '*nothing' names no anchor
             uplink: wan;ports: &me {lan: *me}                => 2 => alias '*me' names no anchor
             uplink: wan;[a]: b                               => 2 => a key must be a name
