@@ -30,6 +30,7 @@
     <module>cli</module>
     <module>bench</module>
     <module>fuzz</module>
+    <module>examples</module>
   </modules>
 
   <properties>
