@@ -34,6 +34,7 @@ final class Dispatcher {
 
     private final Lane lane;
     private final SlowPath slowPath;
+private final Forwarder forwarder;
     private final Outbox outbox;
     private final Group quote = new Packet().groups[0];
     private final TupleStack answered = new TupleStack();
@@ -41,9 +42,9 @@ final class Dispatcher {
     private final PacketQueue earlyFragments = new PacketQueue(1 << 19);
     private long fragmentsDue = Long.MAX_VALUE;
 
-    Dispatcher(Lane lane, SlowPath slowPath, Outbox outbox) {
+    Dispatcher(Lane lane, SlowPath slowPath, Forwarder forwarder, Outbox outbox) {
         this.lane = lane;
-        this.slowPath = slowPath;
+        this.slowPath = slowPath; this.forwarder = forwarder;
         this.outbox = outbox;
     }
 
@@ -125,7 +126,7 @@ final class Dispatcher {
     /** The result for a mirror's copy, which joins no connection. */
     @SuppressWarnings("EnumOrdinal")
     int mirror(Packet packet, int port) {
-        return packet.parse().isMalformed() ? MALFORMED[packet.status.ordinal()] : slowPath.alone(packet, port);
+        return packet.parse().isMalformed() ? MALFORMED[packet.status.ordinal()] : forwarder.alone(packet, port);
     }
 
     @SuppressWarnings("EnumOrdinal")
@@ -136,7 +137,7 @@ final class Dispatcher {
         }
         Group inner = packet.innermost();
         if (inner.ipVersion == 0) {
-            return slowPath.alone(packet, ingress);
+            return forwarder.alone(packet, ingress);
         }
         if (inner.fragmentOffset != 0) {
             return laterFragment(packet, ingress);
@@ -158,7 +159,7 @@ final class Dispatcher {
             return byKey(packet, ingress, Kinship.FRAGMENT, NONE);
         }
         if (meetsNoLayer(packet, ingress)) {
-            return slowPath.alone(packet, ingress);
+            return forwarder.alone(packet, ingress);
         }
         if (!earlyFragments.add(packet, ingress, lane.now)) {
             return dropped(DropReason.BUFFER_FULL);
@@ -171,10 +172,10 @@ final class Dispatcher {
     private int error(Packet packet, int ingress) {
         Group error = packet.innermost();
         if (!packet.parseQuote(error, quote) || !isSound(packet, error)) {
-            return meetsNoLayer(packet, ingress) ? slowPath.alone(packet, ingress) : dropped(DropReason.BAD_ICMP_ERROR);
+            return meetsNoLayer(packet, ingress) ? forwarder.alone(packet, ingress) : dropped(DropReason.BAD_ICMP_ERROR);
         }
         if (quote.fragmentOffset != 0 || quote.srcHigh != error.dstHigh || quote.srcLow != error.dstLow) {
-            return slowPath.alone(packet, ingress);
+            return forwarder.alone(packet, ingress);
         }
         answered.copyFrom(packet.groups, packet.depth);
         Tuple inner = answered.innermost();

@@ -26,7 +26,7 @@ public final class Pipeline {
     private final Holders holders;
     private final Executor executor;
     private final Sweeper sweeper;
-    private final SlowPath slowPath;
+    private final Forwarder forwarder;
     private final Dispatcher dispatcher;
     private final FastPath fastPath;
     private final Packet returned = new Packet();
@@ -41,9 +41,11 @@ public final class Pipeline {
         Closer closer = new Closer(lane, responder);
         sweeper = new Sweeper(lane, closer);
         Opener opener = new Opener(lane, closer, sweeper);
-        slowPath =
-                new SlowPath(lane, tracking, executor, closer, sweeper, opener, new Reconciler(lane, opener, closer));
-        dispatcher = new Dispatcher(lane, slowPath, outbox);
+        Reconciler reconciler = new Reconciler(lane, opener, closer);
+forwarder = new Forwarder(lane, tracking, executor);
+FirstPackets firstPackets = new FirstPackets(lane, forwarder, closer, sweeper, opener, reconciler);
+SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconciler);
+        dispatcher = new Dispatcher(lane, slowPath, forwarder, outbox);
         fastPath = new FastPath(lane, tracking, executor, slowPath, dispatcher);
     }
 
@@ -62,10 +64,10 @@ public final class Pipeline {
             for (int i = 0; i < frames.size; i++) {
                 unmark(frames.descriptor(i));
             }
-            slowPath.standIn = PASS;
+            forwarder.standIn = PASS;
             run(frames);
         } finally {
-            slowPath.standIn = null;
+            forwarder.standIn = null;
             lane.leave();
         }
     }

@@ -51,8 +51,19 @@ final class Reconciler {
         judge = lane.judge;
     }
 
+    /** The plan of a connection's requests, unless it must be judged again. */
+    @Nullable
+    Plan currentPlan(long connection) {
+        return lane.core.plans.current(FlowRecord.planId(connections.flow(connection, false)));
+    }
+
     /** Returns one of the codes above, or the result for the packet that asked. The caller holds a hazard. */
     int reconcile(int index) {
+        return reconcile(index, connections.installedLayer(index));
+    }
+
+    /** As the other form. A connection that goes on has this controller's layer from now on. */
+    int reconcile(int index, @Nullable Layer standIn) {
         long connection = connections.records.at(index);
         int slot = ConnectionRecord.flow(connection, false);
         FlowRecord.copyKey(lane.flows, slot, scratch.address);
@@ -62,7 +73,7 @@ final class Reconciler {
             return AGAIN;
         }
         Keys.restoreUnkeyed(ConnectionRecord.unkeyed(connection), request.groups, request.depth);
-        Layer standIn = connections.installedLayer(index);
+        
         int ruling = judge.rule(request.groups, request.depth, ingress, true, standIn, previous(connection));
         int outcome = ruling == PASSES ? apply(index, standIn) : revoke(index, ruling);
         judge.releaseLeases();
@@ -95,7 +106,8 @@ final class Reconciler {
         Plan plan = lane.core.plans.of(judge.draft());
         if (stands(connection)) {
             int slot = ConnectionRecord.flow(connection, false);
-            lane.envelopes.admit(slot, plan.id);
+            if (connections.installedLayer(index) != standIn) { connections.setInstalledLayer(index, standIn); }
+lane.envelopes.admit(slot, plan.id);
             FlowRecord.setPlanId(lane.flows.record(slot), plan.id);
             FlowRecord.setPlanId(connections.flow(connection, true), FlowRecord.NO_PLAN); // until a reply is admitted
             return KEPT;

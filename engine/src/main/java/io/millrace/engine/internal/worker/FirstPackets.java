@@ -1,0 +1,163 @@
+package io.millrace.engine.internal.worker;
+
+import static io.millrace.engine.internal.worker.Reconciler.AGAIN;
+import static io.millrace.engine.internal.judge.Judgement.PASSES;
+import static io.millrace.flowtable.internal.Table.NONE;
+import static io.millrace.parser.internal.Descriptor.dropped;
+
+import io.millrace.engine.EndReason;
+import io.millrace.engine.Layer;
+import io.millrace.engine.internal.judge.Judge;
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.plan.Plans;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.Connections;
+import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.internal.Tracker;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Judges a packet that has no connection, and opens one for it. A {@code key} is the packet's own, and {@code closed} is
+ * a connection whose tuple its SYN reuses, or {@code NONE}; that goes only if the SYN is allowed.
+ */
+final class FirstPackets {
+    /** Done before each new connection, so that expiry keeps pace even if nobody polls. */
+    private static final int EXPIRY_PER_OPEN = 2;
+
+    private static final int PORTS_EXHAUSTED = dropped(DropReason.NAT_PORTS_EXHAUSTED);
+    private static final int SOURCE_LIMIT = dropped(DropReason.NAT_SOURCE_LIMIT);
+
+    private final Lane lane;
+    private final Connections connections;
+    private final Plans plans;
+    private final Judge judge;
+    private final Forwarder forwarder;
+    private final Closer closer;
+    private final Sweeper sweeper;
+    private final Opener opener;
+    private final Reconciler reconciler;
+    private int openedSlot;
+
+    FirstPackets(Lane lane, Forwarder forwarder, Closer closer, Sweeper sweeper, Opener opener, Reconciler reconciler) {
+        this.lane = lane;
+        this.forwarder = forwarder;
+        this.closer = closer;
+        this.sweeper = sweeper;
+        this.opener = opener;
+        this.reconciler = reconciler;
+        connections = lane.connections;
+        plans = lane.core.plans;
+        judge = lane.judge;
+    }
+
+    static boolean reusesTuple(Packet packet, long flow, long connection) {
+        Group inner = packet.innermost();
+        return Tracking.isSegment(inner)
+                && Tracker.startsNewConnection(
+                        ConnectionRecord.tcp(connection),
+                        !FlowRecord.isReply(flow),
+                        Memory.u8(packet.address + inner.l4 + Wire.TCP_FLAGS));
+    }
+
+
+    /** The packet's result, or {@code AGAIN}. */
+    int admit(Packet packet, int ingress, long key, int closed) {
+        sweeper.expire(EXPIRY_PER_OPEN);
+        int result = judge.rule(packet.groups, packet.depth, ingress, true, null, null);
+        if (result == Descriptor.PUNTED && forwarder.standIn != null) {
+            judge.releaseLeases();
+            return forwarder.alone(packet, ingress);
+        }
+        if (result == PASSES) {
+            Plan plan = plans.of(judge.draft());
+            result = open(packet, key, closed, plan, null);
+            if (result == PASSES) {
+                return forwarder.forward(packet, plan, openedSlot);
+            }
+        } else if ((result == PORTS_EXHAUSTED || result == SOURCE_LIMIT) && sweeper.expire(Sweeper.ROOM_BUDGET) > 0) {
+            result = AGAIN;
+        } else {
+            result = forwarder.refuse(packet, ingress, result);
+        }
+        judge.releaseLeases();
+        return result;
+    }
+
+    /** Opens a packet's connection, or gives it this layer. Returns its slot, or a result negated. */
+    int install(Packet packet, int ingress, long key, Layer layer) {
+        for (int attempt = 0; attempt < SlowPath.MAX_ATTEMPTS; attempt++) {
+            int slot = find(key, Lane.FLOW);
+            if (slot != NONE && !closer.isUsable(slot)) {
+                continue;
+            }
+            long flow = slot == NONE ? 0 : lane.flows.record(slot);
+            int index = slot == NONE ? NONE : FlowRecord.connection(flow);
+            int result;
+            if (slot == NONE || reusesTuple(packet, flow, connections.of(flow))) {
+                result = judge.rule(packet.groups, packet.depth, ingress, true, layer, null);
+                result = result == PASSES ? open(packet, key, index, plans.of(judge.draft()), layer) : result;
+                judge.releaseLeases();
+                slot = openedSlot;
+            } else {
+                result = connections.installedLayer(index) == layer ? PASSES : reconciler.reconcile(index, layer);
+            }
+            if (result == PASSES) {
+                return slot;
+            }
+            if (result != AGAIN && result != Reconciler.MOVED) {
+                return -(result == Descriptor.PUNTED ? dropped(DropReason.DENIED) : result); // nobody is left to ask
+            }
+        }
+        return -dropped(DropReason.CONTENDED);
+    }
+
+    private int open(Packet packet, long key, int closed, Plan plan, @Nullable Layer installed) {
+        if (judge.outcome().innermost().ipVersion == 0) {
+            return dropped(DropReason.UNTRANSLATABLE);
+        }
+        if (closed != NONE) {
+            closer.end(closed, EndReason.REUSED);
+        }
+        lane.envelopes.load(packet.groups, packet.depth);
+        openedSlot = opener.open(packet.groups, packet.depth, plan, installed);
+        return switch (openedSlot) {
+            case Opener.RACED -> AGAIN;
+            case Opener.CLASHED -> clearReplyKey(key);
+            case Opener.REFUSED -> dropped(opener.refusal);
+            default -> PASSES;
+        };
+    }
+
+    /** The holder of our reply's key gives way if it is over, closed, or no longer wanted there by its own policy. */
+    private int clearReplyKey(long key) {
+        judge.releaseLeases();
+        int slot = find(opener.replyKey, Lane.REPLY_FLOW);
+        if (slot == NONE || !closer.isUsable(slot)) {
+            return AGAIN;
+        }
+        if (find(key, Lane.FLOW) != NONE) {
+            return AGAIN; // it is this very connection, which another worker opened
+        }
+        int index = FlowRecord.connection(lane.flows.record(slot));
+        long holder = connections.records.at(index);
+        if (connections.isClosed(holder)) {
+            closer.end(index, EndReason.REUSED);
+            return AGAIN;
+        }
+        return reconciler.currentPlan(holder) == null && reconciler.reconcile(index) != Reconciler.KEPT
+                ? AGAIN
+                : dropped(DropReason.REPLY_CLASH);
+    }
+
+    private int find(long key, int hazard) {
+        return lane.access.find(key, Keys.words(Memory.getLong(key)), hazard);
+    }
+}
