@@ -35,6 +35,9 @@ final class Closer {
     private final TupleStack stack = new TupleStack();
     private final Scratch scratch = new Scratch(Math.max(Keys.MAX_WORDS * Long.BYTES, FlowRecord.MAX_OPERAND_BYTES));
 
+    /** The plan that the connection last detached had, which its flows no longer say. */
+    private int detachedPlanId;
+
     Closer(Lane lane, Responder responder) {
         this.lane = lane;
         this.responder = responder;
@@ -74,13 +77,13 @@ final class Closer {
     boolean detach(int index) {
         long connection = connections.records.at(index);
         if (!ConnectionRecord.changeLife(connection, LIVE, ENDED)) {
-            return false;
-        }
-        unlink(index);
+            return false; }
+ detachedPlanId = FlowRecord.planId(connections.flow(connection, false));
+ unlink(index);
         return true;
     }
 
-    /** Reports a detached connection's end, and frees it. */
+    /** Reports the end of the connection last detached, and frees it. */
     void finish(int index, EndReason reason) {
         long connection = connections.records.at(index);
         BiConsumer<Connection, EndReason> listener = lane.core.settings.onConnectionEnd();
@@ -151,7 +154,7 @@ final class Closer {
 
     /** The plan may be retired, but it is the one that the two ends know each other by. */
     private void reset(long connection) {
-        Plan request = lane.core.plans.last(FlowRecord.planId(connections.flow(connection, false)));
+        Plan request = lane.core.plans.last(detachedPlanId);
         if (request != null) {
             sendReset(connection, request);
             sendReset(connection, request.twin);

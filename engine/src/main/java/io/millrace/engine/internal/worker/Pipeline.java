@@ -19,6 +19,9 @@ public final class Pipeline {
     /** The most connections that one poll looks at, for expiry and for each chore: some tens of microseconds. */
     private static final int POLL_BUDGET = 64;
 
+    /** Past this many waiting packets a poll ends no connection, since the RSTs of a mass expiry would overflow. */
+    private static final int OUTBOX_BACKLOG = 1024;
+
     private static final Layer PASS = decision -> {};
 
     private final Lane lane;
@@ -97,7 +100,8 @@ SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconcil
     public int poll(Frames out, long now) {
         lane.enter(now);
         try {
-            int work = sweeper.expire(POLL_BUDGET) + sweeper.doChores(POLL_BUDGET) + dispatcher.releaseFragments();
+            int work = dispatcher.releaseFragments();
+  if (outbox.queue.size() < OUTBOX_BACKLOG) { work += sweeper.expire(POLL_BUDGET) + sweeper.doChores(POLL_BUDGET); }
             // No more than can leave now, or the outbox would become a second queue behind the shaper's.
             work += holders.release(lane.now, Math.max(0, out.capacity - out.size - outbox.queue.size()), executor);
             work += drainOutbox(out);
