@@ -228,7 +228,7 @@ public final class Judgement implements Decision {
         } else {
             packet.dstHigh = address.high();
             packet.dstLow = address.low();
-            packet.dstPort = withPort ? port : packet.dstPort;
+            packet.dstPort = withPort ? port : packet.dstPort; draft.rewritesDestination = true;
         }
     }
 

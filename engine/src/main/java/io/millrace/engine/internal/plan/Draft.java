@@ -29,6 +29,7 @@ public final class Draft {
     public boolean judgedEnvelope;
 
     public boolean rewritesSource;
+ public boolean rewritesDestination;
 
     private final Scratch scratch = new Scratch(2 * AREA_BYTES);
     private int requestBytes;
@@ -42,7 +43,7 @@ public final class Draft {
         ingress = egress = ingressPort;
         stepCount = requestBytes = replyBytes = 0;
         guard = 0;
-        strictTcp = judgedEnvelope = rewritesSource = false;
+        strictTcp = judgedEnvelope = rewritesSource = rewritesDestination = false;
     }
 
     /** Adds a step, whose operands the caller then writes at {@link #lastRequestOperands} and {@link #replyOperands}. */

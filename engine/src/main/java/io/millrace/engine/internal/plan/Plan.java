@@ -67,7 +67,7 @@ public final class Plan {
         strictTcp = draft.strictTcp;
         guard = reply ? 0 : draft.guard;
         judgedEnvelope = !reply && draft.judgedEnvelope;
-        rewritesSource = draft.rewritesSource;
+        rewritesSource = reply ? draft.rewritesDestination : draft.rewritesSource;
         Program[] parts = new Program[steps.length];
         Arrays.setAll(parts, part -> reply ? step(part).reply : step(part).request);
         code = Code.of(Program.sequence(List.of(parts)));

@@ -59,10 +59,10 @@ public final class Datagrams {
         writeKey(packet, ingress);
         id = claimId(packet, fingerprint(), now);
         writeKey(packet, ingress);
-        put(ports, id, now);
+        put(ports, (long) first.proto << 32 | Integer.toUnsignedLong(id), now);
     }
 
-    /** Gives a later fragment the ports of its first. False if that has not been seen. */
+    /** Gives a later fragment the protocol and ports of its first. False if that has not been seen. */
     public boolean recall(Packet packet, int ingress, long now) {
         writeKey(packet, ingress);
         long record = find(now);
@@ -71,7 +71,8 @@ public final class Datagrams {
         }
         long ports = getLong(record + FIRST);
         Group later = packet.innermost();
-        later.dstPort = (int) ports & 0xffff;
+        later.proto = (int) (getLong(record + SECOND) >>> 32); // in IPv6 it may name only an extension header
+ later.dstPort = (int) ports & 0xffff;
         later.srcPort = (int) ports >>> 16;
         later.echo = (int) (ports >>> 32) & 3;
         Keys.restoreInnermost(ports >>> 34, later);
