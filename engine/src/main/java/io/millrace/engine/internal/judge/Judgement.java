@@ -183,7 +183,7 @@ public final class Judgement implements Decision {
             drop(makesConnection ? DropReason.TOO_MANY_ACTIONS : DropReason.NO_CONNECTION);
             return -1;
         }
-        int lease = mappings.lease(regime.port.id(), view(), pool);
+        int lease = mappings.lease(regime.port.id(), view(), pool, previous);
         if (lease < 0) {
             refuse(lease == Mappings.EXHAUSTED ? DropReason.NAT_PORTS_EXHAUSTED : DropReason.NAT_SOURCE_LIMIT);
         } else {

@@ -1,5 +1,6 @@
 package io.millrace.engine.internal.nat;
 
+import org.jspecify.annotations.Nullable;
 import static io.millrace.flowtable.internal.Table.NONE;
 
 import io.millrace.engine.Address;
@@ -38,10 +39,15 @@ public final class Mappings {
         access = new Access(table, thread);
     }
 
-    /** A lease on the mapping of a packet's source, or {@link #EXHAUSTED} or {@link #OVER_SOURCE_LIMIT}. */
-    public int lease(int owner, Tuple inside, NatPool pool) {
+    /**
+     * A lease on the mapping of a packet's source, or {@link #EXHAUSTED} or {@link #OVER_SOURCE_LIMIT}.
+     *
+     * @param previous how its connection has been leaving, if it has one; that mapping comes before the endpoint's others
+     */
+    public int lease(int owner, Tuple inside, NatPool pool, @Nullable Tuple previous) {
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-            int lease = tryLease(owner, inside, pool);
+            int kept = previous == null ? NONE : findUsed(owner, inside, pool, previous);
+  int lease = kept == NONE ? tryLease(owner, inside, pool) : share(kept, Integer.MAX_VALUE);
             if (lease != AGAIN) {
                 return lease;
             }
@@ -69,17 +75,31 @@ public final class Mappings {
         access.release();
     }
 
-    private int tryLease(int owner, Tuple inside, NatPool pool) {
+    private int findUsed(int owner, Tuple inside, NatPool pool, Tuple previous) {
+  for (int variant = shared.variants.get() - 1; variant >= 0; variant--) {
+    MappingRecord.writeKey(key, owner, inside, variant);
+    int slot = find();
+    if (slot != NONE && isSourceOf(slot, previous) && pool.permits(address(slot), port(slot))) { return slot; }
+  }
+  return NONE;
+  }
+
+  private boolean isSourceOf(int slot, Tuple packet) {
+    return port(slot) == packet.srcPort && address(slot).low() == packet.srcLow && address(slot).high() == packet.srcHigh;
+  }
+
+  private int tryLease(int owner, Tuple inside, NatPool pool) {
         int variants = shared.variants.get();
-        int vacant = variants;
+        int vacant = variants; int sourceLimit = pool.portsPerSource;
         for (int variant = 0; variant < variants; variant++) {
             MappingRecord.writeKey(key, owner, inside, variant);
             int slot = find();
             if (slot == NONE) {
                 vacant = Math.min(vacant, variant);
             } else if (pool.permits(address(slot), port(slot))) {
-                return share(slot, Integer.MAX_VALUE);
-            }
+                return share(slot, Integer.MAX_VALUE); } else if (MappingRecord.source(table.record(slot)) != NONE) {
+  sourceLimit = NatPool.UNLIMITED; // the new port replaces one that is counted
+  }
         }
         if (vacant == variants) {
             if (vacant == MAX_VARIANTS) {
@@ -87,15 +107,15 @@ public final class Mappings {
             }
             shared.variants.compareAndSet(variants, variants + 1);
         }
-        return create(owner, inside, pool, vacant);
+        return create(owner, inside, pool, vacant, sourceLimit);
     }
 
-    private int create(int owner, Tuple inside, NatPool pool, int variant) {
+    private int create(int owner, Tuple inside, NatPool pool, int variant, int sourceLimit) {
         int source = NONE;
         if (pool.portsPerSource != NatPool.UNLIMITED) {
             MappingRecord.writeCountKey(key, owner, inside);
             int slot = find();
-            source = slot == NONE ? insert(0, NONE) : share(slot, pool.portsPerSource);
+            source = slot == NONE ? insert(0, NONE) : share(slot, sourceLimit);
             if (source < 0) {
                 return source;
             }
