@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** One packet of the {@link ExceptionQueue}, as it arrived. Valid only while the handler has it. */
 public sealed interface ExceptionPacket permits ExceptionEntry {
     enum Kind {
-        /** A layer or a program punted it. It has gone nowhere else. */
+        /** A layer punted it, or a program did, with the edits made so far. It has gone nowhere else. */
         PUNTED,
         /** A copy of a SYN, FIN or RST, whose original went on its way. */
         TCP_COPY

@@ -152,7 +152,7 @@ public final class Judgement implements Decision {
 
     /** Adds a step. If this returns true, the caller writes its operands at the two addresses below. */
     public boolean add(Step step) {
-        if (!draft.add(step)) {
+        if (result == PASSES && !draft.add(step)) {
             drop(DropReason.TOO_MANY_ACTIONS);
         }
         return result == PASSES;

@@ -27,7 +27,10 @@ public final class Criteria {
     /** By field, with IPv4 for the two addresses; then those two again, for IPv6. */
     private final Ranges[] values;
 
-    private Criteria(Ranges[] values) {
+    /** A cache. A rule has only final fields, so a plain read sees a whole one. */
+  @Nullable Rule rule;
+
+  private Criteria(Ranges[] values) {
         this.values = values;
     }
 

@@ -170,7 +170,7 @@ public final class Ports {
         }
         for (int i = 0; firstChanged < regimes.size() && i < regimes.size(); i++) {
             Regime regime = regimes.get(i);
-            if (i > firstChanged || regime.owns == null || networks.contains(regime.network)) {
+            if (i >= firstChanged || regime.owns == null || networks.contains(regime.network)) {
                 regimes.set(i, new Regime(regime.port, regime.policy));
             }
         }

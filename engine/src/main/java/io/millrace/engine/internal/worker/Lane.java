@@ -97,7 +97,7 @@ final class Lane {
             try {
                 handler.accept(error);
                 return;
-            } catch (RuntimeException e) {
+            } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
                 error = e;
             }
         }

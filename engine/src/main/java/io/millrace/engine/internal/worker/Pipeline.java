@@ -52,7 +52,7 @@ SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconcil
         fastPath = new FastPath(lane, tracking, executor, slowPath, dispatcher);
     }
 
-    public void process(Frames frames, long now) {
+    public void process(Frames frames, long now) { requireFree(frames);
         lane.enter(now);
         try {
             run(frames);
@@ -61,7 +61,7 @@ SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconcil
         }
     }
 
-    public void resend(Frames frames, long now) {
+    public void resend(Frames frames, long now) { requireFree(frames);
         lane.enter(now);
         try {
             for (int i = 0; i < frames.size; i++) {
@@ -75,7 +75,7 @@ SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconcil
         }
     }
 
-    public long install(Frames frames, int index, Layer layer, long now) {
+    public long install(Frames frames, int index, Layer layer, long now) { requireFree(frames);
         lane.enter(now);
         try {
             long descriptor = frames.descriptor(index);
@@ -159,7 +159,10 @@ SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconcil
         lane.now = Long.MIN_VALUE;
     }
 
-    private void run(Frames frames) {
+    /** A second call would clear the first one's guard on the burst's memory as it returned. */
+  private static void requireFree(Frames frames) { if (frames.busy) { throw new IllegalStateException("the burst is being processed; a layer or callback must not use it"); } }
+
+  private void run(Frames frames) {
         frames.version++;
         frames.busy = true;
         try {

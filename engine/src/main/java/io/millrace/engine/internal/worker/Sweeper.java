@@ -83,18 +83,14 @@ final class Sweeper {
 
     boolean remove(long handle) {
         int index = ConnectionRecord.indexOf(handle);
-        return index >= 0
-                && index < connections.records.capacity
-                && visit(index)
-                && ConnectionRecord.handle(connections.records.at(index), index) == handle
-                && closer.end(index, EndReason.REMOVED);
+        return index >= 0 && index < connections.records.capacity && visit(index) && ConnectionRecord.handle(connections.records.at(index), index) == handle && !isOver(index) && closer.end(index, EndReason.REMOVED);
     }
 
     /** The first connection at or after an index that is not idle past its timeout. */
     @Nullable
     Snapshot connectionFrom(int position) {
         for (int index = next(position); index != NONE; index = next(index + 1)) {
-            if (visit(index) && lane.now < lane.idleLimits.expiry(connections, connections.records.at(index))) {
+            if (visit(index) && !isOver(index)) {
                 return snapshot.of(index);
             }
         }
@@ -143,7 +139,7 @@ final class Sweeper {
                                     : 0;
                 }
             }
-        } catch (RuntimeException | AssertionError e) {
+        } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
             removal.result.completeExceptionally(e);
         }
         if (!removal.result.isDone()) {
@@ -194,7 +190,9 @@ final class Sweeper {
         return ConnectionRecord.port(connection) == port.id() || ConnectionRecord.peerPort(connection) == port.id();
     }
 
-    private boolean isRemoved(int portId) {
+    private boolean isOver(int index) { return lane.idleLimits.expiry(connections, connections.records.at(index)) <= lane.now; }
+
+  private boolean isRemoved(int portId) {
         return portId != ConnectionRecord.NONE
                 && lane.core.ports.require(portId).isRemoved();
     }
