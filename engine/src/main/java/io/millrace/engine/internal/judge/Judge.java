@@ -38,8 +38,8 @@ public final class Judge {
     private @Nullable Regime first;
     private @Nullable Regime peer;
 
-  /** Whether the packet has an Ethernet header at this point of its way. */
-  private boolean framed;
+    /** Whether the packet has an Ethernet header at this point of its way. */
+    private boolean framed;
 
     public Judge(Ports ports, Services services, Mappings mappings, Consumer<Throwable> onError) {
         this.ports = ports;
@@ -156,15 +156,20 @@ public final class Judge {
             j.drop(fromUplink ? DropReason.NO_OWNER : DropReason.UNKNOWN_PORT);
             return;
         }
-        j.draft.generation = regime.generation; framed = !j.mirrored && (fromUplink ? farLink(regime) : regime.port.link()) == Link.ETHERNET;
+        j.draft.generation = regime.generation;
+        framed = !j.mirrored && (fromUplink ? farLink(regime) : regime.port.link()) == Link.ETHERNET;
         if (fromUplink || turned) {
             j.dependOn(fromUplink ? j.topology.unkeyedFields() : 0);
             j.local = turned;
             cross(regime, false);
         } else {
             cross(regime, true);
-            leave(regime); }
- if (framed && linkOfEgress(regime) == Link.IP && j.add(STRIP_ETHERNET)) { j.stack.outermost().hasEthernet = false; j.stack.outermost().vlans = 0; }
+            leave(regime);
+        }
+        if (framed && linkOfEgress(regime) == Link.IP && j.add(STRIP_ETHERNET)) {
+            j.stack.outermost().hasEthernet = false;
+            j.stack.outermost().vlans = 0;
+        }
     }
 
     private void leave(Regime sender) {
@@ -194,18 +199,23 @@ public final class Judge {
         j.draft.peerGeneration = regime.generation;
         j.draft.strictTcp |= regime.policy.strictTcp();
         j.draft.egress = regime.port.id();
-        if (!framed && (j.mirrored || regime.port.link() == Link.ETHERNET || farLink(regime) == Link.ETHERNET)) { framed = true; j.add(ADD_ETHERNET);
+        if (!framed && (j.mirrored || regime.port.link() == Link.ETHERNET || farLink(regime) == Link.ETHERNET)) {
+            framed = true;
+            j.add(ADD_ETHERNET);
             j.stack.outermost().hasEthernet = true;
         }
         Layer[] layers = regime.layers;
         for (int i = 0; i < layers.length && j.result == PASSES; i++) {
             layers[outbound ? i : layers.length - 1 - i].decide(j);
         }
-        }
+    }
 
-  private Link linkOfEgress(Regime regime) {
-    return judgement.draft.egress == ports.uplinkId ? farLink(regime) : (peer == null ? regime : peer).port.link();
-  }
+    private Link linkOfEgress(Regime regime) {
+        return judgement.draft.egress == ports.uplinkId ? farLink(regime) : (peer == null ? regime : peer).port.link();
+    }
 
-  private Link farLink(Regime regime) { PortState uplink = ports.uplink(); return (uplink == null ? regime.port : uplink).link(); }
+    private Link farLink(Regime regime) {
+        PortState uplink = ports.uplink();
+        return (uplink == null ? regime.port : uplink).link();
+    }
 }

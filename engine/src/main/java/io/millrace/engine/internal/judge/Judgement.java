@@ -228,7 +228,8 @@ public final class Judgement implements Decision {
         } else {
             packet.dstHigh = address.high();
             packet.dstLow = address.low();
-            packet.dstPort = withPort ? port : packet.dstPort; draft.rewritesDestination = true;
+            packet.dstPort = withPort ? port : packet.dstPort;
+            draft.rewritesDestination = true;
         }
     }
 

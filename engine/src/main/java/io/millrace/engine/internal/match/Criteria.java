@@ -28,9 +28,10 @@ public final class Criteria {
     private final Ranges[] values;
 
     /** A cache. A rule has only final fields, so a plain read sees a whole one. */
-  @Nullable Rule rule;
+    @Nullable
+    Rule rule;
 
-  private Criteria(Ranges[] values) {
+    private Criteria(Ranges[] values) {
         this.values = values;
     }
 

@@ -27,8 +27,15 @@ public final class Rule {
     }
 
     /** Allocates only at a match's first use. */
-  public static Rule of(Match match) { Criteria criteria = Criteria.of(match); Rule rule = criteria.rule;
-  if (rule == null) { rule = new Rule(criteria); criteria.rule = rule; } return rule; }
+    public static Rule of(Match match) {
+        Criteria criteria = Criteria.of(match);
+        Rule rule = criteria.rule;
+        if (rule == null) {
+            rule = new Rule(criteria);
+            criteria.rule = rule;
+        }
+        return rule;
+    }
 
     /** Allocates nothing. A port of {@link Tuple#ABSENT}, as for a later fragment, matches no rule that tests it. */
     public boolean matches(Tuple tuple) {

@@ -1,6 +1,5 @@
 package io.millrace.engine.internal.nat;
 
-import org.jspecify.annotations.Nullable;
 import static io.millrace.flowtable.internal.Table.NONE;
 
 import io.millrace.engine.Address;
@@ -8,6 +7,7 @@ import io.millrace.flowtable.internal.Access;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Tuple;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One worker's access to NAT mappings. An inside endpoint keeps one outside address and port for every destination (RFC
@@ -47,7 +47,7 @@ public final class Mappings {
     public int lease(int owner, Tuple inside, NatPool pool, @Nullable Tuple previous) {
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
             int kept = previous == null ? NONE : findUsed(owner, inside, pool, previous);
-  int lease = kept == NONE ? tryLease(owner, inside, pool) : share(kept, Integer.MAX_VALUE);
+            int lease = kept == NONE ? tryLease(owner, inside, pool) : share(kept, Integer.MAX_VALUE);
             if (lease != AGAIN) {
                 return lease;
             }
@@ -76,30 +76,36 @@ public final class Mappings {
     }
 
     private int findUsed(int owner, Tuple inside, NatPool pool, Tuple previous) {
-  for (int variant = shared.variants.get() - 1; variant >= 0; variant--) {
-    MappingRecord.writeKey(key, owner, inside, variant);
-    int slot = find();
-    if (slot != NONE && isSourceOf(slot, previous) && pool.permits(address(slot), port(slot))) { return slot; }
-  }
-  return NONE;
-  }
+        for (int variant = shared.variants.get() - 1; variant >= 0; variant--) {
+            MappingRecord.writeKey(key, owner, inside, variant);
+            int slot = find();
+            if (slot != NONE && isSourceOf(slot, previous) && pool.permits(address(slot), port(slot))) {
+                return slot;
+            }
+        }
+        return NONE;
+    }
 
-  private boolean isSourceOf(int slot, Tuple packet) {
-    return port(slot) == packet.srcPort && address(slot).low() == packet.srcLow && address(slot).high() == packet.srcHigh;
-  }
+    private boolean isSourceOf(int slot, Tuple packet) {
+        return port(slot) == packet.srcPort
+                && address(slot).low() == packet.srcLow
+                && address(slot).high() == packet.srcHigh;
+    }
 
-  private int tryLease(int owner, Tuple inside, NatPool pool) {
+    private int tryLease(int owner, Tuple inside, NatPool pool) {
         int variants = shared.variants.get();
-        int vacant = variants; int sourceLimit = pool.portsPerSource;
+        int vacant = variants;
+        int sourceLimit = pool.portsPerSource;
         for (int variant = 0; variant < variants; variant++) {
             MappingRecord.writeKey(key, owner, inside, variant);
             int slot = find();
             if (slot == NONE) {
                 vacant = Math.min(vacant, variant);
             } else if (pool.permits(address(slot), port(slot))) {
-                return share(slot, Integer.MAX_VALUE); } else if (MappingRecord.source(table.record(slot)) != NONE) {
-  sourceLimit = NatPool.UNLIMITED; // the new port replaces one that is counted
-  }
+                return share(slot, Integer.MAX_VALUE);
+            } else if (MappingRecord.source(table.record(slot)) != NONE) {
+                sourceLimit = NatPool.UNLIMITED; // the new port replaces one that is counted
+            }
         }
         if (vacant == variants) {
             if (vacant == MAX_VARIANTS) {

@@ -29,7 +29,7 @@ public final class Draft {
     public boolean judgedEnvelope;
 
     public boolean rewritesSource;
- public boolean rewritesDestination;
+    public boolean rewritesDestination;
 
     private final Scratch scratch = new Scratch(2 * AREA_BYTES);
     private int requestBytes;

@@ -72,7 +72,7 @@ public final class Datagrams {
         long ports = getLong(record + FIRST);
         Group later = packet.innermost();
         later.proto = (int) (getLong(record + SECOND) >>> 32); // in IPv6 it may name only an extension header
- later.dstPort = (int) ports & 0xffff;
+        later.dstPort = (int) ports & 0xffff;
         later.srcPort = (int) ports >>> 16;
         later.echo = (int) (ports >>> 32) & 3;
         Keys.restoreInnermost(ports >>> 34, later);

@@ -77,9 +77,10 @@ final class Closer {
     boolean detach(int index) {
         long connection = connections.records.at(index);
         if (!ConnectionRecord.changeLife(connection, LIVE, ENDED)) {
-            return false; }
- detachedPlanId = FlowRecord.planId(connections.flow(connection, false));
- unlink(index);
+            return false;
+        }
+        detachedPlanId = FlowRecord.planId(connections.flow(connection, false));
+        unlink(index);
         return true;
     }
 

@@ -34,7 +34,7 @@ final class Dispatcher {
 
     private final Lane lane;
     private final SlowPath slowPath;
-private final Forwarder forwarder;
+    private final Forwarder forwarder;
     private final Outbox outbox;
     private final Group quote = new Packet().groups[0];
     private final TupleStack answered = new TupleStack();
@@ -44,7 +44,8 @@ private final Forwarder forwarder;
 
     Dispatcher(Lane lane, SlowPath slowPath, Forwarder forwarder, Outbox outbox) {
         this.lane = lane;
-        this.slowPath = slowPath; this.forwarder = forwarder;
+        this.slowPath = slowPath;
+        this.forwarder = forwarder;
         this.outbox = outbox;
     }
 
@@ -172,7 +173,9 @@ private final Forwarder forwarder;
     private int error(Packet packet, int ingress) {
         Group error = packet.innermost();
         if (!packet.parseQuote(error, quote) || !isSound(packet, error)) {
-            return meetsNoLayer(packet, ingress) ? forwarder.alone(packet, ingress) : dropped(DropReason.BAD_ICMP_ERROR);
+            return meetsNoLayer(packet, ingress)
+                    ? forwarder.alone(packet, ingress)
+                    : dropped(DropReason.BAD_ICMP_ERROR);
         }
         if (quote.fragmentOffset != 0 || quote.srcHigh != error.dstHigh || quote.srcLow != error.dstLow) {
             return forwarder.alone(packet, ingress);

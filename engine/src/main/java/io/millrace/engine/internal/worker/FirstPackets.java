@@ -1,7 +1,7 @@
 package io.millrace.engine.internal.worker;
 
-import static io.millrace.engine.internal.worker.Reconciler.AGAIN;
 import static io.millrace.engine.internal.judge.Judgement.PASSES;
+import static io.millrace.engine.internal.worker.Reconciler.AGAIN;
 import static io.millrace.flowtable.internal.Table.NONE;
 import static io.millrace.parser.internal.Descriptor.dropped;
 
@@ -14,7 +14,6 @@ import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.hash.internal.Memory;
-import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Group;
@@ -66,7 +65,6 @@ final class FirstPackets {
                         !FlowRecord.isReply(flow),
                         Memory.u8(packet.address + inner.l4 + Wire.TCP_FLAGS));
     }
-
 
     /** The packet's result, or {@code AGAIN}. */
     int admit(Packet packet, int ingress, long key, int closed) {

@@ -4,23 +4,12 @@ import static io.millrace.engine.internal.judge.Judgement.PASSES;
 import static io.millrace.flowtable.internal.Table.NONE;
 import static io.millrace.parser.internal.Descriptor.dropped;
 
-import io.millrace.engine.EndReason;
 import io.millrace.engine.Layer;
 import io.millrace.engine.internal.judge.Judge;
 import io.millrace.engine.internal.plan.Plan;
-import io.millrace.engine.internal.plan.Plans;
-import io.millrace.engine.internal.state.ConnectionRecord;
-import io.millrace.engine.internal.state.Connections;
-import io.millrace.engine.internal.state.FlowRecord;
-import io.millrace.hash.internal.Memory;
-import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
-import io.millrace.parser.internal.Group;
-import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
-import io.millrace.parser.internal.Wire;
-import io.millrace.tcp.internal.Tracker;
 import org.jspecify.annotations.Nullable;
 
 /** The last step of the slow path: carries out a plan or a refusal on one packet. */
@@ -77,7 +66,6 @@ final class Forwarder {
         }
         return ruling;
     }
-
 
     private boolean note(Packet packet, Plan plan, int slot) {
         return tracking.note(lane.flows.record(slot), plan, packet);

@@ -45,14 +45,15 @@ public final class Pipeline {
         sweeper = new Sweeper(lane, closer);
         Opener opener = new Opener(lane, closer, sweeper);
         Reconciler reconciler = new Reconciler(lane, opener, closer);
-forwarder = new Forwarder(lane, tracking, executor);
-FirstPackets firstPackets = new FirstPackets(lane, forwarder, closer, sweeper, opener, reconciler);
-SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconciler);
+        forwarder = new Forwarder(lane, tracking, executor);
+        FirstPackets firstPackets = new FirstPackets(lane, forwarder, closer, sweeper, opener, reconciler);
+        SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconciler);
         dispatcher = new Dispatcher(lane, slowPath, forwarder, outbox);
         fastPath = new FastPath(lane, tracking, executor, slowPath, dispatcher);
     }
 
-    public void process(Frames frames, long now) { requireFree(frames);
+    public void process(Frames frames, long now) {
+        requireFree(frames);
         lane.enter(now);
         try {
             run(frames);
@@ -61,7 +62,8 @@ SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconcil
         }
     }
 
-    public void resend(Frames frames, long now) { requireFree(frames);
+    public void resend(Frames frames, long now) {
+        requireFree(frames);
         lane.enter(now);
         try {
             for (int i = 0; i < frames.size; i++) {
@@ -75,7 +77,8 @@ SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconcil
         }
     }
 
-    public long install(Frames frames, int index, Layer layer, long now) { requireFree(frames);
+    public long install(Frames frames, int index, Layer layer, long now) {
+        requireFree(frames);
         lane.enter(now);
         try {
             long descriptor = frames.descriptor(index);
@@ -101,7 +104,9 @@ SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconcil
         lane.enter(now);
         try {
             int work = dispatcher.releaseFragments();
-  if (outbox.queue.size() < OUTBOX_BACKLOG) { work += sweeper.expire(POLL_BUDGET) + sweeper.doChores(POLL_BUDGET); }
+            if (outbox.queue.size() < OUTBOX_BACKLOG) {
+                work += sweeper.expire(POLL_BUDGET) + sweeper.doChores(POLL_BUDGET);
+            }
             // No more than can leave now, or the outbox would become a second queue behind the shaper's.
             work += holders.release(lane.now, Math.max(0, out.capacity - out.size - outbox.queue.size()), executor);
             work += drainOutbox(out);
@@ -160,9 +165,13 @@ SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconcil
     }
 
     /** A second call would clear the first one's guard on the burst's memory as it returned. */
-  private static void requireFree(Frames frames) { if (frames.busy) { throw new IllegalStateException("the burst is being processed; a layer or callback must not use it"); } }
+    private static void requireFree(Frames frames) {
+        if (frames.busy) {
+            throw new IllegalStateException("the burst is being processed; a layer or callback must not use it");
+        }
+    }
 
-  private void run(Frames frames) {
+    private void run(Frames frames) {
         frames.version++;
         frames.busy = true;
         try {

@@ -73,7 +73,7 @@ final class Reconciler {
             return AGAIN;
         }
         Keys.restoreUnkeyed(ConnectionRecord.unkeyed(connection), request.groups, request.depth);
-        
+
         int ruling = judge.rule(request.groups, request.depth, ingress, true, standIn, previous(connection));
         int outcome = ruling == PASSES ? apply(index, standIn) : revoke(index, ruling);
         judge.releaseLeases();
@@ -106,8 +106,10 @@ final class Reconciler {
         Plan plan = lane.core.plans.of(judge.draft());
         if (stands(connection)) {
             int slot = ConnectionRecord.flow(connection, false);
-            if (connections.installedLayer(index) != standIn) { connections.setInstalledLayer(index, standIn); }
-lane.envelopes.admit(slot, plan.id);
+            if (connections.installedLayer(index) != standIn) {
+                connections.setInstalledLayer(index, standIn);
+            }
+            lane.envelopes.admit(slot, plan.id);
             FlowRecord.setPlanId(lane.flows.record(slot), plan.id);
             FlowRecord.setPlanId(connections.flow(connection, true), FlowRecord.NO_PLAN); // until a reply is admitted
             return KEPT;

@@ -1,28 +1,21 @@
 package io.millrace.engine.internal.worker;
 
-import static io.millrace.engine.internal.worker.Reconciler.AGAIN;
 import static io.millrace.engine.internal.judge.Judgement.PASSES;
+import static io.millrace.engine.internal.worker.Reconciler.AGAIN;
 import static io.millrace.flowtable.internal.Table.NONE;
 import static io.millrace.parser.internal.Descriptor.dropped;
 
-import io.millrace.engine.EndReason;
 import io.millrace.engine.Layer;
 import io.millrace.engine.internal.judge.Judge;
 import io.millrace.engine.internal.plan.Plan;
-import io.millrace.engine.internal.plan.Plans;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
-import io.millrace.parser.internal.Descriptor;
-import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
-import io.millrace.parser.internal.Wire;
-import io.millrace.tcp.internal.Tracker;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Gives a sound IP packet its connection: finds it or has it opened, has it judged again if its policy has changed, and
@@ -97,7 +90,9 @@ final class SlowPath {
         if (moved) {
             return dropped(DropReason.CONNECTION_MOVED);
         }
-        return kinship == Kinship.MEMBER ? firstPackets.admit(packet, ingress, key(), NONE) : forwarder.alone(packet, ingress);
+        return kinship == Kinship.MEMBER
+                ? firstPackets.admit(packet, ingress, key(), NONE)
+                : forwarder.alone(packet, ingress);
     }
 
     private int meet(Packet packet, int ingress, Kinship kinship, int slot) {
@@ -107,7 +102,8 @@ final class SlowPath {
         long flow = lane.flows.record(slot);
         long connection = connections.of(flow);
         if (kinship == Kinship.MEMBER && FirstPackets.reusesTuple(packet, flow, connection)) {
-            hit = false; return firstPackets.admit(packet, ingress, key(), FlowRecord.connection(flow));
+            hit = false;
+            return firstPackets.admit(packet, ingress, key(), FlowRecord.connection(flow));
         }
         Plan request = reconciler.currentPlan(connection);
         if (request == null) {
@@ -120,7 +116,9 @@ final class SlowPath {
         lane.envelopes.load(packet.groups, packet.depth);
         boolean admitted = FlowRecord.planId(flow) == plan.id && lane.envelopes.matches(slot, plan.id);
         boolean likeFirst = plan.guard == 0 || plan.passesGuard(packet, ConnectionRecord.unkeyed(connection));
-        if (admitted && likeFirst) { return kinship == Kinship.ERROR ? forwarder.run(plan, packet, slot) : forwarder.forward(packet, plan, slot); }
+        if (admitted && likeFirst) {
+            return kinship == Kinship.ERROR ? forwarder.run(plan, packet, slot) : forwarder.forward(packet, plan, slot);
+        }
         hit = false;
         if (ingress == lane.core.ports.uplinkId && !judge.isOwned(packet.groups, packet.depth, plan.egress)) {
             return dropped(DropReason.NO_OWNER);
@@ -128,7 +126,14 @@ final class SlowPath {
         if (!plan.endsTunnelsOf(packet.groups, packet.depth)) {
             return dropped(DropReason.WRONG_TUNNEL);
         }
-        if (kinship == Kinship.ERROR) { return forwarder.run(plan, packet, slot); } if (!likeFirst || plan.judgedEnvelope) { return judgeMember(packet, ingress, plan, slot); } admit(slot, plan); return forwarder.forward(packet, plan, slot);
+        if (kinship == Kinship.ERROR) {
+            return forwarder.run(plan, packet, slot);
+        }
+        if (!likeFirst || plan.judgedEnvelope) {
+            return judgeMember(packet, ingress, plan, slot);
+        }
+        admit(slot, plan);
+        return forwarder.forward(packet, plan, slot);
     }
 
     /** A packet that differs from its connection's first in something that the layers looked at. */

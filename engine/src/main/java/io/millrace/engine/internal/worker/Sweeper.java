@@ -83,7 +83,12 @@ final class Sweeper {
 
     boolean remove(long handle) {
         int index = ConnectionRecord.indexOf(handle);
-        return index >= 0 && index < connections.records.capacity && visit(index) && ConnectionRecord.handle(connections.records.at(index), index) == handle && !isOver(index) && closer.end(index, EndReason.REMOVED);
+        return index >= 0
+                && index < connections.records.capacity
+                && visit(index)
+                && ConnectionRecord.handle(connections.records.at(index), index) == handle
+                && !isOver(index)
+                && closer.end(index, EndReason.REMOVED);
     }
 
     /** The first connection at or after an index that is not idle past its timeout. */
@@ -190,9 +195,11 @@ final class Sweeper {
         return ConnectionRecord.port(connection) == port.id() || ConnectionRecord.peerPort(connection) == port.id();
     }
 
-    private boolean isOver(int index) { return lane.idleLimits.expiry(connections, connections.records.at(index)) <= lane.now; }
+    private boolean isOver(int index) {
+        return lane.idleLimits.expiry(connections, connections.records.at(index)) <= lane.now;
+    }
 
-  private boolean isRemoved(int portId) {
+    private boolean isRemoved(int portId) {
         return portId != ConnectionRecord.NONE
                 && lane.core.ports.require(portId).isRemoved();
     }
