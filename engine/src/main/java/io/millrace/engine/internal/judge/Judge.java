@@ -16,6 +16,8 @@ import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Link;
 import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import java.util.function.Consumer;
@@ -65,7 +67,7 @@ public final class Judge {
         Judgement j = judgement;
         j.stack.copyFrom(groups, depth);
         j.draft.begin(ingress & ~MIRRORED);
-        j.mirrored = (ingress & MIRRORED) != 0;
+        j.draft.mirrored = j.mirrored = (ingress & MIRRORED) != 0;
         j.topology = ports.topology();
         j.makesConnection = makesConnection;
         j.standIn = standIn;
@@ -82,6 +84,15 @@ public final class Judge {
             onError.accept(e);
         }
         return j.result;
+    }
+
+    /** Rules on a packet that belongs to no connection, and makes none. */
+    public int ruleAlone(Packet packet, int ingress, @Nullable Layer standIn) {
+        Group inner = packet.innermost();
+        judgement.hasQuote = inner.isIcmpError() && packet.parseQuote(inner, judgement.quote);
+        int result = rule(packet.groups, packet.depth, ingress, false, standIn, null);
+        judgement.hasQuote = false;
+        return result;
     }
 
     public Draft draft() {
@@ -146,6 +157,10 @@ public final class Judge {
 
     private void route(int ingress) {
         Judgement j = judgement;
+        if (ingress == (ports.uplinkId | MIRRORED)) { // the uplink has no layers to cross
+            j.add(ports.require(ports.uplinkId).link() == Link.IP ? STRIP_ETHERNET : ADD_ETHERNET);
+            return;
+        }
         boolean fromUplink = ingress == ports.uplinkId;
         boolean turned = (ingress & Plan.TURNED) != 0;
         Regime regime = fromUplink
@@ -202,8 +217,8 @@ public final class Judge {
         if (!framed && (j.mirrored || regime.port.link() == Link.ETHERNET || farLink(regime) == Link.ETHERNET)) {
             framed = true;
             j.add(ADD_ETHERNET);
-            j.stack.outermost().hasEthernet = true;
         }
+        j.stack.outermost().hasEthernet = framed; // a key, from which it may be judged again, does not tell
         Layer[] layers = regime.layers;
         for (int i = 0; i < layers.length && j.result == PASSES; i++) {
             layers[outbound ? i : layers.length - 1 - i].decide(j);

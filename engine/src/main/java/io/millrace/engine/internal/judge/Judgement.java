@@ -19,6 +19,7 @@ import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
@@ -58,6 +59,9 @@ public final class Judgement implements Decision {
 
     @Nullable
     Tuple previous;
+
+    final Group quote = new Group();
+    boolean hasQuote;
 
     final int[] leases = new int[ConnectionRecord.MAX_LEASES];
     int leaseCount;
@@ -109,6 +113,11 @@ public final class Judgement implements Decision {
     /** False for a packet that is judged alone, such as a stray ICMP error. No state can be kept for it. */
     public boolean makesConnection() {
         return makesConnection;
+    }
+
+    /** For an ICMP error that is judged alone, the packet that it quotes, as it arrived. */
+    public @Nullable Tuple quote() {
+        return hasQuote ? quote : null;
     }
 
     /** When a connection is judged again: its innermost group as it has been leaving. */

@@ -30,6 +30,7 @@ public final class Draft {
 
     public boolean rewritesSource;
     public boolean rewritesDestination;
+    public boolean mirrored;
 
     private final Scratch scratch = new Scratch(2 * AREA_BYTES);
     private int requestBytes;

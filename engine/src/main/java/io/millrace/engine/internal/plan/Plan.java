@@ -43,6 +43,8 @@ public final class Plan {
     public final boolean judgedEnvelope;
 
     public final boolean rewritesSource;
+    /** Whether its packets are a mirror's copies, which nobody sent, and so nobody is told about. */
+    public final boolean mirrored;
 
     /** In the request's order. */
     private final Step[] steps;
@@ -68,6 +70,7 @@ public final class Plan {
         guard = reply ? 0 : draft.guard;
         judgedEnvelope = !reply && draft.judgedEnvelope;
         rewritesSource = reply ? draft.rewritesDestination : draft.rewritesSource;
+        mirrored = draft.mirrored;
         Program[] parts = new Program[steps.length];
         Arrays.setAll(parts, part -> reply ? step(part).reply : step(part).request);
         code = Code.of(Program.sequence(List.of(parts)));
@@ -144,16 +147,21 @@ public final class Plan {
         return count;
     }
 
-    /** Whether a packet is addressed to the local end of each tunnel that this direction unwraps. */
+    /** Whether a packet is addressed to the local end of each tunnel that this direction unwraps, or a NAT makes it so. */
     public boolean endsTunnelsOf(Tuple[] groups, int depth) {
         int group = 0;
+        boolean translated = false;
         for (int part = 0; part < steps.length; part++) {
             if (unwraps(part)) {
                 Tuple outer = groups[group++];
                 Address local = step(part).address(outer.ipVersion);
-                if (group == depth || local == null || local.high() != outer.dstHigh || local.low() != outer.dstLow) {
+                boolean forLocal = local != null && local.high() == outer.dstHigh && local.low() == outer.dstLow;
+                if (group == depth || !(forLocal || translated)) {
                     return false;
                 }
+                translated = false;
+            } else {
+                translated |= reply && step(part).replyOperandBytes > 0;
             }
         }
         return true;
@@ -177,6 +185,7 @@ public final class Plan {
                 || egress != draft.egress
                 || twin.egress != draft.ingress
                 || guard != draft.guard
+                || mirrored != draft.mirrored
                 || judgedEnvelope != draft.judgedEnvelope
                 || steps.length != draft.stepCount) {
             return false;

@@ -32,7 +32,7 @@ final class Forwarder {
 
     /** Judges a packet that belongs to no connection, and makes none. */
     int alone(Packet packet, int ingress) {
-        int ruling = judge.rule(packet.groups, packet.depth, ingress, false, standIn, null);
+        int ruling = judge.ruleAlone(packet, ingress, standIn);
         return ruling == PASSES
                 ? executor.run(lane.core.plans.of(judge.draft()), reparsed(packet), NONE)
                 : refuse(packet, ingress, ruling);

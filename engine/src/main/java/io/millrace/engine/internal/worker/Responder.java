@@ -45,6 +45,7 @@ final class Responder {
         Group offender = packet.groups[0];
         Address reporter = reason == DropReason.TTL_EXPIRED ? plan.step(part).address(offender.ipVersion) : null;
         if (packet.status.isMalformed()
+                || plan.mirrored
                 || !mayAnswer(offender)
                 || (reason == DropReason.TTL_EXPIRED && reporter == null)) {
             return;
