@@ -1,0 +1,143 @@
+package io.millrace.policy;
+
+import io.millrace.engine.Address;
+import io.millrace.engine.Decision;
+import io.millrace.engine.Layer;
+import io.millrace.engine.Prefix;
+import io.millrace.engine.internal.judge.Judgement;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.policy.internal.PrefixTable;
+import io.millrace.policy.internal.Translation;
+import io.millrace.vm.internal.TranslationPrefix;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Stateless translation (RFC 7915) for IPv4 hosts on the port, toward an IPv6 uplink. Each host has an IPv6 address of
+ * its own, and the IPv4 addresses that it talks to appear under a prefix. Either side may begin, and each direction
+ * spends a hop. Outbound IPv4 from any other host is dropped; native IPv6, and frames that are not IP, pass.
+ *
+ * <pre>{@code
+ * Nat46.builder("2001:db8:64::/96").map("10.0.0.5", "2001:db8:46::5").build()
+ * }</pre>
+ *
+ * <p>Outbound packets need 28 bytes of headroom, and ICMP errors 48. Immutable.
+ */
+public final class Nat46 implements Layer {
+    private final Translation translation;
+    private final TranslationPrefix prefix;
+    /** From each address of a host to its other. */
+    private final PrefixTable<Address> hosts;
+
+    private Nat46(Builder builder) {
+        translation = builder.translation;
+        prefix = translation.embedding.prefix;
+        hosts = new PrefixTable<>(builder.hosts);
+    }
+
+    /**
+     * Begins with a /32, /40, /48, /56, /64 or /96; {@code 64:ff9b::/96} reaches only global addresses.
+     *
+     * @throws IllegalArgumentException for any other prefix
+     */
+    public static Builder builder(String prefix) {
+        return new Builder(new Translation(prefix, 6));
+    }
+
+    @Override
+    public void decide(Decision decision) {
+        Judgement judgement = Judgement.of(decision);
+        Tuple packet = judgement.view();
+        if (packet.ipVersion != (decision.isOutbound() ? 4 : 6)) {
+            return;
+        }
+        if (!Translation.isError(packet)) {
+            translate(judgement, packet, packet.srcHigh, packet.srcLow);
+            return;
+        }
+        // An error may come from any router, so it takes the addresses of a reply to the packet that it quotes.
+        Tuple quote = judgement.quote();
+        if (quote != null && quote.srcHigh == packet.dstHigh && quote.srcLow == packet.dstLow) {
+            translate(judgement, packet, quote.dstHigh, quote.dstLow);
+        } else {
+            judgement.drop(DropReason.BAD_ICMP_ERROR);
+        }
+    }
+
+    private void translate(Judgement judgement, Tuple packet, long senderHigh, long senderLow) {
+        if (judgement.isOutbound()) {
+            send(judgement, hosts.find(4, 0, senderLow), packet.dstLow);
+        } else {
+            receive(judgement, hosts.find(6, packet.dstHigh, packet.dstLow), senderHigh, senderLow);
+        }
+    }
+
+    private void send(Judgement judgement, @Nullable Address host, long remote) {
+        if (host != null && translation.embedding.mayShow(remote)) {
+            translation.apply(judgement, host.high(), host.low(), prefix.embedHigh(remote), prefix.embedLow(remote));
+        } else {
+            judgement.drop(DropReason.UNTRANSLATABLE);
+        }
+    }
+
+    private void receive(Judgement judgement, @Nullable Address host, long senderHigh, long senderLow) {
+        boolean embedded = prefix.contains(senderHigh, senderLow);
+        long remote = prefix.extract(senderHigh, senderLow);
+        if (host != null && embedded && translation.embedding.mayShow(remote)) {
+            translation.apply(judgement, 0, remote, 0, host.low());
+        } else if (host != null || embedded) {
+            judgement.drop(DropReason.UNTRANSLATABLE);
+        }
+    }
+
+    /** For one thread. Each method throws {@link IllegalArgumentException} for a bad value, and then changes nothing. */
+    public static final class Builder {
+        private final Map<Prefix, Address> hosts = new HashMap<>();
+        private Translation translation;
+
+        private Builder(Translation translation) {
+            this.translation = translation;
+        }
+
+        /** Gives an IPv4 host on the port its IPv6 address. No address may be used twice. */
+        public Builder map(String ipv4, String ipv6) {
+            Address inside = Address.of(ipv4);
+            Address outside = Address.of(ipv6);
+            if (inside.version() != 4 || outside.version() != 6) {
+                throw new IllegalArgumentException(
+                        "a map goes from an IPv4 address to an IPv6 one, not from %s to %s".formatted(inside, outside));
+            }
+            Prefix insideKey = unused(inside);
+            hosts.put(unused(outside), inside);
+            hosts.put(insideKey, outside);
+            return this;
+        }
+
+        /** The IPv6 side's MTU. An IPv4 packet with DF that would pass it is reported to its sender. By default none is. */
+        public Builder mtu(int bytes) {
+            translation = translation.withMtu(bytes);
+            return this;
+        }
+
+        /** Answers an expiring packet with "time exceeded", from the address of that packet's family. */
+        public Builder address(String... addresses) {
+            translation = translation.withAddresses(addresses);
+            return this;
+        }
+
+        public Nat46 build() {
+            return new Nat46(this);
+        }
+
+        private Prefix unused(Address address) {
+            Prefix key = Prefix.of(address.toString());
+            if (hosts.containsKey(key)) {
+                throw new IllegalArgumentException(
+                        "%s is paired with %s already; a map is one to one".formatted(address, hosts.get(key)));
+            }
+            return key;
+        }
+    }
+}

@@ -1,0 +1,256 @@
+package io.millrace.policy;
+
+import io.millrace.engine.Address;
+import io.millrace.engine.Decision;
+import io.millrace.engine.Layer;
+import io.millrace.engine.Prefix;
+import io.millrace.engine.internal.judge.Judgement;
+import io.millrace.parser.Addresses;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.TunnelType;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.TupleStack;
+import io.millrace.parser.internal.Wire;
+import io.millrace.policy.internal.Fitting;
+import io.millrace.policy.internal.Peer;
+import io.millrace.policy.internal.PrefixTable;
+import io.millrace.policy.internal.TwoWay;
+import io.millrace.policy.internal.Wrapping;
+import io.millrace.vm.Encapsulation;
+import io.millrace.vm.MicrocodeException;
+import io.millrace.vm.Program;
+import io.millrace.vm.Value;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One end of a virtual network, in VXLAN, Geneve or NVGRE. Outward it wraps each frame for the peer that has the longest
+ * prefix of its destination. Inward it unwraps what is for its address and VNI. It drops everything else. Immutable.
+ *
+ * <pre>{@code
+ * Tunnel.builder(TunnelType.VXLAN, 100, "192.0.2.1")
+ *         .macs("02:00:00:00:01:01", "02:00:00:00:01:fe")
+ *         .peer("10.0.1.0/24", "192.0.2.2")
+ *         .build()
+ * }</pre>
+ *
+ * <p>Outbound packets need headroom for the outer headers: 50 bytes for VXLAN over IPv4. Fragments, errors and the copies
+ * for further endpoints come from {@link io.millrace.engine.Worker#poll}.
+ */
+public final class Tunnel implements Layer {
+    private final Wrapping wrapping;
+    private final Fitting fitting = new Fitting();
+    private final PrefixTable<Peer> peers;
+    private final @Nullable Peer flood;
+    private final int mtu;
+    private final boolean clampMss;
+
+    private Tunnel(Builder builder, Wrapping wrapping) {
+        this.wrapping = wrapping;
+        peers = new PrefixTable<>(builder.peers);
+        flood = builder.flood;
+        mtu = builder.mtu;
+        clampMss = builder.clampMss;
+    }
+
+    /**
+     * Begins a tunnel over the family of its {@code local} address.
+     *
+     * @throws IllegalArgumentException for another type than those three, a VNI over 24 bits or a bad address
+     */
+    public static Builder builder(TunnelType type, int vni, String local) {
+        return new Builder(type, vni, Address.of(local));
+    }
+
+    @Override
+    public void decide(Decision decision) {
+        Judgement judgement = Judgement.of(decision);
+        if (judgement.staysLocal()) {
+            return;
+        }
+        if (decision.isOutbound()) {
+            send(judgement);
+        } else {
+            receive(judgement);
+        }
+    }
+
+    private void send(Judgement judgement) {
+        Tuple frame = judgement.view();
+        Peer peer = frame.ipVersion == 0 ? flood : peers.find(frame.ipVersion, frame.dstHigh, frame.dstLow);
+        if (peer == null) {
+            judgement.drop(DropReason.NO_PEER);
+            return;
+        }
+        if (!wrapping.carriesVlans()) {
+            frame.vlans = 0;
+        }
+        wrapping.wrap(judgement, fit(judgement, frame), peer);
+    }
+
+    private void receive(Judgement judgement) {
+        TupleStack stack = judgement.stack;
+        if (!wrapping.ends(stack.outermost())
+                || stack.depth == 1
+                || (stack.groups[1].vlans != 0 && !wrapping.carriesVlans())) {
+            judgement.drop(DropReason.WRONG_TUNNEL);
+            return;
+        }
+        boolean hasEthernet = stack.outermost().hasEthernet;
+        stack.pop();
+        Tuple frame = judgement.view();
+        frame.hasEthernet = hasEthernet;
+        frame.vlans = hasEthernet ? frame.vlans : 0;
+        Peer peer = frame.ipVersion == 0 ? null : peers.find(frame.ipVersion, frame.srcHigh, frame.srcLow);
+        wrapping.unwrap(judgement, fit(judgement, frame), peer);
+    }
+
+    /** Once wrapped, a packet can be neither split nor reported, so it must now fit the tunnels that follow too. */
+    private TwoWay fit(Judgement judgement, Tuple frame) {
+        List<Layer> layers = judgement.port().policy().layers();
+        int room = Integer.MAX_VALUE;
+        boolean clamps = clampMss;
+        for (int i = layers.size() - 1, own = layers.lastIndexOf(this); own >= 0 && i > own; i--) {
+            if (layers.get(i) instanceof Tunnel outer) {
+                room = outer.roomWithin(room);
+                clamps |= outer.clampMss;
+            }
+        }
+        return fitting.into(roomWithin(room) - Wire.VLAN_BYTES * frame.vlanCount(), frame.ipVersion, clamps);
+    }
+
+    private int roomWithin(int outerBytes) {
+        return Math.min(mtu, outerBytes) - wrapping.overhead;
+    }
+
+    /** For one thread. Each method throws {@link IllegalArgumentException} for a bad value, and then changes nothing. */
+    public static final class Builder {
+        private static final int MAX_VNI = 0xff_ffff;
+        private static final int MAX_MTU = 0xffff;
+        private static final int MAX_ENDPOINTS = 1024;
+        private static final int OPTION_HEADER_BYTES = 4;
+        private static final long NO_MAC = -1;
+
+        private final TunnelType type;
+        private final int vni;
+        private final Address local;
+        private final Map<Prefix, Peer> peers = new HashMap<>();
+        /** So that prefixes with the same endpoints share their steps, and hence their programs. */
+        private final Map<List<Address>, Peer> distinctPeers = new HashMap<>();
+
+        private Encapsulation headers;
+        private int optionBytes;
+        private long mac = NO_MAC;
+        private long gatewayMac = NO_MAC;
+        private @Nullable Peer flood;
+        private int mtu = 1500;
+        private boolean clampMss;
+
+        private Builder(TunnelType type, int vni, Address local) {
+            if (!Set.of(TunnelType.VXLAN, TunnelType.GENEVE, TunnelType.NVGRE).contains(type)) {
+                throw new IllegalArgumentException(
+                        "a tunnel layer is VXLAN, GENEVE or NVGRE; for %s, use microcode".formatted(type));
+            }
+            if (vni < 0 || vni > MAX_VNI) {
+                throw new IllegalArgumentException("vni must be 0 to %d, not %d".formatted(MAX_VNI, vni));
+            }
+            this.type = type;
+            this.vni = vni;
+            this.local = local;
+            headers = Encapsulation.of(type, local.toString(), Value.operand(0)).id(vni);
+        }
+
+        /** The outer frame's source and destination. Required, though a bare-IP uplink never sees them. */
+        public Builder macs(String own, String gateway) {
+            long source = Addresses.parseMac(own);
+            gatewayMac = Addresses.parseMac(gateway);
+            mac = source;
+            return this;
+        }
+
+        /**
+         * Sends what is for an inner address or prefix to an endpoint. Up to 1,024 endpoints each get a copy, which
+         * carries multicast over an underlay that has none.
+         */
+        public Builder peer(String innerPrefix, String... endpoints) {
+            Prefix prefix = Prefix.of(innerPrefix);
+            if (peers.putIfAbsent(prefix, peerOf(endpoints)) != null) {
+                throw new IllegalArgumentException(prefix + " has a peer already; list its endpoints together");
+            }
+            return this;
+        }
+
+        /** Copies outbound frames that are not IP, such as ARP, to these endpoints. With none, they are dropped. */
+        public Builder flood(String... endpoints) {
+            flood = endpoints.length == 0 ? null : peerOf(endpoints);
+            return this;
+        }
+
+        /** The largest outer IP packet; by default 1,500. A larger one is split before it is wrapped, or reported. */
+        public Builder mtu(int bytes) {
+            if (bytes < 1 || bytes > MAX_MTU) {
+                throw new IllegalArgumentException("mtu must be 1 to %d, not %d".formatted(MAX_MTU, bytes));
+            }
+            mtu = bytes;
+            return this;
+        }
+
+        /** Lowers the segment size that SYNs offer, in both directions, to what fits the MTU. */
+        public Builder clampMss(boolean clamp) {
+            clampMss = clamp;
+            return this;
+        }
+
+        /** Adds a Geneve option to every packet sent. Its data is whole 4-byte words, up to 124 bytes. */
+        public Builder option(int optionClass, int optionType, byte[] data) {
+            Encapsulation more = headers.option(optionClass, optionType, data);
+            try {
+                Program.builder().wrap(more);
+            } catch (MicrocodeException refusal) {
+                throw new IllegalArgumentException(refusal.problem(), refusal);
+            }
+            headers = more;
+            optionBytes += OPTION_HEADER_BYTES + data.length;
+            return this;
+        }
+
+        /** Refuses a tunnel without MACs, or one whose headers leave under 68 bytes of its MTU. */
+        public Tunnel build() {
+            if (mac == NO_MAC) {
+                throw new IllegalArgumentException("a tunnel needs its own MAC and its gateway's; call macs()");
+            }
+            Wrapping wrapping = new Wrapping(type, vni, local, headers, optionBytes, mac, gatewayMac);
+            int least = wrapping.overhead + Fitting.MIN_ROOM;
+            if (mtu < least) {
+                throw new IllegalArgumentException("mtu must be at least %d, since the headers take %d, not %d"
+                        .formatted(least, wrapping.overhead, mtu));
+            }
+            return new Tunnel(this, wrapping);
+        }
+
+        private Peer peerOf(String... texts) {
+            if (texts.length < 1 || texts.length > MAX_ENDPOINTS) {
+                throw new IllegalArgumentException(
+                        "a peer has 1 to %d endpoints, not %d".formatted(MAX_ENDPOINTS, texts.length));
+            }
+            List<Address> endpoints = Arrays.stream(texts).map(this::endpoint).toList();
+            if (Set.copyOf(endpoints).size() != endpoints.size()) {
+                throw new IllegalArgumentException("an endpoint is listed twice, and would get two copies");
+            }
+            return distinctPeers.computeIfAbsent(endpoints, Peer::of);
+        }
+
+        private Address endpoint(String text) {
+            Address endpoint = Address.of(text);
+            if (endpoint.version() != local.version()) {
+                throw new IllegalArgumentException("the endpoint %s must be IPv%d, as the local address %s is"
+                        .formatted(endpoint, local.version(), local));
+            }
+            return endpoint;
+        }
+    }
+}
