@@ -19,6 +19,10 @@ final class Layers {
             new Kind("snat", SnatReader.KEYS, SnatReader::read),
             new Kind("balancer", BalancerReader.KEYS, (settings, context) -> BalancerReader.read(settings)),
             new Kind("route", RouteReader.KEYS, (settings, context) -> RouteReader.read(settings)),
+            new Kind("tunnel", TunnelReader.KEYS, (settings, context) -> TunnelReader.read(settings)),
+            new Kind("nat64", Nat64Reader.KEYS, (settings, context) -> Nat64Reader.read(settings)),
+            new Kind("nat46", Nat46Reader.KEYS, (settings, context) -> Nat46Reader.read(settings)),
+            new Kind("mirror", MirrorReader.KEYS, MirrorReader::read),
             new Kind("microcode", MicrocodeReader.KEYS, MicrocodeReader::read));
 
     static final List<String> NAMES = KINDS.stream().map(Kind::name).toList();
