@@ -24,13 +24,18 @@ import static io.millrace.testkit.Frame.udp;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.PortPolicy;
+import io.millrace.engine.internal.judge.Judgement;
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.plan.Plans;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Link;
 import io.millrace.parser.TunnelType;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
@@ -369,6 +374,19 @@ class TunnelTest {
             border.from("wan", fromPeer(REPLY).ipBytes()).is("lan", REPLY.ipBytes());
             border.change(engine -> engine.port("lan").replace(vxlan().build()));
         }
+    }
+
+    @Test
+    void natAndTheWrapFuseWhicheverSideBegins() {
+        List<Plan> plans = new ArrayList<>();
+        Layer probe = decision -> plans.add(new Plans().of(Judgement.of(decision).draft));
+        border.start(Snat.to("203.0.113.1"), vxlan().clampMss(true).build(), probe);
+        border.out(REQUEST);
+        border.start(probe, vxlan().build());
+        border.in(fromPeer(REPLY));
+        assertThat(plans.get(0).wrap).isNotNull();
+        assertThat(plans.get(0).operandBytes).isEqualTo(4 + 2 + 4);
+        assertThat(plans.get(plans.size() - 1).twin.wrap).isNotNull();
     }
 
     @Test
