@@ -71,17 +71,15 @@ public final class FlowKeys {
     /** Which of the two directions of its neutral key a packet travels in. */
     public static boolean isReversed(Headers headers) {
         Packet packet = headers.packet();
-        if (packet.depth == 0) {
-            return false;
+        int order = 0;
+        for (int i = packet.depth - 1; i >= 0 && order == 0; i--) {
+            order = compareEnds(packet.groups[i]);
         }
-        Group inner = packet.innermost();
-        if (inner.srcHigh != inner.dstHigh) {
-            return inner.srcHigh > inner.dstHigh;
+        // MACs come last, since the five-tuple profile must not depend on them.
+        for (int i = packet.depth - 1; i >= 0 && order == 0; i--) {
+            order = Long.compare(packet.groups[i].srcMac, packet.groups[i].dstMac);
         }
-        if (inner.srcLow != inner.dstLow) {
-            return inner.srcLow > inner.dstLow;
-        }
-        return inner.echo != Tuple.NOT_ECHO ? inner.echo == Tuple.ECHO_REPLY : inner.srcPort > inner.dstPort;
+        return order > 0;
     }
 
     /**
@@ -108,6 +106,19 @@ public final class FlowKeys {
         }
         to.putInt(offset + length, inner.srcPort << 16 | inner.dstPort, BIG_ENDIAN);
         return length + 4;
+    }
+
+    private static int compareEnds(Group group) {
+        if (group.srcHigh != group.dstHigh) {
+            return Long.compare(group.srcHigh, group.dstHigh);
+        }
+        if (group.srcLow != group.dstLow) {
+            return Long.compare(group.srcLow, group.dstLow);
+        }
+        if (group.echo != Tuple.NOT_ECHO) {
+            return group.echo == Tuple.ECHO_REPLY ? 1 : -1;
+        }
+        return group.isTunnel() ? 0 : Integer.compare(group.srcPort, group.dstPort);
     }
 
     private static boolean hasKey(Packet packet) {
