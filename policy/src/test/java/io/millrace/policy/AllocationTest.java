@@ -1,0 +1,149 @@
+package io.millrace.policy;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.management.ThreadMXBean;
+import io.millrace.engine.Layer;
+import io.millrace.engine.Match;
+import io.millrace.engine.PortPolicy;
+import io.millrace.parser.Burst;
+import io.millrace.parser.KeyProfile;
+import io.millrace.testkit.Frame;
+import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The runs are too short for the optimising compiler, so escape analysis hides nothing. */
+class AllocationTest extends Gateway {
+    private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    private static final Match WEB = Match.any().dstPort(80);
+    private static final Layer OWN = decision -> {
+        if (decision.matches(WEB) && decision.vlan() == 9) {
+            decision.drop();
+        }
+    };
+    private static final String OUTSIDE = POOL + ":40000";
+    private static final int STRIDE = 256;
+
+    private final ByteBuffer memory = ByteBuffer.allocateDirect(32 * STRIDE);
+    private final Burst traffic = new Burst();
+
+    @ParameterizedTest
+    @EnumSource
+    void hitsAllocateNothing(KeyProfile profile) {
+        start(profile);
+        byte[][] frames = bytes(
+                REQUEST,
+                Frame.tcp(CLIENT, SERVER),
+                REQUEST.vlans(7),
+                Frame.udp("[fd00::5]:1", "[2001:db8::7]:1"),
+                REQUEST.inVxlan("10.0.0.1", "192.0.2.2", 7));
+        assertThat(allocatedBy(round -> process("lan", frames))).isZero();
+        assertThat(engine.counters().slowPath()).isEqualTo(frames.length);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void openingReportingAndExpiringConnectionsAllocatesNothing(KeyProfile profile) {
+        start(profile);
+        byte[][] frames = IntStream.range(0, 32)
+                .mapToObj(i -> Frame.tcp(client(i), SERVER).flags("S").bytes())
+                .toArray(byte[][]::new);
+        assertThat(allocatedBy(round -> {
+                    process("lan", frames);
+                    drainAfter(241);
+                }))
+                .isZero();
+        assertThat(engine.counters().connectionsCreated())
+                .isEqualTo(engine.counters().received());
+        assertThat(open()).isZero();
+    }
+
+    @Test
+    void norDoFragmentsErrorsRefusalsAndResets() {
+        start(KeyProfile.FULL);
+        List<byte[]> pieces = Frame.udp(SERVER, OUTSIDE).payload(60).fragments(68);
+        byte[][] outbound = bytes(REQUEST, Frame.arp(), REQUEST.ttl(1));
+        byte[][] inbound = {
+            pieces.get(1),
+            pieces.get(0),
+            Frame.icmpError(
+                            "192.0.2.9",
+                            POOL,
+                            3,
+                            3,
+                            0,
+                            Frame.udp(OUTSIDE, SERVER).ipBytes())
+                    .bytes(),
+            Frame.tcp(SERVER, "203.0.113.2:80").bytes(),
+            Frame.tcp(SERVER, CLIENT).bytes(),
+            new byte[20]
+        };
+        assertThat(allocatedBy(round -> {
+                    process("lan", outbound);
+                    process("wan", inbound);
+                    drainAfter(0);
+                    drainAfter(7441);
+                }))
+                .isZero();
+        assertThat(engine.counters().generated()).isPositive();
+    }
+
+    private void start(KeyProfile profile) {
+        Acl acl = Acl.builder()
+                .in(Acl.Action.ALLOW, Match.any().dstPort(8080))
+                .in(Acl.Action.REJECT, Match.any())
+                .build();
+        Route route = Route.of("02:00:00:00:01:01", "02:00:00:00:01:02", "02:00:00:00:01:03")
+                .address("10.0.0.1");
+        start(builder()
+                .keyProfile(profile)
+                .onConnectionEnd((connection, why) -> {})
+                .port(PortPolicy.named("lan")
+                        .resetOnEnd(true)
+                        .layers(
+                                OWN,
+                                acl,
+                                Balancer.tcp("203.0.113.2:80", "10.0.0.7:8080"),
+                                Snat.to(POOL).portsPerSource(9),
+                                route)));
+    }
+
+    /** The least of a few runs, since the JVM itself allocates on a thread now and then, as it links and compiles. */
+    private static long allocatedBy(IntConsumer round) {
+        long least = Long.MAX_VALUE;
+        for (int run = 0; run < 5; run++) {
+            long before = THREADS.getCurrentThreadAllocatedBytes();
+            for (int i = 0; i < 8; i++) {
+                round.accept(i);
+            }
+            least = Math.min(least, THREADS.getCurrentThreadAllocatedBytes() - before);
+        }
+        return least;
+    }
+
+    private void process(String port, byte[][] frames) {
+        traffic.clear().from(engine.port(port));
+        for (int i = 0; i < frames.length; i++) {
+            traffic.add(memory.put(i * STRIDE, frames[i]), i * STRIDE, frames[i].length);
+        }
+        worker.process(traffic, now);
+    }
+
+    private void drainAfter(int seconds) {
+        now += seconds * 1_000_000_000L;
+        while (worker.nextDeadline() <= now) {
+            worker.poll(traffic.clear(), now);
+        }
+    }
+
+    private static byte[][] bytes(Frame... frames) {
+        return Arrays.stream(frames).map(Frame::bytes).toArray(byte[][]::new);
+    }
+}

@@ -1,0 +1,158 @@
+package io.millrace.policy;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import io.millrace.engine.Endpoint;
+import io.millrace.engine.Match;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.KeyProfile;
+import io.millrace.testkit.Frame;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class BalancerTest extends Gateway {
+    private static final String VIP = "203.0.113.2:80";
+    private static final String VISITOR = "198.51.100.7:50000";
+    private static final String A = "10.0.0.7:8080";
+    private static final String B = "10.0.0.8:8080";
+    private static final String C = "10.0.0.9:8080";
+
+    @ParameterizedTest
+    @EnumSource
+    void aBackendSeesTheClientsOwnAddressAndAnswersAsTheVirtualOne(KeyProfile profile) {
+        start(builder()
+                .keyProfile(profile)
+                .port("lan", Balancer.tcp(VIP, A), Balancer.udp("[2001:db8::2]:53", "[fd00::7]:5")));
+        for (int i = 0; i < 2; i++) {
+            in(Frame.tcp(VISITOR, VIP)).leavesAs("lan", Frame.tcp(VISITOR, A));
+            out(Frame.tcp(A, VISITOR)).leavesAs("wan", Frame.tcp(VIP, VISITOR));
+            in(Frame.udp("[2001:db8::7]:1", "[2001:db8::2]:53"))
+                    .leavesAs("lan", Frame.udp("[2001:db8::7]:1", "[fd00::7]:5"));
+            out(Frame.udp("[fd00::7]:5", "[2001:db8::7]:1"))
+                    .leavesAs("wan", Frame.udp("[2001:db8::2]:53", "[2001:db8::7]:1"));
+        }
+    }
+
+    @Test
+    void whatIsNotForTheVirtualAddressPassesAndWithNoBackendWhatIsDrops() {
+        start(Balancer.tcp(VIP));
+        List.of(Frame.udp(VISITOR, VIP), Frame.tcp(VISITOR, "203.0.113.2:81"), Frame.arp())
+                .forEach(frame -> in(frame).leavesAs("lan", frame));
+        in(Frame.tcp(VISITOR, VIP)).isDropped(DropReason.NO_BACKEND);
+    }
+
+    @Test
+    void clientsAreSpreadEvenlyAndRemovingABackendMovesOnlyItsOwn() {
+        start(Balancer.udp(VIP, A, B, C));
+        List<String> before = backends();
+        for (String backend : List.of(A, B, C)) {
+            assertThat(Collections.frequency(before, backend)).isBetween(75, 125);
+        }
+
+        pass(121);
+        replace(Balancer.udp(VIP, C, A));
+        List<String> after = backends();
+        assertThat(after).containsOnly(A, C);
+        assertThat(IntStream.range(0, before.size()))
+                .allMatch(i -> before.get(i).equals(B) || before.get(i).equals(after.get(i)));
+    }
+
+    @Test
+    void aConnectionStaysWithItsBackendWhileThatIsListed() {
+        start(Balancer.udp(VIP, A));
+        backends();
+        replace(Balancer.udp(VIP, A, B, C));
+        assertThat(backends()).containsOnly(A);
+    }
+
+    @Test
+    void oneWayTrafficLeavesARemovedBackendAtItsNextPacket() {
+        start(Balancer.udp(VIP, A));
+        backends();
+        backends();
+        replace(Balancer.udp(VIP, B));
+        assertThat(backends()).containsOnly(B);
+    }
+
+    @Test
+    void oneClientPortCannotReachOneBackendThroughTwoVirtualAddresses() {
+        start(Balancer.udp(VIP, A), Balancer.udp("203.0.113.3:80", A));
+        in(Frame.udp(VISITOR, VIP)).leaves("lan");
+        in(Frame.udp(VISITOR, "203.0.113.3:80")).isDropped(DropReason.REPLY_CLASH);
+        out(Frame.udp(A, VISITOR)).leavesAs("wan", Frame.udp(VIP, VISITOR));
+    }
+
+    @Test
+    void aClosedConnectionGivesWayToTheOtherVirtualAddress() {
+        start(Balancer.tcp(VIP, A), Balancer.tcp("203.0.113.3:80", A));
+        in(Frame.tcp(VISITOR, VIP).flags("S").seq(100));
+        out(Frame.tcp(A, VISITOR).flags("RA").ack(101));
+        in(Frame.tcp(VISITOR, "203.0.113.3:80").flags("S")).leaves("lan");
+    }
+
+    @Test
+    void anErrorAboutAReplyReachesItsBackend() {
+        start(Balancer.tcp(VIP, A));
+        in(Frame.tcp(VISITOR, VIP));
+        in(Frame.icmpError(
+                        "192.0.2.9",
+                        host(VIP),
+                        3,
+                        4,
+                        1400,
+                        Frame.tcp(VIP, VISITOR).ipBytes()))
+                .leavesAs(
+                        "lan",
+                        Frame.icmpError(
+                                "192.0.2.9",
+                                host(A),
+                                3,
+                                4,
+                                1400,
+                                Frame.tcp(A, VISITOR).ipBytes()));
+    }
+
+    @Test
+    void twoBackendsThatPickOneFragmentIdLeaveWithTwo() {
+        start(Balancer.udp(VIP, A), Balancer.udp("203.0.113.2:81", B));
+        in(Frame.udp(VISITOR, VIP));
+        in(Frame.udp(VISITOR, "203.0.113.2:81"));
+        assertThat(Stream.of(A, B)
+                        .flatMap(backend -> Frame.udp(backend, VISITOR).payload(100).fragments(68).stream())
+                        .map(piece -> send("lan", piece).leaves("wan").id())
+                        .distinct())
+                .hasSize(2);
+    }
+
+    @Test
+    void aRejectionBehindTheBalancerComesFromTheVirtualAddress() {
+        start(Acl.builder().in(Acl.Action.REJECT, Match.any().dst(host(A))).build(), Balancer.tcp(VIP, A));
+        in(Frame.tcp(VISITOR, VIP).flags("S")).isDropped(DropReason.REJECTED);
+        assertThat(poll().get(0).leaves("wan").source()).isEqualTo(VIP);
+    }
+
+    @Test
+    void badBackendsAreNamed() {
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> Balancer.tcp(VIP, A, A))
+                .withMessageContaining(A + " is listed twice");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> Balancer.tcp(VIP, "[::1]:1"))
+                .withMessageContaining("family");
+        assertThatIllegalArgumentException().isThrownBy(() -> Balancer.of(1, Endpoint.of(VIP), List.of()));
+    }
+
+    private List<String> backends() {
+        return IntStream.range(0, 300)
+                .mapToObj(i -> in(Frame.udp("198.51.100.7:" + (50_000 + i), VIP))
+                        .leaves("lan")
+                        .destination())
+                .toList();
+    }
+}

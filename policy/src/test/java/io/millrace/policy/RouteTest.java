@@ -1,0 +1,83 @@
+package io.millrace.policy;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import io.millrace.parser.DropReason;
+import io.millrace.parser.KeyProfile;
+import io.millrace.testkit.Dissection;
+import io.millrace.testkit.Frame;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class RouteTest extends Gateway {
+    private static final String MAC = "02:00:00:00:01:01";
+    private static final String GATEWAY_MAC = "02:00:00:00:01:fe";
+    private static final String PORT_MAC = "02:00:00:00:01:05";
+    private static final Route ROUTE = Route.of(MAC, GATEWAY_MAC, PORT_MAC);
+
+    @ParameterizedTest
+    @EnumSource
+    void eachDirectionSpendsAHopAndGetsNewMacsWhicheverBegan(KeyProfile profile) {
+        start(builder().keyProfile(profile).port("lan", ROUTE));
+        Frame inbound = Frame.udp("[2001:db8::7]:1", "[fd00::5]:2");
+        Frame answer = Frame.udp("[fd00::5]:2", "[2001:db8::7]:1");
+        for (int i = 0; i < 2; i++) {
+            out(REQUEST).leavesAs("wan", REQUEST.ttl(63).macs(MAC, GATEWAY_MAC));
+            in(REPLY).leavesAs("lan", REPLY.ttl(63).macs(MAC, PORT_MAC));
+            in(inbound).leavesAs("lan", inbound.ttl(63).macs(MAC, PORT_MAC));
+            out(answer).leavesAs("wan", answer.ttl(63).macs(MAC, GATEWAY_MAC));
+        }
+    }
+
+    @Test
+    void withoutAnAddressAnExpiringPacketIsDroppedInSilence() {
+        start(ROUTE);
+        out(REQUEST);
+        out(REQUEST.ttl(1)).isDropped(DropReason.TTL_EXPIRED);
+        out(REQUEST.ttl(0)).isDropped(DropReason.TTL_EXPIRED);
+        out(Frame.arp()).isDropped(DropReason.MISSING_HEADER);
+        assertThat(poll()).isEmpty();
+    }
+
+    @Test
+    void timeExceededComesFromTheAddressOfThePacketsFamilyAndQuotesItAsSent() {
+        start(Snat.to(POOL).ports(5000, 5000), ROUTE.address("10.0.0.1", "fd00::1"));
+        Frame six = Frame.udp("[fd00::5]:2", "[2001:db8::7]:1").ttl(1);
+        out(REQUEST.ttl(1));
+        out(six);
+
+        List<Dissection> errors =
+                poll().stream().map(fate -> fate.leaves("lan")).toList();
+        assertThat(errors)
+                .extracting(error -> error.source() + " " + error.destination() + " " + error.icmpType())
+                .containsExactly("10.0.0.1 10.0.0.5 11", "fd00::1 fd00::5 3");
+        assertThat(errors)
+                .extracting(Dissection::payload)
+                .containsExactly(REQUEST.ttl(1).ipBytes(), six.ipBytes());
+    }
+
+    @Test
+    void anExpiringReplyIsReportedToItsSenderWithNoInsideAddress() {
+        start(ROUTE.address("10.0.0.1"), Snat.to(POOL));
+        out(REQUEST);
+        Frame reply = Frame.udp(SERVER, POOL + ":40000").ttl(1);
+        in(reply).isDropped(DropReason.TTL_EXPIRED);
+
+        Dissection error = poll().get(0).leaves("wan");
+        assertThat(error.source()).isEqualTo(POOL);
+        assertThat(error.payload()).isEqualTo(reply.ipBytes());
+    }
+
+    @Test
+    void aBadAddressIsRefused() {
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> Route.of("02:00", MAC, MAC))
+                .withMessageContaining("02:00");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> ROUTE.address("10.0.0.1", "10.0.0.2"))
+                .withMessageContaining("each family");
+    }
+}
