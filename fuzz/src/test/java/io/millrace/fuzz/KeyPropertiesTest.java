@@ -1,0 +1,136 @@
+package io.millrace.fuzz;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.Burst;
+import io.millrace.parser.FlowKeys;
+import io.millrace.parser.Headers;
+import io.millrace.parser.KeyProfile;
+import io.millrace.parser.Link;
+import io.millrace.parser.Parser;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Frames;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.PlainFrame;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.TupleStack;
+import io.millrace.testkit.Frame;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.agrona.concurrent.UnsafeBuffer;
+
+class KeyPropertiesTest {
+    private final Burst burst = new Burst(1);
+    private final Parser parser = new Parser();
+    private final Packet packet = new Packet();
+    private final Scratch scratch = new Scratch(Keys.MAX_ENVELOPE_WORDS * Long.BYTES);
+
+    @Property(tries = 6000, seed = "1")
+    void theShortcutAcceptsOnlyWhatParsesAndWritesTheSameKey(@ForAll Random random) {
+        long descriptor = load(
+                KeyFrames.damaged(KeyFrames.plain(random), random), random.nextInt(20) == 0 ? Link.IP : Link.ETHERNET);
+        if (PlainFrame.writeKey(descriptor, scratch.address)) {
+            List<Long> shortcut = words(2);
+            assertThat(packet.status.isMalformed() || packet.innermost().isFragment())
+                    .isFalse();
+            assertThat(words(Keys.write(packet.groups, packet.depth, 0, scratch.address)))
+                    .isEqualTo(shortcut);
+            assertThat(words(Keys.writeEnvelope(packet.groups, packet.depth, true, scratch.address)))
+                    .containsExactly(
+                            Keys.plainEnvelopeWord(packet.address, 0), Keys.plainEnvelopeWord(packet.address, 1));
+            assertThat(PlainFrame.transportBytes(packet.address))
+                    .isEqualTo(packet.innermost().ipEnd - packet.innermost().l4);
+        }
+    }
+
+    @Property(tries = 300, seed = "2")
+    void theShortcutAcceptsEveryPlainFrame(@ForAll Random random) {
+        long descriptor = load(KeyFrames.plain(random), Link.ETHERNET);
+        boolean lookedBehind =
+                packet.groups[0].proto == 17 && packet.groups[0].dstPort > 80 && packet.groups[0].dstPort < 65_535;
+        assertThat(PlainFrame.writeKey(descriptor, scratch.address)).isEqualTo(!lookedBehind);
+    }
+
+    @Property(tries = 2000, seed = "3")
+    void aKeyReadsBackAsWhatRulesSawInItsPacket(@ForAll Random random) {
+        load(KeyFrames.damaged(KeyFrames.exchange(random).request().bytes(), random), Link.ETHERNET);
+        if (packet.status.isMalformed() || packet.innermost().ipVersion == 0) {
+            return;
+        }
+        int ingress = random.nextInt(65_536);
+        List<Long> key = words(Keys.write(packet.groups, packet.depth, ingress, scratch.address));
+        TupleStack read = new TupleStack();
+        read.readKey(scratch.address);
+        Keys.writeEnvelope(packet.groups, packet.depth, random.nextBoolean(), scratch.address);
+        Keys.readEnvelope(scratch.address, read.groups, read.depth);
+        Keys.restoreUnkeyed(Keys.unkeyed(packet.groups, packet.depth), read.groups, read.depth);
+
+        assertThat(List.of(Keys.words(key.get(0)), Keys.ingress(key.get(0)))).containsExactly(key.size(), ingress);
+        assertThat(values(read.groups, read.depth)).isEqualTo(values(packet.groups, packet.depth));
+        assertThat(words(read.writeKey(ingress, scratch.address))).isEqualTo(key);
+    }
+
+    @Property(tries = 1000, seed = "4")
+    void bothDirectionsShareTheNeutralKey(@ForAll Random random, @ForAll KeyProfile profile) {
+        KeyFrames.Exchange exchange = KeyFrames.exchange(random);
+        FlowKeys keys = new FlowKeys(profile);
+        byte[] there = new byte[keys.keyBytes()];
+        byte[] back = new byte[keys.keyBytes()];
+
+        assertThat(keys.writeNeutral(headers(exchange.request()), new UnsafeBuffer(there), 0))
+                .isTrue();
+        boolean reversed = FlowKeys.isReversed(parser.headers(0));
+        assertThat(keys.writeNeutral(headers(exchange.reply()), new UnsafeBuffer(back), 0))
+                .isTrue();
+        assertThat(back).isEqualTo(there);
+        assertThat(FlowKeys.isReversed(parser.headers(0))).isNotEqualTo(reversed);
+    }
+
+    private Headers headers(Frame frame) {
+        load(frame.bytes(), Link.ETHERNET);
+        parser.parse(burst);
+        return parser.headers(0);
+    }
+
+    private long load(byte[] frame, Link link) {
+        burst.clear().link(link).add(frame, 0, frame.length);
+        long descriptor = Frames.of(burst).descriptor(0);
+        Descriptor.load(descriptor, packet);
+        packet.parse();
+        return descriptor;
+    }
+
+    private List<Long> words(int count) {
+        return IntStream.range(0, count)
+                .mapToObj(i -> Memory.getLong(scratch.address + 8L * i))
+                .toList();
+    }
+
+    private static List<String> values(Tuple[] groups, int depth) {
+        return Arrays.stream(groups, 0, depth)
+                .map(g -> List.of(
+                                g.vlans,
+                                g.ipVersion,
+                                g.srcHigh,
+                                g.srcLow,
+                                g.dstHigh,
+                                g.dstLow,
+                                g.proto,
+                                g.srcPort,
+                                g.dstPort,
+                                g.echo,
+                                g.tunnel,
+                                g.tunnelId,
+                                g.icmpType,
+                                g.roceQp)
+                        .toString())
+                .toList();
+    }
+}

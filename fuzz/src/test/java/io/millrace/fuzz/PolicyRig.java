@@ -1,0 +1,125 @@
+package io.millrace.fuzz;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.engine.ConnectionCursor;
+import io.millrace.engine.Engine;
+import io.millrace.engine.Worker;
+import io.millrace.engine.internal.Core;
+import io.millrace.engine.internal.state.BlockPool;
+import io.millrace.flowtable.internal.Table;
+import io.millrace.parser.Burst;
+import java.lang.reflect.Field;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.stream.IntStream;
+
+/** An engine with one worker that reports what becomes of packets, and whose tables can be inspected. */
+final class PolicyRig implements AutoCloseable {
+    private static final int HEADROOM = 128;
+
+    final Engine engine;
+    private final Worker worker;
+    private final Burst burst = new Burst(64).headroom(HEADROOM);
+    private final List<Throwable> errors = new ArrayList<>();
+    private long ends;
+
+    @SuppressWarnings("ArrayRecordComponent")
+    record Arrival(String port, byte[] bytes) {}
+
+    /** The outcome is a port's name, a drop reason or another verdict. Only a forwarded packet has bytes. */
+    record Fate(String outcome, String hex) {
+        boolean isForwarded() {
+            return !hex.isEmpty();
+        }
+
+        byte[] bytes() {
+            return HexFormat.of().parseHex(hex);
+        }
+    }
+
+    PolicyRig(Engine.Builder builder) {
+        engine = builder.onError(errors::add)
+                .onConnectionEnd((connection, why) -> ends++)
+                .build();
+        worker = engine.newWorker();
+    }
+
+    List<Fate> process(List<Arrival> arrivals, long now) {
+        burst.clear();
+        for (Arrival arrival : arrivals) {
+            byte[] buffer = ByteBuffer.allocate(HEADROOM + arrival.bytes.length)
+                    .put(HEADROOM, arrival.bytes)
+                    .array();
+            burst.from(engine.port(arrival.port)).add(buffer, HEADROOM, arrival.bytes.length);
+        }
+        worker.process(burst, now);
+        return fates();
+    }
+
+    List<Fate> poll(long now) {
+        List<Fate> polled = new ArrayList<>();
+        while (worker.poll(burst.clear(), now) > 0) {
+            polled.addAll(fates());
+        }
+        engine.exceptions().poll(packet -> {}, Integer.MAX_VALUE);
+        return polled;
+    }
+
+    /** Lets everything expire, and then looks in the tables themselves. */
+    void assertNothingIsLeftAfter(long now) throws ReflectiveOperationException {
+        poll(now + Duration.ofDays(1).toNanos());
+        poll(now + Duration.ofDays(2).toNanos()); // a RST that turned round may have opened one more
+        Core core = (Core) read(engine, "core");
+        assertThat(errors).isEmpty();
+        assertThat(worker.next(new ConnectionCursor())).isNull();
+        assertThat(ends).isEqualTo(engine.counters().connectionsCreated());
+        assertThat(List.of(engine.counters().connectionsOpen(), core.nat.size(), worker.heldPackets()))
+                .containsOnly(0);
+        assertThat(engine.ports()).allMatch(port -> port.connections() == 0);
+        assertThat(worker.nextDeadline()).isEqualTo(Long.MAX_VALUE);
+        for (Table table : List.of(core.connections.flows, (Table) read(core.nat, "table"))) {
+            assertThat(table.nextLive(0, table.slots)).isEqualTo(table.slots);
+        }
+        for (Object address : ((Map<?, ?>) read(core.nat, "byAddress")).values()) {
+            var taken = (AtomicLongArray) read(address, "taken");
+            assertThat(IntStream.range(0, taken.length()).filter(word -> taken.get(word) != 0))
+                    .isEmpty();
+        }
+        for (BlockPool pool : List.of(core.connections.records, core.connections.envelopeBlocks)) {
+            assertThat(IntStream.generate(pool::take)
+                            .takeWhile(block -> block != BlockPool.NONE)
+                            .count())
+                    .isEqualTo(pool.capacity);
+        }
+    }
+
+    @Override
+    public void close() {
+        engine.close();
+    }
+
+    private List<Fate> fates() {
+        return IntStream.range(0, burst.size())
+                .mapToObj(i -> switch (burst.verdict(i)) {
+                    case FORWARD ->
+                        new Fate(
+                                engine.port(burst.egress(i)).name(),
+                                HexFormat.of().formatHex(burst.toArray(i)));
+                    case DROP -> new Fate(burst.dropReason(i).label(), "");
+                    default -> new Fate(burst.verdict(i).name(), "");
+                })
+                .toList();
+    }
+
+    private static Object read(Object owner, String name) throws ReflectiveOperationException {
+        Field field = owner.getClass().getDeclaredField(name);
+        field.setAccessible(true);
+        return field.get(owner);
+    }
+}
