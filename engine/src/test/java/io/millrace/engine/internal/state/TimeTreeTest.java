@@ -31,7 +31,7 @@ class TimeTreeTest {
         Random random = new Random(leaves);
         for (int step = 0; step < 3000; step++) {
             int leaf = random.nextInt(leaves);
-            long time = random.nextInt(1000) - 500;
+            long time = random.nextInt(1000) - 500L;
             switch (random.nextInt(3)) {
                 case 0 -> {
                     tree.set(leaf, time);
@@ -47,7 +47,7 @@ class TimeTreeTest {
                 }
             }
             int from = random.nextBoolean() ? 0 : random.nextInt(leaves + 1);
-            long limit = random.nextInt(1000) - 600;
+            long limit = random.nextInt(1000) - 600L;
             assertThat(tree.next(from, limit))
                     .isEqualTo(IntStream.range(from, leaves)
                             .filter(i -> model[i] <= limit)
