@@ -11,7 +11,7 @@ import io.millrace.policy.Snat;
 /** One worker of an engine with the ports lan and wan, and the clients that talk through it. */
 final class Gateway implements AutoCloseable {
     /** The yardstick's job: a new source address and port, and one hop less. */
-    static final Layer SNAT = Snat.to("203.0.112.0/22");
+    static final Layer SNAT = Snat.to("203.0.113.0/26");
 
     static final Layer HOP = Microcode.of("dec_ttl", "dec_ttl");
 

@@ -23,7 +23,7 @@ final class Workloads {
         all.put("nat-skewed", flows -> forwarding(Gateway.engine(flows, SNAT, HOP), Shape.IPV4, flows, true));
         all.put(
                 "nat-ipv6",
-                flows -> uniform(Gateway.engine(flows, Snat.to("fd00::cb00:7000/118"), HOP), Shape.IPV6, flows));
+                flows -> uniform(Gateway.engine(flows, Snat.to("fd00::cb00:7100/122"), HOP), Shape.IPV6, flows));
         all.put("three-groups", flows -> uniform(Gateway.engine(flows), Shape.THREE_GROUPS, flows));
         all.put("conversation", Conversation::new);
         all.put("transfer", flows -> new Transfer());

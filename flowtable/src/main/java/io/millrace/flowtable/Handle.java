@@ -83,7 +83,7 @@ public final class Handle implements AutoCloseable {
         if (index >>> 6 != 0 || (found >>> index & 1) == 0) {
             throw new IllegalArgumentException("the last lookup did not find a key " + index);
         }
-        return entry.show(table.record(burst.slot(index)), false);
+        return entry.show(burst.records[index], false);
     }
 
     /** The entry with this key, touched, or else a new one with a value of zeros; null if the table is full. */

@@ -1,4 +1,5 @@
 package io.millrace.hash;
+import io.millrace.hash.internal.Scratch;
 
 import static io.millrace.hash.Tuples.tuple;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -66,9 +67,11 @@ class ToeplitzTest {
     void hashingByWordsAgreesWithHashingByBytes() {
         var input = tuple("3ffe:2501:200:1fff::7", 0, "3ffe:2501:200:3::1", 0);
         var table = new ToeplitzTable(KEY);
+        var memory = new Scratch(32);
+        input.getBytes(0, memory.buffer(), 0, 32);
         int hash = 0;
         for (int word = 0; word < 4; word++) {
-            hash ^= table.ofWord(word, input.getLong(8 * word, ByteOrder.BIG_ENDIAN));
+            hash ^= table.ofWord(word, memory.address + 8L * word);
         }
         assertThat(hash).isEqualTo(0x2cc18cd5);
     }

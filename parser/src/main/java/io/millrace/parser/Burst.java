@@ -114,9 +114,9 @@ public final class Burst {
         return frames.addNative(address, 0, requireLength(length), frames.origin);
     }
 
-    /** Gives a packet its own time, as a capture does. It then overrides the time of the call that processes it. */
+    /** Gives a packet its own time, as a capture does. It counts where it is later than the time of the call. */
     public void setTime(int index, long nanos) {
-        Descriptor.setTime(descriptor(index), nanos);
+        frames.setTime(Objects.checkIndex(index, frames.size), nanos);
     }
 
     /** Says that a capture cut the packet short, so that its headers may state more than is there. */
@@ -177,13 +177,12 @@ public final class Burst {
 
     /** The length, with whatever a capture cut off. */
     public int wireLength(int index) {
-        long at = descriptor(index);
-        return Descriptor.length(at) + Descriptor.missing(at);
+        return Descriptor.wireLength(descriptor(index));
     }
 
     /** The time given to {@link #setTime}, or for a polled packet its time of leaving; else {@link Long#MIN_VALUE}. */
     public long time(int index) {
-        return Descriptor.time(descriptor(index));
+        return frames.time(Objects.checkIndex(index, frames.size));
     }
 
     /** Copies a packet out, and returns its length. This is how to read the packets that a poll hands back. */

@@ -21,13 +21,15 @@ public final class BurstLookup {
     private static final int HASHES = 0;
     private static final int SIGNATURES = HASHES + CAPACITY * Long.BYTES;
     private static final int UNHINTED = SIGNATURES + CAPACITY * Integer.BYTES;
-    private static final int KEYS = UNHINTED + CAPACITY * Integer.BYTES;
+    private static final int EVERY = UNHINTED + CAPACITY * Integer.BYTES;
+    private static final int KEYS = EVERY + CAPACITY * Integer.BYTES;
 
     private final Access access;
     private final Table table;
     private final Hints hints = new Hints();
     private final Scratch memory;
     private final long work;
+    private final boolean readsSpill;
     private final int[] keyWords = new int[CAPACITY];
 
     /** Key i is at {@code keys + i * keyStride}. */
@@ -37,6 +39,9 @@ public final class BurstLookup {
     /** The slot of key i is the int at {@code slots + 4 * i}. These are the hazards themselves. */
     public final long slots;
 
+    /** The record of key i, if it was found. An array, since the JIT compiler then needs one instruction to index it. */
+    public final long[] records = new long[CAPACITY];
+
     private long longKeys;
     private long hinted;
     private int fillTurn;
@@ -44,7 +49,9 @@ public final class BurstLookup {
     @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
     private long touched;
 
-    public BurstLookup(Access access) {
+    /** {@code readsSpill} says that the caller goes on to read the first line of each record's spill. */
+    public BurstLookup(Access access, boolean readsSpill) {
+        this.readsSpill = readsSpill;
         this.access = access;
         table = access.table;
         keyStride = table.layout.maxKeyWords() * Long.BYTES;
@@ -52,6 +59,9 @@ public final class BurstLookup {
         work = memory.address;
         keys = work + KEYS;
         slots = access.burstHazards();
+        for (int i = 0; i < CAPACITY; i++) {
+            putInt(work + EVERY + 4L * i, i);
+        }
     }
 
     public long key(int index) {
@@ -80,10 +90,15 @@ public final class BurstLookup {
         VarHandle.releaseFence(); // the last burst's records are done with before their hazards are overwritten
         access.coverHazards(Hazards.SINGLES + count);
         boolean useHints = hints.consultThisBurst();
-        int unhinted = useHints ? guessFromHints(count) : listAll(count);
-        hash(unhinted);
+        int unhinted = useHints ? guessFromHints(count) : count;
+        long list = work + (useHints ? UNHINTED : EVERY);
+        if (longKeys == 0) {
+            hashShortKeys(list, unhinted);
+        } else {
+            hash(list, unhinted);
+        }
         touchSets(unhinted);
-        guessFromTags(unhinted);
+        guessFromTags(list, unhinted);
         VarHandle.fullFence(); // see Hazards
         touchRecords(count);
         long all = count == 0 ? 0 : -1L >>> -count;
@@ -100,10 +115,9 @@ public final class BurstLookup {
 
     /** Lists the keys that have no hint, and returns how many. */
     private int guessFromHints(int count) {
-        long work = this.work;
         long seed = table.hintSeed;
-        for (int i = 0; i < count; i++) {
-            long key = key(i);
+        long key = keys;
+        for (int i = 0; i < count; i++, key += keyStride) {
             putInt(work + SIGNATURES + 4L * i, Hints.signature(getLong(key), getLong(key + 8), seed));
         }
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
@@ -114,62 +128,68 @@ public final class BurstLookup {
             }
             putInt(work + SIGNATURES + 4L * i, signature);
         }
-        int unhinted = 0;
+        long entries = hints.entries;
+        long next = work + UNHINTED;
         for (int i = 0; i < count; i++) {
             int signature = getInt(work + SIGNATURES + 4L * i);
-            long entry = Hints.entryOf(hints.entries, signature);
+            long entry = Hints.entryOf(entries, signature);
             putInt(slots + 4L * i, Hints.slotIn(entry));
-            putInt(work + UNHINTED + 4L * unhinted, i);
-            unhinted += (int) isNonZero(Integer.toUnsignedLong(Hints.signatureIn(entry) ^ signature));
+            putInt(next, i);
+            next += Integer.BYTES * isNonZero(Integer.toUnsignedLong(Hints.signatureIn(entry) ^ signature));
         }
-        return unhinted;
+        return (int) (next - work - UNHINTED) / Integer.BYTES;
     }
 
-    private int listAll(int count) {
-        for (int i = 0; i < count; i++) {
-            putInt(work + UNHINTED + 4L * i, i);
-        }
-        return count;
-    }
-
-    private void hash(int unhinted) {
+    private void hashShortKeys(long list, int size) {
         ToeplitzTable toeplitz = table.toeplitz;
-        for (int n = 0; n < unhinted; n++) {
-            int i = unhinted(n);
-            long key = key(i);
-            long hash = (longKeys >>> i & 1) != 0
-                    ? table.hash(key, keyWords[i])
-                    : Table.mix(toeplitz.ofWord(0, getLong(key)) ^ toeplitz.ofWord(1, getLong(key + 8)));
-            putInt(work + HASHES + 8L * n, Table.homeSet(hash, table.sets) * Tags.WAYS);
-            putInt(work + HASHES + 8L * n + 4, Table.tagOf(hash));
+        for (int n = 0; n < size; n++) {
+            long key = key(getInt(list + 4L * n));
+            putHash(n, Table.mix(toeplitz.ofWord(0, key) ^ toeplitz.ofWord(1, key + 8)));
         }
+    }
+
+    private void hash(long list, int size) {
+        for (int n = 0; n < size; n++) {
+            int i = getInt(list + 4L * n);
+            putHash(n, table.hash(key(i), words(i)));
+        }
+    }
+
+    private void putHash(int n, long hash) {
+        putInt(work + HASHES + 8L * n, Table.homeSet(hash, table.sets) * Tags.WAYS);
+        putInt(work + HASHES + 8L * n + 4, Table.tagOf(hash));
     }
 
     private void touchSets(int unhinted) {
         long sum = 0;
         for (int n = 0; n < unhinted; n++) {
-            sum += getLong(table.tags + getInt(work + HASHES + 8L * n));
+            sum += getLong(table.tags + getInt(work + HASHES + 8L * n) + Tags.WAYS / 2); // astride this set and the next
         }
         touched = sum;
     }
 
     /** The first matching way of the key's set or else of the next, where nearly all overflow lies. */
-    private void guessFromTags(int unhinted) {
+    private void guessFromTags(long list, int unhinted) {
         for (int n = 0; n < unhinted; n++) {
             int firstSlot = getInt(work + HASHES + 8L * n);
             int tag = getInt(work + HASHES + 8L * n + 4);
-            int way = Tags.firstWay(Tags.ways(getLong(table.tags + firstSlot), tag));
-            int wayInNext = Tags.firstWay(Tags.ways(getLong(table.tags + firstSlot + Tags.WAYS), tag));
-            putInt(slots + 4L * unhinted(n), firstSlot + way + (wayInNext & -(way >>> 3)));
+            int way = Tags.firstWayWith(getLong(table.tags + firstSlot), tag);
+            int wayInNext = Tags.firstWayWith(getLong(table.tags + firstSlot + Tags.WAYS), tag);
+            putInt(slots + 4L * getInt(list + 4L * n), firstSlot + way + (wayInNext & -(way >>> 3)));
         }
     }
 
     private void touchRecords(int count) {
-        long records = table.records;
+        long first = table.records;
         long recordBytes = table.layout.recordBytes();
         long sum = 0;
         for (int i = 0; i < count; i++) {
-            sum += getLong(records + slot(i) * recordBytes);
+            long record = first + slot(i) * recordBytes;
+            records[i] = record;
+            sum += getLong(record);
+        }
+        for (int i = 0; readsSpill && i < count; i++) {
+            sum += getLong(table.spill(slot(i), 0));
         }
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
@@ -188,9 +208,9 @@ public final class BurstLookup {
             }
         }
         VarHandle.acquireFence(); // a key is whole only once its tag is live; pairs with Access.publish
-        for (int i = 0; i < count; i++) {
-            long record = table.record(slot(i));
-            long key = key(i);
+        long key = keys;
+        for (int i = 0; i < count; i++, key += keyStride) {
+            long record = records[i];
             if ((getLong(record) ^ getLong(key) | getLong(record + 8) ^ getLong(key + 8)) != 0) {
                 wrong |= 1L << i;
             }
@@ -208,9 +228,9 @@ public final class BurstLookup {
         long found = 0;
         for (long rest = keysToFind; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            int words = (longKeys >>> i & 1) != 0 ? keyWords[i] : 2;
-            if (access.find(key(i), words, Hazards.SINGLES + i) != Table.NONE) {
+            if (access.find(key(i), words(i), Hazards.SINGLES + i) != Table.NONE) {
                 found |= 1L << i;
+                records[i] = table.record(slot(i));
             }
         }
         return found;
@@ -230,6 +250,10 @@ public final class BurstLookup {
             int i = (Long.numberOfTrailingZeros(rest) + turn) & (CAPACITY - 1);
             hints.remember(getInt(work + SIGNATURES + 4L * i), slot(i));
         }
+    }
+
+    private int words(int i) {
+        return (longKeys >>> i & 1) != 0 ? keyWords[i] : 2;
     }
 
     private int unhinted(int n) {

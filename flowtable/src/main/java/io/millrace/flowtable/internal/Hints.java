@@ -14,6 +14,9 @@ import io.millrace.hash.internal.Scratch;
 final class Hints {
     static final int FILLS_PER_BURST = 2;
 
+    /** For the benchmarks, which measure what the L1 is worth. */
+    private static final boolean ENABLED = !Boolean.getBoolean("millrace.withoutL1");
+
     private static final int INDEX_BITS = 11;
     private static final int RESTING_BURSTS = 16;
     private static final int SAMPLE_PACKETS = 1024;
@@ -51,7 +54,7 @@ final class Hints {
     }
 
     boolean consultThisBurst() {
-        return !resting || ++bursts % RESTING_BURSTS == 0;
+        return ENABLED && (!resting || ++bursts % RESTING_BURSTS == 0);
     }
 
     void record(int packets, int hits) {

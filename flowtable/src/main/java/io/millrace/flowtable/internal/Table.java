@@ -103,7 +103,7 @@ public final class Table {
     public void free(int slot, int keyWords) {
         int hash = 0;
         for (int word = 0; word < keyWords; word++) {
-            hash ^= toeplitz.ofWord(word, Memory.getLong(keyWord(slot, word)));
+            hash ^= toeplitz.ofWord(word, keyWord(slot, word));
         }
         addOverflow(homeSet(mix(hash), sets), slot / Tags.WAYS, -1);
         Tags.change(tags, slot, Tags.read(tags, slot), Tags.FREE);
@@ -112,7 +112,7 @@ public final class Table {
     long hash(long key, int words) {
         int hash = 0;
         for (int word = 0; word < words; word++) {
-            hash ^= toeplitz.ofWord(word, Memory.getLong(key + 8L * word));
+            hash ^= toeplitz.ofWord(word, key + 8L * word);
         }
         return mix(hash);
     }

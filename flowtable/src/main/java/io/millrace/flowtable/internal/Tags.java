@@ -43,6 +43,12 @@ final class Tags {
         return Long.numberOfTrailingZeros(ways) >>> 3;
     }
 
+    /** As {@code firstWay(ways(word, tag))} in fewer steps: the borrow spoils only the ways after the first match. */
+    static int firstWayWith(long word, int tag) {
+        long difference = word ^ tag * ONES;
+        return firstWay(difference - ONES & ~difference & ONES << 7);
+    }
+
     static long wordOf(long tags, int slot) {
         return tags + (slot & -WAYS);
     }

@@ -168,7 +168,7 @@ class AccessTest {
 
         User(int thread) {
             access = new Access(table, thread);
-            burst = new BurstLookup(access);
+            burst = new BurstLookup(access, false);
         }
 
         long words(long key) {

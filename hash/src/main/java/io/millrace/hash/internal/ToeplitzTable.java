@@ -31,27 +31,25 @@ public final class ToeplitzTable {
 
     /** The share of one input byte. The caller keeps {@code position} within the key. */
     public int ofByte(int position, int value) {
-        int hash = entry(rows + (long) position * ROW_BYTES, 0, value);
+        int hash = entry(rows + (long) position * ROW_BYTES, 0, value & 0xff);
         Reference.reachabilityFence(table);
         return hash;
     }
 
-    /** The share of the input's {@code index}th big-endian word. */
-    public int ofWord(int index, long word) {
+    /** The share of the input's {@code index}th word, which lies at an address. Loading each byte beats shifting. */
+    public int ofWord(int index, long address) {
         long first = rows + (long) index * Long.BYTES * ROW_BYTES;
-        int hash = entry(first, 0, word >>> 56)
-                ^ entry(first, 1, word >>> 48)
-                ^ entry(first, 2, word >>> 40)
-                ^ entry(first, 3, word >>> 32)
-                ^ entry(first, 4, word >>> 24)
-                ^ entry(first, 5, word >>> 16)
-                ^ entry(first, 6, word >>> 8)
-                ^ entry(first, 7, word);
-        Reference.reachabilityFence(table);
-        return hash;
+        return entry(first, 0, Memory.u8(address))
+                ^ entry(first, 1, Memory.u8(address + 1))
+                ^ entry(first, 2, Memory.u8(address + 2))
+                ^ entry(first, 3, Memory.u8(address + 3))
+                ^ entry(first, 4, Memory.u8(address + 4))
+                ^ entry(first, 5, Memory.u8(address + 5))
+                ^ entry(first, 6, Memory.u8(address + 6))
+                ^ entry(first, 7, Memory.u8(address + 7));
     }
 
     private static int entry(long firstRow, int row, long value) {
-        return Memory.getInt(firstRow + ((value & 0xff) << 2) + (long) row * ROW_BYTES);
+        return Memory.getInt(firstRow + (value << 2) + (long) row * ROW_BYTES);
     }
 }

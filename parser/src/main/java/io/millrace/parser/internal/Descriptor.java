@@ -14,8 +14,8 @@ import io.millrace.parser.Verdict;
  * checks.
  *
  * <pre>
- *  0         8        12       16        20       24     32       40
- *  | address | length | origin | missing | result | time | source |
+ *  0         8        12       16        20       24       32
+ *  | address | length | origin | missing | result | source |
  *
  *  origin:  port (15 bits), bare IP (1), headroom (16)
  *  result:  egress port or drop reason (16), verdict (16)
@@ -24,20 +24,17 @@ import io.millrace.parser.Verdict;
  */
 @SuppressWarnings("EnumOrdinal") // the numbers never leave the process
 public final class Descriptor {
-    public static final int BYTES = 40;
+    public static final int BYTES = 32;
     public static final int MAX_PORT = 0x7fff;
     public static final int MAX_HEADROOM = 0xffff;
     public static final int BARE_IP = 0x8000;
-    /** The time of a packet that has none of its own. */
-    public static final long NO_TIME = Long.MIN_VALUE;
 
     private static final int ADDRESS = 0;
     private static final int LENGTH = ADDRESS + Long.BYTES;
     private static final int ORIGIN = LENGTH + Integer.BYTES;
     private static final int MISSING = ORIGIN + Integer.BYTES;
     private static final int RESULT = MISSING + Integer.BYTES;
-    private static final int TIME = RESULT + Integer.BYTES;
-    private static final int SOURCE = TIME + Long.BYTES;
+    private static final int SOURCE = RESULT + Integer.BYTES;
 
     private static final Verdict[] VERDICTS = Verdict.values();
     private static final DropReason[] REASONS = DropReason.values();
@@ -58,7 +55,6 @@ public final class Descriptor {
         putInt(at + LENGTH, length);
         putInt(at + ORIGIN, origin);
         putLong(at + MISSING, 0); // and the result
-        putLong(at + TIME, NO_TIME);
         putLong(at + SOURCE, source);
     }
 
@@ -95,12 +91,15 @@ public final class Descriptor {
         putInt(at + MISSING, bytes);
     }
 
-    public static long time(long at) {
-        return getLong(at + TIME);
+    public static int wireLength(long at) {
+        return length(at) + missing(at);
     }
 
-    public static void setTime(long at, long nanos) {
-        putLong(at + TIME, nanos);
+    /** Records that a packet now starts so many bytes into its headroom. */
+    public static void grow(long at, int bytes, int length) {
+        putLong(at + ADDRESS, address(at) - bytes);
+        putInt(at + LENGTH, length);
+        putInt(at + ORIGIN, getInt(at + ORIGIN) - (bytes << 16));
     }
 
     /** Where the packet starts in the caller's buffer. */

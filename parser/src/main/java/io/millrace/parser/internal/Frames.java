@@ -48,6 +48,10 @@ public final class Frames {
 
     private final byte[] @Nullable [] heapArrays;
     private final int[] arrayBases;
+    private final long[] times;
+    /** Which packets have a time of their own, a bit each. */
+    private long timedPackets;
+
     private long stagedPackets;
     private @Nullable Scratch staging;
     private int stagedBytes;
@@ -56,6 +60,7 @@ public final class Frames {
         this.capacity = capacity;
         descriptors = new Scratch(capacity * Descriptor.BYTES);
         first = descriptors.address;
+        times = new long[capacity];
         owners = new Object[capacity];
         heapArrays = new byte[capacity][];
         arrayBases = new int[capacity];
@@ -76,6 +81,7 @@ public final class Frames {
     public void clear() {
         requireNotBusy();
         size = 0;
+        timedPackets = 0;
         version++;
         if (stagedPackets != 0) {
             stagedPackets = 0;
@@ -90,6 +96,26 @@ public final class Frames {
         Descriptor.init(descriptor(index), base + offset, length, origin, base);
         size = index + 1;
         return index;
+    }
+
+    public void setTime(int index, long nanos) {
+        times[index] = nanos;
+        timedPackets |= 1L << index;
+    }
+
+    /** {@link Long#MIN_VALUE} for a packet that has none of its own. */
+    public long time(int index) {
+        return (timedPackets >>> index & 1) != 0 ? times[index] : Long.MIN_VALUE;
+    }
+
+    /** The first packet from {@code index} on whose own time is after {@code nanos}, or the size. */
+    public int firstAfter(long nanos, int index) {
+        for (long rest = timedPackets >>> index << index; rest != 0; rest &= rest - 1) {
+            if (times[Long.numberOfTrailingZeros(rest)] > nanos) {
+                return Long.numberOfTrailingZeros(rest);
+            }
+        }
+        return size;
     }
 
     public void keepAlive(int index, @Nullable Object owner) {

@@ -30,26 +30,27 @@ public final class PlainFrame {
         if (length < TRANSPORT + Wire.UDP_BYTES || ingress >= Descriptor.BARE_IP) {
             return false;
         }
-        int fragmentTtlProto = i32(frame + IP + Wire.IPV4_FRAGMENT);
+        if (i32(frame + Wire.ETH_TYPE) >>> 8 != IPV4_NO_OPTIONS) {
+            return false;
+        }
         int payload = transportBytes(frame);
-        if ((i32(frame + Wire.ETH_TYPE) >>> 8 ^ IPV4_NO_OPTIONS | fragmentTtlProto & FRAGMENT_BITS) != 0
-                || payload > length - TRANSPORT) {
+        // With the TTL masked out, anything but the bare protocol is a fragment.
+        int proto = i32(frame + IP + Wire.IPV4_FRAGMENT) & (FRAGMENT_BITS | 0xff);
+        if (payload > length - TRANSPORT
+                || !(proto == Wire.TCP ? isSoundTcp(frame, payload) : proto == Wire.UDP && isPlainUdp(frame, payload))) {
             return false;
         }
-        int proto = fragmentTtlProto & 0xff;
-        int ports = i32(frame + TRANSPORT);
-        if (!(proto == Wire.TCP
-                ? isSoundTcp(frame, payload)
-                : proto == Wire.UDP && isPlainUdp(frame, payload, ports))) {
-            return false;
-        }
-        putLong(key, Keys.plainHead(ports, proto, ingress));
+        putLong(key, Keys.plainHead(i32(frame + TRANSPORT), proto, ingress));
         putLong(key + 8, i64(frame + IP + Wire.IPV4_SRC));
         return true;
     }
 
     public static boolean isTcp(long frame) {
         return u8(frame + IP + Wire.IPV4_PROTO) == Wire.TCP;
+    }
+
+    public static boolean opensOrCloses(long frame) {
+        return isTcp(frame) && (u8(frame + TRANSPORT + Wire.TCP_FLAGS) & (Wire.SYN | Wire.FIN | Wire.RST)) != 0;
     }
 
     public static boolean isOnLastHop(long frame) {
@@ -69,9 +70,9 @@ public final class PlainFrame {
         return headerBytes >= Wire.TCP_BYTES && headerBytes <= payload;
     }
 
-    private static boolean isPlainUdp(long frame, int payload, int ports) {
+    private static boolean isPlainUdp(long frame, int payload) {
         return payload >= Wire.UDP_BYTES
                 && u16(frame + TRANSPORT + Wire.UDP_LENGTH) == payload
-                && !Wire.isParsedUdpPort(ports & 0xffff);
+                && !Wire.isParsedUdpPort(u16(frame + TRANSPORT + Wire.DST_PORT));
     }
 }

@@ -105,12 +105,14 @@ public final class FlowRecord {
         return record + TCP;
     }
 
-    /** Notes a packet. Returns true when the count must be moved out with {@link #clearCount}. */
-    public static boolean count(long record, int bytes, long now) {
-        int count = getInt(record + COUNT) + (bytes << PACKET_BITS) + 1;
-        putInt(record + COUNT, count);
+    /** Whether the count must be moved out, and cleared, before the next packet. */
+    public static boolean isCountFull(long record) {
+        return (getInt(record + COUNT) & HALF_FULL) != 0;
+    }
+
+    public static void count(long record, int bytes, long now) {
+        putInt(record + COUNT, getInt(record + COUNT) + (bytes << PACKET_BITS) + 1);
         putLong(record + LAST_SEEN, now);
-        return (count & HALF_FULL) != 0;
     }
 
     public static int packets(long record) {

@@ -53,7 +53,7 @@ final class Closer {
             outwait(connection);
         }
         if (ConnectionRecord.life(connection) == LIVE) {
-            if (lane.now - FlowRecord.lastSeen(flow) <= lane.idleLimits.shortest
+            if (FlowRecord.lastSeen(flow) >= lane.surelyAliveSince()
                     || lane.now < lane.idleLimits.expiry(connections, connection)) {
                 return true;
             }

@@ -42,6 +42,7 @@ final class Executor implements Host, Passage, Holder.Resumer {
     private final Packet piece = new Packet();
     private Plan plan;
     private int call;
+    private boolean charged;
 
     Executor(Lane lane, Responder responder, Outbox outbox, Holders holders) {
         this(lane, responder, outbox, holders, MAX_NESTING);
@@ -72,6 +73,14 @@ final class Executor implements Host, Passage, Holder.Resumer {
         return runFrom(next, 0, packet);
     }
 
+    /** As {@link #run}, for a packet that the plan's policer, if it has one, has passed already. */
+    int runCharged(Plan next, Packet packet, int slot) {
+        charged = true;
+        int result = run(next, packet, slot);
+        charged = false;
+        return result;
+    }
+
     @Override
     public void resume(Packet packet, Plan next, long context) {
         packet.parse();
@@ -96,7 +105,7 @@ final class Executor implements Host, Passage, Holder.Resumer {
     @Override
     public int call(int index, Packet packet) {
         call = index;
-        return plan.action(index).run(packet, this);
+        return charged ? 0 : plan.action(index).run(packet, this);
     }
 
     @Override

@@ -27,9 +27,12 @@ import org.jspecify.annotations.Nullable;
  * that finds anything out of the ordinary goes to the slow path, which looks again.
  */
 final class FastPath {
+    private static final int KEY_BYTES = FlowRecord.LAYOUT.maxKeyWords() * Long.BYTES;
+
     private final Lane lane;
     private final Plans plans;
     private final BurstLookup lookup;
+    private final PlainPath plainPath;
     private final Tracking tracking;
     private final Executor executor;
     private final SlowPath slowPath;
@@ -48,52 +51,63 @@ final class FastPath {
         this.slowPath = slowPath;
         this.dispatcher = dispatcher;
         plans = lane.core.plans;
-        lookup = new BurstLookup(lane.access);
+        lookup = new BurstLookup(lane.access, lane.fullKeys);
+        plainPath = new PlainPath(lane, lookup, tracking, executor);
         Arrays.setAll(packets, i -> new Packet());
     }
 
     void process(Frames frames) {
         int count = frames.size;
-        parsed = missed = settled = 0;
+        missed = settled = 0;
         writeKeys(frames.first, count);
         long found = lookup.lookUp(count);
-        long plainHits = found & ~parsed;
-        for (int i = forwardPlain(frames.first, 0, count, plainHits);
-                i < count;
-                i = forwardPlain(frames.first, i + 1, count, plainHits)) {
-            finish(frames.descriptor(i), i, (found >>> i & 1) != 0 ? lookup.slot(i) : NONE);
+        plainPath.begin(frames.first, found & ~parsed);
+        for (int i = 0; i < count; ) {
+            lane.advanceTo(frames.time(i));
+            int end = plainPath.forward(i, frames.firstAfter(lane.now, i));
+            if (end == i) {
+                finish(frames.descriptor(i), i, (found >>> i & 1) != 0 ? lookup.slot(i) : NONE);
+            }
+            i = Math.max(end, i + 1);
         }
         int misses = Long.bitCount(missed);
         int l1Hits = Long.bitCount(lookup.foundInL1() & ~missed);
         lane.tally.add(Count.L1_HITS, l1Hits);
         lane.tally.add(Count.L2_HITS, count - misses - l1Hits);
         lane.tally.add(Count.MISSES, misses);
-        lane.tally.add(Count.SENT, count - Long.bitCount(settled));
+        lane.tally.add(Count.SENT, count - Long.bitCount(settled | plainPath.settled));
     }
 
     /** With the fast path off. */
     void bypass(Frames frames) {
         for (int i = 0; i < frames.size; i++) {
             long descriptor = frames.descriptor(i);
-            lane.advanceTo(Descriptor.time(descriptor));
+            lane.advanceTo(frames.time(i));
             Packet packet = parse(descriptor, i);
-            settle(descriptor, packet, dispatcher.dispatch(packet, Descriptor.port(descriptor), NONE));
+            lane.settle(descriptor, packet, dispatcher.dispatch(packet, Descriptor.port(descriptor), NONE));
             lane.tally.increment(Count.MISSES);
         }
     }
 
     private void writeKeys(long first, int count) {
+        long[] frames = plainPath.frames;
+        long others = 0;
         for (int i = 0; i < count; i++) {
             long descriptor = first + (long) i * Descriptor.BYTES;
-            if (!PlainFrame.writeKey(descriptor, lookup.key(i))) {
-                parseAndWriteKey(descriptor, i);
+            frames[i] = Descriptor.address(descriptor);
+            if (!PlainFrame.writeKey(descriptor, lookup.keys + (long) i * KEY_BYTES)) {
+                others |= 1L << i;
             }
+        }
+        parsed = others;
+        for (; others != 0; others &= others - 1) {
+            int i = Long.numberOfTrailingZeros(others);
+            parseAndWriteKey(first + (long) i * Descriptor.BYTES, i);
         }
     }
 
     private void parseAndWriteKey(long descriptor, int i) {
         Packet packet = parse(descriptor, i);
-        parsed |= 1L << i;
         if (Dispatcher.hasOwnKey(packet)) {
             lookup.setKeyWords(i, Keys.write(packet.groups, packet.depth, Descriptor.port(descriptor), lookup.key(i)));
         } else {
@@ -101,41 +115,8 @@ final class FastPath {
         }
     }
 
-    /** Forwards plain frames that hit a flow with a fused program, and returns the index of the first that is not one. */
-    private int forwardPlain(long first, int from, int count, long plainHits) {
-        long records = lane.flows.records;
-        for (int i = from; i < count; i++) {
-            if ((plainHits >>> i & 1) == 0) {
-                return i;
-            }
-            long descriptor = first + (long) i * Descriptor.BYTES;
-            long frame = Descriptor.address(descriptor);
-            int slot = lookup.slot(i);
-            long flow = records + (long) slot * FlowRecord.BYTES;
-            lane.advanceTo(Descriptor.time(descriptor));
-            Plan plan = readyPlan(flow);
-            EndpointRewrite rewrite = plan == null ? null : plan.rewrite;
-            if (plan == null
-                    || rewrite == null
-                    || PlainFrame.isOnLastHop(frame)
-                    || (lane.fullKeys && !lane.envelopes.matchesPlain(slot, plan.id, frame))) {
-                return i;
-            }
-            boolean tcp = PlainFrame.isTcp(frame);
-            int segmentBytes = PlainFrame.transportBytes(frame);
-            if (tcp && !tracking.trackOrdinary(flow, plan, frame + PlainFrame.TRANSPORT, segmentBytes, segmentBytes)) {
-                return i;
-            }
-            tracking.count(flow, Descriptor.length(descriptor) + Descriptor.missing(descriptor), lane.now);
-            rewrite.apply(frame, FlowRecord.firstOperands(flow), tcp);
-            Descriptor.setResult(descriptor, Descriptor.FORWARDED | plan.egress);
-        }
-        return count;
-    }
-
     /** Any other packet: by the interpreter if it is an ordinary hit, and else by the slow path. */
     private void finish(long descriptor, int i, int slot) {
-        lane.advanceTo(Descriptor.time(descriptor));
         Packet packet = (parsed >>> i & 1) != 0 ? packets[i] : parse(descriptor, i);
         Plan plan = slot == NONE ? null : readyPlan(lane.flows.record(slot));
         int result;
@@ -147,7 +128,7 @@ final class FastPath {
         }
         missed |= slowPath.hit ? 0 : 1L << i;
         settled |= 1L << i;
-        settle(descriptor, packet, result);
+        lane.settle(descriptor, packet, result);
     }
 
     private boolean noteOrdinary(Packet packet, Plan plan, int slot) {
@@ -177,7 +158,7 @@ final class FastPath {
 
     /** The flow's plan, if it is current and the flow has been busy enough to be surely alive. */
     private @Nullable Plan readyPlan(long flow) {
-        return lane.now - FlowRecord.lastSeen(flow) <= lane.idleLimits.shortest
+        return FlowRecord.lastSeen(flow) >= lane.surelyAliveSince()
                 ? plans.current(FlowRecord.planId(flow))
                 : null;
     }
@@ -187,11 +168,5 @@ final class FastPath {
         Descriptor.load(descriptor, packet);
         packet.parse();
         return packet;
-    }
-
-    private void settle(long descriptor, Packet packet, int result) {
-        Descriptor.store(descriptor, packet);
-        Descriptor.setResult(descriptor, result);
-        lane.tally.settle(result);
     }
 }

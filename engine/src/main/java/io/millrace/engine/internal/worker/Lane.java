@@ -1,4 +1,6 @@
 package io.millrace.engine.internal.worker;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Packet;
 
 import io.millrace.engine.internal.Core;
 import io.millrace.engine.internal.judge.Judge;
@@ -78,6 +80,18 @@ final class Lane {
         if (nowNanos > now) {
             now = nowNanos;
         }
+    }
+
+    /** A flow seen since then is alive, whichever timeout it has. */
+    long surelyAliveSince() {
+        return Math.max(now, Long.MIN_VALUE + idleLimits.shortest) - idleLimits.shortest;
+    }
+
+    /** Gives a packet of the caller's burst its result, and counts that. */
+    void settle(long descriptor, Packet packet, int result) {
+        Descriptor.store(descriptor, packet);
+        Descriptor.setResult(descriptor, result);
+        tally.settle(result);
     }
 
     void leave() {

@@ -209,9 +209,10 @@ public final class Pipeline {
             if (Descriptor.isForwarded(result)) {
                 int origin =
                         Descriptor.origin(Descriptor.egressOf(result), packet.ethernet ? Link.ETHERNET : Link.IP, 0);
-                long descriptor = out.descriptor(out.addCopy(packet.address, packet.length, origin));
+                int index = out.addCopy(packet.address, packet.length, origin);
+                long descriptor = out.descriptor(index);
                 Descriptor.setMissing(descriptor, packet.missing);
-                Descriptor.setTime(descriptor, time);
+                out.setTime(index, time);
                 Descriptor.setResult(descriptor, result);
             }
         }

@@ -29,11 +29,12 @@ final class Tracking {
     }
 
     void count(long flow, int bytes, long now) {
-        if (FlowRecord.count(flow, bytes, now)) {
+        if (FlowRecord.isCountFull(flow)) {
             ConnectionRecord.addCounts(
                     connections.of(flow), FlowRecord.isReply(flow), FlowRecord.packets(flow), FlowRecord.bytes(flow));
             FlowRecord.clearCount(flow);
         }
+        FlowRecord.count(flow, bytes, now);
     }
 
     /** Tracks a segment that is no SYN, FIN or RST and is to be forwarded. For any other, false, with nothing changed. */
