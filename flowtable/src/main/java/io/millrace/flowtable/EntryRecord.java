@@ -36,7 +36,13 @@ final class EntryRecord {
 
     /** The padding at {@code to} is zero, and stays so. */
     void copyKey(DirectBuffer key, int offset, long to) {
-        copy(key, offset, to, keyBytes);
+        if (keyBytes == 2 * Long.BYTES) { // IPv4's five-tuple, without the loops (lookup, 1M flows)
+            Objects.checkFromIndexSize(offset, keyBytes, key.capacity());
+            Memory.putLong(to, key.getLong(offset));
+            Memory.putLong(to + Long.BYTES, key.getLong(offset + Long.BYTES));
+        } else {
+            copy(key, offset, to, keyBytes);
+        }
     }
 
     /** Checks the bounds itself, since a system property turns Agrona's checks off. */

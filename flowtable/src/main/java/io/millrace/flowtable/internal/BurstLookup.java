@@ -5,8 +5,8 @@ import static io.millrace.hash.internal.Memory.getLong;
 import static io.millrace.hash.internal.Memory.putInt;
 
 import io.millrace.hash.internal.Scratch;
-import io.millrace.hash.internal.ToeplitzTable;
 import java.lang.invoke.VarHandle;
+import java.util.stream.IntStream;
 
 /**
  * One thread's lookup of up to 64 keys at once.
@@ -18,32 +18,32 @@ import java.lang.invoke.VarHandle;
 public final class BurstLookup {
     public static final int CAPACITY = Hazards.BURST;
 
-    private static final int HASHES = 0;
-    private static final int SIGNATURES = HASHES + CAPACITY * Long.BYTES;
-    private static final int UNHINTED = SIGNATURES + CAPACITY * Integer.BYTES;
-    private static final int EVERY = UNHINTED + CAPACITY * Integer.BYTES;
-    private static final int KEYS = EVERY + CAPACITY * Integer.BYTES;
-
-    private final Access access;
-    private final Table table;
-    private final Hints hints = new Hints();
-    private final Scratch memory;
-    private final long work;
-    private final boolean readsSpill;
-    private final int[] keyWords = new int[CAPACITY];
+    private static final int[] EVERY_KEY = IntStream.range(0, CAPACITY).toArray();
 
     /** Key i is at {@code keys + i * keyStride}. */
     public final long keys;
 
     public final int keyStride;
-    /** The slot of key i is the int at {@code slots + 4 * i}. These are the hazards themselves. */
-    public final long slots;
-
     /** The record of key i, if it was found. An array, since the JIT compiler then needs one instruction to index it. */
     public final long[] records = new long[CAPACITY];
 
+    private final Access access;
+    private final Table table;
+    private final Hints hints = new Hints();
+    private final Scratch memory;
+    private final boolean readsSpill;
+    /** The slot of key i is the int at {@code slots + 4 * i}. These are the hazards themselves. */
+    private final long slots;
+
+    private final int[] keyWords = new int[CAPACITY];
+    private final long[] hashes = new long[CAPACITY];
+    private final int[] unhinted = new int[CAPACITY];
+    private final int[] homeSlots = new int[CAPACITY];
+
+    // A bit for each key.
     private long longKeys;
     private long hinted;
+
     private int fillTurn;
 
     @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
@@ -51,17 +51,13 @@ public final class BurstLookup {
 
     /** {@code readsSpill} says that the caller goes on to read the first line of each record's spill. */
     public BurstLookup(Access access, boolean readsSpill) {
-        this.readsSpill = readsSpill;
         this.access = access;
+        this.readsSpill = readsSpill;
         table = access.table;
         keyStride = table.layout.maxKeyWords() * Long.BYTES;
-        memory = new Scratch(KEYS + CAPACITY * keyStride);
-        work = memory.address;
-        keys = work + KEYS;
+        memory = new Scratch(CAPACITY * keyStride);
+        keys = memory.address;
         slots = access.burstHazards();
-        for (int i = 0; i < CAPACITY; i++) {
-            putInt(work + EVERY + 4L * i, i);
-        }
     }
 
     public long key(int index) {
@@ -89,94 +85,74 @@ public final class BurstLookup {
     public long lookUp(int count) {
         VarHandle.releaseFence(); // the last burst's records are done with before their hazards are overwritten
         access.coverHazards(Hazards.SINGLES + count);
+        hash(count);
         boolean useHints = hints.consultThisBurst();
-        int unhinted = useHints ? guessFromHints(count) : count;
-        long list = work + (useHints ? UNHINTED : EVERY);
-        if (longKeys == 0) {
-            hashShortKeys(list, unhinted);
-        } else {
-            hash(list, unhinted);
-        }
-        touchSets(unhinted);
-        guessFromTags(list, unhinted);
-        VarHandle.fullFence(); // see Hazards
+        int[] list = useHints ? unhinted : EVERY_KEY;
+        int listed = useHints ? guessFromHints(count) : count;
+        touchSets(list, listed);
+        long doubtful = guessFromTags(list, listed);
         touchRecords(count);
+        guessAgain(doubtful);
+        VarHandle.fullFence(); // see Hazards
         long all = count == 0 ? 0 : -1L >>> -count;
-        long right = check(count);
+        long right = all & ~wrongGuesses(count);
         long found = right == all ? all : right | searchExactly(all & ~right);
-        if (useHints) {
-            updateHints(count, unhinted, right, found);
-        } else {
-            hinted = 0;
-        }
+        hinted = useHints ? updateHints(count, listed, right, found) : 0;
         longKeys = 0;
         return found;
     }
 
-    /** Lists the keys that have no hint, and returns how many. */
-    private int guessFromHints(int count) {
-        long seed = table.hintSeed;
-        long key = keys;
-        for (int i = 0; i < count; i++, key += keyStride) {
-            putInt(work + SIGNATURES + 4L * i, Hints.signature(getLong(key), getLong(key + 8), seed));
+    private void hash(int count) {
+        KeyHash hash = table.keyHash;
+        for (int i = 0; i < count; i++) {
+            hashes[i] = KeyHash.finish(hash.head(getLong(key(i)), getLong(key(i) + 8)));
         }
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            int signature = getInt(work + SIGNATURES + 4L * i);
-            for (int word = 2; word < keyWords[i]; word++) {
-                signature = Hints.signature(signature, getLong(key(i) + 8L * word), seed);
-            }
-            putInt(work + SIGNATURES + 4L * i, signature);
+            hashes[i] = table.hash(key(i), keyWords[i]);
         }
+    }
+
+    /** Lists the keys that have no hint, and returns how many. */
+    private int guessFromHints(int count) {
         long entries = hints.entries;
-        long next = work + UNHINTED;
+        int listed = 0;
         for (int i = 0; i < count; i++) {
-            int signature = getInt(work + SIGNATURES + 4L * i);
-            long entry = Hints.entryOf(entries, signature);
+            long entry = Hints.entryOf(entries, hashes[i]);
             putInt(slots + 4L * i, Hints.slotIn(entry));
-            putInt(next, i);
-            next += Integer.BYTES * isNonZero(Integer.toUnsignedLong(Hints.signatureIn(entry) ^ signature));
+            unhinted[listed] = i;
+            listed += Hints.differs(entry, hashes[i]);
         }
-        return (int) (next - work - UNHINTED) / Integer.BYTES;
+        return listed;
     }
 
-    private void hashShortKeys(long list, int size) {
-        ToeplitzTable toeplitz = table.toeplitz;
-        for (int n = 0; n < size; n++) {
-            long key = key(getInt(list + 4L * n));
-            putHash(n, Table.mix(toeplitz.ofWord(0, key) ^ toeplitz.ofWord(1, key + 8)));
-        }
-    }
-
-    private void hash(long list, int size) {
-        for (int n = 0; n < size; n++) {
-            int i = getInt(list + 4L * n);
-            putHash(n, table.hash(key(i), words(i)));
-        }
-    }
-
-    private void putHash(int n, long hash) {
-        putInt(work + HASHES + 8L * n, Table.homeSet(hash, table.sets) * Tags.WAYS);
-        putInt(work + HASHES + 8L * n + 4, Table.tagOf(hash));
-    }
-
-    private void touchSets(int unhinted) {
+    private void touchSets(int[] list, int listed) {
         long sum = 0;
-        for (int n = 0; n < unhinted; n++) {
-            sum += getLong(table.tags + getInt(work + HASHES + 8L * n) + Tags.WAYS / 2); // astride this set and the next
+        for (int n = 0; n < listed; n++) {
+            int home = Table.homeSet(hashes[list[n]], table.sets) * Tags.WAYS;
+            homeSlots[n] = home;
+            sum += getLong(table.tags + home + Tags.WAYS / 2); // astride this set and the next
         }
         touched = sum;
     }
 
-    /** The first matching way of the key's set or else of the next, where nearly all overflow lies. */
-    private void guessFromTags(long list, int unhinted) {
-        for (int n = 0; n < unhinted; n++) {
-            int firstSlot = getInt(work + HASHES + 8L * n);
-            int tag = getInt(work + HASHES + 8L * n + 4);
-            int way = Tags.firstWayWith(getLong(table.tags + firstSlot), tag);
-            int wayInNext = Tags.firstWayWith(getLong(table.tags + firstSlot + Tags.WAYS), tag);
-            putInt(slots + 4L * getInt(list + 4L * n), firstSlot + way + (wayInNext & -(way >>> 3)));
+    /**
+     * Guesses the first matching way of the key's set or else of the next, where most overflow lies. Returns the keys
+     * that have not exactly one match in the two.
+     */
+    private long guessFromTags(int[] list, int listed) {
+        long doubtful = 0;
+        for (int n = 0; n < listed; n++) {
+            int i = list[n];
+            int home = homeSlots[n];
+            long tags = Tags.inEveryWay(Table.tagOf(hashes[i]));
+            long own = Tags.likelyWays(getLong(table.tags + home), tags);
+            long next = Tags.likelyWays(getLong(table.tags + home + Tags.WAYS), tags);
+            int way = Tags.firstWay(own);
+            putInt(slots + 4L * i, home + way + (Tags.firstWay(next) & -(way >>> 3)));
+            doubtful |= (long) (-(Long.bitCount(own | next >>> 1) ^ 1) >>> 31) << i;
         }
+        return doubtful;
     }
 
     private void touchRecords(int count) {
@@ -198,8 +174,18 @@ public final class BurstLookup {
         touched = sum;
     }
 
-    /** Which guesses are live and hold their key. */
-    private long check(int count) {
+    /** One key in thirty. Doing this while the records are on their way hides its own misses ({@code lookup}, 1M). */
+    private void guessAgain(long doubtful) {
+        for (long rest = doubtful; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            int slot = table.guess(key(i), hashes[i], slot(i));
+            putInt(slots + 4L * i, slot);
+            records[i] = table.record(slot);
+        }
+    }
+
+    /** Which guesses are not live, or hold another key. */
+    private long wrongGuesses(int count) {
         long wrong = 0;
         for (int i = 0; i < count; i++) {
             int slot = slot(i);
@@ -208,10 +194,8 @@ public final class BurstLookup {
             }
         }
         VarHandle.acquireFence(); // a key is whole only once its tag is live; pairs with Access.publish
-        long key = keys;
-        for (int i = 0; i < count; i++, key += keyStride) {
-            long record = records[i];
-            if ((getLong(record) ^ getLong(key) | getLong(record + 8) ^ getLong(key + 8)) != 0) {
+        for (int i = 0; i < count; i++) {
+            if (Table.headsDiffer(records[i], key(i)) != 0) {
                 wrong |= 1L << i;
             }
         }
@@ -221,14 +205,15 @@ public final class BurstLookup {
                 wrong |= 1L << i;
             }
         }
-        return count == 0 ? 0 : ~wrong & -1L >>> -count;
+        return wrong;
     }
 
     private long searchExactly(long keysToFind) {
         long found = 0;
         for (long rest = keysToFind; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            if (access.find(key(i), words(i), Hazards.SINGLES + i) != Table.NONE) {
+            int words = (longKeys >>> i & 1) != 0 ? keyWords[i] : 2;
+            if (access.find(key(i), words, hashes[i], Hazards.SINGLES + i) != Table.NONE) {
                 found |= 1L << i;
                 records[i] = table.record(slot(i));
             }
@@ -236,32 +221,20 @@ public final class BurstLookup {
         return found;
     }
 
-    private void updateHints(int count, int unhinted, long right, long found) {
-        long withoutHint = 0;
-        for (int n = 0; n < unhinted; n++) {
-            withoutHint |= 1L << unhinted(n);
+    /** Returns the keys whose hint was right. */
+    private long updateHints(int count, int listed, long right, long found) {
+        long hits = right;
+        for (int n = 0; n < listed; n++) {
+            hits &= ~(1L << unhinted[n]);
         }
-        hinted = right & ~withoutHint;
-        hints.record(count, Long.bitCount(hinted));
+        hints.record(count, Long.bitCount(hits));
         // A different place each burst, or traffic in a fixed order would leave some keys out for ever.
         int turn = fillTurn += 7;
-        long rest = Long.rotateRight(found & ~hinted, turn);
-        for (int fills = 0; rest != 0 && fills < Hints.FILLS_PER_BURST; fills++, rest &= rest - 1) {
+        long rest = Long.rotateRight(found & ~hits, turn);
+        for (int fills = hints.fillsThisBurst(); rest != 0 && fills > 0; fills--, rest &= rest - 1) {
             int i = (Long.numberOfTrailingZeros(rest) + turn) & (CAPACITY - 1);
-            hints.remember(getInt(work + SIGNATURES + 4L * i), slot(i));
+            hints.remember(hashes[i], slot(i));
         }
-    }
-
-    private int words(int i) {
-        return (longKeys >>> i & 1) != 0 ? keyWords[i] : 2;
-    }
-
-    private int unhinted(int n) {
-        return getInt(work + UNHINTED + 4L * n);
-    }
-
-    /** 1 or 0, without a branch, for a value that is not negative. */
-    private static long isNonZero(long value) {
-        return -value >>> 63;
+        return hits;
     }
 }

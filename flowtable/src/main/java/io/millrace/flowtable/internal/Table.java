@@ -2,7 +2,6 @@ package io.millrace.flowtable.internal;
 
 import io.millrace.hash.internal.Arena;
 import io.millrace.hash.internal.Memory;
-import io.millrace.hash.internal.ToeplitzTable;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.random.RandomGenerator;
 
@@ -30,7 +29,7 @@ public final class Table {
     private static final int SLACK_PER_THREAD = 512;
 
     private static final int LINE_BYTES = 64;
-    private static final long GOLDEN_RATIO = 0x9e3779b97f4a7c15L;
+    private static final int SETS_GUESSED = 4;
 
     public final Layout layout;
     public final int slots;
@@ -40,8 +39,7 @@ public final class Table {
     final int sets;
     final long tags;
     final long overflow;
-    final ToeplitzTable toeplitz;
-    final long hintSeed;
+    final KeyHash keyHash;
     final AtomicReferenceArray<Retired> retired;
     private final long[] planes;
 
@@ -60,10 +58,7 @@ public final class Table {
         }
         hazards = new Hazards(arena, threads);
         retired = new AtomicReferenceArray<>(threads);
-        byte[] key = new byte[layout.maxKeyWords() * Long.BYTES + Integer.BYTES];
-        random.nextBytes(key);
-        toeplitz = new ToeplitzTable(key);
-        hintSeed = random.nextLong() | 1;
+        keyHash = new KeyHash(layout.maxKeyWords(), random);
     }
 
     public long record(int slot) {
@@ -101,25 +96,47 @@ public final class Table {
 
     /** Returns a retired slot to use, once no hazard names it. Exactly one thread does so. */
     public void free(int slot, int keyWords) {
-        int hash = 0;
-        for (int word = 0; word < keyWords; word++) {
-            hash ^= toeplitz.ofWord(word, keyWord(slot, word));
+        long sum = keyHash.head(Memory.getLong(record(slot)), Memory.getLong(record(slot) + 8));
+        for (int word = 2; word < keyWords; word++) {
+            sum += keyHash.word(word, Memory.getLong(keyWord(slot, word)));
         }
-        addOverflow(homeSet(mix(hash), sets), slot / Tags.WAYS, -1);
+        addOverflow(homeSet(KeyHash.finish(sum), sets), slot / Tags.WAYS, -1);
         Tags.change(tags, slot, Tags.read(tags, slot), Tags.FREE);
     }
 
     long hash(long key, int words) {
-        int hash = 0;
-        for (int word = 0; word < words; word++) {
-            hash ^= toeplitz.ofWord(word, key + 8L * word);
+        long sum = keyHash.head(Memory.getLong(key), Memory.getLong(key + 8));
+        for (int word = 2; word < words; word++) {
+            sum += keyHash.word(word, Memory.getLong(key + 8L * word));
         }
-        return mix(hash);
+        return KeyHash.finish(sum);
+    }
+
+    /**
+     * A slot near a key's set that seems to hold it, or {@code fallback}. Nothing protects what this reads, so it is only
+     * a guess. It does not branch on a record, so the CPU need not wait for one before it asks for the next.
+     */
+    int guess(long key, long hash, int fallback) {
+        int best = fallback;
+        int home = homeSet(hash, sets);
+        for (int set = home; set < Math.min(home + SETS_GUESSED, sets); set++) {
+            long word = Memory.getLong(tags + (long) set * Tags.WAYS);
+            for (long ways = Tags.ways(word, tagOf(hash)); ways != 0; ways &= ways - 1) {
+                int slot = set * Tags.WAYS + Tags.firstWay(ways);
+                long difference = headsDiffer(record(slot), key);
+                best ^= (best ^ slot) & (int) ~((difference | -difference) >> 63);
+            }
+        }
+        return best;
+    }
+
+    /** 0 if two keys have the same first two words. */
+    static long headsDiffer(long one, long other) {
+        return Memory.getLong(one) ^ Memory.getLong(other) | Memory.getLong(one + 8) ^ Memory.getLong(other + 8);
     }
 
     boolean hasKey(int slot, long key, int words) {
-        long record = record(slot);
-        if (Memory.getLong(record) != Memory.getLong(key) || Memory.getLong(record + 8) != Memory.getLong(key + 8)) {
+        if (headsDiffer(record(slot), key) != 0) {
             return false;
         }
         for (int word = 2; word < words; word++) {
@@ -146,11 +163,6 @@ public final class Table {
 
     int nextSet(int set) {
         return set + 1 == sets ? 0 : set + 1;
-    }
-
-    /** Toeplitz is linear: unmixed, a bad key puts neighbouring addresses in half the sets. */
-    static long mix(int hash) {
-        return hash * GOLDEN_RATIO;
     }
 
     static int homeSet(long hash, int sets) {

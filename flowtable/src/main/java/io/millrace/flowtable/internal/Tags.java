@@ -43,10 +43,14 @@ final class Tags {
         return Long.numberOfTrailingZeros(ways) >>> 3;
     }
 
-    /** As {@code firstWay(ways(word, tag))} in fewer steps: the borrow spoils only the ways after the first match. */
-    static int firstWayWith(long word, int tag) {
-        long difference = word ^ tag * ONES;
-        return firstWay(difference - ONES & ~difference & ONES << 7);
+    static long inEveryWay(int tag) {
+        return tag * ONES;
+    }
+
+    /** As {@link #ways} in fewer steps, for a guess: a borrow may add ways, but only after the first true one. */
+    static long likelyWays(long word, long tagInEveryWay) {
+        long difference = word ^ tagInEveryWay;
+        return difference - ONES & ~difference & ONES << 7;
     }
 
     static long wordOf(long tags, int slot) {
