@@ -2,6 +2,7 @@ package io.millrace.flowtable;
 
 import io.millrace.flowtable.internal.Layout;
 import io.millrace.hash.internal.Memory;
+import java.lang.ref.Reference;
 import java.util.Objects;
 import org.agrona.BitUtil;
 import org.agrona.DirectBuffer;
@@ -36,16 +37,22 @@ final class EntryRecord {
 
     /** The padding at {@code to} is zero, and stays so. */
     void copyKey(DirectBuffer key, int offset, long to) {
-        if (keyBytes == 2 * Long.BYTES) { // IPv4's five-tuple, without the loops (lookup, 1M flows)
-            Objects.checkFromIndexSize(offset, keyBytes, key.capacity());
-            Memory.putLong(to, key.getLong(offset));
-            Memory.putLong(to + Long.BYTES, key.getLong(offset + Long.BYTES));
-        } else {
-            copy(key, offset, to, keyBytes);
+        copy(key, offset, to, keyBytes);
+    }
+
+    void copyKeys(DirectBuffer keys, int offset, int stride, int count, long to) {
+        int paddedBytes = keyWords * Long.BYTES;
+        if (stride == keyBytes && stride == paddedBytes && keys.byteArray() == null) {
+            Objects.checkFromIndexSize(offset, count * stride, keys.capacity());
+            Memory.copy(keys.addressOffset() + offset, to, (long) count * stride);
+            Reference.reachabilityFence(keys);
+            return;
+        }
+        for (int i = 0; i < count; i++) {
+            copyKey(keys, offset + i * stride, to + (long) i * paddedBytes);
         }
     }
 
-    /** Checks the bounds itself, since a system property turns Agrona's checks off. */
     static void copy(long from, MutableDirectBuffer to, int offset, int bytes) {
         Objects.checkFromIndexSize(offset, bytes, to.isExpandable() ? Integer.MAX_VALUE : to.capacity());
         for (int at = 0; at < bytes; at++) {

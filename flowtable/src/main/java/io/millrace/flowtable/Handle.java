@@ -64,8 +64,8 @@ public final class Handle implements AutoCloseable {
         if (count < 0 || count > MAX_BURST) {
             throw new IndexOutOfBoundsException("count must be 0 to %d, not %d".formatted(MAX_BURST, count));
         }
-        for (int i = 0; i < count; i++) {
-            record.copyKey(keys, offset + i * stride, burst.key(i));
+        record.copyKeys(keys, offset, stride, count, burst.keys);
+        for (int i = 0; record.keyWords > 2 && i < count; i++) {
             burst.setKeyWords(i, record.keyWords);
         }
         found = burst.lookUp(count);

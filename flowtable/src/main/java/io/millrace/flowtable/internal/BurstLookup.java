@@ -39,6 +39,7 @@ public final class BurstLookup {
     private final long[] hashes = new long[CAPACITY];
     private final int[] unhinted = new int[CAPACITY];
     private final int[] homeSlots = new int[CAPACITY];
+    private final long[] wantedTags = new long[CAPACITY];
 
     // A bit for each key.
     private long longKeys;
@@ -89,10 +90,10 @@ public final class BurstLookup {
         boolean useHints = hints.consultThisBurst();
         int[] list = useHints ? unhinted : EVERY_KEY;
         int listed = useHints ? guessFromHints(count) : count;
-        touchSets(list, listed);
-        long doubtful = guessFromTags(list, listed);
+        locate(list, listed);
+        touchSets(listed);
+        guessAgain(guessFromTags(list, listed));
         touchRecords(count);
-        guessAgain(doubtful);
         VarHandle.fullFence(); // see Hazards
         long all = count == 0 ? 0 : -1L >>> -count;
         long right = all & ~wrongGuesses(count);
@@ -126,12 +127,19 @@ public final class BurstLookup {
         return listed;
     }
 
-    private void touchSets(int[] list, int listed) {
+    private void locate(int[] list, int listed) {
+        for (int n = 0; n < listed; n++) {
+            long hash = hashes[list[n]];
+            homeSlots[n] = Table.homeSet(hash, table.sets) * Tags.WAYS;
+            wantedTags[n] = Tags.inEveryWay(Table.tagOf(hash));
+        }
+    }
+
+    private void touchSets(int listed) {
+        long astride = table.tags + Tags.WAYS / 2; // a set and the next
         long sum = 0;
         for (int n = 0; n < listed; n++) {
-            int home = Table.homeSet(hashes[list[n]], table.sets) * Tags.WAYS;
-            homeSlots[n] = home;
-            sum += getLong(table.tags + home + Tags.WAYS / 2); // astride this set and the next
+            sum += getLong(astride + homeSlots[n]);
         }
         touched = sum;
     }
@@ -145,7 +153,7 @@ public final class BurstLookup {
         for (int n = 0; n < listed; n++) {
             int i = list[n];
             int home = homeSlots[n];
-            long tags = Tags.inEveryWay(Table.tagOf(hashes[i]));
+            long tags = wantedTags[n];
             long own = Tags.likelyWays(getLong(table.tags + home), tags);
             long next = Tags.likelyWays(getLong(table.tags + home + Tags.WAYS), tags);
             int way = Tags.firstWay(own);
@@ -174,13 +182,11 @@ public final class BurstLookup {
         touched = sum;
     }
 
-    /** One key in thirty. Doing this while the records are on their way hides its own misses ({@code lookup}, 1M). */
+    /** One key in thirty. Here its misses overlap with those of the records ({@code lookup}, 1M). */
     private void guessAgain(long doubtful) {
         for (long rest = doubtful; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            int slot = table.guess(key(i), hashes[i], slot(i));
-            putInt(slots + 4L * i, slot);
-            records[i] = table.record(slot);
+            putInt(slots + 4L * i, table.guess(key(i), hashes[i]));
         }
     }
 
@@ -209,6 +215,11 @@ public final class BurstLookup {
     }
 
     private long searchExactly(long keysToFind) {
+        long sum = 0;
+        for (long rest = keysToFind; rest != 0; rest &= rest - 1) {
+            sum += table.touchSet(hashes[Long.numberOfTrailingZeros(rest)]);
+        }
+        touched = sum;
         long found = 0;
         for (long rest = keysToFind; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);

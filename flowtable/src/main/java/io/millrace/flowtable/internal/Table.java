@@ -11,7 +11,7 @@ import java.util.random.RandomGenerator;
  *
  * <pre>
  *  tags       one word a set; small enough to stay in the CPU's caches
- *  overflow   a count a set: entries that belong at or before it, and lie after it
+ *  overflow   a byte a set: how many entries belong at or before it, and lie after it; it sticks at 255
  *  records    one a slot, at the position that set and way imply; they never move
  *  spill      planes of one cache line a slot, for what does not fit the record
  * </pre>
@@ -50,7 +50,7 @@ public final class Table {
         // A burst guesses up to two sets past the last; those tags stay free, and their records unwritten.
         long guessable = slots + 2L * Tags.WAYS;
         tags = arena.reserveZeroed(guessable);
-        overflow = arena.reserveZeroed((long) sets * Integer.BYTES);
+        overflow = arena.reserveZeroed(sets + (long) Integer.BYTES);
         records = arena.reserve(guessable * layout.recordBytes());
         planes = new long[(layout.spillWords() + 7) / 8];
         for (int i = 0; i < planes.length; i++) {
@@ -104,7 +104,7 @@ public final class Table {
         Tags.change(tags, slot, Tags.read(tags, slot), Tags.FREE);
     }
 
-    long hash(long key, int words) {
+    public long hash(long key, int words) {
         long sum = keyHash.head(Memory.getLong(key), Memory.getLong(key + 8));
         for (int word = 2; word < words; word++) {
             sum += keyHash.word(word, Memory.getLong(key + 8L * word));
@@ -113,12 +113,12 @@ public final class Table {
     }
 
     /**
-     * A slot near a key's set that seems to hold it, or {@code fallback}. Nothing protects what this reads, so it is only
-     * a guess. It does not branch on a record, so the CPU need not wait for one before it asks for the next.
+     * A slot near a key's set that seems to hold it, or else the one that it would take. Nothing protects what this reads,
+     * so it is only a guess. It does not branch on a record, so the CPU need not wait for one before it asks for the next.
      */
-    int guess(long key, long hash, int fallback) {
-        int best = fallback;
+    int guess(long key, long hash) {
         int home = homeSet(hash, sets);
+        int best = vacancy(home);
         for (int set = home; set < Math.min(home + SETS_GUESSED, sets); set++) {
             long word = Memory.getLong(tags + (long) set * Tags.WAYS);
             for (long ways = Tags.ways(word, tagOf(hash)); ways != 0; ways &= ways - 1) {
@@ -128,6 +128,34 @@ public final class Table {
             }
         }
         return best;
+    }
+
+    /** The first free slot of a set or the next, or some slot. */
+    private int vacancy(int set) {
+        long word = tags + (long) set * Tags.WAYS;
+        int way = Tags.firstWay(Tags.ways(Memory.getLong(word), Tags.FREE));
+        int wayInNext = Tags.firstWay(Tags.ways(Memory.getLong(word + Tags.WAYS), Tags.FREE));
+        return set * Tags.WAYS + way + (wayInNext & -(way >>> 3));
+    }
+
+    // An atomic operation waits for every miss before it, so a series of them takes its misses one by one. These plain
+    // reads go first, and take them together. They return what they read, for the caller to keep from being optimised
+    // away.
+
+    /** Reads a slot's tag and record. */
+    public long touch(int slot) {
+        return Memory.getLong(Tags.wordOf(tags, slot)) + Memory.getLong(record(slot));
+    }
+
+    /** Reads what a search for a hash begins with. */
+    public long touchSet(long hash) {
+        int set = homeSet(hash, sets);
+        return Memory.getLong(tags + (long) set * Tags.WAYS + Tags.WAYS / 2) + Memory.getInt(overflowWord(set));
+    }
+
+    /** Reads the record that an insert would take. */
+    public long touchVacancy(long hash) {
+        return Memory.getLong(record(vacancy(homeSet(hash, sets))));
     }
 
     /** 0 if two keys have the same first two words. */
@@ -152,13 +180,21 @@ public final class Table {
     }
 
     boolean overflows(int set) {
-        return Memory.getIntVolatile(overflow + (long) set * Integer.BYTES) != 0;
+        return (Memory.getIntVolatile(overflowWord(set)) >>> (set << 3) & 0xff) != 0;
     }
 
     void addOverflow(int fromSet, int toSet, int delta) {
         for (int set = fromSet; set != toSet; set = nextSet(set)) {
-            Memory.getAndAddInt(overflow + (long) set * Integer.BYTES, delta);
+            int word;
+            do {
+                word = Memory.getIntVolatile(overflowWord(set));
+            } while ((word >>> (set << 3) & 0xff) != 0xff
+                    && !Memory.casInt(overflowWord(set), word, word + (delta << (set << 3))));
         }
+    }
+
+    private long overflowWord(int set) {
+        return overflow + (set & -Integer.BYTES);
     }
 
     int nextSet(int set) {

@@ -6,6 +6,7 @@ import static io.millrace.hash.internal.Memory.putInt;
 import static io.millrace.hash.internal.Memory.putLong;
 
 import io.millrace.flowtable.internal.Layout;
+import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.internal.Tuple;
 
@@ -13,22 +14,23 @@ import io.millrace.parser.internal.Tuple;
  * One inside endpoint's outside address and port, or one inside host's count of them.
  *
  * <pre>
- *  0      8             16           20        24       28
- *  | head | address, low | references | outside | source |        spill: | address, high | VLANs |
+ *  0      8              16           20        24
+ *  | head | address, low | references | outside |        spill: | address, high | VLANs | source |
  *
  *  head:     inside port (16), owner (16), protocol (8), variant (8), IPv6 (1), long key (1), is a count (1)
- *  outside:  the address's id (16), port (16)
+ *  outside:  has a source (1), the address's id (15), port (16)
  * </pre>
  *
  * Only the references change. Once they reach 0 they stay there.
  */
 final class MappingRecord {
     static final int MAX_KEY_WORDS = 4;
-    static final Layout LAYOUT = new Layout(32, 2, MAX_KEY_WORDS, 2);
+    static final Layout LAYOUT = new Layout(24, 2, MAX_KEY_WORDS, 3);
 
     private static final int REFERENCES = 2 * Long.BYTES;
     private static final int OUTSIDE = REFERENCES + Integer.BYTES;
-    private static final int SOURCE = OUTSIDE + Integer.BYTES;
+    private static final int SOURCE_WORD = 2;
+    private static final int HAS_SOURCE = 1 << 31;
 
     private static final long IS_COUNT = 1;
     private static final long LONG_KEY = 2;
@@ -65,10 +67,12 @@ final class MappingRecord {
         return (int) (getLong(record) >>> 16) & 0xff;
     }
 
-    static void init(long record, int outside, int source) {
-        putInt(record + REFERENCES, 1);
-        putInt(record + OUTSIDE, outside);
-        putInt(record + SOURCE, source);
+    static void init(Table table, int slot, int outside, int source) {
+        putInt(table.record(slot) + REFERENCES, 1);
+        putInt(table.record(slot) + OUTSIDE, source == Table.NONE ? outside : outside | HAS_SOURCE);
+        if (source != Table.NONE) {
+            putInt(table.spill(slot, SOURCE_WORD), source);
+        }
     }
 
     static int outside(int addressId, int port) {
@@ -76,7 +80,7 @@ final class MappingRecord {
     }
 
     static int outsideAddressId(long record) {
-        return getInt(record + OUTSIDE) >>> 16;
+        return (getInt(record + OUTSIDE) & ~HAS_SOURCE) >>> 16;
     }
 
     static int outsidePort(long record) {
@@ -84,8 +88,8 @@ final class MappingRecord {
     }
 
     /** The slot of the host's count, or none. */
-    static int source(long record) {
-        return getInt(record + SOURCE);
+    static int source(Table table, int slot) {
+        return getInt(table.record(slot) + OUTSIDE) < 0 ? getInt(table.spill(slot, SOURCE_WORD)) : Table.NONE;
     }
 
     /** Adds a reference unless there are none or {@code limit}. Returns how many there were. */

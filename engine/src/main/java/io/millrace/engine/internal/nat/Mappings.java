@@ -71,6 +71,28 @@ public final class Mappings {
         }
     }
 
+    public long touch(int lease) {
+        return table.touch(lease);
+    }
+
+    /** Where a packet's mapping would be, for {@link #touchAll}. */
+    public long hashOf(int owner, Tuple inside) {
+        MappingRecord.writeKey(key, owner, inside, 0);
+        return table.hash(key, MappingRecord.keyWords(key));
+    }
+
+    /** Fetches together what several new mappings will need one by one. */
+    public long touchAll(long[] hashes, int count) {
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += table.touchSet(hashes[i]);
+        }
+        for (int i = 0; i < count; i++) {
+            sum += table.touchVacancy(hashes[i]);
+        }
+        return sum;
+    }
+
     public void releaseHazards() {
         access.release();
     }
@@ -103,7 +125,7 @@ public final class Mappings {
                 vacant = Math.min(vacant, variant);
             } else if (pool.permits(address(slot), port(slot))) {
                 return share(slot, Integer.MAX_VALUE);
-            } else if (MappingRecord.source(table.record(slot)) != NONE) {
+            } else if (MappingRecord.source(table, slot) != NONE) {
                 sourceLimit = NatPool.UNLIMITED; // the new port replaces one that is counted
             }
         }
@@ -175,7 +197,7 @@ public final class Mappings {
         int words = MappingRecord.keyWords(key);
         int slot = access.claim(key, words);
         if (slot != NONE) {
-            MappingRecord.init(table.record(slot), outside, source);
+            MappingRecord.init(table, slot, outside, source);
             if (access.publish(slot, key, words, HELD)) {
                 return slot;
             }
@@ -187,7 +209,7 @@ public final class Mappings {
 
     private void dispose(int slot) {
         long record = table.record(slot);
-        int source = MappingRecord.source(record);
+        int source = MappingRecord.source(table, slot);
         if (!MappingRecord.isCount(record)) {
             shared.outside(MappingRecord.outsideAddressId(record)).free(MappingRecord.proto(record), port(slot));
         }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * policy, and so that ports and layers that share an outside address never share a port of it.
  */
 public final class NatTable {
-    private static final int MAX_ADDRESSES = 1 << 16;
+    private static final int MAX_ADDRESSES = 1 << 15;
 
     final Table table;
     final Quota entries = new Quota();

@@ -5,12 +5,14 @@ import static io.millrace.parser.internal.Descriptor.dropped;
 import io.millrace.engine.internal.plan.Holder;
 import io.millrace.engine.internal.plan.Passage;
 import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.PlainFrame;
 import io.millrace.vm.internal.Fragmenter;
 import io.millrace.vm.internal.Host;
 import io.millrace.vm.internal.Interpreter;
@@ -27,6 +29,9 @@ final class Executor implements Host, Passage, Holder.Resumer {
 
     private static final int MAX_PIECE_BYTES = 66_000;
     private static final int TTL_EXPIRED = dropped(DropReason.TTL_EXPIRED);
+
+    /** Where the packet about to be run starts, if it is a plain frame, for which a fused program will do. */
+    long plainFrame;
 
     private final Lane lane;
     private final Responder responder;
@@ -69,6 +74,16 @@ final class Executor implements Host, Passage, Holder.Resumer {
      * @param slot the flow that has the operands, or {@link Table#NONE} for those of the judge's last ruling
      */
     int run(Plan next, Packet packet, int slot) {
+        long frame = plainFrame;
+        plainFrame = 0;
+        if (frame == packet.address
+                && slot != Table.NONE
+                && next.rewrite != null
+                && next.policer == null
+                && next.rewrite.apply(
+                        frame, FlowRecord.firstOperands(lane.flows.record(slot)), PlainFrame.isTcp(frame))) {
+            return Descriptor.FORWARDED | next.egress;
+        }
         operands.useFlow(slot);
         return runFrom(next, 0, packet);
     }

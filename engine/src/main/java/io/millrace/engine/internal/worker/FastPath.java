@@ -16,7 +16,7 @@ import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.PlainFrame;
-import io.millrace.vm.internal.EndpointRewrite;
+import io.millrace.parser.internal.TupleStack;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +38,8 @@ final class FastPath {
     private final SlowPath slowPath;
     private final Dispatcher dispatcher;
     private final Packet[] packets = new Packet[Burst.MAX_CAPACITY];
+    private final TupleStack newcomer = new TupleStack();
+    private final long[] mappingHashes = new long[Burst.MAX_CAPACITY];
 
     // A bit for each packet of the burst in hand.
     private long parsed;
@@ -61,6 +63,10 @@ final class FastPath {
         missed = settled = 0;
         writeKeys(frames.first, count);
         long found = lookup.lookUp(count);
+        long unknown = ~found & ~parsed & (count == 0 ? 0 : -1L >>> -count);
+        if (Long.bitCount(unknown) > 1 && lane.core.nat.size() > 0) {
+            touchMappings(unknown);
+        }
         plainPath.begin(frames.first, found & ~parsed);
         for (int i = 0; i < count; ) {
             lane.advanceTo(frames.time(i));
@@ -115,9 +121,25 @@ final class FastPath {
         }
     }
 
+    /** New connections from a port are likely to need NAT mappings ({@code connections}). */
+    private void touchMappings(long newcomers) {
+        int count = 0;
+        for (long rest = newcomers; rest != 0; rest &= rest - 1) {
+            long key = lookup.key(Long.numberOfTrailingZeros(rest));
+            int ingress = Keys.ingress(Memory.getLong(key));
+            if (ingress != lane.core.ports.uplinkId) {
+                newcomer.readKey(key);
+                mappingHashes[count++] = lane.mappings.hashOf(ingress, newcomer.outermost());
+            }
+        }
+        lane.touched = lane.mappings.touchAll(mappingHashes, count);
+    }
+
     /** Any other packet: by the interpreter if it is an ordinary hit, and else by the slow path. */
     private void finish(long descriptor, int i, int slot) {
-        Packet packet = (parsed >>> i & 1) != 0 ? packets[i] : parse(descriptor, i);
+        boolean plain = (parsed >>> i & 1) == 0;
+        Packet packet = plain ? parse(descriptor, i) : packets[i];
+        executor.plainFrame = plain ? packet.address : 0;
         Plan plan = slot == NONE ? null : readyPlan(lane.flows.record(slot));
         int result;
         if (plan != null && noteOrdinary(packet, plan, slot)) {
@@ -126,6 +148,7 @@ final class FastPath {
         } else {
             result = dispatcher.dispatch(packet, Descriptor.port(descriptor), slot);
         }
+        executor.plainFrame = 0;
         missed |= slowPath.hit ? 0 : 1L << i;
         settled |= 1L << i;
         lane.settle(descriptor, packet, result);
@@ -158,9 +181,7 @@ final class FastPath {
 
     /** The flow's plan, if it is current and the flow has been busy enough to be surely alive. */
     private @Nullable Plan readyPlan(long flow) {
-        return FlowRecord.lastSeen(flow) >= lane.surelyAliveSince()
-                ? plans.current(FlowRecord.planId(flow))
-                : null;
+        return FlowRecord.lastSeen(flow) >= lane.surelyAliveSince() ? plans.current(FlowRecord.planId(flow)) : null;
     }
 
     private Packet parse(long descriptor, int i) {

@@ -1,6 +1,4 @@
 package io.millrace.engine.internal.worker;
-import io.millrace.parser.internal.Descriptor;
-import io.millrace.parser.internal.Packet;
 
 import io.millrace.engine.internal.Core;
 import io.millrace.engine.internal.judge.Judge;
@@ -15,6 +13,8 @@ import io.millrace.flowtable.internal.Access;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Arena;
 import io.millrace.parser.KeyProfile;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Packet;
 import java.util.function.Consumer;
 
 /** What the stages of one worker's pipeline share: its clock, its counters, and its ways into the engine's memory. */
@@ -38,6 +38,9 @@ final class Lane {
     final Datagrams datagrams;
     final Judge judge;
     final boolean fullKeys;
+
+    /** Stored so that the loads that warm the cache are not optimised away. */
+    long touched;
 
     long now = Long.MIN_VALUE;
     /** As they were when the call began. */

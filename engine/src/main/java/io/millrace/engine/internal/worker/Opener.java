@@ -106,12 +106,14 @@ final class Opener {
     }
 
     private int insert(Tuple[] groups, int depth, Plan plan, @Nullable Layer standIn, int predecessor) {
+        int replyWords = writeReplyKey(groups, depth);
+        long replyHash = lane.flows.hash(replyKey, replyWords);
+        lane.touched = lane.flows.touchSet(replyHash) + lane.flows.touchVacancy(replyHash);
         int index = connections.records.take();
         if (index == NONE) {
             refusal = DropReason.TABLE_FULL;
             return REFUSED;
         }
-        int replyWords = writeReplyKey(groups, depth);
         int requestWords = Keys.words(Memory.getLong(requestKey));
         int replySlot = lane.access.claim(replyKey, replyWords);
         int slot = lane.access.claim(requestKey, requestWords);

@@ -156,6 +156,7 @@ final class Sweeper {
     /** Ends a connection that is over, and otherwise sets its deadline right. */
     private void review(int index) {
         long deadline = connections.deadlines.get(index);
+        touch(index);
         if (!visit(index)) {
             return;
         }
@@ -184,9 +185,19 @@ final class Sweeper {
     }
 
     private boolean reclaimOne(int index) {
+        touch(index);
         return visit(index)
                 && connections.isClosed(connections.records.at(index))
                 && closer.end(index, EndReason.RECLAIMED);
+    }
+
+    /** Fetches together what ending a connection needs. Whatever its record says, once initialised, is within bounds. */
+    private void touch(int index) {
+        long connection = connections.records.at(index);
+        int lease = ConnectionRecord.lease(connection, 0);
+        lane.touched = lane.flows.touch(Math.max(0, ConnectionRecord.flow(connection, false)))
+                + lane.flows.touch(Math.max(0, ConnectionRecord.flow(connection, true)))
+                + (lease < 0 ? 0 : lane.mappings.touch(lease));
     }
 
     /** Needs no hazard, since a wrong answer only wastes or skips a visit. */

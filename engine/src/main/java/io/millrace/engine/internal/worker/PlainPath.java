@@ -1,0 +1,227 @@
+package io.millrace.engine.internal.worker;
+
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.plan.Policer;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.flowtable.internal.BurstLookup;
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.PlainFrame;
+import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.internal.Side;
+import io.millrace.vm.internal.EndpointRewrite;
+import io.millrace.vm.internal.RewriteAndWrap;
+
+/**
+ * Forwards {@link PlainFrame}s that hit a flow with a fused program, which is most traffic, without ever parsing them.
+ *
+ * <p>It works on runs of packets that share a plan: first it notes them all in their flows, and then it edits them all.
+ * Each loop so has one plan's constants, few live values and no calls, and the JIT compiler keeps it in registers. One
+ * loop that did everything took half as long again ({@code nat}, 1,024 flows).
+ */
+final class PlainPath {
+    /** Where each packet of the burst in hand starts. */
+    final long[] frames = new long[BurstLookup.CAPACITY];
+
+    private final Lane lane;
+    private final BurstLookup lookup;
+    private final Tracking tracking;
+    private final Executor executor;
+    private final Packet packet = new Packet();
+    private final Scratch operands = new Scratch(FlowRecord.MAX_OPERAND_BYTES);
+    private final long[] flows;
+
+    /** The first descriptor of the burst in hand. */
+    private long descriptors;
+    /** Which of its packets are plain and have a flow, a bit each. */
+    private long hits;
+
+    private boolean peersTouched;
+    /** Which of them the interpreter took after all, and so have been counted already. */
+    long settled;
+
+    PlainPath(Lane lane, BurstLookup lookup, Tracking tracking, Executor executor) {
+        this.lane = lane;
+        this.lookup = lookup;
+        this.tracking = tracking;
+        this.executor = executor;
+        flows = lookup.records;
+    }
+
+    void begin(long firstDescriptor, long plainHits) {
+        descriptors = firstDescriptor;
+        hits = plainHits;
+        peersTouched = false;
+        settled = 0;
+    }
+
+    /** Forwards a run that starts at {@code from} and ends by {@code limit}, and returns its end. It may be empty. */
+    int forward(int from, int limit) {
+        int last = Math.min(limit, from + Long.numberOfTrailingZeros(~(hits >>> from)));
+        Plan plan = last == from || PlainFrame.opensOrCloses(frames[from])
+                ? null
+                : lane.core.plans.current(FlowRecord.planId(flows[from]));
+        if (plan == null || (plan.rewrite == null && plan.wrap == null)) {
+            return from;
+        }
+        int end = admit(from, last, plan.id);
+        end = lane.fullKeys ? matchEnvelopes(from, end, plan.id) : end;
+        end = track(from, end, plan);
+        count(from, end, Descriptor.FORWARDED | plan.egress);
+        if (plan.policer != null && !conforms(plan.policer, from, end)) {
+            interpret(plan, from, end);
+        } else if (plan.rewrite != null) {
+            rewrite(plan.rewrite, from, end);
+        } else if (plan.wrap != null) {
+            wrap(plan, plan.wrap, from, end);
+        }
+        return end;
+    }
+
+    /** Returns the first packet whose flow has another plan or may have expired, or whose TTL may. */
+    private int admit(int from, int limit, int planId) {
+        long surelyAliveSince = lane.surelyAliveSince();
+        for (int i = from; i < limit; i++) {
+            long flow = flows[i];
+            if (FlowRecord.planId(flow) != planId
+                    || FlowRecord.lastSeen(flow) < surelyAliveSince
+                    || PlainFrame.isOnLastHop(frames[i])) {
+                return i;
+            }
+        }
+        return limit;
+    }
+
+    private int matchEnvelopes(int from, int limit, int planId) {
+        int i = from;
+        while (i < limit && lane.envelopes.matchesPlain(lookup.slot(i), planId, frames[i])) {
+            i++;
+        }
+        return i;
+    }
+
+    /** Returns the first segment that opens, closes or is to be dropped. */
+    private int track(int from, int limit, Plan plan) {
+        int i = trackAlone(from, limit);
+        while (i < limit && trackWithPeer(i, plan)) {
+            i = trackAlone(i + 1, limit);
+        }
+        return i;
+    }
+
+    /** Returns the first segment that needs more than its own flow's cache line. */
+    private int trackAlone(int from, int limit) {
+        for (int i = from; i < limit; i++) {
+            long frame = frames[i];
+            if (PlainFrame.isTcp(frame)
+                    && !Side.advance(
+                            FlowRecord.tcpSide(flows[i]),
+                            frame + PlainFrame.TRANSPORT,
+                            PlainFrame.transportBytes(frame))) {
+                return i;
+            }
+        }
+        return limit;
+    }
+
+    private boolean trackWithPeer(int i, Plan plan) {
+        if (!peersTouched) {
+            touchPeers(i);
+        }
+        int segmentBytes = PlainFrame.transportBytes(frames[i]);
+        return tracking.trackOrdinary(flows[i], plan, frames[i] + PlainFrame.TRANSPORT, segmentBytes, segmentBytes);
+    }
+
+    /** Also gives each the result that it has unless the interpreter says otherwise. */
+    private void count(int from, int end, int result) {
+        long now = lane.now;
+        for (int i = from; i < end; i++) {
+            tracking.count(flows[i], Descriptor.wireLength(descriptor(i)), now);
+            Descriptor.setResult(descriptor(i), result);
+        }
+    }
+
+    /** Fetches together what the burst's segments with new acks will need one by one ({@code conversation}). */
+    private void touchPeers(int from) {
+        peersTouched = true;
+        long wanted = 0;
+        for (long rest = hits >>> from << from; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            long frame = frames[i];
+            if (PlainFrame.isTcp(frame)
+                    && Memory.i32(frame + PlainFrame.TRANSPORT + Wire.TCP_ACK)
+                            != Side.highestAck(FlowRecord.tcpSide(flows[i]))) {
+                wanted |= 1L << i;
+            }
+        }
+        long sum = 0;
+        for (long rest = wanted; rest != 0; rest &= rest - 1) {
+            sum += ConnectionRecord.flow(lane.connections.of(flows[Long.numberOfTrailingZeros(rest)]), false);
+        }
+        for (long rest = wanted; rest != 0; rest &= rest - 1) {
+            long flow = flows[Long.numberOfTrailingZeros(rest)];
+            sum += FlowRecord.keyHead(lane.connections.flow(lane.connections.of(flow), !FlowRecord.isReply(flow)));
+        }
+        lane.touched = sum;
+    }
+
+    /** A run comes at one moment, so it conforms as a whole exactly when each packet would: one charge does for all. */
+    private boolean conforms(Policer policer, int from, int end) {
+        int ipBytes = 0;
+        for (int i = from; i < end; i++) {
+            ipBytes += Wire.IPV4_BYTES + PlainFrame.transportBytes(frames[i]);
+        }
+        return policer.tryConform(ipBytes, lane.now);
+    }
+
+    private void rewrite(EndpointRewrite rewrite, int from, int end) {
+        for (int i = from; i < end; i++) {
+            rewrite.apply(frames[i], FlowRecord.firstOperands(flows[i]), PlainFrame.isTcp(frames[i]));
+        }
+    }
+
+    private void wrap(Plan plan, RewriteAndWrap wrap, int from, int end) {
+        long sum = 0;
+        for (int i = from; plan.operandBytes > Long.BYTES && i < end; i++) {
+            sum += Memory.getLong(FlowRecord.moreOperands(lane.flows, lookup.slot(i)));
+        }
+        lane.touched = sum;
+        for (int i = from; i < end; i++) {
+            long descriptor = descriptor(i);
+            long frame = frames[i];
+            long values = FlowRecord.operands(lane.flows, lookup.slot(i), plan.operandBytes, operands.address);
+            int length = Descriptor.missing(descriptor) != 0
+                    ? 0
+                    : wrap.apply(frame, Descriptor.headroom(descriptor), values, PlainFrame.isTcp(frame));
+            if (length == 0) {
+                settle(i, executor.runCharged(plan, parse(i), lookup.slot(i)));
+            } else {
+                Descriptor.grow(descriptor, wrap.growth(), length);
+            }
+        }
+    }
+
+    private void interpret(Plan plan, int from, int end) {
+        for (int i = from; i < end; i++) {
+            settle(i, executor.run(plan, parse(i), lookup.slot(i)));
+        }
+    }
+
+    private Packet parse(int i) {
+        Descriptor.load(descriptor(i), packet);
+        packet.parse();
+        return packet;
+    }
+
+    private void settle(int i, int result) {
+        settled |= 1L << i;
+        lane.settle(descriptor(i), packet, result);
+    }
+
+    private long descriptor(int i) {
+        return descriptors + (long) i * Descriptor.BYTES;
+    }
+}
