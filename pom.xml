@@ -23,6 +23,7 @@
     <module>parser</module>
     <module>flowtable</module>
     <module>tcp-tracker</module>
+    <module>qos</module>
     <module>action-vm</module>
     <module>engine</module>
     <module>policy</module>

@@ -1,0 +1,9 @@
+/** Three-colour meters, and a per-flow shaper with priorities and ECN marking. */
+@org.jspecify.annotations.NullMarked
+module io.millrace.qos {
+    requires transitive io.millrace.hash;
+
+    exports io.millrace.qos;
+    exports io.millrace.qos.internal to
+            io.millrace.policy;
+}
