@@ -221,7 +221,8 @@ public final class Judge {
         j.stack.outermost().hasEthernet = framed; // a key, from which it may be judged again, does not tell
         Layer[] layers = regime.layers;
         for (int i = 0; i < layers.length && j.result == PASSES; i++) {
-            layers[outbound ? i : layers.length - 1 - i].decide(j);
+            j.position = outbound ? i : layers.length - 1 - i;
+            layers[j.position].decide(j);
         }
     }
 

@@ -6,6 +6,7 @@ import io.millrace.engine.Endpoint;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.Port;
+import io.millrace.engine.PortPolicy;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.nat.NatPool;
@@ -41,6 +42,7 @@ public final class Judgement implements Decision {
 
     Topology topology;
     Regime regime;
+    int position;
     boolean outbound;
     /** Whether the packet is known to go to another port or round again, and not to the uplink. */
     boolean local;
@@ -133,6 +135,16 @@ public final class Judgement implements Decision {
     /** Whether the packet is a mirror's copy, which no mirror may copy again. */
     public boolean isMirrored() {
         return mirrored;
+    }
+
+    /** The policy that is being applied, which the port may just have replaced. */
+    public PortPolicy policy() {
+        return regime.policy;
+    }
+
+    /** Which of that policy's layers is being asked. One object may be several of them. */
+    public int position() {
+        return position;
     }
 
     public Services services() {
