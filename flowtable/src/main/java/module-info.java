@@ -5,5 +5,6 @@ module io.millrace.flowtable {
 
     exports io.millrace.flowtable;
     exports io.millrace.flowtable.internal to
-            io.millrace.engine;
+            io.millrace.engine,
+            io.millrace.policy;
 }

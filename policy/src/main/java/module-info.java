@@ -2,6 +2,8 @@
 @org.jspecify.annotations.NullMarked
 module io.millrace.policy {
     requires transitive io.millrace.engine;
+    requires transitive io.millrace.qos;
+    requires io.millrace.flowtable;
 
     exports io.millrace.policy;
 }
