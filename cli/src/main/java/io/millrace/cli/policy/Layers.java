@@ -23,6 +23,8 @@ final class Layers {
             new Kind("nat64", Nat64Reader.KEYS, (settings, context) -> Nat64Reader.read(settings)),
             new Kind("nat46", Nat46Reader.KEYS, (settings, context) -> Nat46Reader.read(settings)),
             new Kind("mirror", MirrorReader.KEYS, MirrorReader::read),
+            new Kind("meter", MeterReader.KEYS, MeterReader::read),
+            new Kind("shaper", ShaperReader.KEYS, ShaperReader::read),
             new Kind("microcode", MicrocodeReader.KEYS, MicrocodeReader::read));
 
     static final List<String> NAMES = KINDS.stream().map(Kind::name).toList();
