@@ -94,13 +94,16 @@ final class QosRig implements AutoCloseable {
         return left;
     }
 
-    /** The least that a few rounds allocate, each of 100 new connections from new sources with four packets each. */
+    /**
+     * The least that a round of 100 new connections allocates, each from a new source and with four packets. Early rounds
+     * pay for loading classes, and for constants that the compiler has the thread resolve.
+     */
     long bytesAllocatedByNewConnections() {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         byte[] bytes = packet(HOST, SERVER).bytes();
         ByteBuffer frame = ByteBuffer.allocateDirect(bytes.length);
         long least = Long.MAX_VALUE;
-        for (int round = 0; round < 5; round++) {
+        for (int round = 0; round < 19 && least > 0; round++) {
             long before = threads.getCurrentThreadAllocatedBytes();
             for (int i = 0; i < 400; i++) {
                 frame.put(0, bytes).putShort(SOURCE_HOST, (short) (100 * round + i / 4));

@@ -10,7 +10,7 @@ final class Allocation {
     static long bytesOf(Runnable work) {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         long least = Long.MAX_VALUE;
-        for (int run = 0; run < 4; run++) {
+        for (int run = 0; run < 20 && least > 0; run++) {
             long before = threads.getCurrentThreadAllocatedBytes();
             work.run();
             least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
