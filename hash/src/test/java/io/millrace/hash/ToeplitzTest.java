@@ -1,13 +1,12 @@
 package io.millrace.hash;
-import io.millrace.hash.internal.Scratch;
 
 import static io.millrace.hash.Tuples.tuple;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 
+import io.millrace.hash.internal.Scratch;
 import io.millrace.hash.internal.ToeplitzTable;
-import java.nio.ByteOrder;
 import java.util.HexFormat;
 import java.util.SplittableRandom;
 import org.agrona.concurrent.UnsafeBuffer;

@@ -43,7 +43,7 @@ public final class Access {
     }
 
     int find(long key, int words, long hash, int hazard) {
-        int tag = Table.tagOf(hash);
+        int tag = Tags.ofHash(hash);
         int set = Table.homeSet(hash, table.sets);
         for (int probes = 0; probes < table.sets; probes++) {
             for (long ways = Tags.ways(table.tagsOf(set), tag); ways != 0; ways &= ways - 1) {
@@ -135,7 +135,7 @@ public final class Access {
 
     /** Makes a pending slot live or lost. Returns the pending rival that it lost to, if any, protected by {@code hazard}. */
     private int settle(int candidate, long key, int words, long hash, int hazard) {
-        int tag = Table.tagOf(hash);
+        int tag = Tags.ofHash(hash);
         int set = Table.homeSet(hash, table.sets);
         for (int probes = 0; probes < table.sets; probes++) {
             long word = table.tagsOf(set);

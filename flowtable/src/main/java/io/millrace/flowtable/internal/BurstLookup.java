@@ -6,7 +6,6 @@ import static io.millrace.hash.internal.Memory.putInt;
 
 import io.millrace.hash.internal.Scratch;
 import java.lang.invoke.VarHandle;
-import java.util.stream.IntStream;
 
 /**
  * One thread's lookup of up to 64 keys at once.
@@ -17,8 +16,6 @@ import java.util.stream.IntStream;
  */
 public final class BurstLookup {
     public static final int CAPACITY = Hazards.BURST;
-
-    private static final int[] EVERY_KEY = IntStream.range(0, CAPACITY).toArray();
 
     /** Key i is at {@code keys + i * keyStride}. */
     public final long keys;
@@ -37,9 +34,8 @@ public final class BurstLookup {
 
     private final int[] keyWords = new int[CAPACITY];
     private final long[] hashes = new long[CAPACITY];
-    private final int[] unhinted = new int[CAPACITY];
     private final int[] homeSlots = new int[CAPACITY];
-    private final long[] wantedTags = new long[CAPACITY];
+    private final int[] runnersUp = new int[CAPACITY];
 
     // A bit for each key.
     private long longKeys;
@@ -59,6 +55,11 @@ public final class BurstLookup {
         memory = new Scratch(CAPACITY * keyStride);
         keys = memory.address;
         slots = access.burstHazards();
+    }
+
+    /** A bit for each of the first {@code count} keys. */
+    public static long firstBits(int count) {
+        return count == 0 ? 0 : -1L >>> -count;
     }
 
     public long key(int index) {
@@ -88,17 +89,17 @@ public final class BurstLookup {
         access.coverHazards(Hazards.SINGLES + count);
         hash(count);
         boolean useHints = hints.consultThisBurst();
-        int[] list = useHints ? unhinted : EVERY_KEY;
-        int listed = useHints ? guessFromHints(count) : count;
-        locate(list, listed);
-        touchSets(listed);
-        guessAgain(guessFromTags(list, listed));
-        touchRecords(count);
+        long doubtful = useHints ? guessFromHints(count) : guessFromTags(count);
+        int runnersUpListed = guessAgain(doubtful);
         VarHandle.fullFence(); // see Hazards
-        long all = count == 0 ? 0 : -1L >>> -count;
+        touchRecords(count, runnersUpListed);
+        long all = firstBits(count);
         long right = all & ~wrongGuesses(count);
         long found = right == all ? all : right | searchExactly(all & ~right);
-        hinted = useHints ? updateHints(count, listed, right, found) : 0;
+        hinted = useHints ? right & ~doubtful : 0;
+        if (useHints) {
+            updateHints(count, found & ~hinted);
+        }
         longKeys = 0;
         return found;
     }
@@ -106,71 +107,83 @@ public final class BurstLookup {
     private void hash(int count) {
         KeyHash hash = table.keyHash;
         for (int i = 0; i < count; i++) {
-            hashes[i] = KeyHash.finish(hash.head(getLong(key(i)), getLong(key(i) + 8)));
+            setHash(i, KeyHash.finish(hash.head(getLong(key(i)), getLong(key(i) + 8))));
         }
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            hashes[i] = table.hash(key(i), keyWords[i]);
+            setHash(i, table.hash(key(i), keyWords[i]));
         }
     }
 
-    /** Lists the keys that have no hint, and returns how many. */
-    private int guessFromHints(int count) {
+    private void setHash(int i, long hash) {
+        hashes[i] = hash;
+        homeSlots[i] = Table.homeSet(hash, table.sets) * Tags.WAYS;
+    }
+
+    /** Returns the keys that have no hint. */
+    private long guessFromHints(int count) {
         long entries = hints.entries;
-        int listed = 0;
-        for (int i = 0; i < count; i++) {
+        long unhinted = 0;
+        for (int i = count - 1; i >= 0; i--) {
             long entry = Hints.entryOf(entries, hashes[i]);
             putInt(slots + 4L * i, Hints.slotIn(entry));
-            unhinted[listed] = i;
-            listed += Hints.differs(entry, hashes[i]);
+            unhinted = unhinted << 1 | Hints.differs(entry, hashes[i]);
         }
-        return listed;
-    }
-
-    private void locate(int[] list, int listed) {
-        for (int n = 0; n < listed; n++) {
-            long hash = hashes[list[n]];
-            homeSlots[n] = Table.homeSet(hash, table.sets) * Tags.WAYS;
-            wantedTags[n] = Tags.inEveryWay(Table.tagOf(hash));
-        }
-    }
-
-    private void touchSets(int listed) {
-        long astride = table.tags + Tags.WAYS / 2; // a set and the next
         long sum = 0;
-        for (int n = 0; n < listed; n++) {
-            sum += getLong(astride + homeSlots[n]);
+        for (long rest = unhinted; rest != 0; rest &= rest - 1) {
+            sum += getLong(table.tags + homeSlots[Long.numberOfTrailingZeros(rest)]);
         }
         touched = sum;
+        return unhinted;
     }
 
-    /**
-     * Guesses the first matching way of the key's set or else of the next, where most overflow lies. Returns the keys
-     * that have not exactly one match in the two.
-     */
-    private long guessFromTags(int[] list, int listed) {
+    /** Guesses the first matching way of each key's own set. Returns the keys that have not exactly one match there. */
+    private long guessFromTags(int count) {
+        long tags = table.tags;
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += getLong(tags + homeSlots[i] + Tags.WAYS / 2); // astride the set and the next
+        }
+        touched = sum;
         long doubtful = 0;
-        for (int n = 0; n < listed; n++) {
-            int i = list[n];
-            int home = homeSlots[n];
-            long tags = wantedTags[n];
-            long own = Tags.likelyWays(getLong(table.tags + home), tags);
-            long next = Tags.likelyWays(getLong(table.tags + home + Tags.WAYS), tags);
-            int way = Tags.firstWay(own);
-            putInt(slots + 4L * i, home + way + (Tags.firstWay(next) & -(way >>> 3)));
-            doubtful |= (long) (-(Long.bitCount(own | next >>> 1) ^ 1) >>> 31) << i;
+        for (int i = count - 1; i >= 0; i--) {
+            long ways = Tags.likelyWays(getLong(tags + homeSlots[i]), hashes[i]);
+            putInt(slots + 4L * i, homeSlots[i] + Tags.firstWay(ways));
+            doubtful = doubtful << 1 | (Long.bitCount(ways) ^ 1L) + 15 >>> 4;
         }
         return doubtful;
     }
 
-    private void touchRecords(int count) {
+    /**
+     * For the few keys in doubt: guesses from the key's set and those that follow, and lists the other matches. Those are fetched with
+     * the guesses, so that a wrong one costs no miss of its own ({@code lookup}, 1M flows). Returns how many it listed.
+     */
+    private int guessAgain(long doubtful) {
+        int listed = 0;
+        for (long rest = doubtful; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            int home = homeSlots[i];
+            int matches = table.matchesFrom(home, Tags.ofHash(hashes[i]));
+            putInt(slots + 4L * i, matches != 0 ? home + Integer.numberOfTrailingZeros(matches) : table.vacancy(home));
+            for (matches &= matches - 1; matches != 0 && listed < CAPACITY; matches &= matches - 1) {
+                runnersUp[listed++] = home + Integer.numberOfTrailingZeros(matches);
+            }
+        }
+        return listed;
+    }
+
+    private void touchRecords(int count, int runnersUpListed) {
         long first = table.records;
         long recordBytes = table.layout.recordBytes();
-        long sum = 0;
         for (int i = 0; i < count; i++) {
-            long record = first + slot(i) * recordBytes;
-            records[i] = record;
-            sum += getLong(record);
+            records[i] = first + slot(i) * recordBytes;
+        }
+        long sum = 0;
+        for (int n = 0; n < runnersUpListed; n++) {
+            sum += getLong(first + runnersUp[n] * recordBytes);
+        }
+        for (int i = 0; i < count; i++) {
+            sum += getLong(records[i]);
         }
         for (int i = 0; readsSpill && i < count; i++) {
             sum += getLong(table.spill(slot(i), 0));
@@ -182,20 +195,11 @@ public final class BurstLookup {
         touched = sum;
     }
 
-    /** One key in thirty. Here its misses overlap with those of the records ({@code lookup}, 1M). */
-    private void guessAgain(long doubtful) {
-        for (long rest = doubtful; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            putInt(slots + 4L * i, table.guess(key(i), hashes[i]));
-        }
-    }
-
     /** Which guesses are not live, or hold another key. */
     private long wrongGuesses(int count) {
         long wrong = 0;
         for (int i = 0; i < count; i++) {
-            int slot = slot(i);
-            if (Tags.of(getLong(Tags.wordOf(table.tags, slot)), slot) < Tags.FIRST_LIVE) {
+            if (Tags.peek(table.tags, slot(i)) < Tags.FIRST_LIVE) {
                 wrong |= 1L << i;
             }
         }
@@ -232,20 +236,14 @@ public final class BurstLookup {
         return found;
     }
 
-    /** Returns the keys whose hint was right. */
-    private long updateHints(int count, int listed, long right, long found) {
-        long hits = right;
-        for (int n = 0; n < listed; n++) {
-            hits &= ~(1L << unhinted[n]);
-        }
-        hints.record(count, Long.bitCount(hits));
+    private void updateHints(int count, long foundOtherwise) {
+        hints.record(count, Long.bitCount(hinted));
         // A different place each burst, or traffic in a fixed order would leave some keys out for ever.
         int turn = fillTurn += 7;
-        long rest = Long.rotateRight(found & ~hits, turn);
+        long rest = Long.rotateRight(foundOtherwise, turn);
         for (int fills = hints.fillsThisBurst(); rest != 0 && fills > 0; fills--, rest &= rest - 1) {
             int i = (Long.numberOfTrailingZeros(rest) + turn) & (CAPACITY - 1);
             hints.remember(hashes[i], slot(i));
         }
-        return hits;
     }
 }

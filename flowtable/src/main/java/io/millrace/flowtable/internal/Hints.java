@@ -11,8 +11,8 @@ import io.millrace.hash.internal.Scratch;
  *  | the low half of the key's hash | slot |
  * </pre>
  *
- * The L1 has to earn its place. Once it is warm, only two misses a burst are remembered, so that mice seldom displace
- * elephants; and while under half of the packets hit, it is skipped for all but one burst in {@link #RESTING_BURSTS}.
+ * The L1 has to earn its place. While it is in use, only two misses a burst are remembered, so that mice seldom displace
+ * elephants; and while under two thirds of the packets hit, it is skipped for all but one burst in {@link #RESTING_BURSTS}.
  */
 final class Hints {
     /** For the benchmarks, which measure what the L1 is worth. */
@@ -20,7 +20,7 @@ final class Hints {
 
     private static final int INDEX_BITS = 11;
     private static final int FILLS_PER_BURST = 2;
-    private static final int RESTING_BURSTS = 16;
+    private static final int RESTING_BURSTS = 64;
     private static final int SAMPLE_PACKETS = 1024;
 
     private final Scratch memory = new Scratch(Long.BYTES << INDEX_BITS);
@@ -57,7 +57,7 @@ final class Hints {
     }
 
     int fillsThisBurst() {
-        return warm ? FILLS_PER_BURST : BurstLookup.CAPACITY;
+        return warm && !resting ? FILLS_PER_BURST : BurstLookup.CAPACITY;
     }
 
     void record(int packets, int hits) {
@@ -65,7 +65,7 @@ final class Hints {
         sampledHits += hits;
         if (sampled >= SAMPLE_PACKETS) {
             warm = true;
-            resting = 2 * sampledHits < sampled;
+            resting = 3 * sampledHits < 2 * sampled;
             sampled = 0;
             sampledHits = 0;
         }

@@ -23,7 +23,7 @@ public final class Table {
     public static final int NONE = -1;
     public static final int MAX_ENTRIES = 1 << 30;
 
-    /** When full, 1 entry in 25 then lies outside its own set. */
+    /** When full, 1 entry in 16 then lies outside its own set. */
     private static final double LOAD = 0.72;
     /** Slots that one thread may have claimed, or removed and not yet freed. */
     private static final int SLACK_PER_THREAD = 512;
@@ -47,8 +47,8 @@ public final class Table {
         this.layout = layout;
         sets = (int) (entries / LOAD + (long) threads * SLACK_PER_THREAD) / Tags.WAYS + 1;
         slots = sets * Tags.WAYS;
-        // A burst guesses up to two sets past the last; those tags stay free, and their records unwritten.
-        long guessable = slots + 2L * Tags.WAYS;
+        // A burst guesses a few sets past the last; those tags stay free, and their records unwritten.
+        long guessable = slots + (long) SETS_GUESSED * Tags.WAYS;
         tags = arena.reserveZeroed(guessable);
         overflow = arena.reserveZeroed(sets + (long) Integer.BYTES);
         records = arena.reserve(guessable * layout.recordBytes());
@@ -112,30 +112,21 @@ public final class Table {
         return KeyHash.finish(sum);
     }
 
-    /**
-     * A slot near a key's set that seems to hold it, or else the one that it would take. Nothing protects what this reads,
-     * so it is only a guess. It does not branch on a record, so the CPU need not wait for one before it asks for the next.
-     */
-    int guess(long key, long hash) {
-        int home = homeSet(hash, sets);
-        int best = vacancy(home);
-        for (int set = home; set < Math.min(home + SETS_GUESSED, sets); set++) {
-            long word = Memory.getLong(tags + (long) set * Tags.WAYS);
-            for (long ways = Tags.ways(word, tagOf(hash)); ways != 0; ways &= ways - 1) {
-                int slot = set * Tags.WAYS + Tags.firstWay(ways);
-                long difference = headsDiffer(record(slot), key);
-                best ^= (best ^ slot) & (int) ~((difference | -difference) >> 63);
-            }
+    /** Which slots of a set and the three after it have a tag, a bit each. Only a guess: nothing protects the reads. */
+    int matchesFrom(int firstSlot, int tag) {
+        int matches = 0;
+        for (int way = 0; way < SETS_GUESSED * Tags.WAYS; way += Tags.WAYS) {
+            matches |= Tags.asBits(Tags.ways(Memory.getLong(tags + firstSlot + way), tag)) << way;
         }
-        return best;
+        return matches;
     }
 
     /** The first free slot of a set or the next, or some slot. */
-    private int vacancy(int set) {
-        long word = tags + (long) set * Tags.WAYS;
+    int vacancy(int firstSlot) {
+        long word = tags + firstSlot;
         int way = Tags.firstWay(Tags.ways(Memory.getLong(word), Tags.FREE));
         int wayInNext = Tags.firstWay(Tags.ways(Memory.getLong(word + Tags.WAYS), Tags.FREE));
-        return set * Tags.WAYS + way + (wayInNext & -(way >>> 3));
+        return firstSlot + way + (wayInNext & -(way >>> 3));
     }
 
     // An atomic operation waits for every miss before it, so a series of them takes its misses one by one. These plain
@@ -155,7 +146,7 @@ public final class Table {
 
     /** Reads the record that an insert would take. */
     public long touchVacancy(long hash) {
-        return Memory.getLong(record(vacancy(homeSet(hash, sets))));
+        return Memory.getLong(record(vacancy(homeSet(hash, sets) * Tags.WAYS)));
     }
 
     /** 0 if two keys have the same first two words. */
@@ -203,9 +194,5 @@ public final class Table {
 
     static int homeSet(long hash, int sets) {
         return (int) ((hash >>> 32) * sets >>> 32);
-    }
-
-    static int tagOf(long hash) {
-        return Math.max(Tags.FIRST_LIVE, (int) hash >>> 24);
     }
 }

@@ -1,6 +1,8 @@
 package io.millrace.flowtable.internal;
 
 import io.millrace.hash.internal.Memory;
+import java.nio.ByteOrder;
+import java.util.stream.IntStream;
 
 /**
  * A set's eight ways as one word, a byte each. The byte is both the slot's state and, once it is live, a filter on its
@@ -30,7 +32,17 @@ final class Tags {
     private static final long ONES = 0x0101010101010101L;
     private static final long LOW_BITS = 0x7f7f7f7f7f7f7f7fL;
 
+    private static final int BYTE_OF_WAY_0 = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN ? 0 : WAYS - 1;
+    /** By a hash's tag byte. One load, where computing it takes eight instructions. */
+    private static final long[] IN_EVERY_WAY = IntStream.range(0, 256)
+            .mapToLong(value -> ofHash((long) value << 24) * ONES)
+            .toArray();
+
     private Tags() {}
+
+    static int ofHash(long hash) {
+        return Math.max(FIRST_LIVE, (int) hash >>> 24);
+    }
 
     /** The top bit of each way that holds {@code tag}. */
     static long ways(long word, int tag) {
@@ -43,13 +55,14 @@ final class Tags {
         return Long.numberOfTrailingZeros(ways) >>> 3;
     }
 
-    static long inEveryWay(int tag) {
-        return tag * ONES;
+    /** Gathers the ways' top bits into one byte. */
+    static int asBits(long ways) {
+        return (int) ((ways >>> 7) * 0x0102040810204080L >>> 56);
     }
 
     /** As {@link #ways} in fewer steps, for a guess: a borrow may add ways, but only after the first true one. */
-    static long likelyWays(long word, long tagInEveryWay) {
-        long difference = word ^ tagInEveryWay;
+    static long likelyWays(long word, long hash) {
+        long difference = word ^ IN_EVERY_WAY[(int) hash >>> 24];
         return difference - ONES & ~difference & ONES << 7;
     }
 
@@ -59,6 +72,11 @@ final class Tags {
 
     static int of(long word, int slot) {
         return (int) (word >>> (slot << 3)) & 0xff; // the shift counts modulo 64, which picks the way
+    }
+
+    /** A plain read, for a caller that fences. */
+    static int peek(long tags, int slot) {
+        return Memory.u8(tags + (slot ^ BYTE_OF_WAY_0));
     }
 
     static int read(long tags, int slot) {
