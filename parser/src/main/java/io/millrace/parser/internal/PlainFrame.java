@@ -37,7 +37,9 @@ public final class PlainFrame {
         // With the TTL masked out, anything but the bare protocol is a fragment.
         int proto = i32(frame + IP + Wire.IPV4_FRAGMENT) & (FRAGMENT_BITS | 0xff);
         if (payload > length - TRANSPORT
-                || !(proto == Wire.TCP ? isSoundTcp(frame, payload) : proto == Wire.UDP && isPlainUdp(frame, payload))) {
+                || !(proto == Wire.TCP
+                        ? isSoundTcp(frame, payload)
+                        : proto == Wire.UDP && isPlainUdp(frame, payload))) {
             return false;
         }
         putLong(key, Keys.plainHead(i32(frame + TRANSPORT), proto, ingress));
@@ -47,10 +49,6 @@ public final class PlainFrame {
 
     public static boolean isTcp(long frame) {
         return u8(frame + IP + Wire.IPV4_PROTO) == Wire.TCP;
-    }
-
-    public static boolean opensOrCloses(long frame) {
-        return isTcp(frame) && (u8(frame + TRANSPORT + Wire.TCP_FLAGS) & (Wire.SYN | Wire.FIN | Wire.RST)) != 0;
     }
 
     public static boolean isOnLastHop(long frame) {

@@ -16,7 +16,6 @@ import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.PlainFrame;
-import io.millrace.parser.internal.TupleStack;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -32,14 +31,14 @@ final class FastPath {
     private final Lane lane;
     private final Plans plans;
     private final BurstLookup lookup;
+    private final Prefetcher prefetcher;
     private final PlainPath plainPath;
     private final Tracking tracking;
     private final Executor executor;
     private final SlowPath slowPath;
     private final Dispatcher dispatcher;
     private final Packet[] packets = new Packet[Burst.MAX_CAPACITY];
-    private final TupleStack newcomer = new TupleStack();
-    private final long[] mappingHashes = new long[Burst.MAX_CAPACITY];
+    private final long[] starts = new long[Burst.MAX_CAPACITY];
 
     // A bit for each packet of the burst in hand.
     private long parsed;
@@ -54,7 +53,8 @@ final class FastPath {
         this.dispatcher = dispatcher;
         plans = lane.core.plans;
         lookup = new BurstLookup(lane.access, lane.fullKeys);
-        plainPath = new PlainPath(lane, lookup, tracking, executor);
+        prefetcher = new Prefetcher(lane, lookup, starts, packets);
+        plainPath = new PlainPath(lane, lookup, starts, prefetcher, tracking, executor);
         Arrays.setAll(packets, i -> new Packet());
     }
 
@@ -63,10 +63,7 @@ final class FastPath {
         missed = settled = 0;
         writeKeys(frames.first, count);
         long found = lookup.lookUp(count);
-        long unknown = ~found & ~parsed & (count == 0 ? 0 : -1L >>> -count);
-        if (Long.bitCount(unknown) > 1 && lane.core.nat.size() > 0) {
-            touchMappings(unknown);
-        }
+        prefetcher.begin(found, ~found & BurstLookup.firstBits(count), parsed);
         plainPath.begin(frames.first, found & ~parsed);
         for (int i = 0; i < count; ) {
             lane.advanceTo(frames.time(i));
@@ -96,11 +93,10 @@ final class FastPath {
     }
 
     private void writeKeys(long first, int count) {
-        long[] frames = plainPath.frames;
         long others = 0;
         for (int i = 0; i < count; i++) {
             long descriptor = first + (long) i * Descriptor.BYTES;
-            frames[i] = Descriptor.address(descriptor);
+            starts[i] = Descriptor.address(descriptor);
             if (!PlainFrame.writeKey(descriptor, lookup.keys + (long) i * KEY_BYTES)) {
                 others |= 1L << i;
             }
@@ -121,20 +117,6 @@ final class FastPath {
         }
     }
 
-    /** New connections from a port are likely to need NAT mappings ({@code connections}). */
-    private void touchMappings(long newcomers) {
-        int count = 0;
-        for (long rest = newcomers; rest != 0; rest &= rest - 1) {
-            long key = lookup.key(Long.numberOfTrailingZeros(rest));
-            int ingress = Keys.ingress(Memory.getLong(key));
-            if (ingress != lane.core.ports.uplinkId) {
-                newcomer.readKey(key);
-                mappingHashes[count++] = lane.mappings.hashOf(ingress, newcomer.outermost());
-            }
-        }
-        lane.touched = lane.mappings.touchAll(mappingHashes, count);
-    }
-
     /** Any other packet: by the interpreter if it is an ordinary hit, and else by the slow path. */
     private void finish(long descriptor, int i, int slot) {
         boolean plain = (parsed >>> i & 1) == 0;
@@ -146,6 +128,9 @@ final class FastPath {
             slowPath.hit = true;
             result = dispatcher.turnRound(packet, executor.run(plan, packet, slot));
         } else {
+            if (slot != NONE) {
+                prefetcher.connections(i);
+            }
             result = dispatcher.dispatch(packet, Descriptor.port(descriptor), slot);
         }
         executor.plainFrame = 0;

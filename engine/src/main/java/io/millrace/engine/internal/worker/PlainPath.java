@@ -2,7 +2,6 @@ package io.millrace.engine.internal.worker;
 
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Policer;
-import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.flowtable.internal.BurstLookup;
 import io.millrace.hash.internal.Memory;
@@ -18,20 +17,20 @@ import io.millrace.vm.internal.RewriteAndWrap;
 /**
  * Forwards {@link PlainFrame}s that hit a flow with a fused program, which is most traffic, without ever parsing them.
  *
- * <p>It works on runs of packets that share a plan: first it notes them all in their flows, and then it edits them all.
- * Each loop so has one plan's constants, few live values and no calls, and the JIT compiler keeps it in registers. One
- * loop that did everything took half as long again ({@code nat}, 1,024 flows).
+ * <p>It works on runs of packets that share a plan, with a short loop for each stage. A loop so has one plan's constants
+ * and few live values, and the JIT compiler keeps it in registers; one loop that did everything spilled them, and was
+ * much slower ({@code nat}, 1,024 flows). A fused program has no effect on any connection, so the order of the packets
+ * matters only within a stage.
  */
 final class PlainPath {
-    /** Where each packet of the burst in hand starts. */
-    final long[] frames = new long[BurstLookup.CAPACITY];
-
     private final Lane lane;
     private final BurstLookup lookup;
     private final Tracking tracking;
     private final Executor executor;
     private final Packet packet = new Packet();
     private final Scratch operands = new Scratch(FlowRecord.MAX_OPERAND_BYTES);
+    private final Prefetcher prefetcher;
+    private final long[] frames;
     private final long[] flows;
 
     /** The first descriptor of the burst in hand. */
@@ -39,13 +38,15 @@ final class PlainPath {
     /** Which of its packets are plain and have a flow, a bit each. */
     private long hits;
 
-    private boolean peersTouched;
     /** Which of them the interpreter took after all, and so have been counted already. */
     long settled;
 
-    PlainPath(Lane lane, BurstLookup lookup, Tracking tracking, Executor executor) {
+    PlainPath(
+            Lane lane, BurstLookup lookup, long[] frames, Prefetcher prefetcher, Tracking tracking, Executor executor) {
         this.lane = lane;
         this.lookup = lookup;
+        this.frames = frames;
+        this.prefetcher = prefetcher;
         this.tracking = tracking;
         this.executor = executor;
         flows = lookup.records;
@@ -54,14 +55,15 @@ final class PlainPath {
     void begin(long firstDescriptor, long plainHits) {
         descriptors = firstDescriptor;
         hits = plainHits;
-        peersTouched = false;
         settled = 0;
     }
 
     /** Forwards a run that starts at {@code from} and ends by {@code limit}, and returns its end. It may be empty. */
     int forward(int from, int limit) {
         int last = Math.min(limit, from + Long.numberOfTrailingZeros(~(hits >>> from)));
-        Plan plan = last == from || PlainFrame.opensOrCloses(frames[from])
+        Plan plan = last == from
+                        || (PlainFrame.isTcp(frames[from])
+                                && Tracking.opensOrCloses(frames[from] + PlainFrame.TRANSPORT))
                 ? null
                 : lane.core.plans.current(FlowRecord.planId(flows[from]));
         if (plan == null || (plan.rewrite == null && plan.wrap == null)) {
@@ -128,9 +130,7 @@ final class PlainPath {
     }
 
     private boolean trackWithPeer(int i, Plan plan) {
-        if (!peersTouched) {
-            touchPeers(i);
-        }
+        prefetcher.connections(i);
         int segmentBytes = PlainFrame.transportBytes(frames[i]);
         return tracking.trackOrdinary(flows[i], plan, frames[i] + PlainFrame.TRANSPORT, segmentBytes, segmentBytes);
     }
@@ -142,30 +142,6 @@ final class PlainPath {
             tracking.count(flows[i], Descriptor.wireLength(descriptor(i)), now);
             Descriptor.setResult(descriptor(i), result);
         }
-    }
-
-    /** Fetches together what the burst's segments with new acks will need one by one ({@code conversation}). */
-    private void touchPeers(int from) {
-        peersTouched = true;
-        long wanted = 0;
-        for (long rest = hits >>> from << from; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            long frame = frames[i];
-            if (PlainFrame.isTcp(frame)
-                    && Memory.i32(frame + PlainFrame.TRANSPORT + Wire.TCP_ACK)
-                            != Side.highestAck(FlowRecord.tcpSide(flows[i]))) {
-                wanted |= 1L << i;
-            }
-        }
-        long sum = 0;
-        for (long rest = wanted; rest != 0; rest &= rest - 1) {
-            sum += ConnectionRecord.flow(lane.connections.of(flows[Long.numberOfTrailingZeros(rest)]), false);
-        }
-        for (long rest = wanted; rest != 0; rest &= rest - 1) {
-            long flow = flows[Long.numberOfTrailingZeros(rest)];
-            sum += FlowRecord.keyHead(lane.connections.flow(lane.connections.of(flow), !FlowRecord.isReply(flow)));
-        }
-        lane.touched = sum;
     }
 
     /** A run comes at one moment, so it conforms as a whole exactly when each packet would: one charge does for all. */
@@ -185,7 +161,7 @@ final class PlainPath {
 
     private void wrap(Plan plan, RewriteAndWrap wrap, int from, int end) {
         long sum = 0;
-        for (int i = from; plan.operandBytes > Long.BYTES && i < end; i++) {
+        for (int i = from; plan.operandBytes > Long.BYTES && i < end; i++) { // their misses together (nat-vxlan)
             sum += Memory.getLong(FlowRecord.moreOperands(lane.flows, lookup.slot(i)));
         }
         lane.touched = sum;

@@ -28,6 +28,10 @@ final class Tracking {
         return group.proto == Wire.TCP && group.l4 != Group.ABSENT;
     }
 
+    static boolean opensOrCloses(long tcpHeader) {
+        return (Memory.u8(tcpHeader + Wire.TCP_FLAGS) & CONTROL_FLAGS) != 0;
+    }
+
     void count(long flow, int bytes, long now) {
         if (FlowRecord.isCountFull(flow)) {
             ConnectionRecord.addCounts(
@@ -40,8 +44,7 @@ final class Tracking {
     /** Tracks a segment that is no SYN, FIN or RST and is to be forwarded. For any other, false, with nothing changed. */
     boolean trackOrdinary(long flow, Plan plan, long header, int capturedBytes, int segmentBytes) {
         return Side.advance(FlowRecord.tcpSide(flow), header, segmentBytes)
-                || ((Memory.u8(header + Wire.TCP_FLAGS) & CONTROL_FLAGS) == 0
-                        && track(flow, plan, header, capturedBytes, segmentBytes));
+                || (!opensOrCloses(header) && track(flow, plan, header, capturedBytes, segmentBytes));
     }
 
     /** Notes any packet of the flow, and copies a SYN, FIN or RST. False if a strict port drops it. */
@@ -56,7 +59,7 @@ final class Tracking {
             if (inner.moreFragments) {
                 Tracker.stopEnforcing(ConnectionRecord.tcp(connections.of(flow)));
             }
-            if ((Memory.u8(header + Wire.TCP_FLAGS) & CONTROL_FLAGS) != 0) {
+            if (opensOrCloses(header)) {
                 duplicate(flow, plan, packet);
             }
         }

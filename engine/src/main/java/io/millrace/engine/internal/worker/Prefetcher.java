@@ -1,0 +1,117 @@
+package io.millrace.engine.internal.worker;
+
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.flowtable.internal.BurstLookup;
+import io.millrace.hash.internal.Memory;
+import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.PlainFrame;
+import io.millrace.parser.internal.TupleStack;
+import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.internal.Side;
+
+/**
+ * Reads ahead, for a whole burst, what its less ordinary packets would otherwise each wait for in turn. It changes
+ * nothing. Each method names the benchmark that earns it.
+ */
+final class Prefetcher {
+    private final Lane lane;
+    private final BurstLookup lookup;
+    private final long[] frames;
+    private final Packet[] packets;
+    private final TupleStack newcomer = new TupleStack();
+    private final long[] mappingHashes = new long[BurstLookup.CAPACITY];
+
+    // A bit for each packet of the burst in hand.
+    private long parsed;
+    private long connectionsPending;
+
+    Prefetcher(Lane lane, BurstLookup lookup, long[] frames, Packet[] packets) {
+        this.lane = lane;
+        this.lookup = lookup;
+        this.frames = frames;
+        this.packets = packets;
+    }
+
+    void begin(long found, long missing, long parsedPackets) {
+        parsed = parsedPackets;
+        connectionsPending = found;
+        if (Long.bitCount(missing & ~parsed) > 1 && lane.core.nat.size() > 0) {
+            mappings(missing & ~parsed);
+        }
+        if ((found & parsed) != 0) {
+            operands(found & parsed);
+            connections(0);
+        }
+    }
+
+    /** The connection and the other flow, once a burst, for the packets from here on that need them ({@code conversation}). */
+    void connections(int from) {
+        long wanted = 0;
+        for (long rest = connectionsPending >>> from << from; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            wanted |= needsConnection(i) ? 1L << i : 0;
+        }
+        connectionsPending = 0;
+        long sum = 0;
+        for (long rest = wanted; rest != 0; rest &= rest - 1) {
+            sum += ConnectionRecord.created(lane.connections.of(flow(rest)));
+        }
+        for (long rest = wanted; rest != 0; rest &= rest - 1) {
+            sum += FlowRecord.keyHead(
+                    lane.connections.flow(lane.connections.of(flow(rest)), !FlowRecord.isReply(flow(rest))));
+        }
+        lane.touched = sum;
+    }
+
+    /** The operands that spill ({@code nat-ipv6}). */
+    private void operands(long hits) {
+        long wanted = 0;
+        for (long rest = hits; rest != 0; rest &= rest - 1) {
+            Plan plan = lane.core.plans.last(FlowRecord.planId(flow(rest)));
+            wanted |= plan != null && plan.operandBytes > Long.BYTES ? Long.lowestOneBit(rest) : 0;
+        }
+        long sum = 0;
+        for (long rest = wanted; rest != 0; rest &= rest - 1) {
+            sum += Memory.getLong(FlowRecord.moreOperands(lane.flows, lookup.slot(Long.numberOfTrailingZeros(rest))));
+        }
+        lane.touched = sum;
+    }
+
+    /** New connections from a port are likely to need NAT mappings ({@code connections}). */
+    private void mappings(long newcomers) {
+        int count = 0;
+        for (long rest = newcomers; rest != 0; rest &= rest - 1) {
+            long key = lookup.key(Long.numberOfTrailingZeros(rest));
+            int ingress = Keys.ingress(Memory.getLong(key));
+            if (ingress != lane.core.ports.uplinkId) {
+                newcomer.readKey(key);
+                mappingHashes[count++] = lane.mappings.hashOf(ingress, newcomer.outermost());
+            }
+        }
+        lane.touched = lane.mappings.touchAll(mappingHashes, count);
+    }
+
+    /** Whether its plan is stale, or it is a segment that opens, closes or acknowledges something new. */
+    private boolean needsConnection(int i) {
+        long flow = lookup.records[i];
+        if (lane.core.plans.current(FlowRecord.planId(flow)) == null) {
+            return true;
+        }
+        if (Keys.proto(FlowRecord.keyHead(flow)) != Wire.TCP) {
+            return false;
+        }
+        Group inner = (parsed >>> i & 1) != 0 ? packets[i].innermost() : null;
+        long header = frames[i] + (inner == null ? PlainFrame.TRANSPORT : inner.l4);
+        return Tracking.opensOrCloses(header)
+                || Memory.i32(header + Wire.TCP_ACK) != Side.highestAck(FlowRecord.tcpSide(flow));
+    }
+
+    /** The flow of the first packet in a set. */
+    private long flow(long packetBits) {
+        return lookup.records[Long.numberOfTrailingZeros(packetBits)];
+    }
+}
