@@ -6,7 +6,7 @@ import io.millrace.policy.Acl;
 
 /** Established traffic in which one packet of each burst is a SYN that nobody answers, and one such expires each poll. */
 final class Churn implements Workload {
-    /** The gateway's clock ticks once a burst, so this many wait to expire. */
+    /** The clock runs fast enough that about this many wait to expire. */
     private static final int WAITING = 65_536;
 
     private static final int CLIENTS = 1 << 21;

@@ -22,4 +22,8 @@ final class Draws {
     static int port(int flow) {
         return 20_000 + (flow & 63);
     }
+
+    static int flow(int address, int port) {
+        return address - address(0) << 6 | port - port(0);
+    }
 }

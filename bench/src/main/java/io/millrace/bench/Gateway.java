@@ -15,6 +15,8 @@ final class Gateway implements AutoCloseable {
 
     static final Layer HOP = Microcode.of("dec_ttl", "dec_ttl");
 
+    private static final long NANOS_PER_BURST = 1000;
+
     final Engine engine;
     final Worker worker;
     final Slots slots = new Slots();
@@ -92,7 +94,7 @@ final class Gateway implements AutoCloseable {
     }
 
     void process() {
-        worker.process(slots.burst, ++now);
+        worker.process(slots.burst, now += NANOS_PER_BURST);
         slots.requireForwarded();
     }
 

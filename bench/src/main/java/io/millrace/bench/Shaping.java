@@ -27,7 +27,9 @@ final class Shaping implements Workload {
     private int next;
 
     Shaping(int flows) {
-        Shaper shaper = Shaper.out(8L * IP_BYTES * PACKETS_PER_SECOND, 2L * IP_BYTES).per(Per.CONNECTION).queue(2L * IP_BYTES);
+        Shaper shaper = Shaper.out(8L * IP_BYTES * PACKETS_PER_SECOND, 2L * IP_BYTES)
+                .per(Per.CONNECTION)
+                .queue(2L * IP_BYTES);
         // The shapers' buffer is sized by the limit of connections.
         gateway = new Gateway(Gateway.engine(4 * flows).build(), Shape.IPV4);
         gateway.establish(flows);
@@ -45,7 +47,10 @@ final class Shaping implements Workload {
         long bursts = runFor(simulatedSeconds);
         double rate = bursts * BURST * 1e3 / (System.nanoTime() - start);
         double due = PACKETS_PER_SECOND * (bursts * nanosPerBurst / 1e9);
-        double worst = Arrays.stream(sent).mapToDouble(count -> Math.abs(count - due) / due).max().orElseThrow();
+        double worst = Arrays.stream(sent)
+                .mapToDouble(count -> Math.abs(count - due) / due)
+                .max()
+                .orElseThrow();
         return "worst-error-percent %.3f rate %.2f".formatted(100 * worst, rate);
     }
 

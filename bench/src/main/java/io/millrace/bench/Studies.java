@@ -34,6 +34,7 @@ final class Studies {
             "churn", (flows, seconds) -> latency(new Churn(flows), seconds),
             "rules", (flows, seconds) -> rules(flows, seconds, false),
             "reloads", (flows, seconds) -> rules(flows, seconds, true),
+            "shaper-accuracy", Studies::shaperAccuracy,
             "memory", (flows, seconds) -> memory(Workloads::nat, flows),
             "memory-full-key", (flows, seconds) -> memory(Workloads::natWithFullKeys, flows),
             "start-up", Studies::startUp);
@@ -96,6 +97,12 @@ final class Studies {
                             : match.dst("198.51." + (90 + rule / 256) + "." + rule % 256));
         }
         return acl.build();
+    }
+
+    private static String shaperAccuracy(int flows, double simulatedSeconds) {
+        try (Shaping shaping = new Shaping(flows)) {
+            return shaping.measure(simulatedSeconds);
+        }
     }
 
     private static String latency(Workload workload, double seconds) {

@@ -5,7 +5,10 @@ import static io.millrace.bench.Gateway.SNAT;
 
 import io.millrace.engine.Engine;
 import io.millrace.parser.KeyProfile;
+import io.millrace.parser.TunnelType;
+import io.millrace.policy.Meter;
 import io.millrace.policy.Snat;
+import io.millrace.policy.Tunnel;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -24,6 +27,12 @@ final class Workloads {
         all.put(
                 "nat-ipv6",
                 flows -> uniform(Gateway.engine(flows, Snat.to("fd00::cb00:7100/122"), HOP), Shape.IPV6, flows));
+        all.put("nat-vxlan", Workloads::natInVxlan);
+        all.put(
+                "nat-metered",
+                flows -> uniform(
+                        Gateway.engine(flows, Meter.out(100_000_000_000L, 1 << 20), SNAT, HOP), Shape.IPV4, flows));
+        all.put("shaped", Shaping::new);
         all.put("three-groups", flows -> uniform(Gateway.engine(flows), Shape.THREE_GROUPS, flows));
         all.put("conversation", Conversation::new);
         all.put("transfer", flows -> new Transfer());
@@ -51,6 +60,22 @@ final class Workloads {
 
     static Forwarding natWithFullKeys(int flows) {
         return uniform(Gateway.engine(flows, SNAT, HOP).keyProfile(KeyProfile.FULL), Shape.IPV4, flows);
+    }
+
+    /** The tunnel comes after the handshakes, which so need no wrapped replies. One packet then renews each flow. */
+    private static Forwarding natInVxlan(int flows) {
+        Gateway gateway = new Gateway(Gateway.engine(flows, SNAT, HOP).build(), Shape.IPV4);
+        gateway.establish(flows);
+        Tunnel tunnel = Tunnel.builder(TunnelType.VXLAN, 100, "192.0.2.1")
+                .macs("02:00:00:00:01:01", "02:00:00:00:01:fe")
+                .peer("198.51.100.0/24", "192.0.2.2")
+                .build();
+        gateway.lan.replace(SNAT, HOP, tunnel);
+        Template ack = Template.of(Shape.IPV4, true, "A", 1, 1);
+        for (int first = 0; first < flows; first += Workload.BURST) {
+            gateway.sendOut(ack, first, Math.min(Workload.BURST, flows - first));
+        }
+        return new Forwarding(gateway, Shape.IPV4, 0, flows, false);
     }
 
     private static Forwarding uniform(Engine.Builder engine, Shape shape, int flows) {
