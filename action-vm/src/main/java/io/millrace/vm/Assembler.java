@@ -111,12 +111,14 @@ final class Assembler {
     }
 
     private static Instruction translation(Field family, Words words) {
-        Clauses clauses = new Clauses(words, "src", "dst", "prefix");
+        Clauses clauses = new Clauses(words, "src", "dst", "prefix", "mtu");
+        String mtu = clauses.optional("mtu");
         return Literals.translation(
                 family,
                 Words.valueOf(clauses.required("src")),
                 Words.valueOf(clauses.required("dst")),
-                clauses.optional("prefix"));
+                clauses.optional("prefix"),
+                mtu == null ? Instruction.Translate.NO_MTU : (int) Literals.number("mtu", mtu, 0xffff));
     }
 
     private static Condition condition(Words words) {

@@ -77,9 +77,13 @@ final class Literals {
         return new Compare(negated, slot, Source.prefixMask(bits, length), Relation.EQUAL, network);
     }
 
-    static Instruction translation(Field family, Value source, Value destination, @Nullable String prefix) {
+    static Instruction translation(Field family, Value source, Value destination, @Nullable String prefix, int mtu) {
         return new Instruction.Translate(
-                family, source.as(family), destination.as(family), prefix == null ? null : translationPrefix(prefix));
+                family,
+                source.as(family),
+                destination.as(family),
+                prefix == null ? null : translationPrefix(prefix),
+                mtu);
     }
 
     private static TranslationPrefix translationPrefix(String text) {

@@ -230,12 +230,22 @@ public final class Program {
          * @param prefix an RFC 6052 prefix that gives the address of a router that sent an ICMP error, or null
          */
         public Builder toIpv4(Value source, Value destination, @Nullable String prefix) {
-            return add(() -> Literals.translation(Field.IPV4_SRC, source, destination, prefix));
+            return toIpv4(source, destination, prefix, Instruction.Translate.NO_MTU);
+        }
+
+        /** As the other form, and a translated "too big" promises no more than the IPv6 side's MTU allows. */
+        public Builder toIpv4(Value source, Value destination, @Nullable String prefix, int ipv6Mtu) {
+            return add(() -> Literals.translation(Field.IPV4_SRC, source, destination, prefix, ipv6Mtu));
         }
 
         /** The reverse of {@link #toIpv4}. It needs up to 48 bytes of headroom. */
         public Builder toIpv6(Value source, Value destination, @Nullable String prefix) {
-            return add(() -> Literals.translation(Field.IPV6_SRC, source, destination, prefix));
+            return toIpv6(source, destination, prefix, Instruction.Translate.NO_MTU);
+        }
+
+        /** As the other form, and a translated "too big" promises no more than the IPv6 side's MTU. */
+        public Builder toIpv6(Value source, Value destination, @Nullable String prefix, int ipv6Mtu) {
+            return add(() -> Literals.translation(Field.IPV6_SRC, source, destination, prefix, ipv6Mtu));
         }
 
         /** Opens a block that runs only if the condition holds. {@link #end} closes it. */

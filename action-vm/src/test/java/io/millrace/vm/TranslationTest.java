@@ -13,6 +13,7 @@ import static io.millrace.vm.Run.SERVER;
 import static io.millrace.vm.Run.hex;
 import static io.millrace.vm.Run.patched;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.parser.DropReason;
 import io.millrace.testkit.Dissection;
@@ -230,5 +231,28 @@ class TranslationTest {
                 .toIpv4(Value.of("198.51.100.7"), Value.of("10.0.0.5"), prefix)
                 .build();
         assertThat(Dissection.of(new Run(back).forwarded(v6)).source()).isEqualTo("192.0.2.33");
+    }
+
+    @Test
+    void anMtuIsKeptByTheTextAndTheBuilderIfIpv6AllowsIt() {
+        Program built = Program.builder()
+                .toIpv6(Value.operand(0), Value.operand(16), null, 1500)
+                .toIpv4(Value.operand(0), Value.operand(4), null, 1280)
+                .build();
+
+        assertThat(built.disassemble()).contains("to_ipv6 src $0 dst $16 mtu 1500", "to_ipv4 src $0 dst $4 mtu 1280");
+        assertThat(Program.assemble(built.disassemble())).isEqualTo(built);
+        assertThatThrownBy(() -> Program.assemble("to_ipv4 src $0 dst $4 mtu 1279"))
+                .hasMessageContaining("1280 to 65535");
+    }
+
+    @Test
+    void udpOverIpv6WithoutAChecksumIsNotMadeValidUnlessItIsATunnels() {
+        toIpv4.drops(udp(SERVER_AS_6, HOST6).noChecksum(), DropReason.BAD_TRANSPORT_HEADER);
+
+        Frame tunnelled = udp(HOST, SERVER)
+                .inVxlan("2001:db8:64::c633:6407", "fd00::5", 7)
+                .noChecksum();
+        assertThat(Dissection.of(toIpv4.forwarded(tunnelled)).source()).startsWith("198.51.100.7");
     }
 }

@@ -158,6 +158,23 @@ class TunnelTest {
     }
 
     @Test
+    void geneveIsDroppedIfItHasAChecksumAndThatIsWrong() {
+        byte[] sound = Run.of("wrap geneve id 7 src 2001:db8::1 dst 2001:db8::2 src_mac 02:00:00:00:01:01"
+                        + " dst_mac 02:00:00:00:01:fe")
+                .forwarded(inner);
+        int checksum = 14 + 40 + 6;
+        byte[] otherVni = patched(sound, checksum + 6, "000008");
+        byte[] unsummed = Run.of("wrap geneve id 7" + ENDS).forwarded(inner);
+
+        Run unwrap = Run.of("unwrap geneve");
+        assertThat(unwrap.forwarded(sound)).isEqualTo(inner.bytes());
+        unwrap.drops(otherVni, DropReason.BAD_TRANSPORT_HEADER);
+        unwrap.drops(patched(unsummed, TUNNEL_HEADER - 2, "0001"), DropReason.BAD_TRANSPORT_HEADER);
+        assertThat(unwrap.forwarded(patched(otherVni, checksum, "0000"))).isEqualTo(inner.bytes());
+        assertThat(unwrap.cutTo(sound.length - 1).forwarded(sound)).hasSize(inner.bytes().length - 1);
+    }
+
+    @Test
     void theBuilderWritesTheSameTunnelAsTheText() {
         Encapsulation outer = Encapsulation.of(TunnelType.GENEVE, "2001:db8::1", Value.operand(2))
                 .id(7)

@@ -148,6 +148,18 @@ class Nat46Test {
         assertThat(border.out(OUT.payload(1472)).on("wan")).hasSize(2);
     }
 
+    @ParameterizedTest
+    @CsvSource({"9000, 1500, 1480", "1400, 1420, 1380"})
+    void aTranslatedTooBigPromisesNoMoreThanTheMtu(int reported, int asIpv6, int asIpv4) {
+        border.start(nat46().mtu(1500).build());
+
+        Frame outward = icmpError(HOST, REMOTE, 3, 4, reported, IN_AS_4.ipBytes());
+        Frame inward = icmpError(REMOTE_AS_6, HOST_AS_6, 2, 0, reported, OUT_AS_6.ipBytes());
+
+        assertThat(border.out(outward).only("wan").restOfHeader()).isEqualTo(asIpv6);
+        assertThat(border.in(inward).only("lan").restOfHeader()).isEqualTo(asIpv4);
+    }
+
     @Test
     void errorsGoToIpv6ByTheTableWithOrWithoutAConnection() {
         int[][] table = { // type, code and rest; then the same in ICMPv6, if there is an equivalent

@@ -15,14 +15,14 @@ final class IcmpMessages {
 
     private IcmpMessages() {}
 
-    /** {@code quotedLength} is the length that an error's quote states. */
-    static long toIpv6(long header, int quotedLength) {
+    /** {@code quotedLength} is the length that an error's quote states, and {@code ipv6Mtu} caps a "too big". */
+    static long toIpv6(long header, int quotedLength, int ipv6Mtu) {
         int code = code(header);
         long rest = rest(header);
         return switch (type(header)) {
             case 8 -> header(128, code, rest); // echo
             case 0 -> header(129, code, rest);
-            case 3 -> unreachableToIpv6(code, (int) rest & 0xffff, quotedLength);
+            case 3 -> unreachableToIpv6(code, (int) rest & 0xffff, quotedLength, ipv6Mtu);
             case 11 -> header(3, code, 0); // time exceeded
             case 12 -> code == 0 || code == 2 ? header(4, 0, pointerToIpv6((int) (rest >>> 24))) : NONE;
             default -> NONE;
@@ -30,14 +30,15 @@ final class IcmpMessages {
     }
 
     /** {@code shrinkage} is how much smaller the quoted packet is as IPv4. */
-    static long toIpv4(long header, int shrinkage) {
+    static long toIpv4(long header, int shrinkage, int ipv6Mtu) {
         int code = code(header);
         long rest = rest(header);
         return switch (type(header)) {
             case 128 -> header(8, code, rest); // echo
             case 129 -> header(0, code, rest);
             case 1 -> unreachableToIpv4(code);
-            case 2 -> header(3, 4, Math.max(MIN_IPV4_MTU, Math.min(rest - shrinkage, Ip.MAX_LENGTH))); // too big
+            case 2 ->
+                header(3, 4, Math.max(MIN_IPV4_MTU, Math.min(Math.min(rest, ipv6Mtu) - shrinkage, Ip.MAX_LENGTH)));
             case 3 -> header(11, code, 0); // time exceeded
             case 4 -> code == 0 ? header(12, 0, (long) pointerToIpv4(rest) << 24) : code == 1 ? header(3, 2, 0) : NONE;
             default -> NONE;
@@ -52,13 +53,14 @@ final class IcmpMessages {
         return type(header) == 1 || type(header) == 3 ? 8 * ((int) (header >>> 24) & 0xff) : 0;
     }
 
-    private static long unreachableToIpv6(int code, int mtu, int quotedLength) {
+    private static long unreachableToIpv6(int code, int mtu, int quotedLength, int ipv6Mtu) {
+        int pathMtu = (mtu != 0 ? mtu : plateauBelow(quotedLength)) + GROWTH;
         return switch (code) {
             case 0, 1, 5, 6, 7, 8, 11, 12 -> header(1, 0, 0); // no route
             case 9, 10, 13, 15 -> header(1, 1, 0); // prohibited
             case 3 -> header(1, 4, 0); // port
             case 2 -> header(4, 1, 6); // protocol: a pointer to the next header
-            case 4 -> header(2, 0, Math.max(Ip.MIN_IPV6_MTU, (mtu != 0 ? mtu : plateauBelow(quotedLength)) + GROWTH));
+            case 4 -> header(2, 0, Math.max(Ip.MIN_IPV6_MTU, Math.min(pathMtu, ipv6Mtu)));
             default -> NONE;
         };
     }

@@ -140,13 +140,19 @@ public interface Instruction {
         }
     }
 
-    /** To the family whose source address is {@code addressField}. */
+    /** To the family whose source address is {@code addressField}. {@code mtu} is the IPv6 side's, or {@link #NO_MTU}. */
     record Translate(
             Field addressField,
             Source source,
             Source destination,
-            @Nullable TranslationPrefix prefix) implements Instruction {
+            @Nullable TranslationPrefix prefix,
+            int mtu) implements Instruction {
+        public static final int NO_MTU = Integer.MAX_VALUE;
+
         public Translate {
+            if (mtu != NO_MTU && (mtu < Ip.MIN_IPV6_MTU || mtu > Ip.MAX_LENGTH)) {
+                throw new IllegalArgumentException("an IPv6 mtu is 1280 to 65535, not " + mtu);
+            }
             if (source.slot() != null || destination.slot() != null) {
                 throw new IllegalArgumentException("a translated address is a literal or an operand, not a field");
             }
@@ -164,7 +170,8 @@ public interface Instruction {
         @Override
         public String text() {
             return opcode().label() + " src " + source.text(addressField) + " dst " + destination.text(addressField)
-                    + (prefix == null ? "" : " prefix " + prefix);
+                    + (prefix == null ? "" : " prefix " + prefix)
+                    + (mtu == NO_MTU ? "" : " mtu " + mtu);
         }
 
         @Override

@@ -6,6 +6,7 @@ import static io.millrace.parser.internal.Tuple.ABSENT;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Sums;
 import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Wire;
 
 /** What the parser leaves unread in an IP header. Options and extensions need a group with an {@code ipPayload}. */
@@ -34,6 +35,22 @@ final class Ip {
     static void sumUdpOverIpv6(long ip, long udp, int udpBytes) {
         int checksum = Sums.finish(Sums.of(ip + Wire.IPV6_SRC, 32) + Wire.UDP + udpBytes + Sums.of(udp, udpBytes));
         Memory.put16(udp + Wire.UDP_CHECKSUM, checksum == 0 ? 0xffff : checksum);
+    }
+
+    /** False also where there is none, or where too little of the datagram is at hand to tell. */
+    static boolean hasWrongUdpChecksum(Packet packet, Group group) {
+        long base = packet.address;
+        int bytes = Memory.u16(base + group.l4 + Wire.UDP_LENGTH);
+        if (Memory.u16(base + group.l4 + Wire.UDP_CHECKSUM) == 0
+                || bytes < Wire.UDP_BYTES
+                || group.l4 + bytes > packet.length
+                || isSourceRouted(base, group)) {
+            return false;
+        }
+        long addresses = group.ipVersion == 4
+                ? Sums.of(base + group.l3 + Wire.IPV4_SRC, 8)
+                : Sums.of(base + group.l3 + Wire.IPV6_SRC, 32);
+        return Sums.finish(addresses + Wire.UDP + bytes + Sums.of(base + group.l4, bytes)) != 0;
     }
 
     /** Where the length field is. */

@@ -14,6 +14,7 @@ final class Results {
     static final int TOO_MANY_VLANS = Descriptor.dropped(DropReason.TOO_MANY_VLANS);
     static final int TTL_EXPIRED = Descriptor.dropped(DropReason.TTL_EXPIRED);
     static final int BAD_IP_HEADER = Descriptor.dropped(DropReason.BAD_IP_HEADER);
+    static final int BAD_TRANSPORT_HEADER = Descriptor.dropped(DropReason.BAD_TRANSPORT_HEADER);
     static final int ECN_NOT_CAPABLE = Descriptor.dropped(DropReason.ECN_NOT_CAPABLE);
     static final int TOO_DEEP = Descriptor.dropped(DropReason.TOO_DEEP);
     static final int TUNNEL_OPTION = Descriptor.dropped(DropReason.TUNNEL_OPTION);

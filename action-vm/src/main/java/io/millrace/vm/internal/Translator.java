@@ -16,7 +16,6 @@ import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Translates the outermost IP packet to the other family, by RFC 7915. The TTL is left to {@code dec_ttl}.
@@ -55,7 +54,7 @@ final class Translator {
         reader.load(packet, to.source(), to.addressField(), operands);
         outer.setSource(reader.high, reader.low);
         quoted.setDestination(reader.high, reader.low);
-        return group.isIcmpError() ? translateError(packet, group, to.prefix()) : translatePlain(packet, group);
+        return group.isIcmpError() ? translateError(packet, group, to) : translatePlain(packet, group);
     }
 
     /** IPv6 has no header checksum to carry a corrupt IPv4 one on. */
@@ -73,7 +72,12 @@ final class Translator {
         if (toIpv6 && Wire.IPV6_BYTES + outer.payloadBytes > Ip.MIN_IPV6_MTU && Fragmenter.permits(packet)) {
             outer.fragmentable = true;
         }
-        boolean unsummed = toIpv6 && isUdp(group) && u16(base + group.l4 + Wire.UDP_CHECKSUM) == 0;
+        boolean noChecksum = isUdp(group) && u16(base + group.l4 + Wire.UDP_CHECKSUM) == 0;
+        if (noChecksum && !toIpv6 && !Wire.isParsedUdpPort(u16(base + group.l4 + Wire.DST_PORT))) {
+            return Results
+                    .BAD_TRANSPORT_HEADER; // only tunnels and RoCE may omit it (RFC 8200, 8.1); IPv4 would hide that
+        }
+        boolean unsummed = noChecksum && toIpv6;
         if (isIcmpButNotEcho(group) || (unsummed && group.moreFragments)) {
             return UNTRANSLATABLE;
         }
@@ -108,7 +112,7 @@ final class Translator {
         }
     }
 
-    private int translateError(Packet packet, Group error, @Nullable TranslationPrefix prefix) {
+    private int translateError(Packet packet, Group error, Instruction.Translate to) {
         long base = packet.address;
         int end = FieldWriter.end(packet, error);
         if (!packet.parseQuote(error, quote)
@@ -119,8 +123,9 @@ final class Translator {
         }
         long old = i64(base + error.l4);
         long header = error.ipVersion == 4
-                ? IcmpMessages.toIpv6(old, quote.ipEnd - quote.l3)
-                : IcmpMessages.toIpv4(old, Wire.IPV4_BYTES + (quoted.fragmentable ? Wire.IPV6_FRAGMENT_BYTES : 0));
+                ? IcmpMessages.toIpv6(old, quote.ipEnd - quote.l3, to.mtu())
+                : IcmpMessages.toIpv4(
+                        old, Wire.IPV4_BYTES + (quoted.fragmentable ? Wire.IPV6_FRAGMENT_BYTES : 0), to.mtu());
         if (header == IcmpMessages.NONE) {
             return UNTRANSLATABLE;
         }
@@ -135,6 +140,7 @@ final class Translator {
         if (!outer.fits() || growth > packet.headroom) {
             return outer.fits() ? NO_HEADROOM : Results.TOO_BIG;
         }
+        TranslationPrefix prefix = to.prefix();
         if (prefix != null) {
             translateReporter(base, error, prefix);
         }
@@ -186,7 +192,7 @@ final class Translator {
     private void translateTransport(long base, Group group, int end, TranslatedHeader header) {
         if (group.echo != Tuple.NOT_ECHO) {
             long old = i64(base + group.l4);
-            long echo = group.ipVersion == 4 ? IcmpMessages.toIpv6(old, 0) : IcmpMessages.toIpv4(old, 0);
+            long echo = group.ipVersion == 4 ? IcmpMessages.toIpv6(old, 0, 0) : IcmpMessages.toIpv4(old, 0, 0);
             long change = patch.put16(base + group.l4, (int) (echo >>> 48));
             patch.moveTransportChecksum(base, group, end, change + header.icmpChange(header.payloadBytes));
         } else if (group.proto == Wire.TCP || group.proto == Wire.UDP) {

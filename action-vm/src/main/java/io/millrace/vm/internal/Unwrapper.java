@@ -32,6 +32,9 @@ final class Unwrapper {
         if (refusal != GO_ON) {
             return refusal;
         }
+        if (type == TunnelType.GENEVE && Ip.hasWrongUdpChecksum(packet, outer)) { // RFC 8926, 3.3; VXLAN may ignore it
+            return Results.BAD_TRANSPORT_HEADER;
+        }
         int outerEcn = Ip.ecn(packet.address, outer);
         int innerEcn = inner.l3 == ABSENT ? Ip.NOT_ECT : Ip.ecn(packet.address, inner);
         if (outerEcn == Ip.CE && innerEcn == Ip.NOT_ECT) {

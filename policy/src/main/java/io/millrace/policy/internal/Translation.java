@@ -128,7 +128,8 @@ public final class Translation {
      * on its side, so nobody inside can choose an outside source.
      */
     private String microcodeFrom(int version) {
-        String translate = version == 4 ? "to_ipv6 src $0 dst $16" : "to_ipv4 src $0 dst $4";
+        String translate = (version == 4 ? "to_ipv6 src $0 dst $16" : "to_ipv4 src $0 dst $4")
+                + (mtu == NO_MTU ? "" : " mtu " + mtu);
         StringBuilder text = new StringBuilder("dec_ttl\n");
         if (version != outsideVersion) {
             return text + translate;
