@@ -85,6 +85,26 @@ class ReplayInsideTest extends ReplayRig {
     }
 
     @Test
+    void repliesComeBackWhileAShaperHoldsTheirRequests() throws IOException {
+        String policy = lan(
+                "shaper: {direction: out, rate: 8kbit, burst: 100}",
+                "shaper: {direction: in, rate: 8kbit, burst: 100}",
+                "balancer: {proto: udp, vip: '10.0.0.80:80', backends: ['10.0.9.9:8080']}",
+                "snat: {pool: 203.0.113.1, ports: 1024-30000}");
+        Pcap capture = new Pcap();
+        for (String host : List.of(HOST, "10.0.0.6:40000", "10.0.0.7:40000")) {
+            capture.at(
+                    0,
+                    Frame.udp(host, SERVER).payload(70),
+                    Frame.udp(SERVER, host).payload(70));
+        }
+        capture.at(0, Frame.ping(HOST, "198.51.100.7"), Frame.pong("198.51.100.7", HOST));
+        capture.at(0, Frame.udp(SERVER, "10.0.0.80:80"), Frame.udp("10.0.0.80:80", SERVER));
+
+        assertThat(tryOn(policy, capture).out()).contains("'received':10,'sent':10,", "'connections_created':5,");
+    }
+
+    @Test
     void aTunnelsRepliesKeepTheirOwnPorts() throws IOException {
         Pcap capture = new Pcap()
                 .at(0, REQUEST.inVxlan("10.0.0.1", "192.0.2.2", 7).entropy(50001))

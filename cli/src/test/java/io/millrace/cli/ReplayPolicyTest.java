@@ -89,6 +89,19 @@ class ReplayPolicyTest extends ReplayRig {
     }
 
     @Test
+    void aReloadLeavesAPortThatIsWrittenAsBeforeOnTheFastPath() throws IOException {
+        String traffic = in("lan", new Pcap().at(0, REQUEST).at(2, REQUEST));
+        String policy = lan("acl: {out: [{deny: {dst_port: 23}}]}") + "  dmz: {owns: {dst: 192.0.2.9}, tcp: loose}\n";
+        String otherChanged = "# stricter\n" + policy.replace("23", "'23'").replace("loose", "strict");
+
+        assertThat(replayUnder(policy, traffic, reload("1", otherChanged)).out())
+                .contains("'fast_path':1,");
+        assertThat(replayUnder(policy, traffic, reload("1", policy.replace("23", "25")))
+                        .out())
+                .contains("'fast_path':0,");
+    }
+
+    @Test
     void aReloadChangesTheTimeouts() throws IOException {
         Run run = replayUnder(
                 lan(),

@@ -4,10 +4,54 @@ import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Timeouts;
 import io.millrace.parser.Link;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 
-/** What a policy file says. The ports are in the file's order, and can stand together in one engine. Immutable. */
-public record Policy(String uplink, Link uplinkLink, Timeouts timeouts, List<PortPolicy> ports) {
-    public Policy {
-        ports = List.copyOf(ports);
+/** What a policy file says. Immutable. */
+public final class Policy {
+    /** A port, and the part of the file that it was read from. */
+    record Written(PortPolicy port, Node text) {}
+
+    private final String uplink;
+    private final Link uplinkLink;
+    private final Timeouts timeouts;
+    private final List<Written> ports;
+
+    Policy(String uplink, Link uplinkLink, Timeouts timeouts, List<Written> ports) {
+        this.uplink = uplink;
+        this.uplinkLink = uplinkLink;
+        this.timeouts = timeouts;
+        this.ports = List.copyOf(ports);
+    }
+
+    public String uplink() {
+        return uplink;
+    }
+
+    public Link uplinkLink() {
+        return uplinkLink;
+    }
+
+    public Timeouts timeouts() {
+        return timeouts;
+    }
+
+    /** In the file's order. They can stand together in one engine. */
+    public List<PortPolicy> ports() {
+        return ports.stream().map(Written::port).toList();
+    }
+
+    /** The same, but a port that is written as it was before is the same object, which an engine leaves untouched. */
+    public Policy following(Policy earlier) {
+        Map<String, Written> before =
+                earlier.ports.stream().collect(Collectors.toMap(old -> old.port.name(), old -> old));
+        Likeness likeness = new Likeness();
+        List<Written> kept = ports.stream()
+                .map(next -> {
+                    Written old = before.get(next.port.name());
+                    return old != null && likeness.same(old.text, next.text) ? old : next;
+                })
+                .toList();
+        return new Policy(uplink, uplinkLink, timeouts, kept);
     }
 }

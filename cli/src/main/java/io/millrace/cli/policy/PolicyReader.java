@@ -64,7 +64,12 @@ final class PolicyReader {
         ports.forEach(port -> declare(port.key("a port's name")));
         refuseAliasBomb(ports);
         return new Policy(
-                uplink.text(), link, timeouts, ports.stream().map(this::port).toList());
+                uplink.text(),
+                link,
+                timeouts,
+                ports.stream()
+                        .map(port -> new Policy.Written(port(port), port.node()))
+                        .toList());
     }
 
     private static Timeouts timeouts(Value value) {

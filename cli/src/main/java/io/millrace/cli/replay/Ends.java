@@ -1,6 +1,7 @@
 package io.millrace.cli.replay;
 
 import io.millrace.engine.Address;
+import io.millrace.engine.Endpoint;
 import io.millrace.parser.Fragment;
 import io.millrace.parser.HeaderGroup;
 import io.millrace.parser.TunnelType;
@@ -62,6 +63,16 @@ record Ends(int protocol, Address source, int sourcePort, Address destination, i
 
     Ends reversed() {
         return new Ends(protocol, destination, destinationPort, source, sourcePort);
+    }
+
+    /** The same kind of packet with other ends. A port that it lacks stays so. */
+    Ends between(Endpoint from, Endpoint to) {
+        return new Ends(
+                protocol,
+                from.address(),
+                sourcePort < 0 ? sourcePort : from.port(),
+                to.address(),
+                destinationPort < 0 ? destinationPort : to.port());
     }
 
     Ends ofLaterFragments() {

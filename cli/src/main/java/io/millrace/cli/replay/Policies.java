@@ -61,6 +61,10 @@ public final class Policies {
         return engine.uplink(first.uplink(), first.uplinkLink()).timeouts(first.timeouts());
     }
 
+    Policy first() {
+        return first;
+    }
+
     /** By time, and then in the order of the flags. */
     List<Reload> reloads() {
         return reloads;
@@ -75,7 +79,8 @@ public final class Policies {
             Policy next = read(request.file);
             requireSameWiring(next);
             noteLinks(next);
-            reloads.add(new Reload(request.timeNanos, next));
+            Policy running = reloads.isEmpty() ? first : reloads.get(reloads.size() - 1).policy;
+            reloads.add(new Reload(request.timeNanos, next.following(running)));
         } catch (PolicyException e) {
             refuse(String.valueOf(e.getMessage()));
         } catch (IllegalArgumentException e) {

@@ -1,5 +1,6 @@
 package io.millrace.cli.replay;
 
+import io.millrace.cli.policy.Policy;
 import io.millrace.engine.Port;
 import io.millrace.parser.Burst;
 import io.millrace.parser.DropReason;
@@ -19,6 +20,7 @@ public final class PolicyFeed {
     private final Queue<Policies.Reload> reloads;
     private final @Nullable Sides sides;
     private final @Nullable Replies replies;
+    private final Witness witness;
     private final Map<String, Port> ports = new HashMap<>();
     private final Links links = new Links();
     private final Burst burst = new Burst(1).headroom(HEADROOM);
@@ -28,8 +30,9 @@ public final class PolicyFeed {
         this.replay = replay;
         this.sides = sides;
         reloads = new ArrayDeque<>(policies.reloads());
-        replies = sides == null ? null : new Replies(Replies.MAX_TRANSLATIONS);
-        listPorts();
+        witness = new Witness(replay.engine.port(policies.uplink()).id());
+        replies = sides == null ? null : new Replies(Replies.MAX_TRANSLATIONS, witness);
+        apply(policies.first());
     }
 
     public void feed(Inputs inputs, Progress progress) throws IOException {
@@ -72,13 +75,13 @@ public final class PolicyFeed {
         while (!reloads.isEmpty() && reloads.element().timeNanos() <= time) {
             Policies.Reload reload = reloads.remove();
             replay.clock.advanceTo(reload.timeNanos());
-            replay.engine.replacePorts(reload.policy().ports());
-            replay.engine.setTimeouts(reload.policy().timeouts());
-            listPorts();
+            apply(reload.policy());
         }
     }
 
-    private void listPorts() {
+    private void apply(Policy policy) {
+        replay.engine.replacePorts(replies == null ? policy.ports() : witness.watch(policy.ports()));
+        replay.engine.setTimeouts(policy.timeouts());
         ports.clear();
         replay.engine.ports().forEach(port -> ports.put(port.name(), port));
     }

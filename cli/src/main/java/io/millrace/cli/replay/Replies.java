@@ -47,6 +47,7 @@ final class Replies {
     private final Map<Expected, Ends> translations = new LinkedHashMap<>(16, 0.75f, true);
 
     private final int capacity;
+    private final Witness witness;
     private final Parser parser = new Parser();
     private final Machine machine = new Machine();
     private final ByteBuffer operand = ByteBuffer.allocate(16);
@@ -55,13 +56,15 @@ final class Replies {
 
     private int capturedGroups;
 
-    Replies(int capacity) {
+    Replies(int capacity, Witness witness) {
         this.capacity = capacity;
+        this.witness = witness;
     }
 
     /** Before the engine has a burst's one packet: rewrites it if it answers one that was translated. */
     void present(Burst burst) {
         captured = null;
+        witness.await(null);
         HeaderGroup ip = outermostIp(burst);
         if (ip == null) {
             return;
@@ -81,23 +84,30 @@ final class Replies {
         }
         captured = ip.fragment() == Fragment.LATER ? null : ends;
         capturedGroups = parser.headers(0).groupCount();
+        witness.await(captured == null ? null : wanted);
         rewrite(burst, ends, wanted);
     }
 
     /** After the engine has had the packet. */
     void learn(Burst burst) {
-        HeaderGroup ip = burst.verdict(0) == Verdict.FORWARD ? outermostIp(burst) : null;
+        Witness.Departure left = burst.verdict(0) == Verdict.HOLD ? witness.departure() : departureOf(burst);
         if (captured == null
-                || ip == null
-                || ip.ipVersion() != captured.source().version()
-                || parser.headers(0).groupCount() != capturedGroups) {
+                || left == null
+                || left.ends().source().version() != captured.source().version()) {
             return;
         }
         Ends reply = captured.reversed();
-        Ends realReply = Ends.of(ip).reversed();
-        if (expect(burst.egress(0), reply, realReply)) { // for fragments that overtake their first
-            expect(burst.egress(0), reply.ofLaterFragments(), realReply.ofLaterFragments());
+        Ends realReply = left.ends().reversed();
+        if (expect(left.port(), reply, realReply)) { // for fragments that overtake their first
+            expect(left.port(), reply.ofLaterFragments(), realReply.ofLaterFragments());
         }
+    }
+
+    private Witness.@Nullable Departure departureOf(Burst burst) {
+        HeaderGroup ip = burst.verdict(0) == Verdict.FORWARD ? outermostIp(burst) : null;
+        return ip == null || parser.headers(0).groupCount() != capturedGroups
+                ? null
+                : new Witness.Departure(burst.egress(0), Ends.of(ip));
     }
 
     /** Returns whether this is news. */

@@ -171,7 +171,10 @@ class PolicyFileTest {
             ---
             """})
     void otherSpellingsMeanTheSame(String text) throws IOException {
-        assertThat(files.read(text)).usingRecursiveComparison().isEqualTo(files.read(YAML));
+        assertThat(files.read(text))
+                .usingRecursiveComparison()
+                .ignoringFields("ports.text")
+                .isEqualTo(files.read(YAML));
     }
 
     @Test

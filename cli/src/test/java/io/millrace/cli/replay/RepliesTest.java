@@ -13,7 +13,7 @@ class RepliesTest {
     private static final String SERVER = "198.51.100.7:53";
     private static final Program NAT = Program.assemble("set ipv4.src 203.0.113.1");
 
-    private final Replies replies = new Replies(4);
+    private final Replies replies = new Replies(4, new Witness(0));
 
     @Test
     void theLeastRecentlyUsedTranslationIsForgottenFirst() {
