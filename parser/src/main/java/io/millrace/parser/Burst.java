@@ -201,6 +201,22 @@ public final class Burst {
         return length;
     }
 
+    /** As the other form. {@code offset} is absolute; the buffer's position and limit are neither used nor changed. */
+    public int copyTo(int index, ByteBuffer to, int offset) {
+        long at = descriptor(index);
+        int length = Descriptor.length(at);
+        Objects.checkFromIndexSize(offset, length, to.capacity());
+        requireWritable(to);
+        if (to.isDirect()) {
+            Memory.copy(Descriptor.address(at), BufferUtil.address(to) + offset, length);
+        } else {
+            Memory.copy(Descriptor.address(at), to.array(), to.arrayOffset() + offset, length);
+        }
+        Reference.reachabilityFence(to);
+        Reference.reachabilityFence(frames);
+        return length;
+    }
+
     /** A packet's bytes in a new array, for tests and logs. */
     public byte[] toArray(int index) {
         long at = descriptor(index);

@@ -143,6 +143,21 @@ class BurstTest {
     }
 
     @Test
+    void aPacketIsCopiedToAByteBufferOfEitherKindAndNeverPastIt() {
+        burst.add(counting(0), 1, 3);
+        for (ByteBuffer whole : new ByteBuffer[] {ByteBuffer.allocate(6), ByteBuffer.allocateDirect(6)}) {
+            ByteBuffer target = whole.slice(1, 4);
+
+            assertThat(burst.copyTo(0, target, 1)).isEqualTo(3);
+            assertThatIndexOutOfBoundsException().isThrownBy(() -> burst.copyTo(0, target, 2));
+            assertThatIndexOutOfBoundsException().isThrownBy(() -> burst.copyTo(0, target, -1));
+            assertThatIllegalArgumentException().isThrownBy(() -> burst.copyTo(0, target.asReadOnlyBuffer(), 0));
+            assertThat(whole).isEqualTo(ByteBuffer.wrap(new byte[] {0, 0, 1, 2, 3, 0}));
+            assertThat(target.position()).isZero();
+        }
+    }
+
+    @Test
     void anUnprocessedPacketHasNoEgressOrDropReason() {
         burst.add(counting(0), 0, 10);
 
