@@ -11,13 +11,13 @@ import io.millrace.hash.internal.Memory;
 import io.millrace.parser.internal.Tuple;
 
 /**
- * One inside endpoint's outside address and port, or one inside host's count of them.
+ * One inside endpoint's outside address and port, or, in a table of their own, one inside host's count of them.
  *
  * <pre>
  *  0      8              16           20        24
  *  | head | address, low | references | outside |        spill: | address, high | VLANs | source |
  *
- *  head:     inside port (16), owner (16), protocol (8), variant (8), IPv6 (1), long key (1), is a count (1)
+ *  head:     inside port (16), owner (16), protocol (8), variant (8), IPv6 (1), long key (1)
  *  outside:  has a source (1), the address's id (15), port (16)
  * </pre>
  *
@@ -32,21 +32,20 @@ final class MappingRecord {
     private static final int SOURCE_WORD = 2;
     private static final int HAS_SOURCE = 1 << 31;
 
-    private static final long IS_COUNT = 1;
-    private static final long LONG_KEY = 2;
-    private static final long IPV6 = 4;
+    private static final long LONG_KEY = 1;
+    private static final long IPV6 = 2;
 
     private MappingRecord() {}
 
     static void writeKey(long key, int owner, Tuple inside, int variant) {
-        writeKey(key, owner, inside, (long) inside.srcPort << 40 | (long) inside.proto << 16 | variant << 8);
+        write(key, owner, inside, (long) inside.srcPort << 40 | (long) inside.proto << 16 | variant << 8);
     }
 
     static void writeCountKey(long key, int owner, Tuple inside) {
-        writeKey(key, owner, inside, IS_COUNT);
+        write(key, owner, inside, 0);
     }
 
-    private static void writeKey(long key, int owner, Tuple inside, long bits) {
+    private static void write(long key, int owner, Tuple inside, long bits) {
         long shape = (inside.ipVersion == 6 ? IPV6 | LONG_KEY : 0) | (inside.vlans != 0 ? LONG_KEY : 0);
         putLong(key, bits | (long) owner << 24 | shape);
         putLong(key + 8, inside.srcLow);
@@ -57,10 +56,6 @@ final class MappingRecord {
     /** Of a key or a record. */
     static int keyWords(long at) {
         return (getLong(at) & LONG_KEY) != 0 ? MAX_KEY_WORDS : 2;
-    }
-
-    static boolean isCount(long record) {
-        return (getLong(record) & IS_COUNT) != 0;
     }
 
     static int proto(long record) {

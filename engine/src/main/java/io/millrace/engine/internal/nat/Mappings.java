@@ -1,9 +1,9 @@
 package io.millrace.engine.internal.nat;
 
+import static io.millrace.engine.internal.nat.References.AGAIN;
 import static io.millrace.flowtable.internal.Table.NONE;
 
 import io.millrace.engine.Address;
-import io.millrace.flowtable.internal.Access;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Tuple;
@@ -21,22 +21,23 @@ public final class Mappings {
     public static final int EXHAUSTED = -1;
     public static final int OVER_SOURCE_LIMIT = -2;
 
-    private static final int AGAIN = -3;
-    private static final int HELD = Access.FIRST_HAZARD;
     private static final int MAX_VARIANTS = 16;
     private static final int MAX_ATTEMPTS = 16;
     private static final int MAX_ADDRESSES_TRIED = 32;
 
     private final NatTable shared;
     private final Table table;
-    private final Access access;
+    private final int thread;
+    private final References mappings;
     private final Scratch scratch = new Scratch(MappingRecord.MAX_KEY_WORDS * Long.BYTES);
     private final long key = scratch.address;
+    private @Nullable References counts;
 
     public Mappings(NatTable shared, int thread) {
         this.shared = shared;
+        this.thread = thread;
         table = shared.table;
-        access = new Access(table, thread);
+        mappings = shared.mappings(thread);
     }
 
     /**
@@ -47,7 +48,7 @@ public final class Mappings {
     public int lease(int owner, Tuple inside, NatPool pool, @Nullable Tuple previous) {
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
             int kept = previous == null ? NONE : findUsed(owner, inside, pool, previous);
-            int lease = kept == NONE ? tryLease(owner, inside, pool) : share(kept, Integer.MAX_VALUE);
+            int lease = kept == NONE ? tryLease(owner, inside, pool) : mappings.share(kept, Integer.MAX_VALUE);
             if (lease != AGAIN) {
                 return lease;
             }
@@ -65,9 +66,12 @@ public final class Mappings {
 
     /** Needs no hazard: the reference itself keeps the record. */
     public void release(int lease) {
-        if (lease != NONE && MappingRecord.dropReference(table.record(lease))) {
-            table.retire(lease);
-            dispose(lease);
+        if (lease != NONE && mappings.drop(lease)) {
+            long record = table.record(lease);
+            int source = MappingRecord.source(table, lease);
+            shared.outside(MappingRecord.outsideAddressId(record)).free(MappingRecord.proto(record), port(lease));
+            mappings.free(lease);
+            uncount(source);
         }
     }
 
@@ -94,13 +98,16 @@ public final class Mappings {
     }
 
     public void releaseHazards() {
-        access.release();
+        mappings.releaseHazards();
+        if (counts != null) {
+            counts.releaseHazards();
+        }
     }
 
     private int findUsed(int owner, Tuple inside, NatPool pool, Tuple previous) {
         for (int variant = shared.variants.get() - 1; variant >= 0; variant--) {
             MappingRecord.writeKey(key, owner, inside, variant);
-            int slot = find();
+            int slot = mappings.find(key);
             if (slot != NONE && isSourceOf(slot, previous) && pool.permits(address(slot), port(slot))) {
                 return slot;
             }
@@ -120,11 +127,11 @@ public final class Mappings {
         int sourceLimit = pool.portsPerSource;
         for (int variant = 0; variant < variants; variant++) {
             MappingRecord.writeKey(key, owner, inside, variant);
-            int slot = find();
+            int slot = mappings.find(key);
             if (slot == NONE) {
                 vacant = Math.min(vacant, variant);
             } else if (pool.permits(address(slot), port(slot))) {
-                return share(slot, Integer.MAX_VALUE);
+                return mappings.share(slot, Integer.MAX_VALUE);
             } else if (MappingRecord.source(table, slot) != NONE) {
                 sourceLimit = NatPool.UNLIMITED; // the new port replaces one that is counted
             }
@@ -142,26 +149,26 @@ public final class Mappings {
         int source = NONE;
         if (pool.portsPerSource != NatPool.UNLIMITED) {
             MappingRecord.writeCountKey(key, owner, inside);
-            int slot = find();
-            source = slot == NONE ? insert(0, NONE) : share(slot, sourceLimit);
+            int slot = counts().find(key);
+            source = slot == NONE ? counts().insert(key, 0, NONE) : counts().share(slot, sourceLimit);
             if (source < 0) {
                 return source;
             }
         }
-        for (int attempt = 0; attempt < Math.min(pool.addresses.size(), MAX_ADDRESSES_TRIED); attempt++) {
+        for (int attempt = 0; attempt < Math.min(pool.addresses.size, MAX_ADDRESSES_TRIED); attempt++) {
             OutsideAddress outside = shared.outside(pool.addressFor(inside.srcHigh, inside.srcLow, attempt));
             int port = outside == null ? OutsideAddress.NONE : takePort(outside, inside, pool);
             if (outside != null && port != OutsideAddress.NONE) {
                 MappingRecord.writeKey(key, owner, inside, variant);
-                int lease = insert(MappingRecord.outside(outside.id, port), source);
+                int lease = mappings.insert(key, MappingRecord.outside(outside.id, port), source);
                 if (lease < 0) {
                     outside.free(inside.proto, port);
-                    release(source);
+                    uncount(source);
                 }
                 return lease;
             }
         }
-        release(source);
+        uncount(source);
         return EXHAUSTED;
     }
 
@@ -177,44 +184,16 @@ public final class Mappings {
         return port != OutsideAddress.NONE ? port : outside.takeFirst(inside.proto, pool.firstPort, start - 1);
     }
 
-    private int find() {
-        return access.find(key, MappingRecord.keyWords(key), HELD);
+    private void uncount(int source) {
+        if (source != NONE && counts().drop(source)) {
+            counts().free(source);
+        }
     }
 
-    private int share(int slot, int limit) {
-        int references = MappingRecord.addReference(table.record(slot), limit);
-        if (references == 0) {
-            table.retire(slot); // for its last holder, who may be paused
-            return AGAIN;
+    private References counts() {
+        if (counts == null) {
+            counts = shared.counts(thread);
         }
-        return references >= limit ? OVER_SOURCE_LIMIT : slot;
-    }
-
-    private int insert(int outside, int source) {
-        if (!shared.entries.take(shared.maxEntries)) {
-            return EXHAUSTED;
-        }
-        int words = MappingRecord.keyWords(key);
-        int slot = access.claim(key, words);
-        if (slot != NONE) {
-            MappingRecord.init(table, slot, outside, source);
-            if (access.publish(slot, key, words, HELD)) {
-                return slot;
-            }
-            access.freeLater(slot, words);
-        }
-        shared.entries.giveBack();
-        return slot == NONE ? EXHAUSTED : AGAIN;
-    }
-
-    private void dispose(int slot) {
-        long record = table.record(slot);
-        int source = MappingRecord.source(table, slot);
-        if (!MappingRecord.isCount(record)) {
-            shared.outside(MappingRecord.outsideAddressId(record)).free(MappingRecord.proto(record), port(slot));
-        }
-        shared.entries.giveBack();
-        access.freeLater(slot, MappingRecord.keyWords(record));
-        release(source);
+        return counts;
     }
 }

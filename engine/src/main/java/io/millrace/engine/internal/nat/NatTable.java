@@ -6,9 +6,11 @@ import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Arena;
 import java.util.Map;
 import java.util.Objects;
+import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -20,22 +22,39 @@ public final class NatTable {
     private static final int MAX_ADDRESSES = 1 << 15;
 
     final Table table;
-    final Quota entries = new Quota();
-    final int maxEntries;
     /** Keys the choice of ports, which RFC 6056 wants hard to guess. */
     final long secret;
     /** The most mappings that any inside endpoint has had at once; see {@link Mappings}. */
     final AtomicInteger variants = new AtomicInteger(1);
 
+    private final Quota mappings = new Quota();
+    private final Quota counts = new Quota();
+    private final int maxEntries;
+    private final Supplier<Table> newCountTable;
+    private @Nullable Table countTable;
     private final Map<Address, OutsideAddress> byAddress = new ConcurrentHashMap<>();
     private final AtomicReferenceArray<@Nullable OutsideAddress> byId = new AtomicReferenceArray<>(MAX_ADDRESSES);
     private final AtomicInteger nextId = new AtomicInteger();
 
     public NatTable(Arena arena, int connections, int workers, RandomGenerator random) {
         table = new Table(arena, MappingRecord.LAYOUT, connections, workers, random);
-        // Counts per source, and second mappings, use the table's slack.
+        // Second mappings use the table's slack.
         maxEntries = Math.max(connections, table.slots / 8 * 7 - workers * 64);
         secret = random.nextLong() | 1;
+        long seed = random.nextLong();
+        newCountTable = () -> new Table(arena, MappingRecord.LAYOUT, connections, workers, new SplittableRandom(seed));
+    }
+
+    References mappings(int thread) {
+        return new References(table, mappings, maxEntries, thread);
+    }
+
+    /** Most engines limit no source, so the table of counts is made at its first use. Each worker asks once. */
+    synchronized References counts(int thread) {
+        if (countTable == null) {
+            countTable = newCountTable.get();
+        }
+        return new References(countTable, counts, maxEntries, thread);
     }
 
     /** Allocates at an address's first use. Null if the engine has seen too many. */
@@ -56,6 +75,6 @@ public final class NatTable {
 
     /** Mappings, and counts per source. */
     public int size() {
-        return entries.used();
+        return mappings.used() + counts.used();
     }
 }
