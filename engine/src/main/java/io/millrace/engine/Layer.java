@@ -6,7 +6,8 @@ package io.millrace.engine;
  *
  * <pre>{@code
  * Layer members = decision -> {
- *     if (decision.isOutbound() && !sessions.contains(decision.source().address())) {
+ *     boolean leaving = decision.isOutbound() && decision.ipVersion() != 0;
+ *     if (leaving && !sessions.contains(decision.source().address())) {
  *         decision.drop();
  *     }
  * };

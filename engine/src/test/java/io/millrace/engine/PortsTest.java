@@ -23,6 +23,19 @@ class PortsTest extends Rig {
     private static final PortPolicy B = owning("b", "10.2.0.0/16").network("n");
 
     @Test
+    void aPortThatSendsFromAnothersAddressDoesNotGetItsPackets() {
+        start(builder()
+                .port("lan")
+                .port(PortPolicy.named("red").owns(Match.any().dst("10.9.0.0/16")))
+                .port(PortPolicy.named("blue").owns(Match.any().dst("10.2.0.0/16"))));
+        for (String thief : List.of("lan", "red")) {
+            String victim = thief.equals("lan") ? "10.2.0.5:1000" : "10.2.0.5:2000";
+            send(thief, Frame.udp(victim, SERVER).bytes()).leaves("wan");
+            in(Frame.udp(SERVER, victim)).leaves("blue");
+        }
+    }
+
+    @Test
     void aFrameFromTheUplinkGoesToItsOwnerOrIsDropped() {
         start(builder().port(A).port(B));
         in(Frame.udp(SERVER, "10.2.0.1:1")).leaves("b");

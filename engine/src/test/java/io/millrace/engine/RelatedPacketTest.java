@@ -112,6 +112,31 @@ class RelatedPacketTest extends Rig {
     }
 
     @Test
+    void oneSendersOrphansDisplaceNobodyElses() {
+        start(DENY_IN);
+        out(REQUEST);
+        send("wan", PIECES.get(1));
+        IntStream.range(0, 500).forEach(i -> send("wan", orphanFrom("192.0.2.66:1")));
+        send("wan", PIECES.get(2));
+        send("wan", PIECES.get(0));
+        assertThat(poll()).extracting(Fate::bytes).containsExactly(PIECES.get(1), PIECES.get(2));
+    }
+
+    @Test
+    void whenManySendersFillTheRoomTheOldestOrphansGiveWay() {
+        start(DENY_IN);
+        out(REQUEST);
+        IntStream.range(0, 500).forEach(i -> send("wan", orphanFrom(client(i))));
+        assertThat(worker.heldPackets() + engine.counters().drops(DropReason.BUFFER_FULL))
+                .isEqualTo(500);
+
+        List<byte[]> pieces = REPLY.payload(2900).fragments(1500);
+        send("wan", pieces.get(1));
+        send("wan", pieces.get(0));
+        assertThat(poll()).extracting(Fate::bytes).containsExactly(pieces.get(1));
+    }
+
+    @Test
     void aPortWithNoLayersHoldsNothing() {
         start();
         send("wan", PIECES.get(1)).leaves("lan");
@@ -132,5 +157,9 @@ class RelatedPacketTest extends Rig {
                     now++);
         }
         PIECES.forEach(piece -> send("wan", piece).leaves("lan"));
+    }
+
+    private static byte[] orphanFrom(String sender) {
+        return Frame.udp(sender, CLIENT).payload(3000).fragments(1500).get(1);
     }
 }

@@ -41,6 +41,17 @@ class TcpTest extends Rig {
     }
 
     @Test
+    void aFragmentOutOfTheWindowOpensNoWayForABlindReset() {
+        start();
+        establish(CLIENT);
+        send("lan", data(CLIENT).seq(900_000_000).payload(300).fragments(120).get(0))
+                .leaves("wan");
+        out(data(CLIENT).flags("FA").seq(900_000_000)).leaves("wan");
+        out(data(CLIENT).flags("R").seq(900_000_001)).leaves("wan");
+        assertThat(connections(Connection::tcpState)).containsExactly(TcpState.ESTABLISHED);
+    }
+
+    @Test
     void aConnectionMetMidStreamIsJudgedAsNewAndHasNoWindow() {
         start(builder().port(PortPolicy.named("lan").layers(DENY_IN).strictTcp(true)));
         in(Frame.tcp(SERVER, CLIENT)).isDropped(DropReason.DENIED);

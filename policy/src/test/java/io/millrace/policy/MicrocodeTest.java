@@ -7,6 +7,8 @@ import io.millrace.engine.Match;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.KeyProfile;
 import io.millrace.testkit.Frame;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -70,6 +72,16 @@ class MicrocodeTest extends Gateway {
             assertThat(out(REQUEST).leaves("wan").inner().source()).isEqualTo(CLIENT);
             in(REPLY.inVxlan("192.0.2.2", "192.0.2.1", 7)).leavesAs("lan", REPLY);
         }
+    }
+
+    @Test
+    void programsThatAreTogetherTooLongDropThePacketAndAreReported() {
+        Microcode half = Microcode.of("set ip.dscp 1\n".repeat(2100), "");
+        List<Throwable> errors = new ArrayList<>();
+        start(builder().onError(errors::add).port("lan", half, half));
+        out(REQUEST).isDropped(DropReason.LAYER_FAILED);
+        assertThat(errors).singleElement().asString().contains("4096 instructions");
+        assertThat(open()).isZero();
     }
 
     @Test

@@ -3,6 +3,7 @@ package io.millrace.policy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import com.sun.management.ThreadMXBean;
 import io.millrace.engine.Address;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
@@ -12,6 +13,7 @@ import io.millrace.parser.DropReason;
 import io.millrace.parser.KeyProfile;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
+import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -93,6 +95,38 @@ class SnatTest extends Gateway {
         out(Frame.udp(client(1), SERVER)).leaves("wan");
         pass(121);
         fromPort.apply(4).leaves("wan");
+    }
+
+    @Test
+    void everyPromisedConnectionFitsWhenEachHasALimitedSourceOfItsOwn() {
+        start(builder().maxConnections(20_000).port("lan", NAT.portsPerSource(1)));
+        for (int round = 0; round < 2; round++, pass(121), poll()) {
+            for (int i = 0; i < 20_000; i++) {
+                out(Frame.udp(client(i), SERVER));
+            }
+            assertThat(open()).isEqualTo(20_000);
+        }
+    }
+
+    @Test
+    void anAddressThatIsListedTwiceCountsOnce() {
+        start(Snat.to("203.0.113.9", "203.0.113.1", "203.0.113.0/31", "203.0.113.9")
+                .ports(5000, 5000));
+        assertThat(IntStream.range(0, 3)
+                        .mapToObj(i -> host(
+                                out(Frame.udp(client(i), SERVER)).leaves("wan").source())))
+                .containsExactlyInAnyOrder("203.0.113.0", "203.0.113.1", "203.0.113.9");
+        out(REQUEST).isDropped(DropReason.NAT_PORTS_EXHAUSTED);
+    }
+
+    @Test
+    void aWidePoolMakesNoAddressBeforeItIsUsed() {
+        var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        long before = threads.getCurrentThreadAllocatedBytes();
+        for (int i = 0; i < 1000; i++) {
+            Snat.to("100.64.0.0/20");
+        }
+        assertThat((threads.getCurrentThreadAllocatedBytes() - before) / 1000).isLessThan(16_384);
     }
 
     @Test
@@ -326,6 +360,23 @@ class SnatTest extends Gateway {
         assertThat(poll().stream().map(fate -> fate.leaves(fate.outcome())))
                 .extracting(rst -> rst.source() + " " + rst.destination() + " " + rst.flags() + " " + rst.seq())
                 .containsExactly(OUTSIDE + " " + SERVER + " RA 101", SERVER + " " + CLIENT + " RA 501");
+    }
+
+    @Test
+    void aResetOfOurOwnThatTurnsRoundOpensNoConnection() {
+        start(builder()
+                .port(PortPolicy.named("lan")
+                        .layers(NAT, Balancer.tcp(POOL + ":80", "10.0.0.7:8080"))
+                        .resetOnEnd(true)));
+        out(Frame.tcp(CLIENT, POOL + ":80").flags("S").seq(100)).leaves("lan");
+        out(Frame.tcp("10.0.0.7:8080", OUTSIDE).flags("SA").seq(500).ack(101)).leaves("lan");
+        out(Frame.tcp(CLIENT, POOL + ":80").seq(101).ack(501)).leaves("lan");
+        pass(7441);
+
+        assertThat(poll().stream().map(fate -> fate.leaves("lan")))
+                .extracting(rst -> rst.destination() + " " + rst.seq())
+                .containsExactlyInAnyOrder(CLIENT + " 501", "10.0.0.7:8080 101");
+        assertThat(open()).isZero();
     }
 
     @Test

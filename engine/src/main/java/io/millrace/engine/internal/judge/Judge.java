@@ -6,6 +6,7 @@ import io.millrace.engine.Layer;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.plan.Draft;
 import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.plan.Plans;
 import io.millrace.engine.internal.plan.Services;
 import io.millrace.engine.internal.plan.Step;
 import io.millrace.engine.internal.port.PortState;
@@ -32,6 +33,7 @@ public final class Judge {
     private static final Step STRIP_ETHERNET = ADD_ETHERNET.inverse();
 
     private final Ports ports;
+    private final Plans plans;
     private final Mappings mappings;
     private final Consumer<Throwable> onError;
     private final Judgement judgement;
@@ -43,8 +45,9 @@ public final class Judge {
     /** Whether the packet has an Ethernet header at this point of its way. */
     private boolean framed;
 
-    public Judge(Ports ports, Services services, Mappings mappings, Consumer<Throwable> onError) {
+    public Judge(Ports ports, Plans plans, Services services, Mappings mappings, Consumer<Throwable> onError) {
         this.ports = ports;
+        this.plans = plans;
         this.mappings = mappings;
         this.onError = onError;
         judgement = new Judgement(ports, services, mappings);
@@ -74,10 +77,13 @@ public final class Judge {
         j.previous = previous;
         j.result = PASSES;
         j.wrapped = 0;
-        j.answered = j.turnsRound = j.local = false;
+        j.answered = j.turnsRound = j.local = j.runsCustom = false;
         peer = null;
         try {
             route(ingress);
+            if (j.runsCustom && (j.result == PASSES || j.answered)) {
+                plans.of(j.draft); // users' programs may together be over a limit, which is the layers' failure
+            }
         } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
             j.result = Descriptor.dropped(DropReason.LAYER_FAILED);
             j.answered = false;
@@ -121,8 +127,9 @@ public final class Judge {
 
     /** Whether a packet from the uplink is one that a port owns. */
     public boolean isOwned(Tuple[] groups, int depth, int portId) {
-        Regime regime = ports.topology().regime(portId);
-        return regime != null && Topology.owns(regime, groups, depth, scratch);
+        Topology topology = ports.topology();
+        Regime regime = topology.regime(portId);
+        return regime != null && topology.owns(regime, groups, depth, scratch);
     }
 
     public boolean hasLeasesOf(long connection) {

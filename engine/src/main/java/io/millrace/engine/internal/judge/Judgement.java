@@ -49,6 +49,7 @@ public final class Judgement implements Decision {
 
     boolean mirrored;
     boolean turnsRound;
+    boolean runsCustom;
     boolean makesConnection;
     /** How many of the stack's groups the layers have added. */
     int wrapped;
@@ -355,6 +356,7 @@ public final class Judgement implements Decision {
     @Override
     public void run(Program request, Program reply) {
         if (add(customSteps.of(request, reply))) {
+            runsCustom = true;
             int depth = stack.depth;
             customSteps.predict(request, stack);
             wrapped = Math.max(0, wrapped + stack.depth - depth);

@@ -43,19 +43,24 @@ public final class Topology {
 
     /** The port that a packet from the uplink is for. {@code scratch} is overwritten. */
     public @Nullable Regime ownerOf(Tuple[] groups, int depth, Tuple scratch) {
+        return regime(ownerIdOf(groups, depth, scratch));
+    }
+
+    private int ownerIdOf(Tuple[] groups, int depth, Tuple scratch) {
         int id = owners.portOf(groups[0]);
         if (id == Owners.NONE && depth > 1) {
             id = tunnelOwners.portOf(inside(groups, scratch));
         }
-        return regime(id == Owners.NONE ? ownerOfTheRest : id);
+        return id == Owners.NONE ? ownerOfTheRest : id;
     }
 
-    /** Whether a port's own match fits a packet from the uplink, whichever other ports' do. */
-    public static boolean owns(Regime regime, Tuple[] groups, int depth, Tuple scratch) {
+    /** Whether a port's match fits a packet from the uplink, whichever others do. With no match, whether none does. */
+    public boolean owns(Regime regime, Tuple[] groups, int depth, Tuple scratch) {
         Rule rule = regime.owns;
-        return rule == null
-                || rule.matches(groups[0])
-                || (depth > 1 && rule.hasVni() && rule.matches(inside(groups, scratch)));
+        if (rule == null) {
+            return regimes.size() == 1 || ownerIdOf(groups, depth, scratch) == regime.port.id();
+        }
+        return rule.matches(groups[0]) || (depth > 1 && rule.hasVni() && rule.matches(inside(groups, scratch)));
     }
 
     /** Another port of the sender's network that owns this destination. */

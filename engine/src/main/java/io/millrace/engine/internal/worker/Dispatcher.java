@@ -39,7 +39,7 @@ final class Dispatcher {
     private final Group quote = new Packet().groups[0];
     private final TupleStack answered = new TupleStack();
     private final Tuple scratch = new Tuple();
-    private final PacketQueue earlyFragments = new PacketQueue(1 << 19);
+    private final EarlyFragments earlyFragments;
     private long fragmentsDue = Long.MAX_VALUE;
 
     Dispatcher(Lane lane, SlowPath slowPath, Forwarder forwarder, Outbox outbox) {
@@ -47,6 +47,7 @@ final class Dispatcher {
         this.slowPath = slowPath;
         this.forwarder = forwarder;
         this.outbox = outbox;
+        earlyFragments = new EarlyFragments(lane.tally);
     }
 
     /** Whether a parsed packet is found by its own key. */
@@ -73,6 +74,12 @@ final class Dispatcher {
         int second = sort(packet, Descriptor.egressOf(result), NONE);
         slowPath.hit &= hit;
         return second;
+    }
+
+    /** The result for a RST or an error of our own making, as it comes in again. */
+    int turnGenerated(Packet packet, int ingress) {
+        packet.parse();
+        return hasOwnKey(packet) ? byKey(packet, ingress, Kinship.GENERATED, NONE) : dispatch(packet, ingress, NONE);
     }
 
     /** The new connection's slot, or a result negated. */
@@ -102,13 +109,13 @@ final class Dispatcher {
         for (int i = 0; i < held; i++) {
             Packet packet = earlyFragments.take();
             packet.parse();
-            int ingress = earlyFragments.port;
+            int ingress = earlyFragments.ingress();
             if (lane.datagrams.recall(packet, ingress, lane.now)) {
                 outbox.deliver(packet, byKey(packet, ingress, Kinship.FRAGMENT, NONE));
-            } else if (lane.now >= IdleLimits.after(earlyFragments.time, Datagrams.LIFETIME_NANOS)) {
+            } else if (lane.now >= IdleLimits.after(earlyFragments.heldSince(), Datagrams.LIFETIME_NANOS)) {
                 lane.tally.drop(DropReason.FRAGMENT_TIMEOUT);
-            } else if (!earlyFragments.add(packet, ingress, earlyFragments.time)) {
-                lane.tally.drop(DropReason.BUFFER_FULL);
+            } else {
+                earlyFragments.putBack();
             }
         }
         fragmentsDue = earlyFragments.size() == 0 ? Long.MAX_VALUE : IdleLimits.after(lane.now, RECHECK_NANOS);
@@ -162,7 +169,7 @@ final class Dispatcher {
         if (meetsNoLayer(packet, ingress)) {
             return forwarder.alone(packet, ingress);
         }
-        if (!earlyFragments.add(packet, ingress, lane.now)) {
+        if (!earlyFragments.hold(packet, ingress, lane.now)) {
             return dropped(DropReason.BUFFER_FULL);
         }
         fragmentsDue = Math.min(fragmentsDue, IdleLimits.after(lane.now, RECHECK_NANOS));

@@ -61,7 +61,7 @@ final class Lane {
         datagrams = new Datagrams(core.datagrams, thread);
         envelopes = new Envelopes(connections, fullKeys);
         graveyard = new Graveyard(connections);
-        judge = new Judge(core.ports, core.services, mappings, this::report);
+        judge = new Judge(core.ports, core.plans, core.services, mappings, this::report);
     }
 
     void enter(long nowNanos) {

@@ -1,12 +1,16 @@
 package io.millrace.engine.internal.worker;
 
 import io.millrace.engine.internal.judge.Judge;
+import io.millrace.engine.internal.plan.Plan;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Packet;
 
 /** Packets that are in nobody's burst, waiting for the next poll. Each has the port that it leaves on, or has yet to cross. */
 final class Outbox {
+    /** In a waiting packet's port: the engine made it, and it has yet to turn round. */
+    static final int GENERATED = Judge.MIRRORED << 1;
+
     final PacketQueue queue = new PacketQueue(1 << 20);
 
     private final Lane lane;
@@ -21,6 +25,15 @@ final class Outbox {
             add(packet, Descriptor.egressOf(result));
         } else {
             lane.tally.settle(result);
+        }
+    }
+
+    /** As {@link #deliver}, for a packet of the engine's making. */
+    void deliverGenerated(Packet packet, int result) {
+        if (Descriptor.isForwarded(result) && (result & Plan.TURNED) != 0) {
+            add(packet, Descriptor.egressOf(result) | GENERATED);
+        } else {
+            deliver(packet, result);
         }
     }
 

@@ -51,9 +51,13 @@ final class PacketQueue {
         return size;
     }
 
+    /** Whether a packet is small enough ever to be added. */
+    boolean takes(Packet original) {
+        return PACKET + original.length <= ring.maxMsgLength();
+    }
+
     boolean add(Packet original, int portId, long nanos) {
-        int bytes = PACKET + original.length;
-        int offset = bytes > ring.maxMsgLength() ? -1 : ring.tryClaim(MESSAGE_TYPE, bytes);
+        int offset = takes(original) ? ring.tryClaim(MESSAGE_TYPE, PACKET + original.length) : -1;
         if (offset < 0) {
             return false;
         }

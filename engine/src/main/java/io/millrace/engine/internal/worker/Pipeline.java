@@ -201,6 +201,8 @@ public final class Pipeline {
             int result = Descriptor.FORWARDED | queue.port;
             if ((queue.port & Judge.MIRRORED) != 0) {
                 result = dispatcher.mirror(packet, queue.port);
+            } else if ((queue.port & Outbox.GENERATED) != 0) {
+                result = dispatcher.turnGenerated(packet, queue.port & ~Outbox.GENERATED);
             } else if ((queue.port & Plan.TURNED) != 0) {
                 packet.parse();
                 result = dispatcher.dispatch(packet, queue.port, NONE);

@@ -28,6 +28,8 @@ final class SlowPath {
         MEMBER,
         /** A later fragment, which has been given its first one's ports. */
         FRAGMENT,
+        /** A RST of our own making, which has nobody to tell once the connection is gone. */
+        GENERATED,
         /** An ICMP error about it, which is translated and leaves no trace. */
         ERROR
     }
@@ -90,9 +92,11 @@ final class SlowPath {
         if (moved) {
             return dropped(DropReason.CONNECTION_MOVED);
         }
-        return kinship == Kinship.MEMBER
-                ? firstPackets.admit(packet, ingress, key(), NONE)
-                : forwarder.alone(packet, ingress);
+        return switch (kinship) {
+            case MEMBER -> firstPackets.admit(packet, ingress, key(), NONE);
+            case GENERATED -> dropped(DropReason.NO_CONNECTION);
+            case FRAGMENT, ERROR -> forwarder.alone(packet, ingress);
+        };
     }
 
     private int meet(Packet packet, int ingress, Kinship kinship, int slot) {
@@ -121,7 +125,7 @@ final class SlowPath {
         }
         hit = false;
         if (ingress == lane.core.ports.uplinkId && !judge.isOwned(packet.groups, packet.depth, plan.egress)) {
-            return dropped(DropReason.NO_OWNER);
+            return forwarder.alone(packet, ingress); // it is another port's, or nobody's
         }
         if (!plan.endsTunnelsOf(packet.groups, packet.depth)) {
             return dropped(DropReason.WRONG_TUNNEL);

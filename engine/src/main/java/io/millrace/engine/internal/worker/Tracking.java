@@ -44,7 +44,8 @@ final class Tracking {
     /** Tracks a segment that is no SYN, FIN or RST and is to be forwarded. For any other, false, with nothing changed. */
     boolean trackOrdinary(long flow, Plan plan, long header, int capturedBytes, int segmentBytes) {
         return Side.advance(FlowRecord.tcpSide(flow), header, segmentBytes)
-                || (!opensOrCloses(header) && track(flow, plan, header, capturedBytes, segmentBytes));
+                || (!opensOrCloses(header)
+                        && (track(flow, plan, header, capturedBytes, segmentBytes) || !plan.strictTcp));
     }
 
     /** Notes any packet of the flow, and copies a SYN, FIN or RST. False if a strict port drops it. */
@@ -53,10 +54,12 @@ final class Tracking {
         if (isSegment(inner)) {
             long header = packet.address + inner.l4;
             int segmentBytes = inner.ipEnd - inner.l4;
-            if (!track(flow, plan, header, Math.min(segmentBytes, packet.length - inner.l4), segmentBytes)) {
+            boolean inWindow =
+                    track(flow, plan, header, Math.min(segmentBytes, packet.length - inner.l4), segmentBytes);
+            if (!inWindow && plan.strictTcp) {
                 return false;
             }
-            if (inner.moreFragments) {
+            if (inWindow && inner.moreFragments) {
                 Tracker.stopEnforcing(ConnectionRecord.tcp(connections.of(flow)));
             }
             if (opensOrCloses(header)) {
@@ -67,6 +70,7 @@ final class Tracking {
         return true;
     }
 
+    /** False for a segment out of the window. */
     private boolean track(long flow, Plan plan, long header, int capturedBytes, int segmentBytes) {
         long connection = connections.of(flow);
         int outcome = Tracker.track(
@@ -80,7 +84,7 @@ final class Tracking {
         if (outcome == Tracker.STATE_CHANGED) {
             reschedule(FlowRecord.connection(flow), connection);
         }
-        return outcome != Tracker.OUT_OF_WINDOW || !plan.strictTcp;
+        return outcome != Tracker.OUT_OF_WINDOW;
     }
 
     /** A new state may have a shorter timeout. A longer one is found when the old deadline comes. */
