@@ -427,6 +427,18 @@ class SnatTest extends Gateway {
     }
 
     @Test
+    void portsFromBeforeALimitGoOnAndCountTowardIt() {
+        start(NAT);
+        List<Frame> old = List.of(REQUEST, Frame.udp("10.0.0.5:40001", SERVER));
+        old.forEach(this::out);
+        replace(NAT.portsPerSource(1));
+        old.forEach(frame -> out(frame).leaves("wan"));
+        out(Frame.udp("10.0.0.5:2", SERVER)).isDropped(DropReason.NAT_SOURCE_LIMIT);
+        pass(121);
+        out(Frame.udp("10.0.0.5:2", SERVER)).leaves("wan");
+    }
+
+    @Test
     void aBadPoolSaysWhatIsWrong() {
         assertThatIllegalArgumentException().isThrownBy(Snat::to).withMessageContaining("needs an address");
         assertThatIllegalArgumentException()

@@ -21,7 +21,7 @@ import io.millrace.parser.internal.Tuple;
  *  outside:  has a source (1), the address's id (15), port (16)
  * </pre>
  *
- * Only the references change. Once they reach 0 they stay there.
+ * Only the references change, and a source may be added. Once the references reach 0 they stay there.
  */
 final class MappingRecord {
     static final int MAX_KEY_WORDS = 4;
@@ -82,9 +82,23 @@ final class MappingRecord {
         return getInt(record + OUTSIDE) & 0xffff;
     }
 
-    /** The slot of the host's count, or none. */
+    static boolean hasSource(long record) {
+        return getInt(record + OUTSIDE) < 0;
+    }
+
+    /** False if it has one. The caller holds a reference, so the last holder sees the slot that follows the flag. */
+    static boolean addSource(Table table, int slot, int source) {
+        int outside = getInt(table.record(slot) + OUTSIDE) & ~HAS_SOURCE;
+        boolean added = Memory.casInt(table.record(slot) + OUTSIDE, outside, outside | HAS_SOURCE);
+        if (added) {
+            putInt(table.spill(slot, SOURCE_WORD), source);
+        }
+        return added;
+    }
+
+    /** The slot of the host's count, or none. Only for the last holder. */
     static int source(Table table, int slot) {
-        return getInt(table.record(slot) + OUTSIDE) < 0 ? getInt(table.spill(slot, SOURCE_WORD)) : Table.NONE;
+        return hasSource(table.record(slot)) ? getInt(table.spill(slot, SOURCE_WORD)) : Table.NONE;
     }
 
     /** Adds a reference unless there are none or {@code limit}. Returns how many there were. */

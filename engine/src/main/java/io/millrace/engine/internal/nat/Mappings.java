@@ -49,6 +49,11 @@ public final class Mappings {
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
             int kept = previous == null ? NONE : findUsed(owner, inside, pool, previous);
             int lease = kept == NONE ? tryLease(owner, inside, pool) : mappings.share(kept, Integer.MAX_VALUE);
+            if (lease >= 0
+                    && pool.portsPerSource != NatPool.UNLIMITED
+                    && !MappingRecord.hasSource(table.record(lease))) {
+                countLate(lease, owner, inside);
+            }
             if (lease != AGAIN) {
                 return lease;
             }
@@ -132,7 +137,7 @@ public final class Mappings {
                 vacant = Math.min(vacant, variant);
             } else if (pool.permits(address(slot), port(slot))) {
                 return mappings.share(slot, Integer.MAX_VALUE);
-            } else if (MappingRecord.source(table, slot) != NONE) {
+            } else if (MappingRecord.hasSource(table.record(slot))) {
                 sourceLimit = NatPool.UNLIMITED; // the new port replaces one that is counted
             }
         }
@@ -148,9 +153,7 @@ public final class Mappings {
     private int create(int owner, Tuple inside, NatPool pool, int variant, int sourceLimit) {
         int source = NONE;
         if (pool.portsPerSource != NatPool.UNLIMITED) {
-            MappingRecord.writeCountKey(key, owner, inside);
-            int slot = counts().find(key);
-            source = slot == NONE ? counts().insert(key, 0, NONE) : counts().share(slot, sourceLimit);
+            source = count(owner, inside, sourceLimit);
             if (source < 0) {
                 return source;
             }
@@ -182,6 +185,21 @@ public final class Mappings {
         int start = pool.firstPort + (int) ((hash >>> 32) * (pool.lastPort - pool.firstPort + 1) >>> 32);
         int port = outside.takeFirst(inside.proto, start, pool.lastPort);
         return port != OutsideAddress.NONE ? port : outside.takeFirst(inside.proto, pool.firstPort, start - 1);
+    }
+
+    /** Adds one to a host's count. Returns its slot, or a negative code. */
+    private int count(int owner, Tuple inside, int limit) {
+        MappingRecord.writeCountKey(key, owner, inside);
+        int slot = counts().find(key);
+        return slot == NONE ? counts().insert(key, 0, NONE) : counts().share(slot, limit);
+    }
+
+    /** A mapping from before its pool had a limit goes on, even over the limit, but counts toward it. */
+    private void countLate(int lease, int owner, Tuple inside) {
+        int source = count(owner, inside, NatPool.UNLIMITED);
+        if (source >= 0 && !MappingRecord.addSource(table, lease, source)) {
+            uncount(source);
+        }
     }
 
     private void uncount(int source) {
