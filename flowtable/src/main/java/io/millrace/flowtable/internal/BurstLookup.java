@@ -42,6 +42,7 @@ public final class BurstLookup {
     private long hinted;
 
     private int fillTurn;
+    private int expectedSpillWord = Table.NONE;
 
     @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
     private long touched;
@@ -72,6 +73,11 @@ public final class BurstLookup {
             keyWords[index] = words;
             longKeys |= 1L << index;
         }
+    }
+
+    /** Makes the next lookup fetch a word of each record's spill together with the record. */
+    public void expectToRead(int spillWord) {
+        expectedSpillWord = spillWord;
     }
 
     public int slot(int index) {
@@ -188,6 +194,10 @@ public final class BurstLookup {
         for (int i = 0; readsSpill && i < count; i++) {
             sum += getLong(table.spill(slot(i), 0));
         }
+        for (int i = 0; expectedSpillWord != Table.NONE && i < count; i++) {
+            sum += getLong(table.spill(slot(i), expectedSpillWord));
+        }
+        expectedSpillWord = Table.NONE;
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
             sum += getLong(table.keyWord(slot(i), keyWords[i] - 1));

@@ -38,7 +38,7 @@ public final class FlowRecord {
     private static final int TCP = CONNECTION + Integer.BYTES;
 
     /** In a plane of their own, after the longest key and envelope. */
-    private static final int OPERAND_SPILL = 32;
+    public static final int OPERAND_SPILL = 32;
 
     public static final Layout LAYOUT = new Layout(BYTES, HEAD_WORDS, Keys.MAX_WORDS, OPERAND_SPILL + 8);
 
@@ -149,7 +149,7 @@ public final class FlowRecord {
         return scratch;
     }
 
-    public static long moreOperands(Table flows, int slot) {
+    private static long moreOperands(Table flows, int slot) {
         return flows.spill(slot, OPERAND_SPILL);
     }
 

@@ -126,6 +126,9 @@ final class FastPath {
         int result;
         if (plan != null && noteOrdinary(packet, plan, slot)) {
             slowPath.hit = true;
+            if (plan.operandBytes > Long.BYTES) {
+                prefetcher.expectLongOperands();
+            }
             result = dispatcher.turnRound(packet, executor.run(plan, packet, slot));
         } else {
             if (slot != NONE) {

@@ -160,11 +160,9 @@ final class PlainPath {
     }
 
     private void wrap(Plan plan, RewriteAndWrap wrap, int from, int end) {
-        long sum = 0;
-        for (int i = from; plan.operandBytes > Long.BYTES && i < end; i++) { // their misses together (nat-vxlan)
-            sum += Memory.getLong(FlowRecord.moreOperands(lane.flows, lookup.slot(i)));
+        if (plan.operandBytes > Long.BYTES) {
+            prefetcher.expectLongOperands();
         }
-        lane.touched = sum;
         for (int i = from; i < end; i++) {
             long descriptor = descriptor(i);
             long frame = frames[i];

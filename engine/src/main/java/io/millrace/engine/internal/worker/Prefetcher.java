@@ -43,7 +43,6 @@ final class Prefetcher {
             mappings(missing & ~parsed);
         }
         if ((found & parsed) != 0) {
-            operands(found & parsed);
             connections(0);
         }
     }
@@ -67,18 +66,9 @@ final class Prefetcher {
         lane.touched = sum;
     }
 
-    /** The operands that spill ({@code nat-ipv6}). */
-    private void operands(long hits) {
-        long wanted = 0;
-        for (long rest = hits; rest != 0; rest &= rest - 1) {
-            Plan plan = lane.core.plans.last(FlowRecord.planId(flow(rest)));
-            wanted |= plan != null && plan.operandBytes > Long.BYTES ? Long.lowestOneBit(rest) : 0;
-        }
-        long sum = 0;
-        for (long rest = wanted; rest != 0; rest &= rest - 1) {
-            sum += Memory.getLong(FlowRecord.moreOperands(lane.flows, lookup.slot(Long.numberOfTrailingZeros(rest))));
-        }
-        lane.touched = sum;
+    /** Traffic whose operands spill is taken to go on, so the next burst fetches them early ({@code nat-vxlan}). */
+    void expectLongOperands() {
+        lookup.expectToRead(FlowRecord.OPERAND_SPILL);
     }
 
     /** New connections from a port are likely to need NAT mappings ({@code connections}). */
