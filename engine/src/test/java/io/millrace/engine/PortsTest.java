@@ -9,6 +9,7 @@ import io.millrace.parser.DropReason;
 import io.millrace.parser.KeyProfile;
 import io.millrace.parser.Link;
 import io.millrace.testkit.Frame;
+import io.millrace.vm.Program;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -50,6 +51,28 @@ class PortsTest extends Rig {
         start(builder().keyProfile(profile).port(owning("lan", "10.1.0.0/16")));
         out(REQUEST).leaves("wan");
         in(REPLY).isDropped(DropReason.NO_OWNER);
+    }
+
+    @Test
+    void aPortThatSendsFromAnAddressItDoesNotOwnBlocksNobody() {
+        start(builder().port(owning("red", "10.1.0.0/16")).port(owning("blue", "10.2.0.0/16")));
+        Frame blues = Frame.udp("10.2.0.5:1", SERVER);
+        Frame discover = Frame.udp("0.0.0.0:68", "255.255.255.255:67");
+        for (String port : List.of("red", "blue")) {
+            send(port, blues).leaves("wan");
+            send(port, discover).leaves("wan");
+        }
+        in(Frame.udp(SERVER, "10.2.0.5:1")).leaves("blue");
+        assertThat(open()).isEqualTo(4);
+    }
+
+    @Test
+    void aFirstPacketThatItsOwnProgramDropsLeavesNoWayIn() {
+        Program hop = Program.assemble("dec_ttl");
+        start(DENY_IN, decision -> decision.run(hop, hop));
+        out(REQUEST.ttl(1)).isDropped(DropReason.TTL_EXPIRED);
+        in(REPLY).isDropped(DropReason.DENIED);
+        assertThat(engine.counters().connectionsCreated()).isZero();
     }
 
     @Test

@@ -188,11 +188,13 @@ class Nat64Test {
     void aLastHopIsDroppedAndReportedOnlyFromAnAddress() {
         border.start(ONE_PORT);
         border.out(REQUEST.ttl(1)).isDropped(DropReason.TTL_EXPIRED);
+        border.out(REQUEST).only("wan");
         border.in(udp(SERVER, MAPPED).ttl(1)).isDropped(DropReason.TTL_EXPIRED);
 
         border.start(ONE_PORT.address("fd00::1", POOL));
         Frame inbound = udp(SERVER, MAPPED).ttl(1);
         Dissection toHost = border.out(REQUEST.ttl(1)).only("lan");
+        border.out(REQUEST).only("wan");
         Dissection toServer = border.in(inbound).only("wan");
         assertThat(List.of(toHost.source(), toHost.icmpType(), toServer.source(), toServer.icmpType()))
                 .isEqualTo(List.of("fd00::1", 3, POOL, 11));

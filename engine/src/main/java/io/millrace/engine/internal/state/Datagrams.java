@@ -89,8 +89,8 @@ public final class Datagrams {
         access.release();
     }
 
-    /** Claims go by the low 16 bits, which are all that survive translation to IPv4. */
-    private int claimId(Packet packet, long claimant, long now) {
+    /** The id for a claimant's datagram. Claims go by the low 16 bits, which are all that survive translation to IPv4. */
+    public int claimId(Packet packet, long claimant, long now) {
         int candidate = packet.innermost().fragmentId(packet.address);
         stack.copyFrom(packet.groups, packet.depth);
         while (stack.depth > 1) {

@@ -88,6 +88,13 @@ final class Executor implements Host, Passage, Holder.Resumer {
         return runFrom(next, 0, packet);
     }
 
+    /** As {@link #run} with the judge's last ruling, for a packet that still belongs to this flow's connection. */
+    int runAsRuled(Plan ruled, Packet packet, int slot) {
+        plainFrame = 0;
+        operands.useRuling(slot);
+        return runFrom(ruled, 0, packet);
+    }
+
     /** As {@link #run}, for a packet that the plan's policer, if it has one, has passed already. */
     int runCharged(Plan next, Packet packet, int slot) {
         charged = true;
@@ -203,6 +210,11 @@ final class Executor implements Host, Passage, Holder.Resumer {
 
     /** The pieces start again at the part that stopped the whole, which therefore does nothing before its check. */
     private int split(Packet packet, int part, int mtu) {
+        if (plan.rewritesSource && !packet.groups[0].isFragment() && packet.depth == 1) {
+            packet.parse(); // for the addresses as they now are
+            FragmentIds.set(
+                    packet, lane.datagrams.claimId(packet, operands.connection() * 0x9e3779b97f4a7c15L, lane.now));
+        }
         int refusal = fragmenter.start(packet, mtu);
         if (refusal != 0 || further == null) {
             return refusal != 0 ? refusal : dropped(DropReason.TOO_BIG);

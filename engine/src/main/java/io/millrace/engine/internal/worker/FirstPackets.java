@@ -15,6 +15,7 @@ import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.DropReason;
+import io.millrace.parser.Verdict;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
@@ -78,7 +79,7 @@ final class FirstPackets {
             Plan plan = plans.of(judge.draft());
             result = open(packet, key, closed, plan, null);
             if (result == PASSES) {
-                return forwarder.forward(packet, plan, openedSlot);
+                return forwardFirst(packet, plan);
             }
         } else if ((result == PORTS_EXHAUSTED || result == SOURCE_LIMIT) && sweeper.expire(Sweeper.ROOM_BUDGET) > 0) {
             result = AGAIN;
@@ -115,6 +116,18 @@ final class FirstPackets {
             }
         }
         return -dropped(DropReason.CONTENDED);
+    }
+
+    /** A first packet that its own program drops, for its TTL or a meter, leaves no connection and so no way in. */
+    private int forwardFirst(Packet packet, Plan plan) {
+        int result = forwarder.forward(packet, plan, openedSlot);
+        int index = FlowRecord.connection(lane.flows.record(openedSlot));
+        if (Descriptor.verdictOf(result) == Verdict.DROP && closer.detach(index)) {
+            connections.open.giveBack();
+            closer.discard(index);
+            lane.tally.add(Tally.Count.CONNECTIONS_CREATED, -1);
+        }
+        return result;
     }
 
     private int open(Packet packet, long key, int closed, Plan plan, @Nullable Layer installed) {

@@ -45,15 +45,21 @@ final class Forwarder {
 
     /** Notes a packet in its flow, but runs the plan of the judge's last ruling. */
     int forwardAsRuled(Packet packet, Plan plan, int slot, Plan ruled) {
-        return note(packet, plan, slot) ? run(ruled, packet, NONE) : dropped(DropReason.OUT_OF_WINDOW);
+        return note(packet, plan, slot)
+                ? executor.runAsRuled(ruled, readied(packet, ruled), slot)
+                : dropped(DropReason.OUT_OF_WINDOW);
     }
 
     /** Runs a plan, and leaves no trace in the flow. */
     int run(Plan plan, Packet packet, int slot) {
+        return executor.run(plan, readied(packet, plan), slot);
+    }
+
+    private Packet readied(Packet packet, Plan plan) {
         if (plan.rewritesSource && packet.depth == 1 && packet.innermost().isFragment()) {
             FragmentIds.set(packet, lane.datagrams.outsideId());
         }
-        return executor.run(plan, reparsed(packet), slot);
+        return reparsed(packet);
     }
 
     /** Punts or answers a packet that the judge has just stopped, if it asked for that. */

@@ -98,11 +98,21 @@ final class Opener {
         int requestWords = Keys.write(groups, depth, draft.ingress, requestKey);
         reply.copyFrom(judge.outcome().groups, judge.outcome().depth);
         reply.reverse();
-        int words = reply.writeKey(draft.egress, replyKey);
-        if (words == requestWords && Memory.equalWords(requestKey, replyKey, words)) {
-            Memory.putLong(replyKey, Memory.getLong(replyKey) | Keys.UNREACHABLE); // it is its own reply
+        boolean answerable = canBeAnswered(draft);
+        int words = reply.writeKey(answerable ? draft.egress : draft.ingress, replyKey);
+        if (!answerable || (words == requestWords && Memory.equalWords(requestKey, replyKey, words))) {
+            Memory.putLong(replyKey, Memory.getLong(replyKey) | Keys.UNREACHABLE); // or it is its own reply
         }
         return words;
+    }
+
+    /** A port gets no replies to an address that it does not own, and so must not keep another port from that key. */
+    private boolean canBeAnswered(Draft draft) {
+        Tuple inner = reply.innermost();
+        boolean predictable = reply.depth == 1 && inner.icmpType == Tuple.ABSENT && inner.roceQp == Tuple.ABSENT;
+        return draft.egress != lane.core.ports.uplinkId
+                || !predictable
+                || judge.isOwned(reply.groups, 1, draft.ingress);
     }
 
     private int insert(Tuple[] groups, int depth, Plan plan, @Nullable Layer standIn, int predecessor) {

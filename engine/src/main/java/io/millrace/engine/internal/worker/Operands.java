@@ -25,6 +25,7 @@ final class Operands {
     private final Lane lane;
     private final Scratch scratch = new Scratch(2 * MAX_OPERAND_BYTES);
     private int slot = NONE;
+    private int identitySlot = NONE;
     private long context;
 
     Operands(Lane lane) {
@@ -33,8 +34,14 @@ final class Operands {
 
     /** {@code NONE} stands for the judge's last ruling. */
     void useFlow(int flowSlot) {
-        slot = flowSlot;
+        slot = identitySlot = flowSlot;
         context = 0;
+    }
+
+    /** The judge's last ruling, for a packet of this flow's connection. */
+    void useRuling(int flowSlot) {
+        useFlow(NONE);
+        identitySlot = flowSlot;
     }
 
     /** Returns the part to go on from. */
@@ -67,7 +74,9 @@ final class Operands {
         if (context != 0) {
             return Memory.getLong(context);
         }
-        return slot == NONE ? 0 : ConnectionRecord.identity(lane.connections.of(lane.flows.record(slot)));
+        return identitySlot == NONE
+                ? 0
+                : ConnectionRecord.identity(lane.connections.of(lane.flows.record(identitySlot)));
     }
 
     static int contextBytes(Plan plan) {

@@ -4,7 +4,6 @@ import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Policer;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.flowtable.internal.BurstLookup;
-import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Packet;

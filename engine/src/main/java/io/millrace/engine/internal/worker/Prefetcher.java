@@ -1,6 +1,5 @@
 package io.millrace.engine.internal.worker;
 
-import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.flowtable.internal.BurstLookup;

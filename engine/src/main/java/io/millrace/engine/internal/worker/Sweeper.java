@@ -133,15 +133,15 @@ final class Sweeper {
         int seen = 0;
         try {
             for (; seen < budget && !removal.result.isDone(); seen++) {
-                Snapshot connection = connectionFrom(removal.position);
-                if (connection == null) {
+                int index = next(removal.position);
+                removal.position = index + 1;
+                if (index == NONE) {
                     removal.result.complete(removal.removed);
-                } else {
-                    removal.position = connection.index() + 1;
-                    removal.removed +=
-                            removal.filter.test(connection) && closer.end(connection.index(), EndReason.REMOVED)
-                                    ? 1
-                                    : 0;
+                } else if (visit(index)
+                        && !isOver(index)
+                        && removal.filter.test(snapshot.of(index))
+                        && closer.end(index, EndReason.REMOVED)) {
+                    removal.removed++;
                 }
             }
         } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
