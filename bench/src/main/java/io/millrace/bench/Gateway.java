@@ -28,19 +28,24 @@ final class Gateway implements AutoCloseable {
     final int[] outsidePorts = new int[Workload.BURST];
     long now;
 
-    private final Shape shape;
+    private final Shape outside;
     private final Template syn;
     private final Template synAck;
     private final Template ack;
 
     Gateway(Engine engine, Shape shape) {
+        this(engine, shape, shape);
+    }
+
+    /** {@code outside} is the shape that packets have on the uplink. */
+    Gateway(Engine engine, Shape shape, Shape outside) {
         this.engine = engine;
-        this.shape = shape;
+        this.outside = outside;
         worker = engine.newWorker();
         lan = engine.port("lan");
         wan = engine.port("wan");
         syn = Template.of(shape, true, "S", 0, 0);
-        synAck = Template.of(shape, false, "SA", 0, 1);
+        synAck = Template.of(outside, false, "SA", 0, 1);
         ack = Template.of(shape, true, "A", 1, 1);
     }
 
@@ -63,8 +68,8 @@ final class Gateway implements AutoCloseable {
     void handshake(int firstFlow, int count) {
         sendOut(syn, firstFlow, count);
         for (int i = 0; i < count; i++) {
-            outsideAddresses[i] = Slots.get32(slots.result(i) + shape.addressOffset(true));
-            outsidePorts[i] = Slots.get16(slots.result(i) + shape.tcpOffset());
+            outsideAddresses[i] = Slots.get32(slots.result(i) + outside.addressOffset(true));
+            outsidePorts[i] = Slots.get16(slots.result(i) + outside.tcpOffset());
         }
         sendBack(synAck, count);
         sendOut(ack, firstFlow, count);

@@ -62,20 +62,13 @@ final class Workloads {
         return uniform(Gateway.engine(flows, SNAT, HOP).keyProfile(KeyProfile.FULL), Shape.IPV4, flows);
     }
 
-    /** The tunnel comes after the handshakes, which so need no wrapped replies. One packet then renews each flow. */
     private static Forwarding natInVxlan(int flows) {
-        Gateway gateway = new Gateway(Gateway.engine(flows, SNAT, HOP).build(), Shape.IPV4);
-        gateway.establish(flows);
         Tunnel tunnel = Tunnel.builder(TunnelType.VXLAN, 100, "192.0.2.1")
                 .macs("02:00:00:00:01:01", "02:00:00:00:01:fe")
                 .peer("198.51.100.0/24", "192.0.2.2")
                 .build();
-        gateway.lan.replace(SNAT, HOP, tunnel);
-        Template ack = Template.of(Shape.IPV4, true, "A", 1, 1);
-        for (int first = 0; first < flows; first += Workload.BURST) {
-            gateway.sendOut(ack, first, Math.min(Workload.BURST, flows - first));
-        }
-        return new Forwarding(gateway, Shape.IPV4, 0, flows, false);
+        Engine engine = Gateway.engine(flows, SNAT, HOP, tunnel).build();
+        return Forwarding.of(new Gateway(engine, Shape.IPV4, Shape.VXLAN), Shape.IPV4, flows, false);
     }
 
     private static Forwarding uniform(Engine.Builder engine, Shape shape, int flows) {

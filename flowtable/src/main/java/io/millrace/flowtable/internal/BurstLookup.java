@@ -230,7 +230,8 @@ public final class BurstLookup {
 
     private long searchExactly(long keysToFind) {
         long sum = 0;
-        for (long rest = keysToFind; rest != 0; rest &= rest - 1) {
+        // Many at once are new flows, whose searches will need the overflow counts. One or two are wrong guesses.
+        for (long rest = Long.bitCount(keysToFind) > 2 ? keysToFind : 0; rest != 0; rest &= rest - 1) {
             sum += table.touchSet(hashes[Long.numberOfTrailingZeros(rest)]);
         }
         touched = sum;
