@@ -3,11 +3,15 @@ package io.millrace.bench;
 import io.millrace.engine.Timeouts;
 import io.millrace.parser.Burst;
 import io.millrace.policy.Acl;
+import java.time.Duration;
 
 /** Established traffic in which one packet of each burst is a SYN that nobody answers, and one such expires each poll. */
 final class Churn implements Workload {
     /** The clock runs fast enough that about this many wait to expire. */
-    private static final int WAITING = 65_536;
+    private static final int WAITING = 1 << 19;
+
+    /** None is shorter, or on that clock the established flows would seem idle, and each be checked for expiry. */
+    private static final Duration TIMEOUT = Timeouts.DEFAULT.tcpOpening();
 
     private static final int CLIENTS = 1 << 21;
 
@@ -21,10 +25,14 @@ final class Churn implements Workload {
     Churn(int flows) {
         this.flows = flows;
         gateway = new Gateway(
-                Gateway.engine(flows + 2 * WAITING, Acl.denyIn(), Gateway.SNAT, Gateway.HOP)
+                Gateway.engine(flows + WAITING + BURST, Acl.denyIn(), Gateway.SNAT, Gateway.HOP)
+                        .timeouts(Timeouts.DEFAULT.udp(TIMEOUT).icmp(TIMEOUT))
                         .build(),
                 Shape.IPV4);
         established = Forwarding.of(gateway, Shape.IPV4, flows, false);
+        while (opened <= WAITING) {
+            burst();
+        }
     }
 
     @Override
@@ -32,7 +40,7 @@ final class Churn implements Workload {
         established.fill(BURST - 1);
         int flow = flows + (int) (opened++ % CLIENTS);
         gateway.add(syn, BURST - 1, Draws.address(flow), Draws.port(flow));
-        gateway.now += Timeouts.DEFAULT.tcpOpening().toNanos() / WAITING;
+        gateway.now += TIMEOUT.toNanos() / WAITING;
         gateway.process();
         gateway.worker.poll(polled, gateway.now);
         gateway.engine.exceptions().poll(packet -> {}, BURST);
@@ -40,8 +48,7 @@ final class Churn implements Workload {
 
     @Override
     public void verify() {
-        Workload.require(opened > WAITING, "it was too short for anything to expire");
-        Workload.require(gateway.engine.counters().connectionsOpen() <= flows + WAITING + BURST, "expiry fell behind");
+        Workload.require(gateway.engine.counters().connectionsOpen() <= flows + WAITING, "expiry fell behind");
     }
 
     @Override
