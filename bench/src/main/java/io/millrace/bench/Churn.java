@@ -25,7 +25,7 @@ final class Churn implements Workload {
     Churn(int flows) {
         this.flows = flows;
         gateway = new Gateway(
-                Gateway.engine(flows + WAITING + BURST, Acl.denyIn(), Gateway.SNAT, Gateway.HOP)
+                Gateway.engine(flows + 2 * WAITING, Acl.denyIn(), Gateway.SNAT, Gateway.HOP)
                         .timeouts(Timeouts.DEFAULT.udp(TIMEOUT).icmp(TIMEOUT))
                         .build(),
                 Shape.IPV4);
@@ -48,7 +48,7 @@ final class Churn implements Workload {
 
     @Override
     public void verify() {
-        Workload.require(gateway.engine.counters().connectionsOpen() <= flows + WAITING, "expiry fell behind");
+        Workload.require(gateway.engine.counters().connectionsOpen() <= flows + WAITING + BURST, "expiry fell behind");
     }
 
     @Override

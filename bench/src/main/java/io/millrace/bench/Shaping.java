@@ -39,9 +39,9 @@ final class Shaping implements Workload {
         nanosPerBurst = (long) (1e9 * BURST / (OFFERED * PACKETS_PER_SECOND * flows));
     }
 
-    /** After a second in which the queues fill, each flow is counted for this long. */
+    /** Once the queues have filled, each flow is counted for this long. */
     String measure(double simulatedSeconds) {
-        runFor(1);
+        runFor(0.2);
         Arrays.fill(sent, 0);
         long start = System.nanoTime();
         long bursts = runFor(simulatedSeconds);

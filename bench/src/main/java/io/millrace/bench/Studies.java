@@ -35,6 +35,9 @@ final class Studies {
             "rules", (flows, seconds) -> rules(flows, seconds, false),
             "reloads", (flows, seconds) -> rules(flows, seconds, true),
             "shaper-accuracy", Studies::shaperAccuracy,
+            "allocation",
+                    (flows, seconds) -> "bytes-per-packet %.4f bytes-per-connection %.4f"
+                            .formatted(allocation(Workloads.nat(flows)), allocation(new WholeConnections(flows))),
             "memory", (flows, seconds) -> memory(Workloads::nat, flows),
             "memory-full-key", (flows, seconds) -> memory(Workloads::natWithFullKeys, flows),
             "start-up", Studies::startUp);
@@ -134,6 +137,20 @@ final class Studies {
                 Timing.millionsPerSecond(full, 0.2);
                 return "bytes-per-connection %.1f".formatted((residentBytes() - before) / (double) flows);
             }
+        }
+    }
+
+    /** Heap bytes an operation, by the JVM's own count. */
+    private static double allocation(Workload workload) {
+        var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+        int bursts = 10_000;
+        try (workload) {
+            Timing.millionsPerSecond(workload, 1);
+            long before = threads.getCurrentThreadAllocatedBytes();
+            for (int i = 0; i < bursts; i++) {
+                workload.burst();
+            }
+            return (threads.getCurrentThreadAllocatedBytes() - before) / (double) (bursts * Workload.BURST);
         }
     }
 

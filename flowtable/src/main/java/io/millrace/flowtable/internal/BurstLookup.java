@@ -11,7 +11,7 @@ import java.lang.invoke.VarHandle;
  * One thread's lookup of up to 64 keys at once.
  *
  * <p>Java has no prefetch instruction, so each stage is a loop short enough that the CPU has all of its cache misses
- * in flight together; one key at a time is five times slower at a million flows. The stages make one guess a key
+ * in flight together; every trick here is earned by {@code lookup} and {@code nat} at 1M flows. The stages make one guess a key
  * without branching, protect all the guesses with one fence, and then check them. A wrong guess gets an exact search.
  */
 public final class BurstLookup {
@@ -126,7 +126,7 @@ public final class BurstLookup {
         homeSlots[i] = Table.homeSet(hash, table.sets) * Tags.WAYS;
     }
 
-    /** Returns the keys that have no hint. */
+    /** Returns the keys that have no hint, having asked for their sets together ({@code nat-skewed}). */
     private long guessFromHints(int count) {
         long entries = hints.entries;
         long unhinted = 0;
@@ -155,7 +155,7 @@ public final class BurstLookup {
         for (int i = count - 1; i >= 0; i--) {
             long ways = Tags.likelyWays(getLong(tags + homeSlots[i]), hashes[i]);
             putInt(slots + 4L * i, homeSlots[i] + Tags.firstWay(ways));
-            doubtful = doubtful << 1 | (Long.bitCount(ways) ^ 1L) + 15 >>> 4;
+            doubtful = doubtful << 1 | (Long.bitCount(ways) ^ 1L) + 15 >>> 4; // 0 for one match, without a branch
         }
         return doubtful;
     }

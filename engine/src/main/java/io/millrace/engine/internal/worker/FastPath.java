@@ -121,13 +121,14 @@ final class FastPath {
     private void finish(long descriptor, int i, int slot) {
         boolean plain = (parsed >>> i & 1) == 0;
         Packet packet = plain ? parse(descriptor, i) : packets[i];
+        // So that a SYN or FIN is not interpreted (connections).
         executor.plainFrame = plain ? packet.address : 0;
         Plan plan = slot == NONE ? null : readyPlan(lane.flows.record(slot));
         int result;
         if (plan != null && noteOrdinary(packet, plan, slot)) {
             slowPath.hit = true;
             if (plan.operandBytes > Long.BYTES) {
-                prefetcher.expectLongOperands();
+                prefetcher.noteLongOperands(1);
             }
             result = dispatcher.turnRound(packet, executor.run(plan, packet, slot));
         } else {

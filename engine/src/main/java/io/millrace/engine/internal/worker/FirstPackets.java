@@ -104,6 +104,7 @@ final class FirstPackets {
                 result = judge.rule(packet.groups, packet.depth, ingress, true, layer, null);
                 result = result == PASSES ? open(packet, key, index, plans.of(judge.draft()), layer) : result;
                 judge.releaseLeases();
+                lane.tally.add(Tally.Count.CONNECTIONS_CREATED, result == PASSES ? 1 : 0);
                 slot = openedSlot;
             } else {
                 result = connections.installedLayer(index) == layer ? PASSES : reconciler.reconcile(index, layer);
@@ -125,7 +126,8 @@ final class FirstPackets {
         if (Descriptor.verdictOf(result) == Verdict.DROP && closer.detach(index)) {
             connections.open.giveBack();
             closer.discard(index);
-            lane.tally.add(Tally.Count.CONNECTIONS_CREATED, -1);
+        } else {
+            lane.tally.increment(Tally.Count.CONNECTIONS_CREATED);
         }
         return result;
     }

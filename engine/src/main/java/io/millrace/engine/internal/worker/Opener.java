@@ -13,7 +13,6 @@ import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
-import io.millrace.engine.internal.worker.Tally.Count;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
@@ -70,7 +69,6 @@ final class Opener {
                 if (takeRoomInEngine()) {
                     slot = insert(groups, depth, plan, standIn, NONE);
                     if (slot >= 0) {
-                        lane.tally.increment(Count.CONNECTIONS_CREATED);
                         return slot;
                     }
                     connections.open.giveBack();

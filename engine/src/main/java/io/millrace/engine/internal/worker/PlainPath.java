@@ -143,7 +143,7 @@ final class PlainPath {
         }
     }
 
-    /** A run comes at one moment, so it conforms as a whole exactly when each packet would: one charge does for all. */
+    /** A run comes at one moment, so it conforms as a whole exactly when each packet would: one charge does ({@code nat-metered}). */
     private boolean conforms(Policer policer, int from, int end) {
         int ipBytes = 0;
         for (int i = from; i < end; i++) {
@@ -160,7 +160,7 @@ final class PlainPath {
 
     private void wrap(Plan plan, RewriteAndWrap wrap, int from, int end) {
         if (plan.operandBytes > Long.BYTES) {
-            prefetcher.expectLongOperands();
+            prefetcher.noteLongOperands(end - from);
         }
         for (int i = from; i < end; i++) {
             long descriptor = descriptor(i);

@@ -28,6 +28,9 @@ final class Prefetcher {
     private long parsed;
     private long connectionsPending;
 
+    private int hits;
+    private int longOperands;
+
     Prefetcher(Lane lane, BurstLookup lookup, long[] frames, Packet[] packets) {
         this.lane = lane;
         this.lookup = lookup;
@@ -38,11 +41,13 @@ final class Prefetcher {
     void begin(long found, long missing, long parsedPackets) {
         parsed = parsedPackets;
         connectionsPending = found;
+        hits = Long.bitCount(found);
+        longOperands = 0;
         if (Long.bitCount(missing & ~parsed) > 1 && lane.core.nat.size() > 0) {
             mappings(missing & ~parsed);
         }
         if ((found & parsed) != 0) {
-            connections(0);
+            connections(0); // these are tracked one at a time, with no later moment to do it
         }
     }
 
@@ -65,9 +70,12 @@ final class Prefetcher {
         lane.touched = sum;
     }
 
-    /** Traffic whose operands spill is taken to go on, so the next burst fetches them early ({@code nat-vxlan}). */
-    void expectLongOperands() {
-        lookup.expectToRead(FlowRecord.OPERAND_SPILL);
+    /** If most of a burst's operands spill, the next fetches them early ({@code nat-vxlan}, {@code nat-ipv6}). */
+    void noteLongOperands(int packetCount) {
+        longOperands += packetCount;
+        if (2 * longOperands > hits) {
+            lookup.expectToRead(FlowRecord.OPERAND_SPILL);
+        }
     }
 
     /** New connections from a port are likely to need NAT mappings ({@code connections}). */
