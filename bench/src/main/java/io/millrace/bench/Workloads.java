@@ -4,6 +4,7 @@ import static io.millrace.bench.Gateway.HOP;
 import static io.millrace.bench.Gateway.SNAT;
 
 import io.millrace.engine.Engine;
+import io.millrace.engine.Layer;
 import io.millrace.parser.KeyProfile;
 import io.millrace.parser.TunnelType;
 import io.millrace.policy.Meter;
@@ -55,7 +56,9 @@ final class Workloads {
     }
 
     static Forwarding nat(int flows) {
-        return uniform(Gateway.engine(flows, SNAT, HOP), Shape.IPV4, flows);
+        // The usual pool has four million ports.
+        Layer snat = flows <= 1 << 21 ? SNAT : Snat.to("100.64.0.0/21");
+        return uniform(Gateway.engine(flows, snat, HOP), Shape.IPV4, flows);
     }
 
     static Forwarding natWithFullKeys(int flows) {
