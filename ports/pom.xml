@@ -10,13 +10,24 @@
   </parent>
 
   <artifactId>millrace-ports</artifactId>
-  <description>Capture files</description>
+  <description>Capture files and live Linux ports</description>
 
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>
-      <artifactId>millrace-parser</artifactId>
+      <artifactId>millrace-engine</artifactId>
       <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>net.java.dev.jna</groupId>
+      <artifactId>jna</artifactId>
+      <version>5.17.0</version>
+    </dependency>
+    <dependency>
+      <groupId>io.millrace</groupId>
+      <artifactId>millrace-policy</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.millrace</groupId>

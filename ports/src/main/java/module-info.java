@@ -1,7 +1,8 @@
-/** Capture files. */
+/** Capture files and live Linux ports. */
 @org.jspecify.annotations.NullMarked
 module io.millrace.ports {
-    requires transitive io.millrace.parser;
+    requires transitive io.millrace.engine;
+    requires com.sun.jna;
 
     exports io.millrace.ports;
     exports io.millrace.ports.internal to

@@ -1,0 +1,71 @@
+package io.millrace.ports;
+
+import io.millrace.parser.Link;
+import io.millrace.ports.internal.live.LinuxPort;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/**
+ * A Linux network interface, opened for bursts. Any thread may use a port; each of its queues is for one worker.
+ *
+ * <table>
+ * <caption>What can be opened</caption>
+ * <tr><td>{@code packet:eth0}<td>AF_PACKET. The host's stack sees the frames too
+ * <tr><td>{@code xdp:eth0}<td>AF_XDP. The host's stack sees none of them
+ * <tr><td>{@code tap:NAME}, {@code tun:NAME}<td>A TAP or TUN device, made if there is none
+ * <tr><td>{@code failsafe:xdp:eth0,packet:eth1}<td>Sends on the first while that works, and else on the second
+ * </table>
+ *
+ * <p>Each port has a daemon thread, in the network namespace of the thread that opened it, which follows its interfaces
+ * as they go down, come up, are deleted and are made again.
+ */
+public interface LivePort extends AutoCloseable {
+    /** As the other form, with no listener. */
+    static LivePort open(String spec, int queues) throws PortException {
+        return open(spec, queues, event -> {});
+    }
+
+    /**
+     * Opens a port with a queue for each of so many workers. Every queue must be read: each flow arrives on one.
+     *
+     * @param events hears a line for a person whenever the port's state changes, on the port's thread or this one
+     * @throws IllegalArgumentException if {@code spec} has none of the forms above, or {@code queues} is not 1 to 128
+     * @throws PortException if an interface, a privilege or a kernel feature is missing; nothing is then left open
+     */
+    static LivePort open(String spec, int queues, Consumer<String> events) throws PortException {
+        return LinuxPort.open(spec, queues, events);
+    }
+
+    /** What its packets start with: {@link Link#IP} for TUN, and else Ethernet. */
+    Link link();
+
+    /**
+     * The interface's MAC address in the low 48 bits, or 0 if it has none. Of a fail-safe port, the second interface's.
+     * A TAP device's address is the host's end of the link, so do not send from it.
+     */
+    long mac();
+
+    /** The longest IP packet that the interface now in use sends. */
+    int mtu();
+
+    /** Whether it can send now. */
+    boolean isUp();
+
+    /** Whether this is a fail-safe port that is doing without its fast half. */
+    boolean isFallenBack();
+
+    int queues();
+
+    /** The same object at every call. {@code index} is from 0. */
+    PortQueue queue(int index);
+
+    /** Every counter, summed over the queues. It allocates, and still answers after {@link #close}. */
+    Map<PortCounter, Long> counters();
+
+    /**
+     * Detaches from the interfaces and leaves them as they were found. It may be called twice, and while workers use
+     * the queues, whose next call then throws. Packets already in a burst stay readable.
+     */
+    @Override
+    void close();
+}

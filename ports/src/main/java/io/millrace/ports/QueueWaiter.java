@@ -1,0 +1,30 @@
+package io.millrace.ports;
+
+import io.millrace.ports.internal.live.PollWaiter;
+import java.util.List;
+
+/** Lets a worker sleep until one of its queues has packets. It is for the thread that reads those queues. */
+public interface QueueWaiter extends AutoCloseable {
+    /**
+     * A waiter for these queues. One that no {@link LivePort#open} made cannot be watched, and limits each sleep to a
+     * millisecond.
+     *
+     * @throws PortException if the process is out of file descriptors, or this is not Linux
+     */
+    static QueueWaiter of(List<? extends PortQueue> queues) throws PortException {
+        return PollWaiter.of(queues);
+    }
+
+    /**
+     * Returns when a queue may have packets, after {@link #wake}, or when the time is up; now and then sooner. It
+     * allocates nothing. Flush first. Once the waiter is closed it returns at once.
+     */
+    void await(long timeoutNanos);
+
+    /** Ends the current sleep, or else the next. Any thread may call it. */
+    void wake();
+
+    /** Any thread may call it. The queues stay open. */
+    @Override
+    void close();
+}
