@@ -27,6 +27,7 @@
     <module>action-vm</module>
     <module>engine</module>
     <module>policy</module>
+    <module>store</module>
     <module>ports</module>
     <module>cli</module>
     <module>bench</module>
@@ -38,6 +39,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <agrona.export>--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED</agrona.export>
+    <chronicle.opens>--add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.reflect=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/jdk.internal.ref=ALL-UNNAMED --add-opens=jdk.compiler/com.sun.tools.javac.file=ALL-UNNAMED</chronicle.opens>
     <!-- Off: a bit field reads best as "a << 8 | b", and raw reads throw nothing that a fence would need "finally" for. -->
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:OperatorPrecedence:OFF -Xep:ReachabilityFenceUsage:OFF -XepExcludedPaths:.*/generated-.*</errorprone>
     <jmh.version>1.37</jmh.version>
@@ -107,7 +109,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>${agrona.export} -XX:+UseSerialGC</argLine>
+            <argLine>${agrona.export} ${chronicle.opens} -XX:+UseSerialGC</argLine>
             <useModulePath>false</useModulePath>
           </configuration>
         </plugin>
