@@ -10,5 +10,13 @@
   </parent>
 
   <artifactId>millrace-testkit</artifactId>
-  <description>Builds and checks frames for the tests, sharing no code with the product</description>
+  <description>Frames and network namespaces for the tests, sharing no code with the product</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>org.junit.jupiter</groupId>
+      <artifactId>junit-jupiter-api</artifactId>
+      <scope>provided</scope>
+    </dependency>
+  </dependencies>
 </project>
