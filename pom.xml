@@ -42,6 +42,7 @@
     <chronicle.opens>--add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.reflect=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/jdk.internal.ref=ALL-UNNAMED --add-opens=jdk.compiler/com.sun.tools.javac.file=ALL-UNNAMED</chronicle.opens>
     <!-- Off: a bit field reads best as "a << 8 | b", and raw reads throw nothing that a fence would need "finally" for. -->
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:OperatorPrecedence:OFF -Xep:ReachabilityFenceUsage:OFF -XepExcludedPaths:.*/generated-.*</errorprone>
+    <tests.excluded>slow</tests.excluded>
     <jmh.version>1.37</jmh.version>
   </properties>
 
@@ -111,6 +112,7 @@
           <configuration>
             <argLine>${agrona.export} ${chronicle.opens} -XX:+UseSerialGC</argLine>
             <useModulePath>false</useModulePath>
+            <excludedGroups>${tests.excluded}</excludedGroups>
           </configuration>
         </plugin>
         <plugin>
@@ -130,6 +132,14 @@
   </build>
 
   <profiles>
+    <!-- Only the tests that are too slow for every build: those that kill processes, or drive real tools. -->
+    <profile>
+      <id>slow</id>
+      <properties>
+        <tests.excluded />
+        <groups>slow</groups>
+      </properties>
+    </profile>
     <!-- The formatter, Error Prone and NullAway. The launchers leave them out with -Dquick. -->
     <profile>
       <id>checks</id>
@@ -138,13 +148,16 @@
           <name>!quick</name>
         </property>
       </activation>
+      <properties>
+        <!-- The compiler stops at the first class with a warning; set this false to see them all. -->
+        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+      </properties>
       <build>
         <plugins>
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
               <showWarnings>true</showWarnings>
-              <failOnWarning>true</failOnWarning>
               <compilerArgs>
                 <arg>-Xlint:all,-options,-processing,-module,-requires-automatic,-requires-transitive-automatic,-exports,-classfile</arg>
                 <arg>-XDcompilePolicy=simple</arg>

@@ -8,5 +8,6 @@ module io.millrace.parser {
             io.millrace.vm,
             io.millrace.engine,
             io.millrace.policy,
+            io.millrace.store,
             io.millrace.ports;
 }

@@ -7,5 +7,6 @@ module io.millrace.tcp {
 
     exports io.millrace.tcp;
     exports io.millrace.tcp.internal to
-            io.millrace.engine;
+            io.millrace.engine,
+            io.millrace.store;
 }

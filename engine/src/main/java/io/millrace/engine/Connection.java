@@ -1,6 +1,7 @@
 package io.millrace.engine;
 
 import io.millrace.engine.internal.worker.Snapshot;
+import io.millrace.parser.DropReason;
 import io.millrace.tcp.TcpState;
 import org.jspecify.annotations.Nullable;
 
@@ -12,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * Counts are exact while each direction stays on one worker.
  */
 public sealed interface Connection permits Snapshot {
-    /** Names it to {@link Worker#remove}. Opaque; it lapses when the connection ends or its translation changes. */
+    /** Names it to {@link Worker#remove}. Opaque; it lapses when the connection ends, its translation changes or the engine grows. */
     long handle();
 
     /** The port whose policy decided it; between two ports, the first packet's sender. */
@@ -46,6 +47,16 @@ public sealed interface Connection permits Snapshot {
     long createdNanos();
 
     long lastSeenNanos();
+
+    /** Why a packet of it was last dropped; null if none was. A packet dropped after it was held is not known here. */
+    @Nullable
+    DropReason lastDrop();
+
+    /** When that was, up to a second early; {@link Long#MIN_VALUE} if never. */
+    long lastDropNanos();
+
+    /** Whether its innermost headers fit a match, in either direction, before or after translation. */
+    boolean matches(Match match);
 
     /** Null for other protocols. */
     @Nullable

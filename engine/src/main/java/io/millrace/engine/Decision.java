@@ -21,6 +21,9 @@ public sealed interface Decision permits Judgement {
     /** True from the port toward the uplink. */
     boolean isOutbound();
 
+    /** Whether the answer is only for an explanation or a preview. A layer with state of its own should then leave it be. */
+    boolean isDryRun();
+
     /** 4 or 6; 0 for a frame that is not IP. */
     int ipVersion();
 

@@ -1,18 +1,22 @@
 package io.millrace.engine;
 
 import io.millrace.engine.internal.Core;
+import io.millrace.engine.internal.Insides;
 import io.millrace.engine.internal.Settings;
 import io.millrace.engine.internal.worker.Crew;
+import io.millrace.engine.internal.worker.Trial;
 import io.millrace.parser.KeyProfile;
 import io.millrace.parser.Link;
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +33,12 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class Engine implements AutoCloseable {
+    private static final int MAX_CONNECTIONS = 1 << 28;
+
+    static {
+        Insides.grantCrews(engine -> engine.crew);
+    }
+
     private final Core core;
     private final Crew crew;
 
@@ -107,12 +117,70 @@ public final class Engine implements AutoCloseable {
         return core.chores.remove(filter);
     }
 
+    /**
+     * Turns the fast path off or on, from each worker's next call. Off, every packet takes the slow path and the
+     * interpreter; the bytes and their order are the same.
+     */
+    public void setFastPath(boolean on) {
+        core.fastPath = on;
+    }
+
+    public int maxConnections() {
+        return core.connections.limit;
+    }
+
+    /**
+     * Moves to a table with room for more connections, under traffic, with no packet lost or reordered. The caller does
+     * the work, on a worker's slot, and waits for calls that are under way; so a layer or callback must not call it. No
+     * worker waits. Both tables are in memory until it returns. Connections' handles lapse.
+     *
+     * @throws IllegalArgumentException if that is fewer than now
+     * @throws IllegalStateException if the system refuses the memory, or every worker's slot is taken; nothing then changes
+     */
+    public void grow(int maxConnections) {
+        crew.grow(Builder.requireInRange("maxConnections", maxConnections, 1, MAX_CONNECTIONS));
+    }
+
     public ExceptionQueue exceptions() {
         return core.exceptions;
     }
 
     public Counters counters() {
         return new Counters(crew.totals(), core.connections.open.used());
+    }
+
+    /** The counters by port, layer, rule, drop reason and cache level. It allocates, and holds up no worker. */
+    public List<Metric> metrics() {
+        return crew.metrics();
+    }
+
+    /**
+     * Its settings, ports, workers and counters, for a person. An exception that escapes a worker's call has the same, with
+     * the burst's packets, as a suppressed exception. It still answers after {@link #close}.
+     */
+    public String dump() {
+        return crew.dump();
+    }
+
+    /**
+     * Starts copying packets, each with its trace. While any capture is open, every burst is slower.
+     *
+     * @param stopwatch nanoseconds, such as {@code System::nanoTime}; workers read it to time each burst's stages
+     * @throws IllegalArgumentException if the filter names a port that is not there
+     * @throws IllegalStateException if 4 are open
+     */
+    public Capture capture(CaptureFilter filter, LongSupplier stopwatch) {
+        Optional.ofNullable(filter.selection.port()).ifPresent(this::port);
+        return core.taps.open(filter.selection, Objects.requireNonNull(stopwatch), core.settings.maxWorkers());
+    }
+
+    /**
+     * Prepares to find what {@link #replacePorts} with these policies would do to the connections, without doing it.
+     *
+     * @throws IllegalArgumentException if they cannot stand together
+     */
+    public Preview preview(List<PortPolicy> policies) {
+        return new Preview(new Trial(core.ports, policies));
     }
 
     /** Refuses further packets, and frees the memory as soon as no worker is in a call. It reports no connection's end. */
@@ -123,7 +191,6 @@ public final class Engine implements AutoCloseable {
 
     /** A setter throws {@link IllegalArgumentException} for a value out of range. */
     public static final class Builder {
-        private static final int MAX_CONNECTIONS = 1 << 28;
 
         private final List<PortPolicy> ports = new ArrayList<>();
         private @Nullable PortPolicy uplink;

@@ -1,5 +1,7 @@
 package io.millrace.engine;
 
+import java.util.Locale;
+
 /**
  * One stage of a port's policy. It decides a connection's first packet, and what it asks for is then done to every
  * packet of the connection, and undone on every reply, without it.
@@ -22,4 +24,12 @@ package io.millrace.engine;
 public interface Layer {
     /** Doing nothing passes the packet on to the next layer. */
     void decide(Decision decision);
+
+    /** What explanations and metrics call it. By default its class's name in lower case, or "custom" for a lambda. */
+    default String name() {
+        Class<?> type = getClass();
+        return type.isSynthetic() || type.isAnonymousClass()
+                ? "custom"
+                : type.getSimpleName().toLowerCase(Locale.ROOT);
+    }
 }

@@ -8,6 +8,7 @@ import io.millrace.parser.Verdict;
 import io.millrace.parser.internal.Frames;
 import java.nio.ByteBuffer;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,9 +44,7 @@ public final class Worker implements AutoCloseable {
      * the position are its headroom. {@link #lastEgress} or {@link #lastDropReason} says more.
      */
     public Verdict process(Port from, ByteBuffer packet, long nowNanos) {
-        single.clear().from(from).headroom(Math.min(packet.position(), ONE_PACKET_HEADROOM));
-        single.add(packet, packet.position(), packet.remaining());
-        process(single, nowNanos);
+        process(fill(single, from, packet), nowNanos);
         packet.limit(single.offset(0) + single.length(0)).position(single.offset(0));
         return single.verdict(0);
     }
@@ -104,9 +103,46 @@ public final class Worker implements AutoCloseable {
 
     /** The next connection of a walk, or null at its end. */
     public @Nullable Connection next(ConnectionCursor cursor) {
-        var found = open().connectionFrom(cursor.position);
-        cursor.position = found == null ? Integer.MAX_VALUE : found.index() + 1;
-        return found;
+        return open().next(cursor.walk, cursor.since);
+    }
+
+    /**
+     * Takes a walk a bounded step further, so that a forwarding worker can list connections between its bursts. It looks at
+     * up to {@code budget} of them, and gives the visitor those that the cursor selects. The visitor must not use this worker.
+     *
+     * @return how many it gave
+     */
+    public int walk(ConnectionCursor cursor, long nowNanos, int budget, Consumer<Connection> visitor) {
+        return open().walk(cursor.walk, cursor.since, nowNanos, budget, visitor);
+    }
+
+    /**
+     * Says what {@link #process} would do with one packet of a burst, and why. It changes nothing: not the packet, a
+     * connection, a counter or this worker's clock. The layers are asked; meters, shapers and mirrors are named, and not run.
+     * It allocates.
+     */
+    public Explanation explain(Burst burst, int index, long nowNanos) {
+        Objects.checkIndex(index, burst.size());
+        return open().explain(Frames.of(burst), index, nowNanos);
+    }
+
+    /** As the other form, for the packet between a buffer's position and limit. It is taken to have ample headroom. */
+    public Explanation explain(Port from, ByteBuffer packet, long nowNanos) {
+        byte[] copy = new byte[ONE_PACKET_HEADROOM + packet.remaining()];
+        packet.get(packet.position(), copy, ONE_PACKET_HEADROOM, packet.remaining());
+        return explain(fill(new Burst(1), from, ByteBuffer.wrap(copy).position(ONE_PACKET_HEADROOM)), 0, nowNanos);
+    }
+
+    /**
+     * Tries a preview's policy on up to {@code budget} more connections, and gives the visitor those that it would end or move.
+     * It changes nothing. Each is tried alone, so it does not see several competing for the last NAT ports. The visitor must
+     * not use this worker.
+     *
+     * @return how many it gave
+     * @throws IllegalArgumentException if the preview is another engine's
+     */
+    public int preview(Preview preview, long nowNanos, int budget, Consumer<Preview.Effect> visitor) {
+        return open().preview(preview.trial, nowNanos, budget, visitor);
     }
 
     /** Connections are unaffected. Packets that it still holds are dropped, so poll first. */
@@ -116,6 +152,12 @@ public final class Worker implements AutoCloseable {
             crew.dismiss(pipeline);
             closed = true;
         }
+    }
+
+    private static Burst fill(Burst burst, Port from, ByteBuffer packet) {
+        burst.clear().from(from).headroom(Math.min(packet.position(), ONE_PACKET_HEADROOM));
+        burst.add(packet, packet.position(), packet.remaining());
+        return burst;
     }
 
     private Pipeline open() {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
+import io.millrace.engine.Explanation;
 import io.millrace.engine.Worker;
 import io.millrace.engine.internal.Core;
 import io.millrace.engine.internal.state.BlockPool;
@@ -24,7 +25,7 @@ final class PolicyRig implements AutoCloseable {
     private static final int HEADROOM = 128;
 
     final Engine engine;
-    private final Worker worker;
+    final Worker worker;
     private final Burst burst = new Burst(64).headroom(HEADROOM);
     private final List<Throwable> errors = new ArrayList<>();
     private long ends;
@@ -62,6 +63,16 @@ final class PolicyRig implements AutoCloseable {
         return fates();
     }
 
+    Explanation explain(Arrival arrival, long now) {
+        byte[] buffer = ByteBuffer.allocate(HEADROOM + arrival.bytes.length)
+                .put(HEADROOM, arrival.bytes)
+                .array();
+        burst.clear().from(engine.port(arrival.port)).add(buffer, HEADROOM, arrival.bytes.length);
+        Explanation explanation = worker.explain(burst, 0, now);
+        assertThat(burst.toArray(0)).isEqualTo(arrival.bytes);
+        return explanation;
+    }
+
     List<Fate> poll(long now) {
         List<Fate> polled = new ArrayList<>();
         while (worker.poll(burst.clear(), now) > 0) {
@@ -83,7 +94,8 @@ final class PolicyRig implements AutoCloseable {
                 .containsOnly(0);
         assertThat(engine.ports()).allMatch(port -> port.connections() == 0);
         assertThat(worker.nextDeadline()).isEqualTo(Long.MAX_VALUE);
-        for (Table table : List.of(core.connections.flows, (Table) read(core.nat, "table"))) {
+        for (Table table :
+                List.of(core.connections.flows, (Table) read(read(read(core.nat, "mappings"), "newest"), "table"))) {
             assertThat(table.nextLive(0, table.slots)).isEqualTo(table.slots);
         }
         for (Object address : ((Map<?, ?>) read(core.nat, "byAddress")).values()) {

@@ -68,6 +68,7 @@ public final class Acl implements Layer {
         Tuple packet = judgement.view();
         judgement.dependOn(rules.classifier.unkeyedFields());
         int rule = packet.ipVersion == 0 ? -1 : rules.classifier.first(packet);
+        judgement.noteRule(rule, rules.actions.length);
         switch (rule < 0 ? Action.ALLOW : rules.actions[rule]) {
             case ALLOW -> {}
             case DENY -> decision.drop();

@@ -1,6 +1,7 @@
 package io.millrace.engine.internal;
 
 import io.millrace.engine.Connection;
+import io.millrace.engine.internal.state.Walk;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
@@ -15,7 +16,7 @@ public final class Chores {
     public static final class Removal {
         public final Predicate<Connection> filter;
         public final CompletableFuture<Integer> result = new CompletableFuture<>();
-        public int position;
+        public final Walk walk = new Walk();
         public int removed;
 
         Removal(Predicate<Connection> filter) {

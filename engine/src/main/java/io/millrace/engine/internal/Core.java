@@ -10,8 +10,12 @@ import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.DatagramTable;
 import io.millrace.engine.internal.state.IdleLimits;
+import io.millrace.engine.internal.state.Quota;
+import io.millrace.engine.internal.trace.Taps;
 import io.millrace.hash.internal.Arena;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -21,13 +25,23 @@ public final class Core {
     public final Arena arena = new Arena("engine");
     public final Chores chores = new Chores();
     public final Plans plans = new Plans();
+    public final Taps taps = new Taps();
     public final Ports ports;
     public final ExceptionRing exceptions;
-    public final Connections connections;
     public final NatTable nat;
     public final DatagramTable datagrams;
     public final Services services;
 
+    /** The table that new connections go into. */
+    public volatile Connections connections;
+
+    /** Rises when a table is added or retired. A worker that enters sees both as they were by then. */
+    public final AtomicInteger epoch = new AtomicInteger();
+
+    public volatile boolean fastPath;
+    public final AtomicBoolean watched = new AtomicBoolean();
+
+    private final RandomGenerator random;
     private volatile IdleLimits idleLimits;
 
     public Core(
@@ -37,14 +51,21 @@ public final class Core {
             List<PortPolicy> policies,
             RandomGenerator random) {
         this.settings = settings;
+        this.random = random;
+        fastPath = settings.fastPath();
         idleLimits = new IdleLimits(timeouts);
         // Before any native memory is reserved, since these may throw.
-        ports = new Ports(uplink, policies, chores::requestReview);
+        ports = new Ports(uplink, policies, settings.maxWorkers(), chores::requestReview);
         exceptions = new ExceptionRing(settings.exceptionQueueBytes(), settings.exceptionVlan(), ports);
-        connections = new Connections(arena, settings.maxConnections(), settings.maxWorkers(), random);
+        connections = newTable(settings.maxConnections(), new Quota());
         nat = new NatTable(arena, settings.maxConnections(), settings.maxWorkers(), random);
         datagrams = new DatagramTable(arena, settings.maxWorkers(), random);
         services = new Services(arena, settings.maxConnections(), settings.maxWorkers(), random);
+    }
+
+    /** One thread at a time. */
+    public Connections newTable(int limit, Quota open) {
+        return new Connections(arena.section(), limit, open, settings.maxWorkers(), random);
     }
 
     public IdleLimits idleLimits() {

@@ -89,6 +89,13 @@ public final class BurstLookup {
         return hinted;
     }
 
+    /** Whether the L1 has this slot for a key. It changes nothing. */
+    public boolean isInL1(long key, int words, int slot) {
+        long hash = table.hash(key, words);
+        long entry = Hints.entryOf(hints.entries, hash);
+        return Hints.differs(entry, hash) == 0 && Hints.slotIn(entry) == slot;
+    }
+
     /** Returns which of the first {@code count} keys were found, a bit each. Their slots stay protected until release. */
     public long lookUp(int count) {
         VarHandle.releaseFence(); // the last burst's records are done with before their hazards are overwritten

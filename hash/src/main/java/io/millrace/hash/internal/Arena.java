@@ -17,6 +17,7 @@ public final class Arena {
     private final String owner;
     private final List<Long> blocks = new ArrayList<>();
     private final List<Gate> gates = new ArrayList<>();
+    private final List<Arena> sections = new ArrayList<>();
     private volatile boolean closed;
     private long reservedBytes;
 
@@ -54,8 +55,23 @@ public final class Arena {
         return address;
     }
 
+    /** Blocks that may be freed sooner than the rest, by closing the section once no thread can reach them. */
+    public synchronized Arena section() {
+        if (closed) {
+            throw closedError();
+        }
+        sections.removeIf(Arena::isClosed);
+        Arena section = new Arena(owner);
+        sections.add(section);
+        return section;
+    }
+
     public synchronized long reservedBytes() {
-        return reservedBytes;
+        return reservedBytes
+                + sections.stream()
+                        .filter(section -> !section.closed)
+                        .mapToLong(Arena::reservedBytes)
+                        .sum();
     }
 
     public synchronized Gate newGate() {
@@ -80,6 +96,7 @@ public final class Arena {
         if (gates.stream().allMatch(gate -> gate.get() == 0)) {
             blocks.forEach(UnsafeApi::freeMemory);
             blocks.clear();
+            sections.forEach(Arena::close);
         }
     }
 

@@ -1,6 +1,6 @@
 package io.millrace.policy.internal;
 
-import io.millrace.engine.internal.plan.Action;
+import io.millrace.engine.internal.plan.Check;
 import io.millrace.engine.internal.plan.Step;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
@@ -31,7 +31,7 @@ public final class Fitting {
 
     /** Such a frame cannot be split, and its sender cannot be told. */
     private static TwoWay notIp(int room) {
-        Action check = (packet, passage) -> {
+        Check check = packet -> {
             int linkBytes = Wire.ETHERNET_BYTES + Wire.VLAN_BYTES * packet.groups[0].vlanCount();
             return packet.length + packet.missing - linkBytes > room ? TOO_BIG : 0;
         };

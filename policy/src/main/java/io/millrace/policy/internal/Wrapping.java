@@ -3,6 +3,7 @@ package io.millrace.policy.internal;
 import io.millrace.engine.Address;
 import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.engine.internal.judge.Rewrites;
+import io.millrace.engine.internal.plan.Check;
 import io.millrace.engine.internal.plan.Step;
 import io.millrace.parser.Addresses;
 import io.millrace.parser.DropReason;
@@ -21,7 +22,7 @@ public final class Wrapping {
     private static final int TUNNEL_HEADER_BYTES = 8;
 
     private static final int NO_PEER = Descriptor.dropped(DropReason.NO_PEER);
-    private static final Step NO_REPLIES = Step.calling(null, (packet, passage) -> NO_PEER);
+    private static final Step NO_REPLIES = Step.calling(null, (Check) packet -> NO_PEER);
     private static final Program DROP = Program.assemble("drop");
 
     /** From the start of the outer IP header to the end of an untagged inner Ethernet header. */

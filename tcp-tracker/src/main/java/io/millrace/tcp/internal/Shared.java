@@ -141,6 +141,46 @@ final class Shared {
                 && Opening.acknowledges(ack, isn, isn + 1 + (has(events, STRAY, HAS_DATA) ? 0xffff : 0));
     }
 
+    static void save(long shared, TcpImage image) {
+        long events = events(shared);
+        image.reset = has(events, RESET);
+        image.unenforced = has(events, UNENFORCED);
+        image.initiatorIsServer = has(events, INITIATOR_IS_SERVER);
+        save(shared, events, INITIATOR, image.initiator);
+        save(shared, events, RESPONDER, image.responder);
+    }
+
+    static void load(long shared, TcpImage image) {
+        Memory.putLong(shared, eventsOf(image));
+        setIsn(shared, INITIATOR, image.initiator.initialSeq);
+        setIsn(shared, RESPONDER, image.responder.initialSeq);
+    }
+
+    static long eventsOf(TcpImage image) {
+        return eventsOf(image.initiator) << INITIATOR
+                | eventsOf(image.responder) << RESPONDER
+                | (image.reset ? RESET : 0)
+                | (image.unenforced ? UNENFORCED : 0)
+                | (image.initiatorIsServer ? INITIATOR_IS_SERVER : 0);
+    }
+
+    private static long eventsOf(TcpImage.Party party) {
+        return (party.sentSyn ? SYN : 0)
+                | (party.synAcked ? SYN_ACKED : 0)
+                | (party.sentFin ? FIN : 0)
+                | (party.client ? CLIENT : 0)
+                | offer(party.offeredScale);
+    }
+
+    private static void save(long shared, long events, int me, TcpImage.Party party) {
+        party.sentSyn = has(events, me, SYN);
+        party.synAcked = has(events, me, SYN_ACKED);
+        party.sentFin = has(events, me, FIN);
+        party.client = has(events, me, CLIENT);
+        party.offeredScale = (int) ((events >>> me & OFFER) >> 4) - 1;
+        party.initialSeq = isn(shared, me);
+    }
+
     private static boolean either(long events, long event) {
         return has(events, INITIATOR, event) || has(events, RESPONDER, event);
     }

@@ -173,6 +173,29 @@ public final class Side {
         setModeRelease(side, HAS_SENT | HAS_ACKED | UNENFORCED);
     }
 
+    static void save(long side, TcpImage.Party party) {
+        int mode = modeAcquire(side);
+        party.hasSent = (mode & HAS_SENT) != 0;
+        party.hasAcked = (mode & HAS_ACKED) != 0;
+        party.steady = (mode & STEADY) != 0;
+        party.nextSeq = nextSeq(side);
+        party.highestAck = highestAck(side);
+        party.granted = granted(side);
+        party.largestWindow = mode & WINDOW;
+        party.scale = scale(mode);
+    }
+
+    /** It expects a header of no words, so the next segment gets the full tests. */
+    static void load(long side, TcpImage.Party party, TcpImage.Party peer, boolean unenforced) {
+        Memory.putInt(side + END, party.nextSeq);
+        Memory.putInt(side + ACK, party.highestAck);
+        Memory.putInt(side + GRANTED, party.granted);
+        Memory.putInt(side + PEER_EDGE, peer.granted);
+        int flags = (party.hasSent ? HAS_SENT : 0) | (party.hasAcked ? HAS_ACKED : 0);
+        flags |= party.steady && !unenforced ? STEADY : 0;
+        setModeRelease(side, flags | party.scale << SCALE_SHIFT | party.largestWindow);
+    }
+
     private static int scale(int mode) {
         return (mode & SCALE) >>> SCALE_SHIFT;
     }

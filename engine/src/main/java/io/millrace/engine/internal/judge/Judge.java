@@ -13,7 +13,9 @@ import io.millrace.engine.internal.port.PortState;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.port.Topology;
+import io.millrace.engine.internal.saved.SavedConnection;
 import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.trace.Trace;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Link;
 import io.millrace.parser.internal.Descriptor;
@@ -29,8 +31,12 @@ public final class Judge {
     /** In an ingress: the packet is a mirror's copy, which crosses that port's layers outward and leaves on it. */
     public static final int MIRRORED = 0x10000;
 
+    private static final int LAYER_FAILED = Descriptor.dropped(DropReason.LAYER_FAILED);
     private static final Step ADD_ETHERNET = Step.of("push_ethernet", "pop_ethernet");
     private static final Step STRIP_ETHERNET = ADD_ETHERNET.inverse();
+
+    /** Where the layers' answers are noted, if anyone wants them. */
+    public @Nullable Trace trace;
 
     private final Ports ports;
     private final Plans plans;
@@ -39,6 +45,7 @@ public final class Judge {
     private final Judgement judgement;
     private final Tuple scratch = new Tuple();
 
+    private @Nullable Topology rehearsed;
     private @Nullable Regime first;
     private @Nullable Regime peer;
 
@@ -71,7 +78,7 @@ public final class Judge {
         j.stack.copyFrom(groups, depth);
         j.draft.begin(ingress & ~MIRRORED);
         j.draft.mirrored = j.mirrored = (ingress & MIRRORED) != 0;
-        j.topology = ports.topology();
+        j.topology = topology();
         j.makesConnection = makesConnection;
         j.standIn = standIn;
         j.previous = previous;
@@ -85,11 +92,39 @@ public final class Judge {
                 plans.of(j.draft); // users' programs may together be over a limit, which is the layers' failure
             }
         } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
-            j.result = Descriptor.dropped(DropReason.LAYER_FAILED);
+            j.result = LAYER_FAILED;
             j.answered = false;
-            onError.accept(e);
+            report(e);
         }
         return j.result;
+    }
+
+    /** Until {@link #endDryRun}, rulings go by this topology, lease nothing and count nothing. */
+    public void beginDryRun(Topology topology, Trace answers) {
+        rehearsed = topology;
+        trace = answers;
+        judgement.dry = true;
+    }
+
+    public void endDryRun() {
+        releaseLeases();
+        rehearsed = null;
+        trace = null;
+        judgement.dry = false;
+    }
+
+    /** Rules on a saved connection, which asks for the NAT mappings that it had. */
+    public int resume(SavedConnection saved, int ingress, @Nullable Layer standIn) {
+        judgement.resumed = saved;
+        judgement.leaseTaken = false;
+        int result = rule(saved.request.groups, saved.request.depth, ingress, true, standIn, saved.leaving);
+        judgement.resumed = null;
+        return result;
+    }
+
+    /** Whether another endpoint has a mapping that the connection last resumed asked for. */
+    public boolean foundLeaseTaken() {
+        return judgement.leaseTaken;
     }
 
     /** Rules on a packet that belongs to no connection, and makes none. */
@@ -127,7 +162,7 @@ public final class Judge {
 
     /** Whether a packet from the uplink is one that a port owns. */
     public boolean isOwned(Tuple[] groups, int depth, int portId) {
-        Topology topology = ports.topology();
+        Topology topology = topology();
         Regime regime = topology.regime(portId);
         return regime != null && topology.owns(regime, groups, depth, scratch);
     }
@@ -153,8 +188,23 @@ public final class Judge {
     }
 
     public void releaseLeases() {
+        if (judgement.dry) {
+            judgement.leaseCount = 0;
+        }
         while (judgement.leaseCount > 0) {
             mappings.release(judgement.leases[--judgement.leaseCount]);
+        }
+    }
+
+    private Topology topology() {
+        return rehearsed != null ? rehearsed : ports.topology();
+    }
+
+    private void report(Throwable failure) {
+        if (judgement.dry && trace != null) {
+            trace.failure = failure;
+        } else {
+            onError.accept(failure);
         }
     }
 
@@ -229,7 +279,30 @@ public final class Judge {
         Layer[] layers = regime.layers;
         for (int i = 0; i < layers.length && j.result == PASSES; i++) {
             j.position = outbound ? i : layers.length - 1 - i;
-            layers[j.position].decide(j);
+            ask(layers[j.position]);
+        }
+    }
+
+    private void ask(Layer layer) {
+        Judgement j = judgement;
+        int steps = j.draft.steps();
+        int result = LAYER_FAILED;
+        j.rule = 0;
+        if (trace != null) {
+            trace.show(j.stack.outermost());
+        }
+        try {
+            layer.decide(j);
+            result = j.result;
+        } finally {
+            if (!j.dry
+                    && (j.previous == null || result != PASSES)) { // a connection that goes on was counted as it began
+                j.regime.decisions.count(j.position, j.outbound, result != PASSES, j.rule, j.rules);
+            }
+            if (trace != null) {
+                trace.add(
+                        j.regime, j.position, j.outbound, j.rule, result, j.draft.steps() > steps, j.stack.outermost());
+            }
         }
     }
 

@@ -16,6 +16,7 @@ import io.millrace.engine.internal.plan.Step;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.port.Topology;
+import io.millrace.engine.internal.saved.SavedConnection;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.DropReason;
@@ -62,6 +63,17 @@ public final class Judgement implements Decision {
 
     @Nullable
     Tuple previous;
+
+    @Nullable
+    SavedConnection resumed;
+
+    boolean leaseTaken;
+
+    boolean dry;
+    /** Which of its {@link #rules} the layer being asked went by, from 1; or 0. */
+    int rule;
+
+    int rules;
 
     final Group quote = new Group();
     boolean hasQuote;
@@ -154,7 +166,13 @@ public final class Judgement implements Decision {
 
     /** Another port, by name. */
     public @Nullable Port findPort(String name) {
-        return ports.find(name);
+        return dry ? findRehearsed(name) : ports.find(name);
+    }
+
+    /** Says which of its so many rules the layer goes by, from 0. */
+    public void noteRule(int index, int count) {
+        rule = index + 1;
+        rules = count;
     }
 
     /** Makes an outbound packet come in again once it has crossed the layers. */
@@ -205,9 +223,10 @@ public final class Judgement implements Decision {
             drop(makesConnection ? DropReason.TOO_MANY_ACTIONS : DropReason.NO_CONNECTION);
             return -1;
         }
-        int lease = mappings.lease(regime.port.id(), view(), pool, previous);
+        int lease = take(pool);
         if (lease < 0) {
-            refuse(lease == Mappings.EXHAUSTED ? DropReason.NAT_PORTS_EXHAUSTED : DropReason.NAT_SOURCE_LIMIT);
+            leaseTaken = lease == Mappings.TAKEN;
+            refuse(lease == Mappings.OVER_SOURCE_LIMIT ? DropReason.NAT_SOURCE_LIMIT : DropReason.NAT_PORTS_EXHAUSTED);
         } else {
             leases[leaseCount++] = lease;
         }
@@ -263,6 +282,11 @@ public final class Judgement implements Decision {
     @Override
     public boolean isOutbound() {
         return outbound;
+    }
+
+    @Override
+    public boolean isDryRun() {
+        return dry;
     }
 
     @Override
@@ -366,6 +390,29 @@ public final class Judgement implements Decision {
     @Nullable
     Regime neighbour() {
         return topology.neighbourOf(regime, stack.outermost());
+    }
+
+    private @Nullable Port findRehearsed(String name) {
+        return topology.regimes.stream()
+                .<Port>map(other -> other.port)
+                .filter(port -> port.name().equals(name))
+                .findFirst()
+                .orElse(ports.find(name) == ports.uplink() ? ports.uplink() : null);
+    }
+
+    private int take(NatPool pool) {
+        if (dry) {
+            return mappings.foresee(regime.port.id(), view(), pool, previous);
+        }
+        SavedConnection saved = resumed;
+        for (int i = 0; saved != null && i < saved.leases; i++) {
+            int turn = (leaseCount + i) % saved.leases; // first the one that a layer in this place gave
+            if (pool.permits(saved.leaseAddresses[turn], saved.leasePorts[turn])) {
+                return mappings.resume(
+                        regime.port.id(), view(), pool, saved.leaseAddresses[turn], saved.leasePorts[turn]);
+            }
+        }
+        return mappings.lease(regime.port.id(), view(), pool, previous);
     }
 
     private void stop(int verdict) {

@@ -101,10 +101,14 @@ final class MappingRecord {
         return hasSource(table.record(slot)) ? getInt(table.spill(slot, SOURCE_WORD)) : Table.NONE;
     }
 
+    static int references(long record) {
+        return Memory.getIntVolatile(record + REFERENCES);
+    }
+
     /** Adds a reference unless there are none or {@code limit}. Returns how many there were. */
     static int addReference(long record, int limit) {
         while (true) {
-            int references = Memory.getIntVolatile(record + REFERENCES);
+            int references = references(record);
             if (references == 0
                     || references >= limit
                     || Memory.casInt(record + REFERENCES, references, references + 1)) {

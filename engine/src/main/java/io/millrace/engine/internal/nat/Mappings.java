@@ -4,6 +4,7 @@ import static io.millrace.engine.internal.nat.References.AGAIN;
 import static io.millrace.flowtable.internal.Table.NONE;
 
 import io.millrace.engine.Address;
+import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Tuple;
@@ -21,22 +22,30 @@ public final class Mappings {
     public static final int EXHAUSTED = -1;
     public static final int OVER_SOURCE_LIMIT = -2;
 
+    /** Another endpoint has the mapping that was asked for. */
+    public static final int TAKEN = -4;
+
+    /** Stands for a mapping that {@link #foresee} found would be made. */
+    private static final int FORESEEN = Integer.MAX_VALUE;
+
     private static final int MAX_VARIANTS = 16;
     private static final int MAX_ATTEMPTS = 16;
     private static final int MAX_ADDRESSES_TRIED = 32;
 
     private final NatTable shared;
-    private final Table table;
     private final int thread;
     private final References mappings;
     private final Scratch scratch = new Scratch(MappingRecord.MAX_KEY_WORDS * Long.BYTES);
     private final long key = scratch.address;
+    private final Tuple wanted = new Tuple();
     private @Nullable References counts;
+    private boolean foreseeing;
+    private Address foreseenAddress = OutsideAddress.UNUSED.address;
+    private int foreseenPort;
 
     public Mappings(NatTable shared, int thread) {
         this.shared = shared;
         this.thread = thread;
-        table = shared.table;
         mappings = shared.mappings(thread);
     }
 
@@ -49,31 +58,65 @@ public final class Mappings {
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
             int kept = previous == null ? NONE : findUsed(owner, inside, pool, previous);
             int lease = kept == NONE ? tryLease(owner, inside, pool) : mappings.share(kept, Integer.MAX_VALUE);
-            if (lease >= 0
-                    && pool.portsPerSource != NatPool.UNLIMITED
-                    && !MappingRecord.hasSource(table.record(lease))) {
-                countLate(lease, owner, inside);
-            }
             if (lease != AGAIN) {
-                return lease;
+                return countLate(lease, owner, inside, pool);
             }
         }
         return EXHAUSTED;
     }
 
+    /** What {@link #lease} would give, with nothing taken. The result can be read until the next call, and is not released. */
+    public int foresee(int owner, Tuple inside, NatPool pool, @Nullable Tuple previous) {
+        int kept = previous == null ? NONE : findUsed(owner, inside, pool, previous);
+        foreseeing = true;
+        try {
+            return kept == NONE ? tryLease(owner, inside, pool) : kept;
+        } finally {
+            foreseeing = false;
+        }
+    }
+
+    /** A lease on this very mapping, which the pool permits, even over the source's limit; or a negative code. */
+    public int resume(int owner, Tuple inside, NatPool pool, Address address, int port) {
+        wanted.srcHigh = address.high();
+        wanted.srcLow = address.low();
+        wanted.srcPort = port;
+        for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+            int kept = findUsed(owner, inside, pool, wanted);
+            int lease = kept == NONE ? recreate(owner, inside, address, port) : mappings.share(kept, Integer.MAX_VALUE);
+            if (lease != AGAIN) {
+                return countLate(lease, owner, inside, pool);
+            }
+        }
+        return EXHAUSTED;
+    }
+
+    /** Takes a further lease on the mapping that a connection has. False if the connection has ended. */
+    public boolean share(int lease, long connection) {
+        return protect(lease, connection) && mappings.share(lease, Integer.MAX_VALUE) == lease;
+    }
+
+    /** Makes a connection's lease safe to read until the next call. False if the connection has ended. */
+    public boolean protect(int lease, long connection) {
+        mappings.protect(lease);
+        return ConnectionRecord.life(connection) == ConnectionRecord.LIVE;
+    }
+
     public Address address(int lease) {
-        return shared.outside(MappingRecord.outsideAddressId(table.record(lease))).address;
+        return lease == FORESEEN
+                ? foreseenAddress
+                : shared.outside(MappingRecord.outsideAddressId(mappings.record(lease))).address;
     }
 
     public int port(int lease) {
-        return MappingRecord.outsidePort(table.record(lease));
+        return lease == FORESEEN ? foreseenPort : MappingRecord.outsidePort(mappings.record(lease));
     }
 
     /** Needs no hazard: the reference itself keeps the record. */
     public void release(int lease) {
         if (lease != NONE && mappings.drop(lease)) {
-            long record = table.record(lease);
-            int source = MappingRecord.source(table, lease);
+            long record = mappings.record(lease);
+            int source = mappings.source(lease);
             shared.outside(MappingRecord.outsideAddressId(record)).free(MappingRecord.proto(record), port(lease));
             mappings.free(lease);
             uncount(source);
@@ -81,17 +124,18 @@ public final class Mappings {
     }
 
     public long touch(int lease) {
-        return table.touch(lease);
+        return mappings.touch(lease);
     }
 
     /** Where a packet's mapping would be, for {@link #touchAll}. */
     public long hashOf(int owner, Tuple inside) {
         MappingRecord.writeKey(key, owner, inside, 0);
-        return table.hash(key, MappingRecord.keyWords(key));
+        return mappings.table().hash(key, MappingRecord.keyWords(key));
     }
 
     /** Fetches together what several new mappings will need one by one. */
     public long touchAll(long[] hashes, int count) {
+        Table table = mappings.table();
         long sum = 0;
         for (int i = 0; i < count; i++) {
             sum += table.touchSet(hashes[i]);
@@ -136,18 +180,54 @@ public final class Mappings {
             if (slot == NONE) {
                 vacant = Math.min(vacant, variant);
             } else if (pool.permits(address(slot), port(slot))) {
-                return mappings.share(slot, Integer.MAX_VALUE);
-            } else if (MappingRecord.hasSource(table.record(slot))) {
+                return foreseeing ? slot : mappings.share(slot, Integer.MAX_VALUE);
+            } else if (MappingRecord.hasSource(mappings.record(slot))) {
                 sourceLimit = NatPool.UNLIMITED; // the new port replaces one that is counted
             }
         }
-        if (vacant == variants) {
-            if (vacant == MAX_VARIANTS) {
-                return EXHAUSTED;
-            }
-            shared.variants.compareAndSet(variants, variants + 1);
+        if (foreseeing) {
+            return foreseeNew(owner, inside, pool, sourceLimit);
         }
-        return create(owner, inside, pool, vacant, sourceLimit);
+        return openVariant(vacant) ? create(owner, inside, pool, vacant, sourceLimit) : EXHAUSTED;
+    }
+
+    /** Makes searches reach a variant, which is at most one past those that they do. */
+    private boolean openVariant(int variant) {
+        if (variant < MAX_VARIANTS && variant == shared.variants.get()) {
+            shared.variants.compareAndSet(variant, variant + 1);
+        }
+        return variant < MAX_VARIANTS;
+    }
+
+    private int recreate(int owner, Tuple inside, Address address, int port) {
+        int variant = 0;
+        MappingRecord.writeKey(key, owner, inside, variant);
+        while (mappings.find(key) != NONE) {
+            MappingRecord.writeKey(key, owner, inside, ++variant);
+        }
+        OutsideAddress outside = shared.outside(address);
+        if (outside == null || !openVariant(variant)) {
+            return EXHAUSTED;
+        }
+        return outside.take(inside.proto, port) ? insert(inside, outside, port, NONE) : TAKEN;
+    }
+
+    private int foreseeNew(int owner, Tuple inside, NatPool pool, int sourceLimit) {
+        if (sourceLimit != NatPool.UNLIMITED) {
+            MappingRecord.writeCountKey(key, owner, inside);
+            int count = counts().find(key);
+            if (count != NONE && MappingRecord.references(counts().record(count)) >= sourceLimit) {
+                return OVER_SOURCE_LIMIT;
+            }
+        }
+        for (int attempt = 0; attempt < Math.min(pool.addresses.size, MAX_ADDRESSES_TRIED); attempt++) {
+            foreseenAddress = pool.addressFor(inside.srcHigh, inside.srcLow, attempt);
+            foreseenPort = choosePort(shared.peek(foreseenAddress), inside, pool);
+            if (foreseenPort != OutsideAddress.NONE) {
+                return FORESEEN;
+            }
+        }
+        return EXHAUSTED;
     }
 
     private int create(int owner, Tuple inside, NatPool pool, int variant, int sourceLimit) {
@@ -163,28 +243,42 @@ public final class Mappings {
             int port = outside == null ? OutsideAddress.NONE : takePort(outside, inside, pool);
             if (outside != null && port != OutsideAddress.NONE) {
                 MappingRecord.writeKey(key, owner, inside, variant);
-                int lease = mappings.insert(key, MappingRecord.outside(outside.id, port), source);
-                if (lease < 0) {
-                    outside.free(inside.proto, port);
-                    uncount(source);
-                }
-                return lease;
+                return insert(inside, outside, port, source);
             }
         }
         uncount(source);
         return EXHAUSTED;
     }
 
+    /** Under the key last written. If it fails, it gives back the port and the count. */
+    private int insert(Tuple inside, OutsideAddress outside, int port, int source) {
+        int lease = mappings.insert(key, MappingRecord.outside(outside.id, port), source);
+        if (lease < 0) {
+            outside.free(inside.proto, port);
+            uncount(source);
+        }
+        return lease;
+    }
+
+    /** It goes round again only when another worker has taken a port. */
     private int takePort(OutsideAddress outside, Tuple inside, NatPool pool) {
+        int port;
+        do {
+            port = choosePort(outside, inside, pool);
+        } while (port != OutsideAddress.NONE && !outside.take(inside.proto, port));
+        return port;
+    }
+
+    private int choosePort(OutsideAddress outside, Tuple inside, NatPool pool) {
         int own = inside.srcPort;
-        if (own >= pool.firstPort && own <= pool.lastPort && outside.take(inside.proto, own)) {
+        if (own >= pool.firstPort && own <= pool.lastPort && outside.isFree(inside.proto, own)) {
             return own;
         }
         long hash = (inside.srcHigh * shared.secret + inside.srcLow << 16 ^ inside.srcLow >>> 48 ^ own) * shared.secret;
         hash = (hash ^ hash >>> 29) * shared.secret;
         int start = pool.firstPort + (int) ((hash >>> 32) * (pool.lastPort - pool.firstPort + 1) >>> 32);
-        int port = outside.takeFirst(inside.proto, start, pool.lastPort);
-        return port != OutsideAddress.NONE ? port : outside.takeFirst(inside.proto, pool.firstPort, start - 1);
+        int port = outside.firstFree(inside.proto, start, pool.lastPort);
+        return port != OutsideAddress.NONE ? port : outside.firstFree(inside.proto, pool.firstPort, start - 1);
     }
 
     /** Adds one to a host's count. Returns its slot, or a negative code. */
@@ -195,11 +289,16 @@ public final class Mappings {
     }
 
     /** A mapping from before its pool had a limit goes on, even over the limit, but counts toward it. */
-    private void countLate(int lease, int owner, Tuple inside) {
-        int source = count(owner, inside, NatPool.UNLIMITED);
-        if (source >= 0 && !MappingRecord.addSource(table, lease, source)) {
-            uncount(source);
+    private int countLate(int lease, int owner, Tuple inside, NatPool pool) {
+        if (lease >= 0
+                && pool.portsPerSource != NatPool.UNLIMITED
+                && !MappingRecord.hasSource(mappings.record(lease))) {
+            int source = count(owner, inside, NatPool.UNLIMITED);
+            if (source >= 0 && !mappings.addSource(lease, source)) {
+                uncount(source);
+            }
         }
+        return lease;
     }
 
     private void uncount(int source) {

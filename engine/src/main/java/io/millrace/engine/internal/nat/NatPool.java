@@ -56,7 +56,7 @@ public final class NatPool {
         return addresses.get((first + attempt) % addresses.size);
     }
 
-    boolean permits(Address address, int port) {
+    public boolean permits(Address address, int port) {
         return port >= firstPort && port <= lastPort && contains(address.version(), address.high(), address.low());
     }
 }

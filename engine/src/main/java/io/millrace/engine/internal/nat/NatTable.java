@@ -1,8 +1,6 @@
 package io.millrace.engine.internal.nat;
 
 import io.millrace.engine.Address;
-import io.millrace.engine.internal.state.Quota;
-import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Arena;
 import java.util.Map;
 import java.util.Objects;
@@ -21,40 +19,48 @@ import org.jspecify.annotations.Nullable;
 public final class NatTable {
     private static final int MAX_ADDRESSES = 1 << 15;
 
-    final Table table;
     /** Keys the choice of ports, which RFC 6056 wants hard to guess. */
     final long secret;
     /** The most mappings that any inside endpoint has had at once; see {@link Mappings}. */
     final AtomicInteger variants = new AtomicInteger(1);
 
-    private final Quota mappings = new Quota();
-    private final Quota counts = new Quota();
-    private final int maxEntries;
-    private final Supplier<Table> newCountTable;
-    private @Nullable Table countTable;
+    private final Tiers mappings;
+    private final Supplier<Tiers> newCounts;
+    private volatile @Nullable Tiers counts;
     private final Map<Address, OutsideAddress> byAddress = new ConcurrentHashMap<>();
     private final AtomicReferenceArray<@Nullable OutsideAddress> byId = new AtomicReferenceArray<>(MAX_ADDRESSES);
     private final AtomicInteger nextId = new AtomicInteger();
 
     public NatTable(Arena arena, int connections, int workers, RandomGenerator random) {
-        table = new Table(arena, MappingRecord.LAYOUT, connections, workers, random);
-        // Second mappings use the table's slack.
-        maxEntries = Math.max(connections, table.slots / 8 * 7 - workers * 64);
+        mappings = new Tiers(arena, connections, workers, random);
         secret = random.nextLong() | 1;
         long seed = random.nextLong();
-        newCountTable = () -> new Table(arena, MappingRecord.LAYOUT, connections, workers, new SplittableRandom(seed));
+        newCounts = () -> new Tiers(arena, mappings.newest.connections, workers, new SplittableRandom(seed));
+    }
+
+    /** One thread at a time. */
+    public void grow(int connections) {
+        mappings.grow(connections);
+        Tiers made;
+        synchronized (this) {
+            made = counts;
+        }
+        if (made != null) {
+            made.grow(connections);
+        }
     }
 
     References mappings(int thread) {
-        return new References(table, mappings, maxEntries, thread);
+        return new References(mappings, thread);
     }
 
     /** Most engines limit no source, so the table of counts is made at its first use. Each worker asks once. */
     synchronized References counts(int thread) {
-        if (countTable == null) {
-            countTable = newCountTable.get();
+        Tiers made = counts;
+        if (made == null) {
+            counts = made = newCounts.get();
         }
-        return new References(countTable, counts, maxEntries, thread);
+        return new References(made, thread);
     }
 
     /** Allocates at an address's first use. Null if the engine has seen too many. */
@@ -69,12 +75,18 @@ public final class NatTable {
         return Objects.requireNonNullElse(byAddress.putIfAbsent(address, fresh), fresh);
     }
 
+    /** Which ports of an address are taken, without making it known. */
+    OutsideAddress peek(Address address) {
+        return byAddress.getOrDefault(address, OutsideAddress.UNUSED);
+    }
+
     OutsideAddress outside(int id) {
         return Objects.requireNonNull(byId.get(id));
     }
 
     /** Mappings, and counts per source. */
     public int size() {
-        return mappings.used() + counts.used();
+        Tiers made = counts;
+        return mappings.entries.used() + (made == null ? 0 : made.entries.used());
     }
 }

@@ -10,6 +10,9 @@ final class OutsideAddress {
 
     private static final int WORDS = 65_536 / Long.SIZE;
 
+    /** Stands for any address that has never been used. Nothing takes its ports. */
+    static final OutsideAddress UNUSED = new OutsideAddress(NONE, Address.ipv4(0));
+
     final int id;
     final Address address;
     private final AtomicLongArray taken = new AtomicLongArray(4 * WORDS);
@@ -29,8 +32,12 @@ final class OutsideAddress {
         return false;
     }
 
-    /** Takes the first free port in a range, or returns {@link #NONE}. */
-    int takeFirst(int proto, int from, int to) {
+    boolean isFree(int proto, int port) {
+        return (taken.get(firstWord(proto) + (port >> 6)) >>> port & 1) == 0;
+    }
+
+    /** The first free port in a range, or {@link #NONE}. */
+    int firstFree(int proto, int from, int to) {
         int port = from;
         while (port <= to) {
             long free = ~taken.get(firstWord(proto) + (port >> 6)) >>> port;
@@ -40,7 +47,7 @@ final class OutsideAddress {
             }
             port += Long.numberOfTrailingZeros(free);
             // Replies to a tunnel's port would be parsed as that tunnel.
-            if (port <= to && !(proto == Wire.UDP && Wire.isParsedUdpPort(port)) && take(proto, port)) {
+            if (port <= to && !(proto == Wire.UDP && Wire.isParsedUdpPort(port))) {
                 return port;
             }
             port++;

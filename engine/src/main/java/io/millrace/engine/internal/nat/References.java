@@ -2,77 +2,127 @@ package io.millrace.engine.internal.nat;
 
 import static io.millrace.flowtable.internal.Table.NONE;
 
-import io.millrace.engine.internal.state.Quota;
 import io.millrace.flowtable.internal.Access;
 import io.millrace.flowtable.internal.Table;
 
-/** One worker's access to a table of {@link MappingRecord}s, each of which lasts while something refers to it. */
+/** One worker's access to {@link MappingRecord}s, by id. Each lasts while something refers to it. */
 final class References {
     /** Another worker got in the way: search again. */
     static final int AGAIN = -3;
 
     private static final int HELD = Access.FIRST_HAZARD;
 
-    private final Table table;
-    private final Quota entries;
-    private final int maxEntries;
-    private final Access access;
+    private final Tiers tiers;
+    private final int thread;
+    private boolean holding;
 
-    References(Table table, Quota entries, int maxEntries, int thread) {
-        this.table = table;
-        this.entries = entries;
-        this.maxEntries = maxEntries;
-        access = new Access(table, thread);
+    References(Tiers tiers, int thread) {
+        this.tiers = tiers;
+        this.thread = thread;
+    }
+
+    /** Where new records go. */
+    Table table() {
+        return tiers.newest.table;
+    }
+
+    long record(int id) {
+        Tier tier = tiers.newest.of(id);
+        return tier.table.record(id - tier.firstId);
+    }
+
+    long touch(int id) {
+        Tier tier = tiers.newest.of(id);
+        return tier.table.touch(id - tier.firstId);
+    }
+
+    int source(int id) {
+        Tier tier = tiers.newest.of(id);
+        return MappingRecord.source(tier.table, id - tier.firstId);
+    }
+
+    boolean addSource(int id, int source) {
+        Tier tier = tiers.newest.of(id);
+        return MappingRecord.addSource(tier.table, id - tier.firstId, source);
     }
 
     int find(long key) {
-        return access.find(key, MappingRecord.keyWords(key), HELD);
+        for (Tier tier = tiers.newest; tier != null; tier = tier.older) {
+            int slot = hold(tier).find(key, MappingRecord.keyWords(key), HELD);
+            if (slot != NONE) {
+                return tier.firstId + slot;
+            }
+        }
+        return NONE;
     }
 
-    /** Adds a reference to the record just found. Returns its slot, or a negative code. */
-    int share(int slot, int limit) {
-        int references = MappingRecord.addReference(table.record(slot), limit);
+    /** Keeps a record from reuse, if something still refers to it when the caller next checks. */
+    void protect(int id) {
+        Tier tier = tiers.newest.of(id);
+        hold(tier).protect(id - tier.firstId, HELD);
+    }
+
+    /** Adds a reference to the record just found or protected. Returns its id, or a negative code. */
+    int share(int id, int limit) {
+        int references = MappingRecord.addReference(record(id), limit);
         if (references == 0) {
-            table.retire(slot); // for its last holder, who may be paused
+            retire(id); // for its last holder, who may be paused
             return AGAIN;
         }
-        return references >= limit ? Mappings.OVER_SOURCE_LIMIT : slot;
+        return references >= limit ? Mappings.OVER_SOURCE_LIMIT : id;
     }
 
-    /** Makes a record with one reference. Returns its slot, or a negative code. */
+    /** Makes a record with one reference. Returns its id, or a negative code. */
     int insert(long key, int outside, int source) {
-        if (!entries.take(maxEntries)) {
+        Tier tier = tiers.newest;
+        if (!tiers.entries.take(tier.maxEntries)) {
             return Mappings.EXHAUSTED;
         }
         int words = MappingRecord.keyWords(key);
-        int slot = access.claim(key, words);
+        int slot = hold(tier).claim(key, words);
         if (slot == NONE) {
-            entries.giveBack();
+            tiers.entries.giveBack();
             return Mappings.EXHAUSTED;
         }
-        MappingRecord.init(table, slot, outside, source);
-        if (access.publish(slot, key, words, HELD)) {
-            return slot;
+        MappingRecord.init(tier.table, slot, outside, source);
+        if (hold(tier).publish(slot, key, words, HELD)) {
+            return tier.firstId + slot;
         }
-        free(slot);
+        free(tier.firstId + slot);
         return AGAIN;
     }
 
     /** True for the last reference. The record can then be read until the caller calls {@link #free}. */
-    boolean drop(int slot) {
-        boolean last = MappingRecord.dropReference(table.record(slot));
+    boolean drop(int id) {
+        boolean last = MappingRecord.dropReference(record(id));
         if (last) {
-            table.retire(slot);
+            retire(id);
         }
         return last;
     }
 
-    void free(int slot) {
-        entries.giveBack();
-        access.freeLater(slot, MappingRecord.keyWords(table.record(slot)));
+    void free(int id) {
+        Tier tier = tiers.newest.of(id);
+        tiers.entries.giveBack();
+        tier.access(thread).freeLater(id - tier.firstId, MappingRecord.keyWords(record(id)));
     }
 
     void releaseHazards() {
-        access.release();
+        if (holding) {
+            holding = false;
+            for (Tier tier = tiers.newest; tier != null; tier = tier.older) {
+                tier.access(thread).release();
+            }
+        }
+    }
+
+    private Access hold(Tier tier) {
+        holding = true;
+        return tier.access(thread);
+    }
+
+    private void retire(int id) {
+        Tier tier = tiers.newest.of(id);
+        tier.table.retire(id - tier.firstId);
     }
 }

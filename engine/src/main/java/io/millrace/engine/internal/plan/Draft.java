@@ -63,6 +63,10 @@ public final class Draft {
         return true;
     }
 
+    public int steps() {
+        return stepCount;
+    }
+
     public long requestOperands() {
         return scratch.address;
     }

@@ -17,7 +17,7 @@ public final class Services {
     }
 
     public final Arena arena;
-    public final int maxConnections;
+    public volatile int maxConnections;
     public final int maxWorkers;
 
     private final long seed;

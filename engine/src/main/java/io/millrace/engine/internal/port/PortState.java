@@ -16,6 +16,8 @@ public final class PortState implements Port {
     private static final long ERROR_BURST_NANOS = 50 * ERROR_INTERVAL_NANOS;
 
     public final Quota connections = new Quota();
+    public final Traffic traffic;
+
     /** Where the last search for one of its closed connections stopped. A hint, so races do no harm. */
     public int reclaimPosition;
 
@@ -35,6 +37,7 @@ public final class PortState implements Port {
         this.id = id;
         this.policy = policy;
         link = policy.link();
+        traffic = new Traffic(ports.maxWorkers);
     }
 
     /** Whether the engine may answer one more of this port's packets with an error (RFC 1812, 4.3.2.8). */

@@ -26,6 +26,8 @@ public final class Ports {
 
     public final int uplinkId;
 
+    final int maxWorkers;
+
     private final AtomicReferenceArray<@Nullable PortState> byId = new AtomicReferenceArray<>(MAX_PORTS + 1);
     private final Map<String, PortState> byName = new ConcurrentHashMap<>();
     private final @Nullable PortState uplink;
@@ -33,7 +35,8 @@ public final class Ports {
     private volatile Topology topology = new Topology(List.of(), null);
     private int nextId;
 
-    public Ports(@Nullable PortPolicy uplinkPolicy, List<PortPolicy> policies, Runnable onRemoval) {
+    public Ports(@Nullable PortPolicy uplinkPolicy, List<PortPolicy> policies, int maxWorkers, Runnable onRemoval) {
+        this.maxWorkers = maxWorkers;
         this.onRemoval = onRemoval;
         uplinkId = uplinkPolicy == null ? NO_UPLINK : Math.min(policies.size(), MAX_PORTS - 1);
         uplink = uplinkPolicy == null ? null : new PortState(this, uplinkId, uplinkPolicy);
@@ -53,11 +56,15 @@ public final class Ports {
 
     /** A removed port keeps its id until another needs it. */
     public PortState require(int id) {
-        PortState port = id >= 0 && id < MAX_PORTS ? byId.get(id) : null;
+        PortState port = find(id);
         if (port == null) {
             throw new IllegalArgumentException("no port has the id " + id);
         }
         return port;
+    }
+
+    public @Nullable PortState find(int id) {
+        return id >= 0 && id < MAX_PORTS ? byId.get(id) : null;
     }
 
     public @Nullable PortState find(String name) {
@@ -108,6 +115,20 @@ public final class Ports {
     }
 
     public synchronized void replaceAll(List<PortPolicy> policies) {
+        publish(topology, build(policies));
+    }
+
+    /** The topology that {@link #replaceAll} would publish. */
+    public synchronized Topology rehearse(List<PortPolicy> policies) {
+        int firstId = nextId;
+        try {
+            return build(policies);
+        } finally {
+            nextId = firstId;
+        }
+    }
+
+    private Topology build(List<PortPolicy> policies) {
         validate(policies);
         Topology old = topology;
         List<Regime> regimes = new ArrayList<>();
@@ -121,7 +142,7 @@ public final class Ports {
                             : new Regime(port != null ? port : new PortState(this, freeId(newIds), policy), policy));
         }
         boolean moved = renewDisplaced(old.regimes, regimes);
-        publish(old, new Topology(regimes, moved ? null : old));
+        return new Topology(regimes, moved ? null : old);
     }
 
     private void validate(List<PortPolicy> policies) {
@@ -171,7 +192,7 @@ public final class Ports {
         for (int i = 0; firstChanged < regimes.size() && i < regimes.size(); i++) {
             Regime regime = regimes.get(i);
             if (i >= firstChanged || regime.owns == null || networks.contains(regime.network)) {
-                regimes.set(i, new Regime(regime.port, regime.policy));
+                regimes.set(i, regime.renewed());
             }
         }
         return firstChanged < regimes.size() || old.size() != regimes.size();

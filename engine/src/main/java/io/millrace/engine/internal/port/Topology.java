@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Every port's policy at one moment, and who owns what. Immutable, so one decision never mixes two states. */
 public final class Topology {
-    final List<Regime> regimes;
+    public final List<Regime> regimes;
 
     private final @Nullable Regime[] byId;
     private final Owners owners;

@@ -6,7 +6,9 @@ import static io.millrace.hash.internal.Memory.putInt;
 import static io.millrace.hash.internal.Memory.putLong;
 
 import io.millrace.hash.internal.Memory;
+import io.millrace.parser.DropReason;
 import io.millrace.tcp.internal.Tracker;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a connection's two flows share. Ordinary packets do not read it.
@@ -16,6 +18,7 @@ import io.millrace.tcp.internal.Tracker;
  *  | state | TCP | flows | ports | leases | created | envelopes | counts | MACs | identity | unkeyed |
  *
  *  state:  serial (62 bits), life (2): OPENING ─► LIVE ─► ENDED, each step one CAS
+ *  MACs:   the request's sender (6 bytes), the reply's (6), and the last drop (4): second of life (24 bits), reason (8)
  * </pre>
  *
  * Flows, ports, leases and envelopes are pairs of ints. A hazard on either flow protects both, and this record.
@@ -29,6 +32,9 @@ public final class ConnectionRecord {
     public static final int LIVE = 2;
     public static final int ENDED = 3;
 
+    private static final DropReason[] REASONS = DropReason.values();
+    private static final long SECOND = 1_000_000_000;
+
     private static final int PAIR = 2 * Integer.BYTES;
     private static final int STATE = 0;
     private static final int TCP = STATE + Long.BYTES;
@@ -39,7 +45,8 @@ public final class ConnectionRecord {
     private static final int ENVELOPES = CREATED + Long.BYTES;
     private static final int COUNTS = ENVELOPES + PAIR;
     private static final int MACS = COUNTS + 4 * Long.BYTES;
-    private static final int IDENTITY = MACS + 2 * Long.BYTES;
+    private static final int LAST_DROP = MACS + 12;
+    private static final int IDENTITY = LAST_DROP + Integer.BYTES;
     private static final int UNKEYED = IDENTITY + Long.BYTES;
 
     static {
@@ -65,6 +72,16 @@ public final class ConnectionRecord {
         Memory.copyWords(from + TCP, at + TCP, 2);
         putLong(at + CREATED, created(from));
         Memory.copyWords(from + COUNTS, at + COUNTS, (BYTES - COUNTS) / Long.BYTES);
+    }
+
+    public static void setCreated(long at, long time) {
+        putLong(at + CREATED, time);
+    }
+
+    /** Before the record is published. */
+    public static void setCounts(long at, boolean reply, long packets, long bytes) {
+        putLong(at + COUNTS + 4 * side(reply), packets);
+        putLong(at + COUNTS + 4 * side(reply) + Long.BYTES, bytes);
     }
 
     public static long state(long at) {
@@ -158,7 +175,24 @@ public final class ConnectionRecord {
 
     /** From the first packet's innermost Ethernet header, for the frames that we send in an endpoint's name. */
     public static long senderMac(long at, boolean reply) {
-        return getLong(at + MACS + 2 * side(reply));
+        long word = getLong(at + MACS);
+        return reply ? (word & 0xffff) << 32 | Integer.toUnsignedLong(getInt(at + MACS + Long.BYTES)) : word >>> 16;
+    }
+
+    @SuppressWarnings("EnumOrdinal") // the number never leaves the process
+    public static void noteDrop(long at, DropReason reason, long now) {
+        long second = Math.max(0, Math.min((now - created(at)) / SECOND, 0xffffff));
+        putInt(at + LAST_DROP, (int) second << 8 | reason.ordinal() + 1);
+    }
+
+    public static @Nullable DropReason lastDrop(long at) {
+        int reason = getInt(at + LAST_DROP) & 0xff;
+        return reason == 0 ? null : REASONS[reason - 1];
+    }
+
+    /** Up to a second early. */
+    public static long lastDropTime(long at) {
+        return created(at) + (getInt(at + LAST_DROP) >>> 8) * SECOND;
     }
 
     /** The same from creation to end, though a change of translation replaces the record. */
@@ -171,8 +205,9 @@ public final class ConnectionRecord {
     }
 
     public static void setFirstPacket(long at, long srcMac, long dstMac, long unkeyed) {
-        putLong(at + MACS, srcMac);
-        putLong(at + MACS + Long.BYTES, dstMac);
+        putLong(at + MACS, srcMac << 16 | dstMac >>> 32);
+        putInt(at + MACS + Long.BYTES, (int) dstMac);
+        putInt(at + LAST_DROP, 0);
         putLong(at + UNKEYED, unkeyed);
     }
 

@@ -19,7 +19,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Connections {
     public final int limit;
-    public final Quota open = new Quota();
+    /** Shared with the tables before and after this one. */
+    public final Quota open;
+
     public final Table flows;
     public final BlockPool records;
     public final BlockPool envelopeBlocks;
@@ -28,17 +30,54 @@ public final class Connections {
     /** When each TCP connection closed or was reset. */
     public final TimeTree closed;
 
+    /** While the engine grows: the table whose connections are moving into this one. */
+    public volatile @Nullable Connections predecessor;
+
+    /** Once the engine has begun to outgrow this table. */
+    public volatile @Nullable Connections successor;
+
+    private final Arena memory;
+    private volatile @Nullable Changes changes;
+
     /** Made at the first install, since most engines have no controller. */
     private final AtomicReference<@Nullable AtomicReferenceArray<@Nullable Layer>> installed = new AtomicReference<>();
 
-    public Connections(Arena arena, int limit, int workers, RandomGenerator random) {
+    /** It takes over {@code arena}, which holds nothing else. */
+    public Connections(Arena arena, int limit, Quota open, int workers, RandomGenerator random) {
         this.limit = limit;
+        this.open = open;
+        memory = arena;
         flows = new Table(arena, FlowRecord.LAYOUT, 2 * limit, workers, random);
         int capacity = limit + workers * (Graveyard.capacity(workers * Hazards.PER_THREAD) + 1);
         records = new BlockPool(arena, capacity, ConnectionRecord.BYTES);
         envelopeBlocks = new BlockPool(arena, Math.min(2 * limit, 8192 + limit / 8) + 128, Envelopes.BLOCK_BYTES);
         deadlines = new TimeTree(arena, capacity);
         closed = new TimeTree(arena, capacity);
+    }
+
+    /** Only once no worker can reach it. */
+    public void free() {
+        memory.close();
+    }
+
+    /** From now on, changes are marked. */
+    public synchronized Changes watch() {
+        Changes marks = changes;
+        if (marks == null) {
+            changes = marks = new Changes(records.capacity);
+        }
+        return marks;
+    }
+
+    public void unwatch() {
+        changes = null;
+    }
+
+    public void markChanged(int index) {
+        Changes marks = changes;
+        if (marks != null) {
+            marks.mark(index);
+        }
     }
 
     /** The connection record of a flow record. */

@@ -30,6 +30,7 @@ public final class Envelopes {
 
     private static final long VERSION = 0xffffff;
     private static final long WRITING = 1;
+    private static final int NO_SUCH_PLAN = -1;
 
     private final Connections connections;
     private final Table flows;
@@ -91,6 +92,11 @@ public final class Envelopes {
             }
             Memory.putLongRelease(entry, describe(planId, words) | header + 2 & VERSION);
         }
+    }
+
+    /** Keeps a new flow's envelope for judging it again, but lets no packet match it: its MACs are not all known. */
+    public void keepUnadmitted(int slot) {
+        admit(slot, NO_SUCH_PLAN);
     }
 
     /** Fills in the outer groups of a stack read from this flow's key, and loads that envelope. False if it is changing. */

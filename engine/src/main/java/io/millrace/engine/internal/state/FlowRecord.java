@@ -93,6 +93,10 @@ public final class FlowRecord {
         return getLong(record + LAST_SEEN);
     }
 
+    public static void setLastSeen(long record, long time) {
+        putLong(record + LAST_SEEN, time);
+    }
+
     public static int connection(long record) {
         return getInt(record + CONNECTION) >>> 1;
     }

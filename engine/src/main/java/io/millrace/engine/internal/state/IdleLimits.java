@@ -45,7 +45,7 @@ public final class IdleLimits {
         return time < TimeTree.ANY - span ? time + span + 1 : TimeTree.ANY;
     }
 
-    private long of(int proto, @Nullable TcpState state) {
+    public long of(int proto, @Nullable TcpState state) {
         if (state == null) {
             return proto == Wire.ICMP || proto == Wire.ICMPV6 ? icmp : udp;
         }

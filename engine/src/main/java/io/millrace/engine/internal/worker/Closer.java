@@ -8,7 +8,6 @@ import io.millrace.engine.Connection;
 import io.millrace.engine.EndReason;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
-import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.Link;
@@ -29,7 +28,6 @@ final class Closer {
     private static final int PATIENCE_SPINS = 256;
 
     private final Lane lane;
-    private final Connections connections;
     private final Responder responder;
     private final Snapshot snapshot;
     private final TupleStack stack = new TupleStack();
@@ -41,20 +39,19 @@ final class Closer {
     Closer(Lane lane, Responder responder) {
         this.lane = lane;
         this.responder = responder;
-        connections = lane.connections;
         snapshot = new Snapshot(lane);
     }
 
     /** Whether a flow's connection is live and not idle past its timeout. If not, the flow is out of the way on return. */
     boolean isUsable(int slot) {
         long flow = lane.flows.record(slot);
-        long connection = connections.of(flow);
+        long connection = lane.connections.of(flow);
         if (ConnectionRecord.life(connection) == OPENING) {
             outwait(connection);
         }
         if (ConnectionRecord.life(connection) == LIVE) {
             if (FlowRecord.lastSeen(flow) >= lane.surelyAliveSince()
-                    || lane.now < lane.idleLimits.expiry(connections, connection)) {
+                    || lane.now < lane.idleLimits.expiry(lane.connections, connection)) {
                 return true;
             }
             end(FlowRecord.connection(flow), EndReason.EXPIRED);
@@ -68,25 +65,41 @@ final class Closer {
         if (!detach(index)) {
             return false;
         }
-        connections.open.giveBack();
+        lane.connections.open.giveBack();
         finish(index, reason);
         return true;
     }
 
+    /** Ends a connection without a word. False if another worker has ended it. */
+    boolean forget(int index) {
+        if (!detach(index)) {
+            return false;
+        }
+        lane.connections.open.giveBack();
+        discard(index);
+        return true;
+    }
+
+    /** Takes a connection that never became live out of the table. */
+    void cancel(int index) {
+        ConnectionRecord.changeLife(lane.connections.records.at(index), OPENING, ENDED);
+        unlink(index);
+    }
+
     /** The first half of an end: no packet finds the connection afterwards, but it still has its room and leases. */
     boolean detach(int index) {
-        long connection = connections.records.at(index);
+        long connection = lane.connections.records.at(index);
         if (!ConnectionRecord.changeLife(connection, LIVE, ENDED)) {
             return false;
         }
-        detachedPlanId = FlowRecord.planId(connections.flow(connection, false));
+        detachedPlanId = FlowRecord.planId(lane.connections.flow(connection, false));
         unlink(index);
         return true;
     }
 
     /** Reports the end of the connection last detached, and frees it. */
     void finish(int index, EndReason reason) {
-        long connection = connections.records.at(index);
+        long connection = lane.connections.records.at(index);
         BiConsumer<Connection, EndReason> listener = lane.core.settings.onConnectionEnd();
         if (wantsReset(connection)) {
             reset(connection);
@@ -104,12 +117,13 @@ final class Closer {
 
     /** Frees a detached connection without a word. */
     void discard(int index) {
-        long connection = connections.records.at(index);
+        long connection = lane.connections.records.at(index);
         for (int i = 0; i < ConnectionRecord.MAX_LEASES; i++) {
             lane.mappings.release(ConnectionRecord.lease(connection, i));
         }
         leavePort(ConnectionRecord.port(connection));
         leavePort(ConnectionRecord.peerPort(connection));
+        lane.connections.markChanged(index);
         lane.graveyard.add(index);
     }
 
@@ -119,12 +133,12 @@ final class Closer {
         }
     }
 
-    void unlink(int index) {
-        long connection = connections.records.at(index);
+    private void unlink(int index) {
+        long connection = lane.connections.records.at(index);
         unlinkFlow(ConnectionRecord.flow(connection, false));
         unlinkFlow(ConnectionRecord.flow(connection, true));
-        connections.deadlines.clear(index);
-        connections.closed.clear(index);
+        lane.connections.deadlines.clear(index);
+        lane.connections.closed.clear(index);
     }
 
     private void unlinkFlow(int slot) {
@@ -144,8 +158,8 @@ final class Closer {
 
     private boolean wantsReset(long connection) {
         return (resets(ConnectionRecord.port(connection)) || resets(ConnectionRecord.peerPort(connection)))
-                && connections.proto(connection) == Wire.TCP
-                && !connections.isClosed(connection);
+                && lane.connections.proto(connection) == Wire.TCP
+                && !lane.connections.isClosed(connection);
     }
 
     private boolean resets(int portId) {
@@ -166,7 +180,7 @@ final class Closer {
     private void sendReset(long connection, Plan plan) {
         int slot = ConnectionRecord.flow(connection, plan.reply);
         long sender = FlowRecord.tcpSide(lane.flows.record(slot));
-        long receiver = FlowRecord.tcpSide(connections.flow(connection, !plan.reply));
+        long receiver = FlowRecord.tcpSide(lane.connections.flow(connection, !plan.reply));
         FlowRecord.copyKey(lane.flows, slot, scratch.address);
         stack.readKey(scratch.address);
         boolean inOthersTunnel = stack.depth - 1 != plan.tunnelsUnwrapped();

@@ -1,5 +1,6 @@
 package io.millrace.engine.internal.worker;
 
+import io.millrace.engine.Metric;
 import io.millrace.engine.Port;
 import io.millrace.engine.internal.Core;
 import io.millrace.flowtable.internal.ThreadSlots;
@@ -9,15 +10,16 @@ import java.util.concurrent.CopyOnWriteArrayList;
 /** An engine's pipelines: one for each worker that is open, and those that closed workers left. */
 public final class Crew {
     private final Core core;
-    private final List<Tally> tallies = new CopyOnWriteArrayList<>();
+    private final List<Lane> lanes = new CopyOnWriteArrayList<>();
+    private final Object growing = new Object();
     private final ThreadSlots<Pipeline> pipelines;
 
     public Crew(Core core) {
         this.core = core;
         pipelines = new ThreadSlots<>(core.settings.maxWorkers(), "maxWorkers", thread -> {
             Lane lane = new Lane(core, thread);
-            tallies.add(lane.tally);
-            return new Pipeline(lane);
+            lanes.add(lane);
+            return new Pipeline(lane, this::dump);
         });
     }
 
@@ -33,13 +35,39 @@ public final class Crew {
         pipelines.giveBack(pipeline);
     }
 
+    public void grow(int limit) {
+        synchronized (growing) {
+            int current = core.connections.limit;
+            if (limit < current) {
+                throw new IllegalArgumentException(
+                        "the table has room for %d connections, and cannot shrink to %d".formatted(current, limit));
+            }
+            if (limit > current) {
+                Pipeline pipeline = hire();
+                try {
+                    pipeline.newGrowth(lanes).run(limit);
+                } finally {
+                    dismiss(pipeline);
+                }
+            }
+        }
+    }
+
     public Port port(int id) {
         return core.ports.require(id);
     }
 
+    public List<Metric> metrics() {
+        return Metrics.of(core, totals());
+    }
+
+    public String dump() {
+        return Dump.of(core, lanes, metrics());
+    }
+
     public Tally totals() {
         Tally sum = new Tally();
-        tallies.forEach(sum::addAll);
+        lanes.forEach(lane -> sum.addAll(lane.tally));
         return sum;
     }
 }

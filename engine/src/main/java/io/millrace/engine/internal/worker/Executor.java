@@ -106,7 +106,7 @@ final class Executor implements Host, Passage, Holder.Resumer {
     @Override
     public void resume(Packet packet, Plan next, long context) {
         packet.parse();
-        outbox.deliver(packet, runFrom(next, operands.useContext(context), packet));
+        outbox.deliver(packet, next.twin.egress, runFrom(next, operands.useContext(context), packet));
     }
 
     /** Tells the sender of a packet that the judge's last ruling refused. */
@@ -158,7 +158,7 @@ final class Executor implements Host, Passage, Holder.Resumer {
     @Override
     public void fork(Packet packet, byte[] nextOperands) {
         if (further == null || packet.length > MAX_PIECE_BYTES) {
-            lane.tally.drop(DropReason.BUFFER_FULL);
+            lane.accounts.settleLate(packet, plan.twin.egress, dropped(DropReason.BUFFER_FULL));
             return;
         }
         int nextPart = plan.partOfAction(call) + 1;

@@ -28,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 final class FastPath {
     private static final int KEY_BYTES = FlowRecord.LAYOUT.maxKeyWords() * Long.BYTES;
 
+    /** The table that it was made for. */
+    final Site site;
+
     private final Lane lane;
     private final Plans plans;
     private final BurstLookup lookup;
@@ -51,6 +54,7 @@ final class FastPath {
         this.executor = executor;
         this.slowPath = slowPath;
         this.dispatcher = dispatcher;
+        site = lane.site;
         plans = lane.core.plans;
         lookup = new BurstLookup(lane.access, lane.fullKeys);
         prefetcher = new Prefetcher(lane, lookup, starts, packets);
@@ -59,10 +63,36 @@ final class FastPath {
     }
 
     void process(Frames frames) {
+        writeKeys(frames.first, frames.size);
+        act(frames, lookup.lookUp(frames.size));
+    }
+
+    /** The same stages, timed, for a tracer that has begun. */
+    void trace(Frames frames, boolean on) {
+        Tracer tracer = lane.tracer;
+        if (on) {
+            writeKeys(frames.first, frames.size);
+        }
+        tracer.lap();
+        long found = on ? lookup.lookUp(frames.size) : 0;
+        tracer.lap();
+        if (on) {
+            act(frames, found);
+        } else {
+            bypass(frames);
+        }
+        tracer.lap();
+        tracer.report(frames, on ? missed : -1L, lookup.foundInL1());
+    }
+
+    /** Whether this worker's L1 points to a key's flow. */
+    boolean isInL1(long key, int slot) {
+        return lookup.isInL1(key, Keys.words(Memory.getLong(key)), slot);
+    }
+
+    private void act(Frames frames, long found) {
         int count = frames.size;
         missed = settled = 0;
-        writeKeys(frames.first, count);
-        long found = lookup.lookUp(count);
         prefetcher.begin(found, ~found & BurstLookup.firstBits(count), parsed);
         plainPath.begin(frames.first, found & ~parsed);
         for (int i = 0; i < count; ) {
@@ -87,7 +117,8 @@ final class FastPath {
             long descriptor = frames.descriptor(i);
             lane.advanceTo(frames.time(i));
             Packet packet = parse(descriptor, i);
-            lane.settle(descriptor, packet, dispatcher.dispatch(packet, Descriptor.port(descriptor), NONE));
+            receive(descriptor, i);
+            lane.accounts.settle(descriptor, packet, dispatcher.dispatch(packet, Descriptor.port(descriptor), NONE));
             lane.tally.increment(Count.MISSES);
         }
     }
@@ -119,6 +150,7 @@ final class FastPath {
 
     /** Any other packet: by the interpreter if it is an ordinary hit, and else by the slow path. */
     private void finish(long descriptor, int i, int slot) {
+        receive(descriptor, i);
         boolean plain = (parsed >>> i & 1) == 0;
         Packet packet = plain ? parse(descriptor, i) : packets[i];
         // So that a SYN or FIN is not interpreted (connections).
@@ -130,7 +162,9 @@ final class FastPath {
             if (plan.operandBytes > Long.BYTES) {
                 prefetcher.noteLongOperands(1);
             }
-            result = dispatcher.turnRound(packet, executor.run(plan, packet, slot));
+            result = executor.run(plan, packet, slot);
+            lane.noteResult(slot, result);
+            result = dispatcher.turnRound(packet, result);
         } else {
             if (slot != NONE) {
                 prefetcher.connections(i);
@@ -140,7 +174,12 @@ final class FastPath {
         executor.plainFrame = 0;
         missed |= slowPath.hit ? 0 : 1L << i;
         settled |= 1L << i;
-        lane.settle(descriptor, packet, result);
+        lane.accounts.settle(descriptor, packet, result);
+    }
+
+    private void receive(long descriptor, int i) {
+        lane.accounts.received(Descriptor.port(descriptor), 1, Descriptor.wireLength(descriptor));
+        lane.tracer.follow(i);
     }
 
     private boolean noteOrdinary(Packet packet, Plan plan, int slot) {

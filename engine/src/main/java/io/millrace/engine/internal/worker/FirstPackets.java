@@ -11,14 +11,12 @@ import io.millrace.engine.internal.judge.Judge;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Plans;
 import io.millrace.engine.internal.state.ConnectionRecord;
-import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Verdict;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Group;
-import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Wire;
 import io.millrace.tcp.internal.Tracker;
@@ -36,7 +34,6 @@ final class FirstPackets {
     private static final int SOURCE_LIMIT = dropped(DropReason.NAT_SOURCE_LIMIT);
 
     private final Lane lane;
-    private final Connections connections;
     private final Plans plans;
     private final Judge judge;
     private final Forwarder forwarder;
@@ -44,16 +41,24 @@ final class FirstPackets {
     private final Sweeper sweeper;
     private final Opener opener;
     private final Reconciler reconciler;
+    private final Mover mover;
     private int openedSlot;
 
-    FirstPackets(Lane lane, Forwarder forwarder, Closer closer, Sweeper sweeper, Opener opener, Reconciler reconciler) {
+    FirstPackets(
+            Lane lane,
+            Forwarder forwarder,
+            Closer closer,
+            Sweeper sweeper,
+            Opener opener,
+            Reconciler reconciler,
+            Mover mover) {
         this.lane = lane;
         this.forwarder = forwarder;
         this.closer = closer;
         this.sweeper = sweeper;
         this.opener = opener;
         this.reconciler = reconciler;
-        connections = lane.connections;
+        this.mover = mover;
         plans = lane.core.plans;
         judge = lane.judge;
     }
@@ -100,14 +105,14 @@ final class FirstPackets {
             long flow = slot == NONE ? 0 : lane.flows.record(slot);
             int index = slot == NONE ? NONE : FlowRecord.connection(flow);
             int result;
-            if (slot == NONE || reusesTuple(packet, flow, connections.of(flow))) {
+            if (slot == NONE || reusesTuple(packet, flow, lane.connections.of(flow))) {
                 result = judge.rule(packet.groups, packet.depth, ingress, true, layer, null);
                 result = result == PASSES ? open(packet, key, index, plans.of(judge.draft()), layer) : result;
                 judge.releaseLeases();
                 lane.tally.add(Tally.Count.CONNECTIONS_CREATED, result == PASSES ? 1 : 0);
                 slot = openedSlot;
             } else {
-                result = connections.installedLayer(index) == layer ? PASSES : reconciler.reconcile(index, layer);
+                result = lane.connections.installedLayer(index) == layer ? PASSES : reconciler.reconcile(index, layer);
             }
             if (result == PASSES) {
                 return slot;
@@ -123,10 +128,7 @@ final class FirstPackets {
     private int forwardFirst(Packet packet, Plan plan) {
         int result = forwarder.forward(packet, plan, openedSlot);
         int index = FlowRecord.connection(lane.flows.record(openedSlot));
-        if (Descriptor.verdictOf(result) == Verdict.DROP && closer.detach(index)) {
-            connections.open.giveBack();
-            closer.discard(index);
-        } else {
+        if (Descriptor.verdictOf(result) != Verdict.DROP || !closer.forget(index)) {
             lane.tally.increment(Tally.Count.CONNECTIONS_CREATED);
         }
         return result;
@@ -160,8 +162,8 @@ final class FirstPackets {
             return AGAIN; // it is this very connection, which another worker opened
         }
         int index = FlowRecord.connection(lane.flows.record(slot));
-        long holder = connections.records.at(index);
-        if (connections.isClosed(holder)) {
+        long holder = lane.connections.records.at(index);
+        if (lane.connections.isClosed(holder)) {
             closer.end(index, EndReason.REUSED);
             return AGAIN;
         }
@@ -171,6 +173,6 @@ final class FirstPackets {
     }
 
     private int find(long key, int hazard) {
-        return lane.access.find(key, Keys.words(Memory.getLong(key)), hazard);
+        return mover.find(key, hazard);
     }
 }

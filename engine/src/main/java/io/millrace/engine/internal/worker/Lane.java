@@ -3,6 +3,7 @@ package io.millrace.engine.internal.worker;
 import io.millrace.engine.internal.Core;
 import io.millrace.engine.internal.judge.Judge;
 import io.millrace.engine.internal.nat.Mappings;
+import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.Datagrams;
 import io.millrace.engine.internal.state.Envelopes;
@@ -13,11 +14,14 @@ import io.millrace.flowtable.internal.Access;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Arena;
 import io.millrace.parser.KeyProfile;
+import io.millrace.parser.Verdict;
 import io.millrace.parser.internal.Descriptor;
-import io.millrace.parser.internal.Packet;
+import java.util.Objects;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** What the stages of one worker's pipeline share: its clock, its counters, and its ways into the engine's memory. */
+@SuppressWarnings("NullAway.Init") // the constructor takes a site in hand
 final class Lane {
     /** The hazard on the flow of the packet in hand. */
     static final int FLOW = Access.FIRST_HAZARD;
@@ -26,18 +30,28 @@ final class Lane {
     /** The hazard on a connection that was reached by its index. */
     static final int VISITED = FLOW + 2;
 
+    /** The hazards on the two flows of a connection that is being copied to a larger table. */
+    static final int COPY = FLOW + 3;
+
+    static final int REPLY_COPY = FLOW + 4;
+
     final Core core;
     final int thread;
-    final Connections connections;
-    final Table flows;
     final Tally tally = new Tally();
-    final Access access;
-    final Envelopes envelopes;
-    final Graveyard graveyard;
+    final Tracer tracer = new Tracer(this);
+    final Accounts accounts;
     final Mappings mappings;
     final Datagrams datagrams;
     final Judge judge;
     final boolean fullKeys;
+
+    // The table in hand, and the parts of its site. A call begins with the newest.
+    Site site;
+    Connections connections;
+    Table flows;
+    Access access;
+    Envelopes envelopes;
+    Graveyard graveyard;
 
     /** Stored so that the loads that warm the cache are not optimised away. */
     long touched;
@@ -47,25 +61,32 @@ final class Lane {
     IdleLimits idleLimits;
 
     private final Arena.Gate gate;
+    private Site home;
+    private @Nullable Site away;
+    private volatile int epoch;
+    private long serial;
 
     Lane(Core core, int thread) {
         this.core = core;
         this.thread = thread;
-        connections = core.connections;
-        flows = connections.flows;
         fullKeys = core.settings.keyProfile() == KeyProfile.FULL;
         idleLimits = core.idleLimits();
         gate = core.arena.newGate();
-        access = new Access(flows, thread);
+        accounts = new Accounts(core.ports, thread, tally, tracer);
         mappings = new Mappings(core.nat, thread);
         datagrams = new Datagrams(core.datagrams, thread);
-        envelopes = new Envelopes(connections, fullKeys);
-        graveyard = new Graveyard(connections);
+        epoch = core.epoch.get();
+        home = new Site(core.connections, thread, fullKeys);
+        use(home);
+        serial = thread;
         judge = new Judge(core.ports, core.plans, core.services, mappings, this::report);
     }
 
     void enter(long nowNanos) {
         gate.enter();
+        if (epoch != core.epoch.get()) {
+            followGrowth();
+        }
         advanceTo(nowNanos);
         IdleLimits limits = core.idleLimits();
         if (idleLimits != limits) { // spares the collector's write barrier
@@ -73,8 +94,44 @@ final class Lane {
         }
     }
 
+    /** Makes another table the one in hand: the newest's predecessor or successor, or the newest again. */
+    void use(Connections table) {
+        if (table != connections) {
+            if (table != home.connections && (away == null || away.connections != table)) {
+                away = new Site(table, thread, fullKeys);
+            }
+            use(table == home.connections ? home : Objects.requireNonNull(away));
+        }
+    }
+
+    /** Whether a table's memory is there for the rest of this call. */
+    boolean reaches(Connections table) {
+        return table == home.connections
+                || table == home.connections.predecessor
+                || table == home.connections.successor;
+    }
+
+    /** The table at which a walk over all connections begins. */
+    Connections oldestTable() {
+        return Objects.requireNonNullElse(home.connections.predecessor, home.connections);
+    }
+
+    /** Whether no call that began before this epoch is still going on. */
+    boolean hasReached(int wanted) {
+        return gate.get() == 0 || epoch == wanted;
+    }
+
+    /** Never another worker's, and never 0. */
+    long nextSerial() {
+        return serial += core.settings.maxWorkers();
+    }
+
+    boolean isInCall() {
+        return gate.get() != 0;
+    }
+
     void requireIdle() {
-        if (gate.get() != 0) {
+        if (isInCall()) {
             throw new IllegalStateException("a worker cannot be closed while it is in a call");
         }
     }
@@ -90,19 +147,48 @@ final class Lane {
         return Math.max(now, Long.MIN_VALUE + idleLimits.shortest) - idleLimits.shortest;
     }
 
-    /** Gives a packet of the caller's burst its result, and counts that. */
-    void settle(long descriptor, Packet packet, int result) {
-        Descriptor.store(descriptor, packet);
-        Descriptor.setResult(descriptor, result);
-        tally.settle(result);
+    /** Leaves word of a drop in a protected flow's connection. */
+    void noteResult(int slot, int result) {
+        if (Descriptor.verdictOf(result) == Verdict.DROP) {
+            ConnectionRecord.noteDrop(connections.of(flows.record(slot)), Descriptor.reasonOf(result), now);
+        }
     }
 
     void leave() {
         judge.releaseLeases(); // there are none, unless an Error cut a ruling short
-        access.release();
+        home.access.release();
+        if (away != null) {
+            away.access.release();
+            use(home);
+        }
         mappings.releaseHazards();
         datagrams.release();
         gate.leave();
+    }
+
+    /** The one time that a worker allocates for a larger table. It touches none of the last one, which may be gone. */
+    private void followGrowth() {
+        int latest = core.epoch.get();
+        Connections newest = core.connections;
+        if (newest != home.connections) {
+            Site last = home;
+            home = away != null && away.connections == newest ? away : new Site(newest, thread, fullKeys);
+            away = last;
+            use(home);
+        }
+        if (newest.predecessor == null) {
+            away = null;
+        }
+        epoch = latest;
+    }
+
+    private void use(Site next) {
+        site = next;
+        connections = next.connections;
+        flows = connections.flows;
+        access = next.access;
+        envelopes = next.envelopes;
+        graveyard = next.graveyard;
     }
 
     /** Passes on what user code threw. */

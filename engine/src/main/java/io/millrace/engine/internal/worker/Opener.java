@@ -1,6 +1,5 @@
 package io.millrace.engine.internal.worker;
 
-import static io.millrace.engine.internal.state.ConnectionRecord.ENDED;
 import static io.millrace.engine.internal.state.ConnectionRecord.LIVE;
 import static io.millrace.engine.internal.state.ConnectionRecord.NONE;
 import static io.millrace.engine.internal.state.ConnectionRecord.OPENING;
@@ -11,7 +10,6 @@ import io.millrace.engine.internal.plan.Draft;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.state.ConnectionRecord;
-import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
@@ -36,42 +34,59 @@ final class Opener {
 
     private static final int KEY_BYTES = Keys.MAX_WORDS * Long.BYTES;
 
+    /** What a connection that is not new has behind it. */
+    interface History {
+        /** The record and its flows are otherwise ready, and not yet published. */
+        void writeTo(long connection);
+    }
+
     DropReason refusal = DropReason.TABLE_FULL;
     final long replyKey;
 
     private final Lane lane;
-    private final Connections connections;
     private final Judge judge;
     private final Closer closer;
     private final Sweeper sweeper;
+    private final Mover mover;
     private final Scratch scratch = new Scratch(2 * KEY_BYTES);
     private final long requestKey = scratch.address;
     private final TupleStack reply = new TupleStack();
-    private long serial;
+    private final History predecessorsHistory = this::inherit;
+    private long predecessor;
 
-    Opener(Lane lane, Closer closer, Sweeper sweeper) {
+    Opener(Lane lane, Closer closer, Sweeper sweeper, Mover mover) {
         this.lane = lane;
         this.closer = closer;
         this.sweeper = sweeper;
-        connections = lane.connections;
+        this.mover = mover;
         judge = lane.judge;
         replyKey = requestKey + KEY_BYTES;
-        serial = lane.thread; // then in steps of maxWorkers, so never another's and never 0
     }
 
     /** Opens a connection for a first packet. Returns its request flow's slot, protected, or one of the codes above. */
     int open(Tuple[] groups, int depth, Plan plan, @Nullable Layer standIn) {
+        return marked(takeRoomAndInsert(groups, depth, plan, standIn, null));
+    }
+
+    /** As {@link #open}, for a connection that another engine had. */
+    int resume(TupleStack request, Plan plan, @Nullable Layer standIn, History history) {
+        lane.envelopes.load(request.groups, request.depth);
+        return takeRoomAndInsert(request.groups, request.depth, plan, standIn, history);
+    }
+
+    private int takeRoomAndInsert(
+            Tuple[] groups, int depth, Plan plan, @Nullable Layer standIn, @Nullable History history) {
         Regime first = Objects.requireNonNull(judge.first());
         Regime peer = judge.peer();
         int slot = REFUSED;
         if (takeRoom(first)) {
             if (takeRoom(peer)) {
                 if (takeRoomInEngine()) {
-                    slot = insert(groups, depth, plan, standIn, NONE);
+                    slot = insert(groups, depth, plan, standIn, history);
                     if (slot >= 0) {
                         return slot;
                     }
-                    connections.open.giveBack();
+                    lane.connections.open.giveBack();
                 }
                 closer.leavePort(idOf(peer));
             }
@@ -81,8 +96,9 @@ final class Opener {
     }
 
     /** Opens the connection that takes a detached one's room and history, since a new policy translates it otherwise. */
-    int succeed(TupleStack request, Plan plan, @Nullable Layer standIn, int predecessor) {
-        int slot = insert(request.groups, request.depth, plan, standIn, predecessor);
+    int succeed(TupleStack request, Plan plan, @Nullable Layer standIn, int detached) {
+        predecessor = lane.connections.records.at(detached);
+        int slot = marked(insert(request.groups, request.depth, plan, standIn, predecessorsHistory));
         if (slot >= 0) {
             enterOverLimit(judge.first());
             enterOverLimit(judge.peer());
@@ -113,11 +129,16 @@ final class Opener {
                 || judge.isOwned(reply.groups, 1, draft.ingress);
     }
 
-    private int insert(Tuple[] groups, int depth, Plan plan, @Nullable Layer standIn, int predecessor) {
+    private int insert(Tuple[] groups, int depth, Plan plan, @Nullable Layer standIn, @Nullable History history) {
         int replyWords = writeReplyKey(groups, depth);
+        if (lane.connections.predecessor != null) { // whoever has either key must be here to defend it
+            mover.find(requestKey, Lane.COPY);
+            mover.find(replyKey, Lane.COPY);
+            lane.envelopes.load(groups, depth);
+        }
         long replyHash = lane.flows.hash(replyKey, replyWords);
         lane.touched = lane.flows.touchSet(replyHash) + lane.flows.touchVacancy(replyHash);
-        int index = connections.records.take();
+        int index = lane.connections.records.take();
         if (index == NONE) {
             refusal = DropReason.TABLE_FULL;
             return REFUSED;
@@ -125,8 +146,8 @@ final class Opener {
         int requestWords = Keys.words(Memory.getLong(requestKey));
         int replySlot = lane.access.claim(replyKey, replyWords);
         int slot = lane.access.claim(requestKey, requestWords);
-        long connection = connections.records.at(index);
-        ConnectionRecord.init(connection, serial += lane.core.settings.maxWorkers(), lane.now);
+        long connection = lane.connections.records.at(index);
+        ConnectionRecord.init(connection, lane.nextSerial(), lane.now);
         ConnectionRecord.setFlows(connection, slot, replySlot);
         if (slot == NONE || replySlot == NONE) {
             refusal = DropReason.TABLE_FULL;
@@ -135,10 +156,12 @@ final class Opener {
         describe(connection, groups, depth);
         initFlow(replySlot, index, true, reply.depth);
         initFlow(slot, index, false, depth);
-        lane.envelopes.admit(slot, plan.id);
-        connections.setInstalledLayer(index, standIn);
-        if (predecessor != NONE) {
-            inherit(connection, connections.records.at(predecessor));
+        lane.connections.setInstalledLayer(index, standIn);
+        if (history == null) {
+            lane.envelopes.admit(slot, plan.id);
+        } else {
+            lane.envelopes.keepUnadmitted(slot);
+            history.writeTo(connection);
         }
         if (!lane.access.publish(replySlot, replyKey, replyWords, Lane.REPLY_FLOW)) {
             return abort(index, CLASHED);
@@ -146,14 +169,14 @@ final class Opener {
         if (!lane.access.publish(slot, requestKey, requestWords, Lane.FLOW)) {
             return abort(index, RACED);
         }
-        connections.deadlines.set(index, lane.idleLimits.expiry(connections, connection));
+        lane.connections.deadlines.set(index, lane.idleLimits.expiry(lane.connections, connection));
         if (!ConnectionRecord.changeLife(connection, OPENING, LIVE)) {
             return abort(index, RACED);
         }
         judge.handOverLeases();
         FlowRecord.setPlanId(lane.flows.record(slot), plan.id);
-        if (predecessor != NONE && connections.isClosed(connection)) {
-            connections.closed.set(index, lane.now);
+        if (history != null && lane.connections.isClosed(connection)) {
+            lane.connections.closed.set(index, lane.now);
         }
         return slot;
     }
@@ -172,15 +195,21 @@ final class Opener {
         lane.envelopes.init(slot, depth);
     }
 
-    private void inherit(long connection, long predecessor) {
+    private int marked(int slot) {
+        if (slot >= 0) {
+            lane.connections.markChanged(FlowRecord.connection(lane.flows.record(slot)));
+        }
+        return slot;
+    }
+
+    private void inherit(long connection) {
         ConnectionRecord.inherit(connection, predecessor);
-        FlowRecord.inherit(connections.flow(connection, false), connections.flow(predecessor, false));
-        FlowRecord.inherit(connections.flow(connection, true), connections.flow(predecessor, true));
+        FlowRecord.inherit(lane.connections.flow(connection, false), lane.connections.flow(predecessor, false));
+        FlowRecord.inherit(lane.connections.flow(connection, true), lane.connections.flow(predecessor, true));
     }
 
     private int abort(int index, int code) {
-        ConnectionRecord.changeLife(connections.records.at(index), OPENING, ENDED);
-        closer.unlink(index);
+        closer.cancel(index);
         lane.graveyard.add(index);
         return code;
     }
@@ -188,9 +217,9 @@ final class Opener {
     /** At a limit, expired connections go first, and then closed ones. No live one does. */
     private boolean takeRoomInEngine() {
         refusal = DropReason.TABLE_FULL;
-        for (int seen = 0; !connections.open.take(connections.limit); seen++) {
+        for (int seen = 0; !lane.connections.open.take(lane.connections.limit); seen++) {
             if (seen == Sweeper.ROOM_BUDGET || (sweeper.expire(1) == 0 && !sweeper.reclaim())) {
-                return sweeper.reclaim() && connections.open.take(connections.limit);
+                return sweeper.reclaim() && lane.connections.open.take(lane.connections.limit);
             }
         }
         return true;

@@ -20,20 +20,20 @@ final class Outbox {
     }
 
     /** Keeps the packet if its result is to be forwarded, and else counts that result now. */
-    void deliver(Packet packet, int result) {
+    void deliver(Packet packet, int ingress, int result) {
         if (Descriptor.isForwarded(result)) {
             add(packet, Descriptor.egressOf(result));
         } else {
-            lane.tally.settle(result);
+            lane.accounts.settleLate(packet, ingress, result);
         }
     }
 
     /** As {@link #deliver}, for a packet of the engine's making. */
-    void deliverGenerated(Packet packet, int result) {
+    void deliverGenerated(Packet packet, int ingress, int result) {
         if (Descriptor.isForwarded(result) && (result & Plan.TURNED) != 0) {
             add(packet, Descriptor.egressOf(result) | GENERATED);
         } else {
-            deliver(packet, result);
+            deliver(packet, ingress, result);
         }
     }
 
@@ -43,7 +43,7 @@ final class Outbox {
 
     private void add(Packet packet, int port) {
         if (!queue.add(packet, port, lane.now)) {
-            lane.tally.drop(DropReason.BUFFER_FULL);
+            lane.accounts.settleLate(packet, port, Descriptor.dropped(DropReason.BUFFER_FULL));
         }
     }
 }

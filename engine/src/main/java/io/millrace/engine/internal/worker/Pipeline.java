@@ -2,16 +2,23 @@ package io.millrace.engine.internal.worker;
 
 import static io.millrace.flowtable.internal.Table.NONE;
 
+import io.millrace.engine.Connection;
+import io.millrace.engine.Explanation;
 import io.millrace.engine.Layer;
+import io.millrace.engine.Preview;
 import io.millrace.engine.internal.judge.Judge;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.engine.internal.state.Walk;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Link;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Packet;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One worker's stages, wired together. Each call enters the engine's memory, and leaves it whatever happens. */
@@ -25,31 +32,50 @@ public final class Pipeline {
     private static final Layer PASS = decision -> {};
 
     private final Lane lane;
+    private final Supplier<String> dump;
     private final Outbox outbox;
     private final Holders holders;
     private final Executor executor;
     private final Sweeper sweeper;
     private final Forwarder forwarder;
     private final Dispatcher dispatcher;
-    private final FastPath fastPath;
+    private final Visitor visitor;
+    private final Closer closer;
+    private final Opener opener;
+    private final Mover mover;
+    private final Reconciler reconciler;
+    private final Supplier<FastPath> newFastPath;
+    private FastPath fastPath;
     private final Packet returned = new Packet();
 
-    Pipeline(Lane lane) {
+    Pipeline(Lane lane, Supplier<String> dump) {
+        this.dump = dump;
         this.lane = lane;
         outbox = new Outbox(lane);
         Responder responder = new Responder(lane, outbox);
         holders = new Holders(lane.thread);
         executor = new Executor(lane, responder, outbox, holders);
         Tracking tracking = new Tracking(lane);
-        Closer closer = new Closer(lane, responder);
-        sweeper = new Sweeper(lane, closer);
-        Opener opener = new Opener(lane, closer, sweeper);
-        Reconciler reconciler = new Reconciler(lane, opener, closer);
+        visitor = new Visitor(lane);
+        closer = new Closer(lane, responder);
+        sweeper = new Sweeper(lane, visitor, closer);
+        mover = new Mover(lane, visitor, closer);
+        opener = new Opener(lane, closer, sweeper, mover);
+        reconciler = new Reconciler(lane, opener, closer);
         forwarder = new Forwarder(lane, tracking, executor);
-        FirstPackets firstPackets = new FirstPackets(lane, forwarder, closer, sweeper, opener, reconciler);
-        SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconciler);
+        FirstPackets firstPackets = new FirstPackets(lane, forwarder, closer, sweeper, opener, reconciler, mover);
+        SlowPath slowPath = new SlowPath(lane, forwarder, firstPackets, closer, reconciler, mover);
         dispatcher = new Dispatcher(lane, slowPath, forwarder, outbox);
-        fastPath = new FastPath(lane, tracking, executor, slowPath, dispatcher);
+        newFastPath = () -> new FastPath(lane, tracking, executor, slowPath, dispatcher);
+        fastPath = newFastPath.get();
+    }
+
+    public Keeper newKeeper() {
+        return new Keeper(lane, visitor, opener, closer);
+    }
+
+    Growth newGrowth(List<Lane> lanes) {
+        return new Growth(lane, mover, lanes);
     }
 
     public void process(Frames frames, long now) {
@@ -113,6 +139,9 @@ public final class Pipeline {
             lane.access.release();
             lane.graveyard.freeUnused();
             return work;
+        } catch (RuntimeException | Error internal) {
+            attachDump(internal, out);
+            throw internal;
         } finally {
             lane.leave();
         }
@@ -142,11 +171,55 @@ public final class Pipeline {
         }
     }
 
-    public @Nullable Snapshot connectionFrom(int position) {
+    public @Nullable Snapshot next(Walk walk, long seenSince) {
         lane.enter(Long.MIN_VALUE);
         try {
-            return sweeper.connectionFrom(position);
+            Snapshot found = null;
+            while (found == null && !walk.done) {
+                found = sweeper.step(walk, seenSince);
+            }
+            return found;
         } finally {
+            lane.leave();
+        }
+    }
+
+    public int walk(Walk walk, long seenSince, long now, int budget, Consumer<Connection> consumer) {
+        lane.enter(now);
+        try {
+            int given = 0;
+            for (int seen = 0; seen < budget && !walk.done; seen++) {
+                Snapshot found = sweeper.step(walk, seenSince);
+                if (found != null) {
+                    given++;
+                    consumer.accept(found);
+                }
+            }
+            return given;
+        } finally {
+            lane.leave();
+        }
+    }
+
+    public Explanation explain(Frames frames, int index, long now) {
+        long clock = lane.now;
+        lane.enter(now);
+        try {
+            return new Explainer(lane, mover, opener, reconciler, fastPath())
+                    .explain(frames.descriptor(index), frames.time(index));
+        } finally {
+            lane.now = clock;
+            lane.leave();
+        }
+    }
+
+    public int preview(Trial trial, long now, int budget, Consumer<Preview.Effect> consumer) {
+        long clock = lane.now;
+        lane.enter(now);
+        try {
+            return new Previewer(lane, sweeper, reconciler, trial).step(budget, consumer);
+        } finally {
+            lane.now = clock;
             lane.leave();
         }
     }
@@ -175,15 +248,41 @@ public final class Pipeline {
         frames.version++;
         frames.busy = true;
         try {
-            if (lane.core.settings.fastPath()) {
-                fastPath.process(frames);
+            if (lane.tracer.begin(frames)) {
+                trace(frames);
+            } else if (lane.core.fastPath) {
+                fastPath().process(frames);
             } else {
-                fastPath.bypass(frames);
+                fastPath().bypass(frames);
             }
+        } catch (RuntimeException | Error internal) {
+            attachDump(internal, frames);
+            throw internal;
         } finally {
             frames.busy = false;
         }
         frames.writeBack();
+    }
+
+    private void trace(Frames frames) {
+        try {
+            fastPath().trace(frames, lane.core.fastPath);
+        } finally {
+            lane.tracer.end();
+        }
+    }
+
+    private FastPath fastPath() {
+        if (fastPath.site != lane.site) {
+            fastPath = newFastPath.get();
+        }
+        return fastPath;
+    }
+
+    private void attachDump(Throwable internal, Frames frames) {
+        if (!(internal instanceof OutOfMemoryError)) {
+            internal.addSuppressed(new Dump(dump.get(), lane, frames));
+        }
     }
 
     private void unmark(long descriptor) {
@@ -198,6 +297,7 @@ public final class Pipeline {
         for (; queue.size() > 0 && out.size < out.capacity && taken < POLL_BUDGET; taken++) {
             Packet packet = queue.take();
             long time = queue.time;
+            int port = queue.port;
             int result = Descriptor.FORWARDED | queue.port;
             if ((queue.port & Judge.MIRRORED) != 0) {
                 result = dispatcher.mirror(packet, queue.port);
@@ -207,7 +307,7 @@ public final class Pipeline {
                 packet.parse();
                 result = dispatcher.dispatch(packet, queue.port, NONE);
             }
-            lane.tally.settle(result);
+            lane.accounts.settleLate(packet, port, result);
             if (Descriptor.isForwarded(result)) {
                 int origin =
                         Descriptor.origin(Descriptor.egressOf(result), packet.ethernet ? Link.ETHERNET : Link.IP, 0);

@@ -71,11 +71,13 @@ final class PlainPath {
         int end = admit(from, last, plan.id);
         end = lane.fullKeys ? matchEnvelopes(from, end, plan.id) : end;
         end = track(from, end, plan);
-        count(from, end, Descriptor.FORWARDED | plan.egress);
+        long bytes = count(from, end, Descriptor.FORWARDED | plan.egress);
+        lane.accounts.received(plan.twin.egress, end - from, bytes);
         if (plan.policer != null && !conforms(plan.policer, from, end)) {
             interpret(plan, from, end);
         } else if (plan.rewrite != null) {
             rewrite(plan.rewrite, from, end);
+            lane.accounts.sent(plan.egress, end - from, bytes);
         } else if (plan.wrap != null) {
             wrap(plan, plan.wrap, from, end);
         }
@@ -134,13 +136,17 @@ final class PlainPath {
         return tracking.trackOrdinary(flows[i], plan, frames[i] + PlainFrame.TRANSPORT, segmentBytes, segmentBytes);
     }
 
-    /** Also gives each the result that it has unless the interpreter says otherwise. */
-    private void count(int from, int end, int result) {
+    /** Also gives each the result that it has unless the interpreter says otherwise. Returns their bytes. */
+    private long count(int from, int end, int result) {
         long now = lane.now;
+        long sum = 0;
         for (int i = from; i < end; i++) {
-            tracking.count(flows[i], Descriptor.wireLength(descriptor(i)), now);
+            int bytes = Descriptor.wireLength(descriptor(i));
+            tracking.count(flows[i], bytes, now);
             Descriptor.setResult(descriptor(i), result);
+            sum += bytes;
         }
+        return sum;
     }
 
     /** A run comes at one moment, so it conforms as a whole exactly when each packet would: one charge does ({@code nat-metered}). */
@@ -162,6 +168,8 @@ final class PlainPath {
         if (plan.operandBytes > Long.BYTES) {
             prefetcher.noteLongOperands(end - from);
         }
+        int packets = 0;
+        int bytes = 0;
         for (int i = from; i < end; i++) {
             long descriptor = descriptor(i);
             long frame = frames[i];
@@ -173,8 +181,11 @@ final class PlainPath {
                 settle(i, executor.runCharged(plan, parse(i), lookup.slot(i)));
             } else {
                 Descriptor.grow(descriptor, wrap.growth(), length);
+                packets++;
+                bytes += length;
             }
         }
+        lane.accounts.sent(plan.egress, packets, bytes);
     }
 
     private void interpret(Plan plan, int from, int end) {
@@ -191,7 +202,8 @@ final class PlainPath {
 
     private void settle(int i, int result) {
         settled |= 1L << i;
-        lane.settle(descriptor(i), packet, result);
+        lane.noteResult(lookup.slot(i), result);
+        lane.accounts.settle(descriptor(i), packet, result);
     }
 
     private long descriptor(int i) {

@@ -7,7 +7,6 @@ import io.millrace.engine.Layer;
 import io.millrace.engine.internal.judge.Judge;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
-import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
@@ -35,57 +34,54 @@ final class Reconciler {
     private static final int LAYER_FAILED = Descriptor.dropped(DropReason.LAYER_FAILED);
 
     private final Lane lane;
-    private final Connections connections;
     private final Judge judge;
     private final Opener opener;
     private final Closer closer;
     private final TupleStack request = new TupleStack();
-    private final TupleStack leaving = new TupleStack();
+    private final Saver saver;
     private final Scratch scratch = new Scratch(Math.max(Keys.MAX_WORDS * Long.BYTES, FlowRecord.MAX_OPERAND_BYTES));
 
     Reconciler(Lane lane, Opener opener, Closer closer) {
         this.lane = lane;
         this.opener = opener;
         this.closer = closer;
-        connections = lane.connections;
         judge = lane.judge;
+        saver = new Saver(lane);
     }
 
     /** The plan of a connection's requests, unless it must be judged again. */
     @Nullable
     Plan currentPlan(long connection) {
-        return lane.core.plans.current(FlowRecord.planId(connections.flow(connection, false)));
+        return lane.core.plans.current(FlowRecord.planId(lane.connections.flow(connection, false)));
     }
 
     /** Returns one of the codes above, or the result for the packet that asked. The caller holds a hazard. */
     int reconcile(int index) {
-        return reconcile(index, connections.installedLayer(index));
+        return reconcile(index, lane.connections.installedLayer(index));
     }
 
     /** As the other form. A connection that goes on has this controller's layer from now on. */
     int reconcile(int index, @Nullable Layer standIn) {
-        long connection = connections.records.at(index);
-        int slot = ConnectionRecord.flow(connection, false);
-        FlowRecord.copyKey(lane.flows, slot, scratch.address);
-        int ingress = Keys.ingress(Memory.getLong(scratch.address));
-        request.readKey(scratch.address);
-        if (!lane.envelopes.restore(slot, request)) {
+        int ruling = rule(lane.connections.records.at(index), standIn);
+        if (ruling == AGAIN) {
             return AGAIN;
         }
-        Keys.restoreUnkeyed(ConnectionRecord.unkeyed(connection), request.groups, request.depth);
-
-        int ruling = judge.rule(request.groups, request.depth, ingress, true, standIn, previous(connection));
         int outcome = ruling == PASSES ? apply(index, standIn) : revoke(index, ruling);
         judge.releaseLeases();
         return outcome;
     }
 
+    /** The judge's ruling on a connection's first packet, or {@link #AGAIN}. Nothing is done about it. */
+    int rule(long connection, @Nullable Layer standIn) {
+        int ingress = saver.readRequest(connection, request);
+        return ingress < 0
+                ? AGAIN
+                : judge.rule(request.groups, request.depth, ingress, true, standIn, previous(connection));
+    }
+
     /** The innermost group as a connection's requests have been leaving. */
     Tuple previous(long connection) {
-        FlowRecord.copyKey(lane.flows, ConnectionRecord.flow(connection, true), scratch.address);
-        leaving.readKey(scratch.address);
-        leaving.reverse();
-        return leaving.innermost();
+        return saver.readLeaving(connection);
     }
 
     /** Whether the judge's last ruling gave a flow the operands that it has. */
@@ -102,16 +98,17 @@ final class Reconciler {
     }
 
     private int apply(int index, @Nullable Layer standIn) {
-        long connection = connections.records.at(index);
+        long connection = lane.connections.records.at(index);
         Plan plan = lane.core.plans.of(judge.draft());
         if (stands(connection)) {
             int slot = ConnectionRecord.flow(connection, false);
-            if (connections.installedLayer(index) != standIn) {
-                connections.setInstalledLayer(index, standIn);
+            if (lane.connections.installedLayer(index) != standIn) {
+                lane.connections.setInstalledLayer(index, standIn);
             }
             lane.envelopes.admit(slot, plan.id);
             FlowRecord.setPlanId(lane.flows.record(slot), plan.id);
-            FlowRecord.setPlanId(connections.flow(connection, true), FlowRecord.NO_PLAN); // until a reply is admitted
+            FlowRecord.setPlanId(
+                    lane.connections.flow(connection, true), FlowRecord.NO_PLAN); // until a reply is admitted
             return KEPT;
         }
         if (!closer.detach(index)) {
@@ -122,18 +119,23 @@ final class Reconciler {
             closer.discard(index);
             return MOVED;
         }
-        connections.open.giveBack();
+        lane.connections.open.giveBack();
         closer.finish(index, EndReason.REVOKED);
         return AGAIN;
     }
 
-    private boolean stands(long connection) {
-        int replySlot = ConnectionRecord.flow(connection, true);
+    /** Whether replies would still find the connection last ruled on. */
+    boolean keepsReplyKey(long connection) {
         int words = opener.writeReplyKey(request.groups, request.depth);
-        return FlowRecord.copyKey(lane.flows, replySlot, scratch.address) == words
-                && Memory.equalWords(scratch.address, opener.replyKey, words)
+        return FlowRecord.copyKey(lane.flows, ConnectionRecord.flow(connection, true), scratch.address) == words
+                && Memory.equalWords(scratch.address, opener.replyKey, words);
+    }
+
+    /** Whether the connection last ruled on can keep its record. */
+    boolean stands(long connection) {
+        return keepsReplyKey(connection)
                 && hasOperands(ConnectionRecord.flow(connection, false), false)
-                && hasOperands(replySlot, true)
+                && hasOperands(ConnectionRecord.flow(connection, true), true)
                 && judge.hasLeasesOf(connection)
                 && ConnectionRecord.port(connection) == Opener.idOf(judge.first())
                 && ConnectionRecord.peerPort(connection) == Opener.idOf(judge.peer());

@@ -72,7 +72,7 @@ final class Responder {
         if (result == Descriptor.PUNTED) {
             result = Descriptor.dropped(DropReason.MICROCODE);
         }
-        outbox.deliverGenerated(packet, result == 0 ? Descriptor.FORWARDED | plan.egress : result);
+        outbox.deliverGenerated(packet, plan.twin.egress, result == 0 ? Descriptor.FORWARDED | plan.egress : result);
     }
 
     /** RFC 1812, 4.3.2.7, and RFC 4443, 2.4. */

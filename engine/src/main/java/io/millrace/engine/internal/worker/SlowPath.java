@@ -11,7 +11,6 @@ import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
-import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Keys;
@@ -40,24 +39,30 @@ final class SlowPath {
     boolean hit;
 
     private final Lane lane;
-    private final Connections connections;
     private final Judge judge;
     private final Forwarder forwarder;
     private final FirstPackets firstPackets;
     private final Closer closer;
     private final Reconciler reconciler;
+    private final Mover mover;
     private final Scratch scratch = new Scratch(Keys.MAX_WORDS * Long.BYTES);
 
     /** Whether the connection of the packet in hand has just been given other keys. */
     private boolean moved;
 
-    SlowPath(Lane lane, Forwarder forwarder, FirstPackets firstPackets, Closer closer, Reconciler reconciler) {
+    SlowPath(
+            Lane lane,
+            Forwarder forwarder,
+            FirstPackets firstPackets,
+            Closer closer,
+            Reconciler reconciler,
+            Mover mover) {
         this.lane = lane;
         this.forwarder = forwarder;
         this.firstPackets = firstPackets;
         this.closer = closer;
         this.reconciler = reconciler;
-        connections = lane.connections;
+        this.mover = mover;
         judge = lane.judge;
     }
 
@@ -68,13 +73,15 @@ final class SlowPath {
 
     /** {@code knownSlot} is where the burst's lookup found the key, or {@code NONE}. */
     int handle(Packet packet, int ingress, Kinship kinship, int knownSlot) {
-        int words = Keys.words(Memory.getLong(key()));
         hit = kinship == Kinship.MEMBER;
         moved = false;
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-            int slot = attempt == 0 && knownSlot != NONE ? knownSlot : lane.access.find(key(), words, Lane.FLOW);
+            int slot = attempt == 0 && knownSlot != NONE ? knownSlot : mover.find(key(), Lane.FLOW);
             int result = slot != NONE ? meet(packet, ingress, kinship, slot) : miss(packet, ingress, kinship);
             if (result != AGAIN) {
+                if (slot != NONE && kinship != Kinship.ERROR) {
+                    lane.noteResult(slot, result);
+                }
                 return result;
             }
         }
@@ -89,6 +96,14 @@ final class SlowPath {
 
     private int miss(Packet packet, int ingress, Kinship kinship) {
         hit = false;
+        Connections table = lane.connections;
+        Connections successor = table.successor;
+        if (successor != null) { // the engine has grown during this call
+            lane.use(successor);
+            int result = handle(packet, ingress, kinship, NONE);
+            lane.use(table);
+            return result;
+        }
         if (moved) {
             return dropped(DropReason.CONNECTION_MOVED);
         }
@@ -104,7 +119,7 @@ final class SlowPath {
             return AGAIN;
         }
         long flow = lane.flows.record(slot);
-        long connection = connections.of(flow);
+        long connection = lane.connections.of(flow);
         if (kinship == Kinship.MEMBER && FirstPackets.reusesTuple(packet, flow, connection)) {
             hit = false;
             return firstPackets.admit(packet, ingress, key(), FlowRecord.connection(flow));
@@ -143,14 +158,14 @@ final class SlowPath {
     /** A packet that differs from its connection's first in something that the layers looked at. */
     private int judgeMember(Packet packet, int ingress, Plan plan, int slot) {
         long flow = lane.flows.record(slot);
-        Layer installed = connections.installedLayer(FlowRecord.connection(flow));
+        Layer installed = lane.connections.installedLayer(FlowRecord.connection(flow));
         int result = judge.rule(
                 packet.groups,
                 packet.depth,
                 ingress,
                 true,
                 installed != null ? installed : forwarder.standIn,
-                reconciler.previous(connections.of(flow)));
+                reconciler.previous(lane.connections.of(flow)));
         if (result != PASSES) {
             result = forwarder.refuse(packet, ingress, result);
         } else {

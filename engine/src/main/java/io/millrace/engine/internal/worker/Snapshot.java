@@ -3,10 +3,13 @@ package io.millrace.engine.internal.worker;
 import io.millrace.engine.Address;
 import io.millrace.engine.Connection;
 import io.millrace.engine.Endpoint;
+import io.millrace.engine.Match;
 import io.millrace.engine.Port;
+import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
@@ -33,6 +36,8 @@ public final class Snapshot implements Connection {
     private long created;
     private long lastSeen;
     private @Nullable TcpState tcpState;
+    private @Nullable DropReason lastDrop;
+    private long lastDropTime;
 
     Snapshot(Lane lane) {
         this.lane = lane;
@@ -49,6 +54,8 @@ public final class Snapshot implements Connection {
         lastSeen = lane.connections.lastSeen(connection);
         tcpState = lane.connections.tcpState(connection);
         requestIsServers = tcpState != null && Tracker.initiatorIsServer(ConnectionRecord.tcp(connection));
+        lastDrop = ConnectionRecord.lastDrop(connection);
+        lastDropTime = lastDrop == null ? Long.MIN_VALUE : ConnectionRecord.lastDropTime(connection);
         readDirection(connection, false, request);
         readDirection(connection, true, reply);
         reply.reverse();
@@ -140,6 +147,29 @@ public final class Snapshot implements Connection {
     @Override
     public @Nullable TcpState tcpState() {
         return tcpState;
+    }
+
+    @Override
+    public @Nullable DropReason lastDrop() {
+        return lastDrop;
+    }
+
+    @Override
+    public long lastDropNanos() {
+        return lastDropTime;
+    }
+
+    @Override
+    public boolean matches(Match match) {
+        return fitsEitherWay(Rule.of(match), request.innermost()) || fitsEitherWay(Rule.of(match), reply.innermost());
+    }
+
+    private static boolean fitsEitherWay(Rule rule, Tuple packet) {
+        boolean fits = rule.matches(packet);
+        packet.reverse();
+        fits |= rule.matches(packet);
+        packet.reverse();
+        return fits;
     }
 
     @Override

@@ -9,9 +9,10 @@ import io.millrace.engine.internal.Chores;
 import io.millrace.engine.internal.port.PortState;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
+import io.millrace.engine.internal.state.Walk;
 import org.jspecify.annotations.Nullable;
 
-/** Reaches connections by their index, not by a packet: to expire, reclaim, list and remove them, in bounded steps. */
+/** Expires, reclaims, lists and removes connections, in bounded steps. */
 final class Sweeper {
     /** The most connections looked at to make room for one. */
     static final int ROOM_BUDGET = 1024;
@@ -19,32 +20,32 @@ final class Sweeper {
     private static final int NO_REVIEW = -1;
 
     private final Lane lane;
-    private final Connections connections;
+    private final Visitor visitor;
     private final Closer closer;
     private final Snapshot snapshot;
     private int expiryPosition;
     private int reclaimPosition;
     private int reviewPosition = NO_REVIEW;
 
-    Sweeper(Lane lane, Closer closer) {
+    Sweeper(Lane lane, Visitor visitor, Closer closer) {
+        this.visitor = visitor;
         this.lane = lane;
         this.closer = closer;
-        connections = lane.connections;
         snapshot = new Snapshot(lane);
     }
 
     long nextDeadline() {
         return reviewPosition != NO_REVIEW || lane.core.chores.anyWaiting()
                 ? lane.now
-                : connections.deadlines.earliest();
+                : lane.connections.deadlines.earliest();
     }
 
     /** Looks at up to {@code budget} connections whose deadline has come, and returns how many. */
     int expire(int budget) {
         int seen = 0;
         // Three rounds: the rest of this one, a whole one, and one that finds nothing and so corrects the root.
-        for (int rounds = 0; seen < budget && rounds < 3 && connections.deadlines.earliest() <= lane.now; ) {
-            int index = connections.deadlines.next(expiryPosition, Math.min(lane.now, ANY));
+        for (int rounds = 0; seen < budget && rounds < 3 && lane.connections.deadlines.earliest() <= lane.now; ) {
+            int index = lane.connections.deadlines.next(expiryPosition, Math.min(lane.now, ANY));
             expiryPosition = index + 1;
             if (index == NONE) {
                 rounds++;
@@ -58,14 +59,14 @@ final class Sweeper {
 
     /** Ends one closed connection, from the older half if it can. */
     boolean reclaim() {
-        long oldest = connections.closed.earliest();
+        long oldest = lane.connections.closed.earliest();
         return oldest != NEVER && (reclaimUpTo(oldest / 2 + Math.min(lane.now, ANY) / 2) || reclaimUpTo(ANY));
     }
 
     /** Ends one of a port's closed connections, if a bounded search finds one. */
     boolean reclaim(PortState port) {
         for (int seen = 0, rounds = 0; seen < ROOM_BUDGET && rounds < 2; seen++) {
-            int index = connections.closed.next(port.reclaimPosition, ANY);
+            int index = lane.connections.closed.next(port.reclaimPosition, ANY);
             port.reclaimPosition = index + 1;
             if (index == NONE) {
                 rounds++;
@@ -83,23 +84,19 @@ final class Sweeper {
 
     boolean remove(long handle) {
         int index = ConnectionRecord.indexOf(handle);
-        return index >= 0
-                && index < connections.records.capacity
-                && visit(index)
-                && ConnectionRecord.handle(connections.records.at(index), index) == handle
-                && !isOver(index)
-                && closer.end(index, EndReason.REMOVED);
+        return visitor.visitHandle(handle) && !visitor.isOver(index) && closer.end(index, EndReason.REMOVED);
     }
 
-    /** The first connection at or after an index that is not idle past its timeout. */
+    /** A walk's next step: the connection there, or null if that is over or there is none. */
     @Nullable
-    Snapshot connectionFrom(int position) {
-        for (int index = next(position); index != NONE; index = next(index + 1)) {
-            if (visit(index) && !isOver(index)) {
-                return snapshot.of(index);
-            }
-        }
-        return null;
+    Snapshot step(Walk walk, long seenSince) {
+        int index = visitor.step(walk);
+        return index != NONE
+                        && visitor.visit(index)
+                        && lane.connections.lastSeen(lane.connections.records.at(index)) >= seenSince
+                        && !visitor.isOver(index)
+                ? snapshot.of(index)
+                : null;
     }
 
     /** Gives an unfinished review back, for another worker. */
@@ -130,23 +127,21 @@ final class Sweeper {
         if (removal == null) {
             return 0;
         }
+        Connections table = lane.connections;
         int seen = 0;
         try {
             for (; seen < budget && !removal.result.isDone(); seen++) {
-                int index = next(removal.position);
-                removal.position = index + 1;
-                if (index == NONE) {
+                Snapshot next = step(removal.walk, Long.MIN_VALUE);
+                if (removal.walk.done) {
                     removal.result.complete(removal.removed);
-                } else if (visit(index)
-                        && !isOver(index)
-                        && removal.filter.test(snapshot.of(index))
-                        && closer.end(index, EndReason.REMOVED)) {
+                } else if (next != null && removal.filter.test(next) && closer.end(next.index(), EndReason.REMOVED)) {
                     removal.removed++;
                 }
             }
         } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
             removal.result.completeExceptionally(e);
         }
+        lane.use(table);
         if (!removal.result.isDone()) {
             lane.core.chores.putBack(removal);
         }
@@ -155,25 +150,25 @@ final class Sweeper {
 
     /** Ends a connection that is over, and otherwise sets its deadline right. */
     private void review(int index) {
-        long deadline = connections.deadlines.get(index);
+        long deadline = lane.connections.deadlines.get(index);
         touch(index);
-        if (!visit(index)) {
+        if (!visitor.visit(index)) {
             return;
         }
-        long connection = connections.records.at(index);
-        long expiry = lane.idleLimits.expiry(connections, connection);
+        long connection = lane.connections.records.at(index);
+        long expiry = lane.idleLimits.expiry(lane.connections, connection);
         if (expiry <= lane.now) {
             closer.end(index, EndReason.EXPIRED);
         } else if (isRemoved(ConnectionRecord.port(connection)) || isRemoved(ConnectionRecord.peerPort(connection))) {
             closer.end(index, EndReason.REVOKED);
         } else {
-            connections.deadlines.change(index, deadline, expiry);
+            lane.connections.deadlines.change(index, deadline, expiry);
         }
     }
 
     private boolean reclaimUpTo(long closedAt) {
         for (int seen = 0, rounds = 0; seen < ROOM_BUDGET && rounds < 2; seen++) {
-            int index = connections.closed.next(reclaimPosition, closedAt);
+            int index = lane.connections.closed.next(reclaimPosition, closedAt);
             reclaimPosition = index + 1;
             if (index == NONE) {
                 rounds++;
@@ -186,14 +181,14 @@ final class Sweeper {
 
     private boolean reclaimOne(int index) {
         touch(index);
-        return visit(index)
-                && connections.isClosed(connections.records.at(index))
+        return visitor.visit(index)
+                && lane.connections.isClosed(lane.connections.records.at(index))
                 && closer.end(index, EndReason.RECLAIMED);
     }
 
     /** Fetches together what ending a connection needs. Whatever its record says, once initialised, is within bounds. */
     private void touch(int index) {
-        long connection = connections.records.at(index);
+        long connection = lane.connections.records.at(index);
         int lease = ConnectionRecord.lease(connection, 0);
         lane.touched = lane.flows.touch(Math.max(0, ConnectionRecord.flow(connection, false)))
                 + lane.flows.touch(Math.max(0, ConnectionRecord.flow(connection, true)))
@@ -202,12 +197,8 @@ final class Sweeper {
 
     /** Needs no hazard, since a wrong answer only wastes or skips a visit. */
     private boolean belongsTo(int index, PortState port) {
-        long connection = connections.records.at(index);
+        long connection = lane.connections.records.at(index);
         return ConnectionRecord.port(connection) == port.id() || ConnectionRecord.peerPort(connection) == port.id();
-    }
-
-    private boolean isOver(int index) {
-        return lane.idleLimits.expiry(connections, connections.records.at(index)) <= lane.now;
     }
 
     private boolean isRemoved(int portId) {
@@ -216,20 +207,6 @@ final class Sweeper {
     }
 
     private int next(int position) {
-        return connections.deadlines.next(position, ANY);
-    }
-
-    /** Protects a connection, if it is live. It was live both before and after the hazard, so it cannot have been freed. */
-    private boolean visit(int index) {
-        long connection = connections.records.at(index);
-        if (connections.deadlines.get(index) == NEVER) {
-            return false;
-        }
-        long state = ConnectionRecord.state(connection);
-        if (ConnectionRecord.lifeOf(state) != ConnectionRecord.LIVE) {
-            return false;
-        }
-        lane.access.protect(ConnectionRecord.flow(connection, false), Lane.VISITED);
-        return ConnectionRecord.state(connection) == state;
+        return lane.connections.deadlines.next(position, ANY);
     }
 }

@@ -2,7 +2,6 @@ package io.millrace.engine.internal.worker;
 
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
-import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.engine.internal.worker.Tally.Count;
 import io.millrace.hash.internal.Memory;
@@ -17,11 +16,9 @@ final class Tracking {
     private static final int CONTROL_FLAGS = Wire.SYN | Wire.FIN | Wire.RST;
 
     private final Lane lane;
-    private final Connections connections;
 
     Tracking(Lane lane) {
         this.lane = lane;
-        connections = lane.connections;
     }
 
     static boolean isSegment(Group group) {
@@ -35,7 +32,10 @@ final class Tracking {
     void count(long flow, int bytes, long now) {
         if (FlowRecord.isCountFull(flow)) {
             ConnectionRecord.addCounts(
-                    connections.of(flow), FlowRecord.isReply(flow), FlowRecord.packets(flow), FlowRecord.bytes(flow));
+                    lane.connections.of(flow),
+                    FlowRecord.isReply(flow),
+                    FlowRecord.packets(flow),
+                    FlowRecord.bytes(flow));
             FlowRecord.clearCount(flow);
         }
         FlowRecord.count(flow, bytes, now);
@@ -60,7 +60,7 @@ final class Tracking {
                 return false;
             }
             if (inWindow && inner.moreFragments) {
-                Tracker.stopEnforcing(ConnectionRecord.tcp(connections.of(flow)));
+                Tracker.stopEnforcing(ConnectionRecord.tcp(lane.connections.of(flow)));
             }
             if (opensOrCloses(header)) {
                 duplicate(flow, plan, packet);
@@ -72,11 +72,11 @@ final class Tracking {
 
     /** False for a segment out of the window. */
     private boolean track(long flow, Plan plan, long header, int capturedBytes, int segmentBytes) {
-        long connection = connections.of(flow);
+        long connection = lane.connections.of(flow);
         int outcome = Tracker.track(
                 ConnectionRecord.tcp(connection),
                 FlowRecord.tcpSide(flow),
-                FlowRecord.tcpSide(connections.flow(connection, !plan.reply)),
+                FlowRecord.tcpSide(lane.connections.flow(connection, !plan.reply)),
                 !plan.reply,
                 header,
                 capturedBytes,
@@ -89,18 +89,19 @@ final class Tracking {
 
     /** A new state may have a shorter timeout. A longer one is found when the old deadline comes. */
     private void reschedule(int index, long connection) {
-        long deadline = connections.deadlines.get(index);
-        long expiry = lane.idleLimits.expiry(connections, connection);
+        lane.connections.markChanged(index);
+        long deadline = lane.connections.deadlines.get(index);
+        long expiry = lane.idleLimits.expiry(lane.connections, connection);
         if (expiry < deadline) {
-            connections.deadlines.change(index, deadline, expiry);
+            lane.connections.deadlines.change(index, deadline, expiry);
         }
-        if (connections.isClosed(connection)) {
-            connections.closed.set(index, Math.min(lane.now, Long.MAX_VALUE - 1));
+        if (lane.connections.isClosed(connection)) {
+            lane.connections.closed.set(index, Math.min(lane.now, Long.MAX_VALUE - 1));
         }
     }
 
     private void duplicate(long flow, Plan plan, Packet packet) {
-        long connection = connections.of(flow);
+        long connection = lane.connections.of(flow);
         boolean copied = lane.core.exceptions.copy(
                 packet,
                 plan.twin.egress,
@@ -109,7 +110,7 @@ final class Tracking {
                 ConnectionRecord.handle(connection, FlowRecord.connection(flow)),
                 Tracker.state(ConnectionRecord.tcp(connection)),
                 Side.nextSeq(FlowRecord.tcpSide(flow)),
-                Side.nextSeq(FlowRecord.tcpSide(connections.flow(connection, !plan.reply))));
+                Side.nextSeq(FlowRecord.tcpSide(lane.connections.flow(connection, !plan.reply))));
         lane.tally.increment(copied ? Count.DUPLICATED : Count.DUPLICATES_LOST);
     }
 }

@@ -29,7 +29,16 @@ final class Bindings {
         this.qos = qos;
     }
 
-    Binding of(Limit limit, Judgement judgement) {
+    /** Adds a limit's step for this priority. */
+    static void apply(Limit limit, Judgement judgement, int priority) {
+        if (judgement.isDryRun()) {
+            Binding.applyUnbound(judgement, limit.scope());
+        } else {
+            Qos.of(judgement).bindings.of(limit, judgement).applyTo(judgement, priority);
+        }
+    }
+
+    private Binding of(Limit limit, Judgement judgement) {
         Port port = judgement.port();
         PortPolicy policy = judgement.policy();
         while (true) {

@@ -34,7 +34,7 @@ public record Metering(Scope scope, Marker marker, Treatment green, Treatment ye
     public void decide(Decision decision) {
         Judgement judgement = Judgement.of(decision);
         if (scope.includes(judgement)) {
-            Qos.of(judgement).bindings.of(this, judgement).applyTo(judgement, 0);
+            Bindings.apply(this, judgement, 0);
         }
     }
 

@@ -51,7 +51,7 @@ public record Shaping(Scope scope, Marker marker, @Nullable Marker port, QueueLi
             while (rank < classes.size() && !classes.get(rank).selects(judgement, scope.outbound())) {
                 rank++;
             }
-            Qos.of(judgement).bindings.of(this, judgement).applyTo(judgement, rank);
+            Bindings.apply(this, judgement, rank);
         }
     }
 
