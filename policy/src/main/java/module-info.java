@@ -6,4 +6,8 @@ module io.millrace.policy {
     requires io.millrace.flowtable;
 
     exports io.millrace.policy;
+    exports io.millrace.policy.internal to
+            io.millrace.ports;
+    exports io.millrace.policy.internal.link to
+            io.millrace.ports;
 }

@@ -8,6 +8,7 @@ import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
+import io.millrace.policy.internal.link.Presence;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
@@ -23,6 +24,11 @@ import java.util.Set;
 public final class Balancer implements Layer {
     /** A new connection costs one multiplication or two for each. */
     private static final int MAX_BACKENDS = 4096;
+
+    static {
+        Presence.register(
+                Balancer.class, layer -> new Presence.Addressed(List.of(Presence.alone(layer.vip.address()))));
+    }
 
     private final int proto;
     private final Endpoint vip;

@@ -9,8 +9,10 @@ import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.policy.internal.PrefixTable;
 import io.millrace.policy.internal.Translation;
+import io.millrace.policy.internal.link.Presence;
 import io.millrace.vm.internal.TranslationPrefix;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +28,11 @@ import org.jspecify.annotations.Nullable;
  * <p>Outbound packets need 28 bytes of headroom, and ICMP errors 48. Immutable.
  */
 public final class Nat46 implements Layer {
+    static {
+        Presence.register(Nat46.class, layer -> new Presence.Addressed(layer.outsideAddresses));
+    }
+
+    private final List<Prefix> outsideAddresses;
     private final Translation translation;
     private final TranslationPrefix prefix;
     /** From each address of a host to its other. */
@@ -35,6 +42,9 @@ public final class Nat46 implements Layer {
         translation = builder.translation;
         prefix = translation.embedding.prefix;
         hosts = new PrefixTable<>(builder.hosts);
+        outsideAddresses = builder.hosts.keySet().stream()
+                .filter(host -> host.address().version() == 6)
+                .toList();
     }
 
     /**

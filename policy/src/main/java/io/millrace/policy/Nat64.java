@@ -14,8 +14,10 @@ import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
 import io.millrace.policy.internal.Embedding;
 import io.millrace.policy.internal.Translation;
+import io.millrace.policy.internal.link.Presence;
 import io.millrace.vm.internal.TranslationPrefix;
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * Stateful NAT64 (RFC 6146): IPv6 hosts on the port reach IPv4 hosts, whose addresses they write under a prefix, from a
@@ -28,10 +30,16 @@ import java.util.Arrays;
 public final class Nat64 implements Layer {
     private static final Step SET_PORT = Step.of("set src_port $0", "set dst_port $0");
 
+    static {
+        Presence.register(Nat64.class, layer -> new Presence.Addressed(layer.prefixes));
+    }
+
     private final Translation translation;
+    private final List<Prefix> prefixes;
     private final NatPool pool;
 
-    private Nat64(Translation translation, NatPool pool) {
+    private Nat64(Translation translation, List<Prefix> prefixes, NatPool pool) {
+        this.prefixes = prefixes;
         this.translation = translation;
         this.pool = pool;
     }
@@ -44,30 +52,31 @@ public final class Nat64 implements Layer {
      */
     public static Nat64 of(String prefix, String... pool) {
         Translation translation = new Translation(prefix, 4);
-        NatPool addresses = NatPool.of(Arrays.stream(pool).map(Prefix::of).toList());
+        List<Prefix> prefixes = Arrays.stream(pool).map(Prefix::of).toList();
+        NatPool addresses = NatPool.of(prefixes);
         if (addresses.ipVersion != 4) {
             throw new IllegalArgumentException("a NAT64's pool is IPv4, not " + Prefix.of(pool[0]));
         }
-        return new Nat64(translation, addresses);
+        return new Nat64(translation, prefixes, addresses);
     }
 
     public Nat64 ports(int first, int last) {
-        return new Nat64(translation, pool.withPorts(first, last));
+        return new Nat64(translation, prefixes, pool.withPorts(first, last));
     }
 
     /** The most outside ports that one inside address may hold. */
     public Nat64 portsPerSource(int ports) {
-        return new Nat64(translation, pool.withPortsPerSource(ports));
+        return new Nat64(translation, prefixes, pool.withPortsPerSource(ports));
     }
 
     /** The IPv6 side's MTU. An IPv4 packet with DF that would pass it is reported to its sender. By default none is. */
     public Nat64 mtu(int bytes) {
-        return new Nat64(translation.withMtu(bytes), pool);
+        return new Nat64(translation.withMtu(bytes), prefixes, pool);
     }
 
     /** Answers an expiring packet with "time exceeded", from the address of that packet's family. */
     public Nat64 address(String... addresses) {
-        return new Nat64(translation.withAddresses(addresses), pool);
+        return new Nat64(translation.withAddresses(addresses), prefixes, pool);
     }
 
     @Override

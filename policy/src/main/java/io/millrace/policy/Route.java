@@ -7,6 +7,8 @@ import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.engine.internal.plan.Step;
 import io.millrace.parser.Addresses;
 import io.millrace.parser.DropReason;
+import io.millrace.policy.internal.link.Frontage;
+import io.millrace.policy.internal.link.Presence;
 import java.util.Arrays;
 import java.util.List;
 
@@ -15,17 +17,29 @@ import java.util.List;
  * Immutable; its methods throw {@link IllegalArgumentException} for a bad address.
  */
 public final class Route implements Layer {
+    static {
+        Presence.register(Route.class, layer -> layer.presence);
+    }
+
+    private final Presence.Hop presence;
     private final Step outward;
     private final Step inward;
 
-    private Route(Step outward) {
+    private Route(Presence.Hop presence, Step outward) {
+        this.presence = presence;
         this.outward = outward;
         inward = outward.inverse();
     }
 
     /** Sends from {@code mac}: to {@code gatewayMac} outward, and to {@code portMac} inward. */
     public static Route of(String mac, String gatewayMac, String portMac) {
-        return new Route(Step.of(hop(mac, gatewayMac), hop(mac, portMac)));
+        var presence = new Presence.Hop(Addresses.parseMac(mac), Addresses.parseMac(gatewayMac), List.of());
+        return new Route(presence, Step.of(hop(mac, gatewayMac), hop(mac, portMac)));
+    }
+
+    /** As the other form, with a zero destination inward, which live ports replace with each host's own MAC. */
+    public static Route of(String mac, String gatewayMac) {
+        return of(mac, gatewayMac, Addresses.formatMac(Frontage.NO_MAC));
     }
 
     /** A copy that answers an expiring packet with "time exceeded", from the address of that packet's family. */
@@ -34,7 +48,7 @@ public final class Route implements Layer {
         if (own.stream().map(Address::version).distinct().count() != own.size()) {
             throw new IllegalArgumentException("a route has at most one address of each family, not " + own);
         }
-        return new Route(outward.at(own));
+        return new Route(new Presence.Hop(presence.mac(), presence.gatewayMac(), own), outward.at(own));
     }
 
     @Override

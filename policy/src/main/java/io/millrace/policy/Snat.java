@@ -11,7 +11,9 @@ import io.millrace.engine.internal.nat.NatPool;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
+import io.millrace.policy.internal.link.Presence;
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * Source NAT for outbound TCP, UDP, SCTP and echo, in the pool's family.
@@ -24,31 +26,38 @@ import java.util.Arrays;
  * mappings belong to the engine, and outlive the layer.
  */
 public final class Snat implements Layer {
+    static {
+        Presence.register(Snat.class, layer -> new Presence.Addressed(layer.addresses));
+    }
+
+    private final List<Prefix> addresses;
     private final NatPool pool;
     private final Rule match;
 
-    private Snat(NatPool pool, Rule match) {
+    private Snat(List<Prefix> addresses, NatPool pool, Rule match) {
+        this.addresses = addresses;
         this.pool = pool;
         this.match = match;
     }
 
     /** Translates everything to these addresses or prefixes, 4,096 addresses at most, and to ports 1024 to 65535. */
     public static Snat to(String... pool) {
-        return new Snat(NatPool.of(Arrays.stream(pool).map(Prefix::of).toList()), Rule.of(Match.any()));
+        List<Prefix> addresses = Arrays.stream(pool).map(Prefix::of).toList();
+        return new Snat(addresses, NatPool.of(addresses), Rule.of(Match.any()));
     }
 
     /** Translates only what matches, and passes the rest. */
     public Snat match(Match packets) {
-        return new Snat(pool, Rule.of(packets));
+        return new Snat(addresses, pool, Rule.of(packets));
     }
 
     public Snat ports(int first, int last) {
-        return new Snat(pool.withPorts(first, last), match);
+        return new Snat(addresses, pool.withPorts(first, last), match);
     }
 
     /** The most outside ports that one inside address may hold (RFC 6888, REQ-4). */
     public Snat portsPerSource(int ports) {
-        return new Snat(pool.withPortsPerSource(ports), match);
+        return new Snat(addresses, pool.withPortsPerSource(ports), match);
     }
 
     @Override

@@ -16,6 +16,7 @@ import io.millrace.policy.internal.Peer;
 import io.millrace.policy.internal.PrefixTable;
 import io.millrace.policy.internal.TwoWay;
 import io.millrace.policy.internal.Wrapping;
+import io.millrace.policy.internal.link.Presence;
 import io.millrace.vm.Encapsulation;
 import io.millrace.vm.MicrocodeException;
 import io.millrace.vm.Program;
@@ -42,6 +43,11 @@ import org.jspecify.annotations.Nullable;
  * for further endpoints come from {@link io.millrace.engine.Worker#poll}.
  */
 public final class Tunnel implements Layer {
+    static {
+        Presence.register(Tunnel.class, layer -> layer.presence);
+    }
+
+    private final Presence presence;
     private final Wrapping wrapping;
     private final Fitting fitting = new Fitting();
     private final PrefixTable<Peer> peers;
@@ -55,6 +61,7 @@ public final class Tunnel implements Layer {
         flood = builder.flood;
         mtu = builder.mtu;
         clampMss = builder.clampMss;
+        presence = new Presence.TunnelEnd(builder.mac, builder.gatewayMac, builder.local, mtu);
     }
 
     /**

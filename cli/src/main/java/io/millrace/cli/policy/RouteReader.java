@@ -10,7 +10,12 @@ final class RouteReader {
     private RouteReader() {}
 
     static Route read(Settings settings) {
-        Route route = Route.of(mac(settings, "mac"), mac(settings, "gateway_mac"), mac(settings, "port_mac"));
+        String mac = mac(settings, "mac");
+        String gateway = mac(settings, "gateway_mac");
+        Route route = settings.apply(
+                Route.of(mac, gateway),
+                "port_mac",
+                (layer, value) -> Route.of(mac, gateway, mac(settings, "port_mac")));
         return settings.apply(route, "address", (layer, value) -> value.asAll(layer::address));
     }
 
