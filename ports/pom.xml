@@ -27,7 +27,6 @@
       <groupId>io.millrace</groupId>
       <artifactId>millrace-policy</artifactId>
       <version>${project.version}</version>
-      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.millrace</groupId>

@@ -6,5 +6,6 @@ module io.millrace.vm {
     exports io.millrace.vm;
     exports io.millrace.vm.internal to
             io.millrace.engine,
-            io.millrace.policy;
+            io.millrace.policy,
+            io.millrace.ports;
 }

@@ -8,7 +8,8 @@ module io.millrace.engine {
 
     exports io.millrace.engine;
     exports io.millrace.engine.internal.judge to
-            io.millrace.policy;
+            io.millrace.policy,
+            io.millrace.ports;
     exports io.millrace.engine.internal.match to
             io.millrace.policy;
     exports io.millrace.engine.internal.nat to

@@ -3,8 +3,11 @@
 module io.millrace.ports {
     requires transitive io.millrace.engine;
     requires com.sun.jna;
+    requires io.millrace.policy;
 
     exports io.millrace.ports;
     exports io.millrace.ports.internal to
+            io.millrace.cli;
+    exports io.millrace.ports.internal.plane to
             io.millrace.cli;
 }

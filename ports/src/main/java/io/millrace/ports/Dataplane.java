@@ -1,0 +1,208 @@
+package io.millrace.ports;
+
+import io.millrace.engine.Engine;
+import io.millrace.engine.Metric;
+import io.millrace.engine.PortPolicy;
+import io.millrace.engine.Prefix;
+import io.millrace.ports.internal.plane.Attachment;
+import io.millrace.ports.internal.plane.Plane;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import org.agrona.concurrent.Agent;
+
+/**
+ * Joins an {@link Engine}'s ports to live links, with a worker for each of the links' queues.
+ *
+ * <pre>{@code
+ * try (var lan = LivePort.open("xdp:eth0", 1);
+ *      var wan = LivePort.open("xdp:eth1", 1);
+ *      var dataplane = Dataplane.builder(engine).attach("lan", lan).attach("wan", wan).build()) {
+ *     dataplane.start(Dataplane.Idle.SLEEP);
+ *     dataplane.stopped().join();
+ * }
+ * }</pre>
+ *
+ * <p>It also does what a station on Ethernet must: it answers ARP and neighbour solicitations for the policy's addresses,
+ * passes those of others across a port that does not route, finds the MACs of a port's hosts, and splits or reports
+ * what is too long for a link. Only meeting a new host allocates.
+ *
+ * <p>The engine and the links stay the caller's, to close after this. Any thread may call any method, but not from a
+ * layer or an engine's callback. Starting, changing or discarding throws {@link IllegalStateException} once it is closed.
+ */
+public final class Dataplane implements AutoCloseable {
+    /** What a worker's thread does while there are no packets. */
+    public enum Idle {
+        /** Keeps looking: the least latency, for a whole core. */
+        SPIN,
+        /** Spins, yields, and then naps for up to a millisecond at a time. */
+        BACKOFF,
+        /** Spins for 50 µs, and then sleeps until a packet or a deadline. */
+        SLEEP
+    }
+
+    private final Plane plane;
+
+    private Dataplane(Plane plane) {
+        this.plane = plane;
+    }
+
+    /** For an engine that has an uplink. */
+    public static Builder builder(Engine engine) {
+        return new Builder(Objects.requireNonNull(engine));
+    }
+
+    /**
+     * Runs each worker on a thread of its own.
+     *
+     * @throws IllegalStateException if it was started before
+     * @throws PortException if the system cannot watch the links for {@link Idle#SLEEP}
+     */
+    public void start(Idle idle) throws PortException {
+        plane.start(Objects.requireNonNull(idle));
+    }
+
+    /**
+     * The workers, to run yourself instead of calling {@link #start}. Every one must run. Once the dataplane has stopped
+     * they throw {@link org.agrona.concurrent.AgentTerminationException}, which ends an Agrona runner.
+     */
+    public List<Agent> agents() {
+        return plane.agents();
+    }
+
+    /** Completes after {@link #close}, or fails with what a worker threw. One worker's failure stops them all. */
+    public CompletableFuture<Void> stopped() {
+        return plane.stopped.copy();
+    }
+
+    /**
+     * As {@link Engine#replacePorts}, and the links follow: it answers for the new addresses, and announces them.
+     *
+     * @throws IllegalArgumentException also if a port has no link, or cannot work on it; nothing then changes
+     */
+    public void replacePorts(List<PortPolicy> policies) {
+        plane.replacePorts(policies);
+    }
+
+    /** Makes the links follow a change that was made on the engine itself. It checks nothing. */
+    public void refresh() {
+        plane.refresh();
+    }
+
+    /** Each link's state and counters, and what happened outside the engine. It allocates, and works once closed. */
+    public List<Metric> metrics() {
+        return plane.metrics();
+    }
+
+    /**
+     * Returns once no worker is using the engine or the links, and none will until {@link #resume}. Packets gather in the
+     * links meanwhile, while there is room. It may come before the start.
+     */
+    public void pause() {
+        plane.pause();
+    }
+
+    /**
+     * Drops the packets that have gathered, which another process may have forwarded already.
+     *
+     * @throws IllegalStateException unless it is paused
+     */
+    public void discard() {
+        plane.discard();
+    }
+
+    /** Forwards again, and announces our addresses. It does nothing unless the dataplane is paused and open. */
+    public void resume() {
+        plane.resume();
+    }
+
+    /** Stops receiving, gives held packets up to a second to leave, and ends the workers. It may be called twice. */
+    @Override
+    public void close() {
+        plane.close();
+    }
+
+    /** For one thread. A method throws {@link IllegalArgumentException} for what cannot work, with the remedy. */
+    public static final class Builder {
+        private final Engine engine;
+        private final Map<String, LivePort> links = new LinkedHashMap<>();
+        private final Map<String, List<Prefix>> addresses = new LinkedHashMap<>();
+        private LongSupplier clock = System::nanoTime;
+        private boolean controller;
+        private Consumer<String> warnings =
+                line -> System.getLogger(Dataplane.class.getName()).log(System.Logger.Level.WARNING, line);
+
+        private Builder(Engine engine) {
+            this.engine = engine;
+        }
+
+        /** Gives a port, or the uplink, its link. Each needs one of its own, and all the same number of queues. */
+        public Builder attach(String port, LivePort link) {
+            if (links.containsKey(port) || links.containsValue(link)) {
+                throw new IllegalArgumentException(
+                        "\"%s\" or its link is attached already; give each port one link".formatted(port));
+            }
+            for (LivePort other : links.values()) {
+                if (other.queues() != link.queues()) {
+                    throw new IllegalArgumentException(
+                            "\"%s\" has %d queues and another link %d; open all with the same"
+                                    .formatted(port, link.queues(), other.queues()));
+                }
+            }
+            links.put(engine.port(port).name(), Objects.requireNonNull(link));
+            return this;
+        }
+
+        /**
+         * Answers for more addresses, or prefixes of up to 4,096, on the uplink or on a port that has a route layer: those
+         * of a layer of your own, or the one that another router uses as its next hop.
+         */
+        public Builder address(String port, String... prefixes) {
+            List<Prefix> more = Arrays.stream(prefixes).map(Prefix::of).toList();
+            addresses
+                    .computeIfAbsent(engine.port(port).name(), unused -> new ArrayList<>())
+                    .addAll(more);
+            return this;
+        }
+
+        /** The engine's time in nanoseconds, for every worker. By default {@link System#nanoTime}. */
+        public Builder clock(LongSupplier nanos) {
+            clock = Objects.requireNonNull(nanos);
+            return this;
+        }
+
+        /**
+         * Says that a controller reads {@link Engine#exceptions}. By default the workers empty that queue, and count each
+         * punted packet as a drop.
+         */
+        public Builder controller(boolean present) {
+            controller = present;
+            return this;
+        }
+
+        /** Hears of what will work only in part, as it is built and at each change. By default they are logged. */
+        public Builder onWarning(Consumer<String> listener) {
+            warnings = Objects.requireNonNull(listener);
+            return this;
+        }
+
+        /**
+         * Takes one of the engine's workers for each queue. Nothing is read or sent until they run.
+         *
+         * @throws IllegalStateException if the engine has too few workers left
+         */
+        public Dataplane build() {
+            List<Attachment> attachments = links.entrySet().stream()
+                    .map(link -> new Attachment(
+                            link.getKey(), link.getValue(), addresses.getOrDefault(link.getKey(), List.of())))
+                    .toList();
+            return new Dataplane(new Plane(engine, attachments, clock, controller, warnings));
+        }
+    }
+}
