@@ -6,6 +6,7 @@ import io.millrace.engine.internal.Insides;
 import io.millrace.engine.internal.worker.Crew;
 import io.millrace.engine.internal.worker.Keeper;
 import io.millrace.engine.internal.worker.Pipeline;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads connections out of an engine and puts them into one, under traffic. For one thread; it takes a worker's slot.
@@ -51,6 +52,16 @@ public final class Custodian implements AutoCloseable {
 
     public Refusal refusal() {
         return keeper.refusal();
+    }
+
+    /** Whether the connection just restored leaves with the addresses and ports that it had. */
+    public boolean wasUnchanged() {
+        return keeper.wasUnchanged();
+    }
+
+    /** Its name, if the engine has one. */
+    public @Nullable String uplink() {
+        return keeper.uplink();
     }
 
     /** Ends a connection with no report and no RST. False if the name has lapsed. */

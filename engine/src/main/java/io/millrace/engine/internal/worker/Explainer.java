@@ -10,14 +10,13 @@ import io.millrace.engine.Layer;
 import io.millrace.engine.Port;
 import io.millrace.engine.internal.judge.Judge;
 import io.millrace.engine.internal.plan.Plan;
-import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.FlowRecord;
-import io.millrace.engine.internal.state.TimeTree;
 import io.millrace.engine.internal.trace.Headers;
 import io.millrace.engine.internal.trace.Report;
 import io.millrace.engine.internal.trace.Trace;
 import io.millrace.engine.internal.worker.SlowPath.Kinship;
+import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Verdict;
@@ -42,6 +41,8 @@ final class Explainer implements Sorter.Handler {
     private final FastPath fastPath;
     private final Trace trace = new Trace(MAX_ANSWERS);
     private final Scratch key = new Scratch(Keys.MAX_WORDS * Long.BYTES);
+
+    private @Nullable Plan opening;
 
     @SuppressWarnings("NullAway.Init")
     private Report report;
@@ -86,6 +87,10 @@ final class Explainer implements Sorter.Handler {
     @Override
     public int handle(Packet packet, int ingress, Kinship kinship, int knownSlot) {
         int slot = mover.find(key(), Lane.FLOW);
+        if (opening != null && hasLastReplyKey()) {
+            rehearsal.useRuling(true); // it has turned round to its own sender, by the connection that it has just made
+            return rehearsal.run(opening.twin);
+        }
         if (slot == NONE || !isUsable(slot)) {
             return miss(packet, ingress, kinship, NONE);
         }
@@ -175,14 +180,22 @@ final class Explainer implements Sorter.Handler {
             }
             return ruling == Descriptor.PUNTED ? miss(packet, ingress, kinship, FlowRecord.connection(flow)) : ruling;
         }
+        Plan successor = null;
         if (!reconciler.keepsReplyKey(lane.connections.of(flow))) {
+            if (reconciler.isNewReplyKeyTaken()) {
+                report.notes.add("its connection ends, since its replies could no longer be told from another's");
+                return miss(packet, ingress, kinship, FlowRecord.connection(flow));
+            }
             report.notes.add("its connection moves, to leave as "
                     + Headers.ends(judge.outcome().innermost()));
             if (FlowRecord.isReply(flow)) {
                 return dropped(DropReason.CONNECTION_MOVED);
             }
+            successor = ruledPlan(false);
         }
-        return meet(packet, ingress, kinship, slot, ruledPlan(FlowRecord.isReply(flow)), false);
+        int result = meet(packet, ingress, kinship, slot, ruledPlan(FlowRecord.isReply(flow)), false);
+        opening = successor;
+        return result;
     }
 
     private int meet(Packet packet, int ingress, Kinship kinship, int slot, Plan plan, boolean admitted) {
@@ -237,16 +250,15 @@ final class Explainer implements Sorter.Handler {
         int result = rehearsal.track(NONE, plan) ? rehearsal.run(plan) : dropped(DropReason.OUT_OF_WINDOW);
         if (Descriptor.verdictOf(result) != Verdict.DROP) {
             report.notes.add("it opens a connection");
+            opening = plan;
         }
         return result;
     }
 
     private @Nullable DropReason obstacle(Packet packet, int replaced) {
-        if (replaced == NONE && (lacksRoom(judge.first()) || lacksRoom(judge.peer()))) {
-            return DropReason.PORT_LIMIT;
-        }
-        if (replaced == NONE && lane.connections.open.used() >= lane.connections.limit && !hasSpare(NONE)) {
-            return DropReason.TABLE_FULL;
+        DropReason shortage = new Vacancies(lane).shortage(replaced);
+        if (shortage != null) {
+            return shortage;
         }
         opener.writeReplyKey(packet.groups, packet.depth);
         int slot = mover.find(opener.replyKey, Lane.REPLY_FLOW);
@@ -254,54 +266,29 @@ final class Explainer implements Sorter.Handler {
             return null;
         }
         int index = FlowRecord.connection(lane.flows.record(slot));
-        if (lane.connections.isClosed(lane.connections.records.at(index)) || givesWay(index)) {
+        if (lane.connections.isClosed(lane.connections.records.at(index))
+                || givesWay(index, FlowRecord.isReply(lane.flows.record(slot)))) {
             return null;
         }
         report.notes.add("its replies could not be told from those of " + new Snapshot(lane).of(index));
         return DropReason.REPLY_CLASH;
     }
 
-    /** Whether a connection's own policy has changed, so as to end or move it. */
-    private boolean givesWay(int index) {
+    /** Whether a connection's own policy has changed, so as to end it, move it out of the way, or make ours its reply. */
+    private boolean givesWay(int index, boolean byReply) {
         long holder = lane.connections.records.at(index);
         if (reconciler.currentPlan(holder) != null) {
             return false;
         }
         judge.releaseLeases();
         judge.trace = new Trace(1);
-        boolean stays = reconciler.rule(holder, lane.connections.installedLayer(index)) == PASSES
-                && reconciler.keepsReplyKey(holder);
+        int ruling = reconciler.rule(holder, lane.connections.installedLayer(index));
         judge.trace = trace;
-        return !stays;
+        return ruling != PASSES || (!reconciler.keepsReplyKey(holder) && (byReply || hasLastReplyKey()));
     }
 
-    private boolean lacksRoom(@Nullable Regime regime) {
-        return regime != null
-                && regime.port.connections() >= regime.policy.maxConnections()
-                && !hasSpare(regime.port.id());
-    }
-
-    /** Whether a closed or expired connection, of this port or of any, would make room. */
-    private boolean hasSpare(int portId) {
-        return hasSpare(lane.connections.closed, TimeTree.ANY, portId)
-                || hasSpare(lane.connections.deadlines, Math.min(lane.now, TimeTree.ANY), portId);
-    }
-
-    private boolean hasSpare(TimeTree candidates, long until, int portId) {
-        var visitor = new Visitor(lane);
-        int index = candidates.next(0, until);
-        for (int seen = 0; index != TimeTree.NONE && seen < Sweeper.ROOM_BUDGET; seen++) {
-            long connection = lane.connections.records.at(index);
-            if (visitor.visit(index)
-                    && (portId == NONE
-                            || portId == ConnectionRecord.port(connection)
-                            || portId == ConnectionRecord.peerPort(connection))
-                    && (lane.connections.isClosed(connection) || visitor.isOver(index))) {
-                return true;
-            }
-            index = candidates.next(index + 1, until);
-        }
-        return false;
+    private boolean hasLastReplyKey() {
+        return Memory.equalWords(key(), opener.replyKey, Keys.words(Memory.getLong(key())));
     }
 
     /** One direction's plan from the judge's last ruling, whose operands the rehearsal then has. */

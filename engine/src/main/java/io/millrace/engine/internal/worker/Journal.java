@@ -91,6 +91,14 @@ final class Journal {
         }
     }
 
+    /** A walk has given out the name of this protected connection, whose end must now be reported. */
+    void noteSaved(int index) {
+        Ledger ledger = ledgerInHand();
+        if (ledger != null) {
+            rename(ledger, index, visitor.handle(index));
+        }
+    }
+
     int poll(Custodian.Listener listener, int limit) {
         if (ledgers.isEmpty()) {
             throw new IllegalStateException("watch first");

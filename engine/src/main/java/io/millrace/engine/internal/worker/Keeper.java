@@ -1,10 +1,12 @@
 package io.millrace.engine.internal.worker;
 
+import io.millrace.engine.Port;
 import io.millrace.engine.internal.saved.Custodian;
 import io.millrace.engine.internal.saved.Refusal;
 import io.millrace.engine.internal.saved.SavedConnection;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Walk;
+import org.jspecify.annotations.Nullable;
 
 /** What a {@link Custodian} does, each inside the engine's memory. */
 public final class Keeper {
@@ -29,6 +31,7 @@ public final class Keeper {
         try {
             for (int index = visitor.step(walk); !walk.done; index = visitor.step(walk)) {
                 if (visitor.visit(index) && saver.save(index, into)) {
+                    journal.noteSaved(index);
                     return visitor.handle(index);
                 }
             }
@@ -54,6 +57,15 @@ public final class Keeper {
 
     public Refusal refusal() {
         return restorer.refusal;
+    }
+
+    public boolean wasUnchanged() {
+        return restorer.wasUnchanged();
+    }
+
+    public @Nullable String uplink() {
+        Port uplink = lane.core.ports.uplink();
+        return uplink == null ? null : uplink.name();
     }
 
     public boolean forget(long name) {

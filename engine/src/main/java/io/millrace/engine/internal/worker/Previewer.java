@@ -66,6 +66,9 @@ final class Previewer {
             return new Effect(snapshot, Kind.ENDS, refusal(ruling));
         }
         if (!reconciler.keepsReplyKey(connection)) {
+            if (reconciler.isNewReplyKeyTaken()) {
+                return new Effect(snapshot, Kind.ENDS, "its replies could not be told from another connection's");
+            }
             return new Effect(
                     snapshot,
                     Kind.MOVES,

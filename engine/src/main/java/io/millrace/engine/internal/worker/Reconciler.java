@@ -8,6 +8,7 @@ import io.millrace.engine.internal.judge.Judge;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
@@ -129,6 +130,12 @@ final class Reconciler {
         int words = opener.writeReplyKey(request.groups, request.depth);
         return FlowRecord.copyKey(lane.flows, ConnectionRecord.flow(connection, true), scratch.address) == words
                 && Memory.equalWords(scratch.address, opener.replyKey, words);
+    }
+
+    /** After {@link #keepsReplyKey} has said no: whether another connection has the new one, so that a successor cannot. */
+    boolean isNewReplyKeyTaken() {
+        return lane.access.find(opener.replyKey, Keys.words(Memory.getLong(opener.replyKey)), Lane.REPLY_FLOW)
+                != Table.NONE;
     }
 
     /** Whether the connection last ruled on can keep its record. */

@@ -87,7 +87,7 @@ final class Rehearsal implements Host {
                 segmentBytes);
         if (outcome == Tracker.OUT_OF_WINDOW) {
             report.notes.add("it is outside the TCP window, and changes no state" + expected(sender, receiver));
-        } else if (outcome == Tracker.STATE_CHANGED) {
+        } else if (outcome == Tracker.STATE_CHANGED && slot != Table.NONE) {
             report.notes.add("its connection becomes " + Tracker.state(shared).label());
         }
         Reference.reachabilityFence(state);
