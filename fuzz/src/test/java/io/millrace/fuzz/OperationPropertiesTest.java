@@ -1,7 +1,6 @@
 package io.millrace.fuzz;
 
 import static io.millrace.fuzz.PolicyTraffic.answer;
-import static io.millrace.fuzz.PolicyTraffic.builder;
 import static io.millrace.fuzz.PolicyTraffic.pause;
 import static io.millrace.fuzz.PolicyTraffic.spoiled;
 import static io.millrace.fuzz.PolicyTraffic.traffic;
@@ -36,7 +35,7 @@ class OperationPropertiesTest {
     @Property(tries = TRIES, seed = "1")
     void anExplanationForetellsThePacketsFate(@ForAll Random random) {
         var samples = new PolicySamples(random);
-        try (var rig = new PolicyRig(builder(random, samples))) {
+        try (var rig = new PolicyRig(PolicyTraffic.builder(random, samples))) {
             List<Arrival> recent = new ArrayList<>();
             long now = 0;
             for (int step = 0; step < 20; step++) {
@@ -64,7 +63,7 @@ class OperationPropertiesTest {
                             && !told.groups().toString().contains("fragment at 0")) {
                         assertThat(told.result()).as("%s", told).isEqualTo(fate.bytes());
                     }
-                    if (fate.isForwarded() && arrival == sound) {
+                    if (fate.isForwarded() && arrival.equals(sound)) {
                         answer(fate, samples).forEach(recent::add);
                     }
                 }
@@ -76,7 +75,8 @@ class OperationPropertiesTest {
     void explainingPreviewingCapturingAndServicingChangeNoPacket(@ForAll Random random)
             throws ReflectiveOperationException {
         var samples = new PolicySamples(random);
-        Engine.Builder builder = builder(random, samples).maxWorkers(2).maxConnections(2000);
+        Engine.Builder builder =
+                PolicyTraffic.builder(random, samples).maxWorkers(2).maxConnections(2000);
         try (var watched = new PolicyRig(builder);
                 var alone = new PolicyRig(builder);
                 var capture = watched.engine.capture(CaptureFilter.at(Point.EGRESS), () -> 0)) {

@@ -1,7 +1,6 @@
 package io.millrace.fuzz;
 
 import static io.millrace.fuzz.PolicyTraffic.answer;
-import static io.millrace.fuzz.PolicyTraffic.builder;
 import static io.millrace.fuzz.PolicyTraffic.fresh;
 import static io.millrace.fuzz.PolicyTraffic.isPlainUdp;
 import static io.millrace.fuzz.PolicyTraffic.pause;
@@ -28,7 +27,7 @@ class PolicyPropertiesTest {
     void burstsOnTheFastPathGiveWhatSinglePacketsOnTheSlowPathDo(@ForAll Random random)
             throws ReflectiveOperationException {
         var samples = new PolicySamples(random);
-        Engine.Builder builder = builder(random, samples);
+        Engine.Builder builder = PolicyTraffic.builder(random, samples);
         try (var fast = new PolicyRig(builder);
                 var slow = new PolicyRig(builder.fastPath(false))) {
             List<Arrival> recent = new ArrayList<>();
@@ -69,7 +68,7 @@ class PolicyPropertiesTest {
     @Property(tries = 12, seed = "2")
     void theAnswerToADeliveredDatagramReturnsToItsSenderFromTheEndpointItCalled(@ForAll Random random) {
         var samples = new PolicySamples(random);
-        try (var rig = new PolicyRig(builder(random, samples))) {
+        try (var rig = new PolicyRig(PolicyTraffic.builder(random, samples))) {
             long now = 0;
             for (int step = 0; step < 400; step++) {
                 if (samples.chance(20)) {
@@ -99,7 +98,7 @@ class PolicyPropertiesTest {
     void anyBytesGetTheSameVerdictOnBothPathsAndLeaveNothing(@ForAll Random random)
             throws ReflectiveOperationException {
         var samples = new PolicySamples(random);
-        Engine.Builder builder = builder(random, samples);
+        Engine.Builder builder = PolicyTraffic.builder(random, samples);
         try (var fast = new PolicyRig(builder);
                 var slow = new PolicyRig(builder.fastPath(false))) {
             List<Arrival> recent = new ArrayList<>();
