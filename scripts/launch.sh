@@ -18,6 +18,12 @@ java=$(command -v "$java") && [ -x "$java" ] ||
 
 # Agrona needs the export. The JVM's own log would go to standard output, among the results.
 jvm_flags='--add-exports java.base/jdk.internal.misc=ALL-UNNAMED -Xlog:disable -XX:-UsePerfData'
+# Chronicle Map needs these to keep state, and later JVMs warn of its Unsafe and of JNA's native calls unless told.
+for package in java.base/java.lang java.base/java.lang.reflect java.base/sun.nio.ch java.base/jdk.internal.ref \
+    jdk.compiler/com.sun.tools.javac.file; do
+    jvm_flags="$jvm_flags --add-opens=$package=ALL-UNNAMED"
+done
+jvm_flags="$jvm_flags --enable-native-access=ALL-UNNAMED -Dsun.misc.unsafe.memory.access=allow"
 archive=
 
 # File names are UTF-8 and system messages English, also where no locale is set.

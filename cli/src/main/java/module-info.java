@@ -5,6 +5,7 @@ module io.millrace.cli {
     requires info.picocli;
     requires io.millrace.policy;
     requires io.millrace.ports;
+    requires io.millrace.store;
     requires org.snakeyaml.engine;
 
     opens io.millrace.cli to

@@ -7,6 +7,10 @@ import java.io.IOException;
 public final class CommandException extends IOException {
     private static final long serialVersionUID = 1;
 
+    public CommandException(String message) {
+        super(message);
+    }
+
     public CommandException(String message, Exception cause) {
         super(message, cause);
     }

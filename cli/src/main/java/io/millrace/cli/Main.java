@@ -2,6 +2,8 @@ package io.millrace.cli;
 
 import io.millrace.cli.policy.PolicyException;
 import io.millrace.ports.CaptureException;
+import io.millrace.ports.PortException;
+import io.millrace.store.StateException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
@@ -25,8 +27,8 @@ import picocli.CommandLine.ScopeType;
         exitCodeListHeading = "%nExit status:%n",
         exitCodeList = {"0:done", "1:bad input, or output that cannot be written", "2:bad usage"})
 public final class Main {
-    static final int DONE = 0;
-    static final int BAD_INPUT = 1;
+    public static final int DONE = 0;
+    public static final int BAD_INPUT = 1;
     static final int BAD_USAGE = 2;
 
     private Main() {}
@@ -46,7 +48,9 @@ public final class Main {
                 .setOut(new PrintWriter(help))
                 .setErr(console.err())
                 .setParameterExceptionHandler((failure, unused) -> reportUsage(console, failure))
-                .setExecutionExceptionHandler((failure, unused, parsed) -> report(console, failure));
+                .setExecutionExceptionHandler((failure, failed, parsed) -> failure instanceof UsageException
+ ? reportUsage(console, new ParameterException(failed, String.valueOf(failure.getMessage())))
+ : report(console, failure));
         try {
             int status = command.execute(args);
             console.out().write(help.toString().getBytes(StandardCharsets.UTF_8));
@@ -76,6 +80,8 @@ public final class Main {
         if (failure instanceof CaptureException
                 || failure instanceof PolicyException
                 || failure instanceof CommandException
+                || failure instanceof StateException
+                || failure instanceof PortException
                 || failure instanceof Console.OutputException) {
             console.error(String.valueOf(failure.getMessage()));
         } else if (failure instanceof InternalError

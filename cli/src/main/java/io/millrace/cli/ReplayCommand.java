@@ -55,7 +55,7 @@ final class ReplayCommand implements Callable<Integer> {
         if (conflict != null) {
             throw badUsage(conflict);
         }
-        Engine.Builder engine = engine();
+        Engine.Builder engine = options.engine();
         Policies policies = options.policy == null ? null : Policies.read(options.policy, options.reloads);
         Sides sides = policies == null || options.inside.isEmpty() ? null : sides(policies);
         List<Inputs.Source> sources = sources(policies);
@@ -102,14 +102,6 @@ final class ReplayCommand implements Callable<Integer> {
         return options.connections == null
                 ? null
                 : ConnectionLog.create(options.connections, console, options.policy != null);
-    }
-
-    private Engine.Builder engine() {
-        try {
-            return options.engine();
-        } catch (IllegalArgumentException e) {
-            throw badUsage(String.valueOf(e.getMessage()).replace("maxConnections", "--max-connections"));
-        }
     }
 
     private List<Inputs.Source> sources(@Nullable Policies policies) {

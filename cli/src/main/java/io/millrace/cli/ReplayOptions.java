@@ -4,13 +4,13 @@ import io.millrace.cli.replay.Inputs;
 import io.millrace.cli.replay.Policies;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Prefix;
-import io.millrace.parser.KeyProfile;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.TypeConversionException;
@@ -64,25 +64,12 @@ final class ReplayOptions {
     @Nullable
     FileName connections;
 
-    @Option(
-            names = "--max-connections",
-            paramLabel = "N",
-            description = "Room for N connections (default: ${DEFAULT-VALUE}).")
-    int maxConnections = 1 << 20;
-
-    @Option(
-            names = "--key",
-            paramLabel = "full|five-tuple",
-            converter = KeyText.class,
-            description = "Whether MACs tell flows apart, or not (default: full).")
-    KeyProfile key = KeyProfile.FULL;
+    @Mixin
+    EngineOptions engineOptions = new EngineOptions();
 
     @Option(names = "--seed", paramLabel = "N", description = "Fix every random choice.")
     @Nullable
     Long seed;
-
-    @Option(names = "--bypass", description = "Leave the fast path off.")
-    boolean bypass;
 
     /** {@code port} is null where the policy's only port is meant. */
     record Inside(@Nullable String port, Prefix prefix) {}
@@ -105,10 +92,8 @@ final class ReplayOptions {
         return null;
     }
 
-    /** Throws {@link IllegalArgumentException} for a value out of range. */
     Engine.Builder engine() {
-        Engine.Builder builder =
-                Engine.builder().maxConnections(maxConnections).keyProfile(key).fastPath(!bypass);
+        Engine.Builder builder = engineOptions.builder();
         return seed == null ? builder : builder.seed(seed);
     }
 
@@ -155,17 +140,6 @@ final class ReplayOptions {
             }
             return new Policies.Request(
                     new BigDecimal(time).movePointRight(9).longValueExact(), new FileName(text.substring(at + 1)));
-        }
-    }
-
-    static final class KeyText implements ITypeConverter<KeyProfile> {
-        @Override
-        public KeyProfile convert(String text) {
-            return switch (text) {
-                case "full" -> KeyProfile.FULL;
-                case "five-tuple" -> KeyProfile.FIVE_TUPLE;
-                default -> throw new TypeConversionException("'" + text + "' is neither full nor five-tuple");
-            };
         }
     }
 }

@@ -20,6 +20,11 @@ public final class PolicyFile {
         return read(load(path, nameForMessages), nameForMessages, new Context());
     }
 
+    /** Reads what {@link #load} gave, perhaps in another process. */
+    public static Policy read(byte[] bytes, String nameForMessages) throws PolicyException {
+        return read(bytes, nameForMessages, new Context());
+    }
+
     /** As the other form, and gives a good policy's warnings in order, each as {@code FILE:LINE: warning: cause}. */
     public static Policy check(Path path, String nameForMessages, Consumer<String> warnings) throws PolicyException {
         Context context = new Context();
@@ -31,7 +36,8 @@ public final class PolicyFile {
         return policy;
     }
 
-    private static byte[] load(Path path, String name) throws PolicyException {
+    /** The file's bytes, up to one more than a policy may have. */
+    public static byte[] load(Path path, String name) throws PolicyException {
         try (InputStream in = Files.newInputStream(path)) {
             return in.readNBytes(Source.MAX_BYTES + 1);
         } catch (IOException e) {
@@ -42,7 +48,7 @@ public final class PolicyFile {
     private static Policy read(byte[] bytes, String name, Context context) throws PolicyException {
         try {
             Node root = Tree.of(Source.text(bytes));
-            return new PolicyReader(context).read(new Value("the policy", root.line(), root));
+            return new PolicyReader(context).read(name, new Value("the policy", root.line(), root));
         } catch (Mistake mistake) {
             throw new PolicyException(name, mistake);
         }

@@ -45,7 +45,7 @@ final class PolicyReader {
         this.context = context;
     }
 
-    Policy read(Value root) {
+    Policy read(String file, Value root) {
         Settings policy = root.settings(KEYS);
         Value uplink = policy.required("uplink");
         Link link = Link.ETHERNET;
@@ -64,6 +64,7 @@ final class PolicyReader {
         ports.forEach(port -> declare(port.key("a port's name")));
         refuseAliasBomb(ports);
         return new Policy(
+                file,
                 uplink.text(),
                 link,
                 timeouts,

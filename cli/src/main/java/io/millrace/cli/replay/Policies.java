@@ -57,11 +57,10 @@ public final class Policies {
 
     /** Gives an engine the first policy. */
     public Engine.Builder applyTo(Engine.Builder engine) {
-        first.ports().forEach(engine::port);
-        return engine.uplink(first.uplink(), first.uplinkLink()).timeouts(first.timeouts());
+        return first.applyTo(engine);
     }
 
-    Policy first() {
+    public Policy first() {
         return first;
     }
 

@@ -1,0 +1,48 @@
+package io.millrace.cli;
+
+import io.millrace.engine.Engine;
+import io.millrace.parser.KeyProfile;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.TypeConversionException;
+
+/** The flags of every command that builds an engine to forward with. */
+public final class EngineOptions {
+    @Option(
+            names = "--max-connections",
+            paramLabel = "N",
+            description = "Room for N connections (default: ${DEFAULT-VALUE}).")
+    int maxConnections = 1 << 20;
+
+    @Option(
+            names = "--key",
+            paramLabel = "full|five-tuple",
+            converter = KeyText.class,
+            description = "Whether MACs tell flows apart, or not (default: full).")
+    KeyProfile key = KeyProfile.FULL;
+
+    @Option(names = "--bypass", description = "Leave the fast path off.")
+    boolean bypass;
+
+    public EngineOptions() {}
+
+    /** Throws {@link UsageException} for a value out of range. */
+    public Engine.Builder builder() {
+        try {
+            return Engine.builder().maxConnections(maxConnections).keyProfile(key).fastPath(!bypass);
+        } catch (IllegalArgumentException e) {
+            throw new UsageException(String.valueOf(e.getMessage()).replace("maxConnections", "--max-connections"));
+        }
+    }
+
+    static final class KeyText implements ITypeConverter<KeyProfile> {
+        @Override
+        public KeyProfile convert(String text) {
+            return switch (text) {
+                case "full" -> KeyProfile.FULL;
+                case "five-tuple" -> KeyProfile.FIVE_TUPLE;
+                default -> throw new TypeConversionException("'" + text + "' is neither full nor five-tuple");
+            };
+        }
+    }
+}
