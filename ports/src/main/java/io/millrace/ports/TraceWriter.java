@@ -1,0 +1,109 @@
+package io.millrace.ports;
+
+import io.millrace.engine.CapturedPacket;
+import io.millrace.parser.Link;
+import io.millrace.ports.internal.PcapngBlocks;
+import java.io.ByteArrayOutputStream;
+import java.io.Closeable;
+import java.io.Flushable;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * Writes an engine's captured packets as pcapng, for Wireshark. Each port is an interface, a packet is marked outbound at
+ * egress and otherwise inbound, and its comment is its trace. One thread uses a writer at a time.
+ *
+ * <p>Output is buffered, and leaves in whole blocks. After a failure or a close, writing and flushing throw {@link
+ * IllegalStateException}.
+ */
+public final class TraceWriter implements Closeable, Flushable {
+    private record Interface(String port, Link link) {}
+
+    private static final int BUFFER_BYTES = 1 << 16;
+
+    private final OutputStream stream;
+    private final String name;
+    private final ByteArrayOutputStream blocks = new ByteArrayOutputStream();
+    private final Map<Interface, Integer> interfaces = new HashMap<>();
+    private boolean writable = true;
+
+    private TraceWriter(OutputStream stream, String name) {
+        this.stream = Objects.requireNonNull(stream);
+        this.name = name;
+        blocks.writeBytes(PcapngBlocks.section());
+    }
+
+    /** Creates a file, or empties the one that is there. */
+    public static TraceWriter create(Path file) throws CaptureException {
+        try {
+            return new TraceWriter(Files.newOutputStream(file), file.toString());
+        } catch (IOException e) {
+            throw new CaptureException(file.toString(), e);
+        }
+    }
+
+    /** The writer takes the stream over, and closes it. Messages call it {@code name}. */
+    public static TraceWriter create(OutputStream stream, String name) {
+        return new TraceWriter(stream, name);
+    }
+
+    /**
+     * Appends a packet's first 262,144 bytes, and its trace's first 65,532.
+     *
+     * @param epochNanos its time: {@code packet.timeNanos()}, plus however far the engine's clock is behind the epoch's
+     */
+    public void write(CapturedPacket packet, long epochNanos) throws CaptureException {
+        requireWritable();
+        int port = interfaces.computeIfAbsent(new Interface(packet.port().name(), packet.link()), this::describe);
+        int direction = packet.point() == CapturedPacket.Point.EGRESS ? PcapngBlocks.OUTBOUND : PcapngBlocks.INBOUND;
+        blocks.writeBytes(PcapngBlocks.packet(
+                port, direction, Math.max(0, epochNanos), packet.bytes(), packet.wireLength(), packet.trace()));
+        if (blocks.size() >= BUFFER_BYTES) {
+            flush();
+        }
+    }
+
+    @Override
+    public void flush() throws CaptureException {
+        requireWritable();
+        try {
+            blocks.writeTo(stream);
+            stream.flush();
+            blocks.reset();
+        } catch (IOException e) {
+            writable = false;
+            throw new CaptureException(name, e);
+        }
+    }
+
+    @Override
+    public void close() throws CaptureException {
+        try (stream) {
+            if (writable) {
+                writable = false;
+                if (interfaces.isEmpty()) { // libpcap refuses a file with no interface
+                    blocks.writeBytes(PcapngBlocks.port("none", Link.ETHERNET));
+                }
+                blocks.writeTo(stream);
+            }
+        } catch (IOException e) {
+            throw new CaptureException(name, e);
+        }
+    }
+
+    private int describe(Interface port) {
+        blocks.writeBytes(PcapngBlocks.port(port.port, port.link));
+        return interfaces.size();
+    }
+
+    private void requireWritable() {
+        if (!writable) {
+            throw new IllegalStateException("the trace is closed, or an earlier write failed");
+        }
+    }
+}
