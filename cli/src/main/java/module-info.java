@@ -6,8 +6,15 @@ module io.millrace.cli {
     requires io.millrace.policy;
     requires io.millrace.ports;
     requires io.millrace.store;
+    requires io.prometheus.metrics.exporter.httpserver;
+    requires io.prometheus.metrics.model;
+    requires jdk.net;
     requires org.snakeyaml.engine;
 
     opens io.millrace.cli to
+            info.picocli;
+    opens io.millrace.cli.control to
+            info.picocli;
+    opens io.millrace.cli.ops to
             info.picocli;
 }

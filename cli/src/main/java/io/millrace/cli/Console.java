@@ -35,10 +35,10 @@ public final class Console {
                 new FileInputStream(FileDescriptor.in),
                 new FileOutputStream(FileDescriptor.out),
                 new FileOutputStream(FileDescriptor.err),
-                standardErrorIsTerminal());
+                isTerminal(2));
     }
 
-    InputStream in() {
+    public InputStream in() {
         return in;
     }
 
@@ -56,6 +56,11 @@ public final class Console {
         return errIsTerminal;
     }
 
+    /** For a view that redraws itself. */
+    public boolean outIsTerminal() {
+        return errIsTerminal && isTerminal(1);
+    }
+
     /** Prints one line, whatever the message holds. */
     public void error(String message) {
         err.println("millrace: " + Messages.printable(message));
@@ -63,12 +68,13 @@ public final class Console {
 
     /** Java can ask only about standard input and output together, so that is the last resort. */
     @SuppressWarnings("SystemConsoleNull")
-    private static boolean standardErrorIsTerminal() {
+    private static boolean isTerminal(int descriptor) {
         if ("dumb".equals(System.getenv("TERM"))) {
             return false;
         }
         try {
-            String device = Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString();
+            String device = Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor))
+                    .toString();
             return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty");
         } catch (IOException e) {
             return System.console() != null;

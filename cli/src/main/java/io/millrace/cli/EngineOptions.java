@@ -26,10 +26,17 @@ public final class EngineOptions {
 
     public EngineOptions() {}
 
+    public EngineOptions(int maxConnections) {
+        this.maxConnections = maxConnections;
+    }
+
     /** Throws {@link UsageException} for a value out of range. */
     public Engine.Builder builder() {
         try {
-            return Engine.builder().maxConnections(maxConnections).keyProfile(key).fastPath(!bypass);
+            return Engine.builder()
+                    .maxConnections(maxConnections)
+                    .keyProfile(key)
+                    .fastPath(!bypass);
         } catch (IllegalArgumentException e) {
             throw new UsageException(String.valueOf(e.getMessage()).replace("maxConnections", "--max-connections"));
         }

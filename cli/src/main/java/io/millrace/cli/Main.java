@@ -1,8 +1,11 @@
 package io.millrace.cli;
 
+import io.millrace.cli.ops.Commands;
 import io.millrace.cli.policy.PolicyException;
+import io.millrace.cli.socket.ControlClient;
 import io.millrace.ports.CaptureException;
 import io.millrace.ports.PortException;
+import io.millrace.ports.internal.Messages;
 import io.millrace.store.StateException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -19,7 +22,7 @@ import picocli.CommandLine.ScopeType;
 /** The {@code millrace} command: its subcommands, and how each kind of failure becomes a message and a status. */
 @Command(
         name = "millrace",
-        description = "Runs packet captures through the Millrace flow engine.",
+        description = "Runs captures and live traffic through the Millrace flow engine.",
         synopsisSubcommandLabel = "COMMAND",
         scope = ScopeType.INHERIT,
         mixinStandardHelpOptions = true,
@@ -42,15 +45,16 @@ public final class Main {
         CommandLine command = new CommandLine(new Main())
                 .addSubcommand(new ParseCommand(console))
                 .addSubcommand(new ReplayCommand(console))
-                .addSubcommand(new CheckCommand(console))
-                .registerConverter(FileName.class, FileName::new)
+                .addSubcommand(new CheckCommand(console));
+        Commands.of(console).forEach(command::addSubcommand);
+        command.registerConverter(FileName.class, FileName::new)
                 .setExpandAtFiles(false) // a file's name may start with @
                 .setOut(new PrintWriter(help))
                 .setErr(console.err())
                 .setParameterExceptionHandler((failure, unused) -> reportUsage(console, failure))
                 .setExecutionExceptionHandler((failure, failed, parsed) -> failure instanceof UsageException
- ? reportUsage(console, new ParameterException(failed, String.valueOf(failure.getMessage())))
- : report(console, failure));
+                        ? reportUsage(console, new ParameterException(failed, String.valueOf(failure.getMessage())))
+                        : report(console, failure));
         try {
             int status = command.execute(args);
             console.out().write(help.toString().getBytes(StandardCharsets.UTF_8));
@@ -88,6 +92,11 @@ public final class Main {
                 && String.valueOf(failure.getMessage()).contains("unsafe memory")) {
             // Compiled code reports a fault in a mapped file late, and so outside the reader.
             console.error("a capture shrank or failed while it was being read");
+        } else if (failure instanceof ControlClient.RemoteError) {
+            console.error("internal error in the running process; please report it with what follows");
+            String.valueOf(failure.getMessage())
+                    .lines()
+                    .forEach(line -> console.err().println(Messages.printable(line.replace('\t', ' '))));
         } else if (failure instanceof OutOfMemoryError) {
             console.error("out of memory (" + failure.getMessage() + "); JAVA_OPTS sets the JVM's limits");
         } else {

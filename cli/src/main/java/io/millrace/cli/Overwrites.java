@@ -10,22 +10,22 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Refuses an output that is an input or another output, under whatever name or link. Name the inputs first. */
-final class Overwrites {
+public final class Overwrites {
     private final Map<Object, String> uses = new HashMap<>();
     private final Function<String, RuntimeException> refusal;
 
-    Overwrites(Function<String, RuntimeException> refusal) {
+    public Overwrites(Function<String, RuntimeException> refusal) {
         this.refusal = refusal;
     }
 
-    void reads(FileName file) {
+    public void reads(FileName file) {
         Object identity = identityOf(file.isStandardStream() ? Path.of("/dev/stdin") : file.path());
         if (identity != null) {
             uses.put(identity, "an input");
         }
     }
 
-    void writes(String flag, FileName file) {
+    public void writes(String flag, FileName file) {
         Object identity = identityOf(file.path());
         String use = identity == null ? null : uses.put(identity, "also written by " + flag);
         if (use != null) {

@@ -11,7 +11,11 @@ import io.millrace.cli.replay.Replay;
 import io.millrace.cli.replay.Sides;
 import io.millrace.cli.replay.TextSummary;
 import io.millrace.cli.replay.Totals;
+import io.millrace.cli.replay.TraceFile;
+import io.millrace.cli.report.Figures;
+import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.Engine;
+import io.millrace.store.Restoration;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -59,23 +63,39 @@ final class ReplayCommand implements Callable<Integer> {
         Policies policies = options.policy == null ? null : Policies.read(options.policy, options.reloads);
         Sides sides = policies == null || options.inside.isEmpty() ? null : sides(policies);
         List<Inputs.Source> sources = sources(policies);
+        CaptureFilter traced = traceFilter(policies);
         refuseOverwriting(sources, policies);
 
         List<String> refusals = policies == null ? List.of() : policies.refusals();
         try (Inputs inputs = Inputs.open(sources, console)) {
             refusals.forEach(console::error);
-            replay(engine, inputs, policies, sides);
+            try (Replay replay =
+                    new Replay(policies == null ? engine.port(Replay.ONLY_PORT) : policies.applyTo(engine))) {
+                restore(replay, inputs);
+                replay(replay, inputs, policies, sides, traced);
+            }
             inputs.failures().forEach(failure -> console.error(String.valueOf(failure.getMessage())));
             return refusals.isEmpty() && inputs.failures().isEmpty() ? Main.DONE : Main.BAD_INPUT;
         }
     }
 
-    private void replay(Engine.Builder engine, Inputs inputs, @Nullable Policies policies, @Nullable Sides sides)
+    /** Before any output is touched, since the state may be refused. */
+    private void restore(Replay replay, Inputs inputs) throws IOException {
+        if (options.state != null) {
+            Restoration restored = replay.keepStateIn(options.state, inputs.firstTime());
+            if (!restored.refused().isEmpty() || (restored.restored() > 0 && !options.json)) {
+                console.error(options.state.text() + ": " + restored);
+            }
+        }
+    }
+
+    private void replay(
+            Replay replay, Inputs inputs, @Nullable Policies policies, @Nullable Sides sides, CaptureFilter traced)
             throws IOException {
         Census census = options.json ? null : new Census();
         boolean screenIsBusy = options.connections != null && options.connections.isStandardStream();
         Totals totals;
-        try (Replay replay = new Replay(policies == null ? engine.port(Replay.ONLY_PORT) : policies.applyTo(engine));
+        try (TraceFile trace = options.trace.file == null ? null : replay.traceTo(options.trace.file, traced);
                 PortFiles files = policies == null ? null : portFiles(policies);
                 ConnectionLog log = connectionLog();
                 Progress progress = new Progress(console.err(), console.errIsTerminal() && !screenIsBusy, inputs)) {
@@ -86,6 +106,9 @@ final class ReplayCommand implements Callable<Integer> {
                 new PolicyFeed(replay, policies, sides).feed(inputs, progress);
             }
             totals = replay.finish();
+            if (trace != null && trace.missed() > 0) {
+                console.error("--trace missed " + Figures.count(trace.missed(), "packet") + " that came all at once");
+            }
         }
         if (totals.received() > 0 || inputs.failures().isEmpty()) {
             String summary = census == null ? totals.toJson() : TextSummary.of(totals, census);
@@ -110,6 +133,17 @@ final class ReplayCommand implements Callable<Integer> {
         }
         options.sources.forEach(source -> requirePort("--in", source.port(), policies));
         return options.sources;
+    }
+
+    private CaptureFilter traceFilter(@Nullable Policies policies) {
+        CaptureFilter filter = options.trace.filter();
+        if (options.trace.port != null) {
+            if (policies == null) {
+                throw badUsage("--trace-port needs --policy");
+            }
+            requirePort("--trace-port", options.trace.port, policies);
+        }
+        return filter;
     }
 
     private Sides sides(Policies policies) {
@@ -155,6 +189,9 @@ final class ReplayCommand implements Callable<Integer> {
         }
         if (options.connections != null && !options.connections.isStandardStream()) {
             files.writes("--connections", options.connections);
+        }
+        if (options.trace.file != null) {
+            files.writes("--trace", options.trace.file);
         }
         if (policies != null && options.out != null) {
             for (String port : policies.links().keySet()) {

@@ -71,6 +71,13 @@ final class ReplayOptions {
     @Nullable
     Long seed;
 
+    @Option(names = "--state", paramLabel = "DIR", description = "Load connections from DIR, and keep them there.")
+    @Nullable
+    FileName state;
+
+    @Mixin
+    TraceOptions trace = new TraceOptions();
+
     /** {@code port} is null where the policy's only port is meant. */
     record Inside(@Nullable String port, Prefix prefix) {}
 

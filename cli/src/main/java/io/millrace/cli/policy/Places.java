@@ -47,7 +47,9 @@ public final class Places {
     }
 
     private static Optional<Node> item(Node node, int index) {
-        return node instanceof Node.Sequence list && index >= 0 && index < list.items().size()
+        return node instanceof Node.Sequence list
+                        && index >= 0
+                        && index < list.items().size()
                 ? Optional.of(list.items().get(index))
                 : Optional.empty();
     }

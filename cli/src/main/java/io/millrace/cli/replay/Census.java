@@ -1,8 +1,8 @@
 package io.millrace.cli.replay;
 
+import io.millrace.cli.report.ConnectionRow;
 import io.millrace.engine.Connection;
 import io.millrace.engine.Endpoint;
-import io.millrace.tcp.TcpState;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -21,17 +21,8 @@ public final class Census {
 
     public Census() {}
 
-    /** TCP's state, and for other protocols whether anything came back. */
-    static String stateOf(Connection connection) {
-        TcpState tcp = connection.tcpState();
-        if (tcp != null) {
-            return tcp.label();
-        }
-        return connection.serverPackets() > 0 ? "replied" : "unreplied";
-    }
-
     void add(Connection connection) {
-        Kind kind = new Kind(connection.protocol(), stateOf(connection));
+        Kind kind = new Kind(connection.protocol(), ConnectionRow.stateOf(connection));
         kinds.merge(kind, 1L, Long::sum);
         long bytes = connection.clientBytes() + connection.serverBytes();
         int rank = heaviest.size();

@@ -23,6 +23,10 @@ final class Clock {
         this.poller = poller;
     }
 
+    long now() {
+        return now;
+    }
+
     /** Does all that is due by then. A deadline that polling does not move is stepped over. */
     void advanceTo(long time) throws IOException {
         long until = Math.max(now, time);

@@ -5,13 +5,12 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.Console;
 import io.millrace.cli.FileName;
+import io.millrace.cli.report.ConnectionRow;
 import io.millrace.engine.Connection;
 import io.millrace.engine.EndReason;
-import io.millrace.engine.Endpoint;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.math.BigDecimal;
 import java.nio.file.Files;
 import org.jspecify.annotations.Nullable;
 
@@ -71,38 +70,10 @@ public final class ConnectionLog implements Closeable {
     }
 
     private void write(Connection connection, String ended) throws IOException {
-        Endpoint client = connection.client();
-        Endpoint server = connection.server();
         json.writeStartObject();
-        json.writeNumberField("proto", connection.protocol());
-        json.writeStringField("client", client.toString());
-        json.writeStringField("server", server.toString());
-        writeIfChanged("translated_client", client, connection.translatedClient());
-        writeIfChanged("translated_server", server, connection.translatedServer());
-        if (withPorts) {
-            json.writeStringField("port", connection.port().name());
-            json.writeStringField("direction", connection.isOutbound() ? "out" : "in");
-        }
-        json.writeNumberField("client_packets", connection.clientPackets());
-        json.writeNumberField("server_packets", connection.serverPackets());
-        json.writeNumberField("client_bytes", connection.clientBytes());
-        json.writeNumberField("server_bytes", connection.serverBytes());
-        writeTime("first_seen", connection.createdNanos());
-        writeTime("last_seen", connection.lastSeenNanos());
-        json.writeStringField("state", Census.stateOf(connection));
+        ConnectionRow.of(connection, 0).write(json, withPorts);
         json.writeStringField("ended", ended);
         json.writeEndObject();
         json.writeRaw('\n');
-    }
-
-    private void writeIfChanged(String key, Endpoint original, Endpoint translated) throws IOException {
-        if (!translated.equals(original)) {
-            json.writeStringField(key, translated.toString());
-        }
-    }
-
-    private void writeTime(String key, long nanos) throws IOException {
-        json.writeFieldName(key);
-        json.writeNumber(BigDecimal.valueOf(nanos, 9).toPlainString());
     }
 }

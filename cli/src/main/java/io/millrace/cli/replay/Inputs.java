@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.PriorityQueue;
 import org.jspecify.annotations.Nullable;
 
@@ -46,11 +47,15 @@ public final class Inputs implements AutoCloseable {
         return failures;
     }
 
+    /** The time of the first frame, if there is one. Call it before the replay. */
+    public Optional<Long> firstTime() {
+        start();
+        return Optional.ofNullable(waiting.peek()).map(first -> first.capture.timeNanos());
+    }
+
     boolean next() {
-        if (!started) {
-            started = true;
-            all.stream().filter(this::advance).forEach(waiting::add);
-        } else if (current != null && advance(current)) {
+        start();
+        if (current != null && advance(current)) {
             if (waiting.isEmpty()) {
                 return true;
             }
@@ -83,6 +88,13 @@ public final class Inputs implements AutoCloseable {
     @Override
     public void close() {
         all.forEach(input -> input.capture.close());
+    }
+
+    private void start() {
+        if (!started) {
+            started = true;
+            all.stream().filter(this::advance).forEach(waiting::add);
+        }
     }
 
     private boolean advance(Input input) {

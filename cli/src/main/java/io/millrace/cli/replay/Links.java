@@ -9,7 +9,7 @@ import io.millrace.vm.Program;
 import org.jspecify.annotations.Nullable;
 
 /** Makes a packet start as its port's do, whatever link it was captured on or a program left it with. */
-final class Links {
+public final class Links {
     private static final int ETHERNET_BYTES = 14;
     private static final Program TO_ETHERNET = Program.builder().pushEthernet().build();
     private static final Program TO_IP = Program.builder().popEthernet().build();
@@ -17,8 +17,10 @@ final class Links {
     private final Machine machine = new Machine();
     private final Burst copy = new Burst(1).headroom(ETHERNET_BYTES);
 
+    public Links() {}
+
     /** Converts a burst's one packet in place. False if it is not IP; a malformed one is left for the engine to name. */
-    boolean convert(Burst burst, Link link) {
+    public boolean convert(Burst burst, Link link) {
         return burst.linkOf(0) == link
                 || machine.run(link == Link.IP ? TO_IP : TO_ETHERNET, burst, 0) == Verdict.FORWARD
                 || burst.dropReason(0) != DropReason.MISSING_HEADER;

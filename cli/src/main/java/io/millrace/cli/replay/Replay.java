@@ -1,6 +1,8 @@
 package io.millrace.cli.replay;
 
 import io.millrace.cli.CommandException;
+import io.millrace.cli.FileName;
+import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.Connection;
 import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.EndReason;
@@ -11,9 +13,17 @@ import io.millrace.engine.Worker;
 import io.millrace.parser.Burst;
 import io.millrace.parser.Verdict;
 import io.millrace.ports.CaptureReader;
+import io.millrace.store.ConnectionStore;
+import io.millrace.store.Restoration;
+import io.millrace.store.StateException;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -51,10 +61,12 @@ public final class Replay implements AutoCloseable {
     private @Nullable Census census;
     private @Nullable ConnectionLog log;
     private @Nullable PortFiles files;
+    private @Nullable TraceFile trace;
+    private @Nullable ConnectionStore store;
 
     public Replay(Engine.Builder builder) throws CommandException {
         try {
-            engine = builder.maxWorkers(1)
+            engine = builder.maxWorkers(2) // the second is the store's
                     .exceptionQueueBytes(EXCEPTION_QUEUE_BYTES)
                     .onConnectionEnd(this::report)
                     .build();
@@ -64,6 +76,28 @@ public final class Replay implements AutoCloseable {
         worker = engine.newWorker();
         clock = new Clock(worker::nextDeadline, this::poll);
         startNanos = System.nanoTime();
+    }
+
+    /**
+     * Restores a directory's connections as at the first frame's time, and has {@link #finish} save them there. It never
+     * takes a directory from a running process.
+     */
+    public Restoration keepStateIn(FileName directory, Optional<Long> firstTime) throws IOException {
+        long start = firstTime.isPresent() ? firstTime.get() : timeOfLastSave(directory.path());
+        store = ConnectionStore.builder(engine, directory.path())
+                .epochClock(() -> Math.max(start, clock.now()))
+                .open();
+        if (!store.isOwner()) {
+            throw new CommandException(
+                    directory.text() + " is in use by another process; stop it, or replay on a copy");
+        }
+        return store.restoration();
+    }
+
+    /** The caller closes it. */
+    public TraceFile traceTo(FileName file, CaptureFilter filter) throws CommandException {
+        trace = TraceFile.create(file, engine, filter);
+        return trace;
     }
 
     /** Each may be null, for none. The caller closes them. */
@@ -93,7 +127,7 @@ public final class Replay implements AutoCloseable {
         forward(burst, latest);
     }
 
-    /** Lists the connections that are open now, and then lets the held packets leave. */
+    /** Lists and saves the connections that are open now, and then lets the held packets leave. */
     public Totals finish() throws IOException {
         int open = engine.counters().connectionsOpen();
         if (census != null || log != null) {
@@ -103,15 +137,23 @@ public final class Replay implements AutoCloseable {
             }
         }
         reportTo(null, null, files);
+        if (store != null) {
+            store.close();
+        }
         engine.setTimeouts(LONGEST); // a connection that expired meanwhile could send RSTs
         clock.runOut(worker::heldPackets);
         worker.close();
+        tidy();
         return Totals.of(engine.counters(), open, ownDrops, neverProcessed, neverSent, System.nanoTime() - startNanos);
     }
 
     @Override
-    public void close() {
-        engine.close();
+    public void close() throws StateException {
+        try (engine) {
+            if (store != null) {
+                store.close();
+            }
+        }
     }
 
     /** Counts a frame that the engine cannot be given. */
@@ -166,6 +208,15 @@ public final class Replay implements AutoCloseable {
         if (log != null) {
             log.check();
         }
+        if (trace != null) {
+            trace.drain();
+        }
+    }
+
+    private static long timeOfLastSave(Path directory) throws StateException {
+        Instant time =
+                Files.exists(directory) ? ConnectionStore.savedAt(directory).orElse(Instant.EPOCH) : Instant.EPOCH;
+        return Instant.EPOCH.until(time, ChronoUnit.NANOS);
     }
 
     private void report(Connection connection, @Nullable EndReason reason) {

@@ -1,0 +1,233 @@
+package io.millrace.cli.control;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.util.stream.Collectors.joining;
+
+import io.millrace.cli.CommandException;
+import io.millrace.cli.FileName;
+import io.millrace.cli.UsageException;
+import io.millrace.cli.socket.Answerer;
+import io.millrace.cli.socket.ControlClient;
+import io.millrace.engine.CounterFile;
+import io.millrace.ports.internal.Messages;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.nio.file.attribute.UserPrincipal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a user's running processes can be found: a directory that nobody else can enter, with a socket and a counters
+ * file for each.
+ *
+ * <p>No two processes share a name, so one that takes over never touches the other's files. The lock on the counters
+ * file tells the living from what {@code kill -9} left, which the next process to start removes.
+ */
+public final class ControlDirectory {
+    /** A gauge that is 1 while a process waits to take over from another. */
+    public static final String STANDING_BY = "standing_by";
+
+    /** A gauge of seconds since the epoch. */
+    public static final String START_TIME = "start_time_seconds";
+
+    /** One process's files. */
+    public record Entry(Path counters) {
+        public Path socket() {
+            return sibling(".sock");
+        }
+
+        /** It outlasts the process. */
+        Path errorReport(long number) {
+            return sibling("-error-" + number + ".txt");
+        }
+
+        public void remove() throws IOException {
+            Files.deleteIfExists(counters);
+            Files.deleteIfExists(socket());
+        }
+
+        private Path sibling(String ending) {
+            return counters.resolveSibling(counters.getFileName().toString().replace(".counters", ending));
+        }
+    }
+
+    public record Running(Entry entry, CounterFile.Reading reading) {
+        public Answerer client() {
+            return new ControlClient(entry.socket(), reading.pid());
+        }
+
+        boolean isStandingBy() {
+            return reading.metrics().stream()
+                    .anyMatch(metric -> metric.name().equals(STANDING_BY) && metric.value() != 0);
+        }
+    }
+
+    private static final String VARIABLE = "MILLRACE_CONTROL";
+    private static final Pattern COUNTERS = Pattern.compile("[0-9]+-[0-9a-f]{6}\\.counters");
+    private static final Set<PosixFilePermission> OWNER_ONLY = PosixFilePermissions.fromString("rwx------");
+
+    private final FileName name;
+    private final UserPrincipal user;
+
+    private ControlDirectory(FileName name, UserPrincipal user) {
+        this.name = name;
+        this.user = user;
+    }
+
+    /** The flag's, or the environment's, or else one that depends only on the user, and not on how they logged in. */
+    public static ControlDirectory of(@Nullable FileName flag) throws CommandException {
+        UserPrincipal user = currentUser();
+        String chosen = flag != null ? flag.text() : System.getenv(VARIABLE);
+        if (chosen == null || chosen.isEmpty()) {
+            chosen = (Files.isWritable(Path.of("/dev/shm")) ? "/dev/shm" : "/tmp") + "/millrace-" + user.getName();
+        }
+        return new ControlDirectory(new FileName(chosen), user);
+    }
+
+    public UserPrincipal user() {
+        return user;
+    }
+
+    /** Makes the directory if need be, removes what the dead have left, and names this process's files. */
+    public Entry enter() throws CommandException {
+        try {
+            if (!Files.exists(name.path(), NOFOLLOW_LINKS)) {
+                Files.createDirectories(name.path(), PosixFilePermissions.asFileAttribute(OWNER_ONLY));
+            }
+            for (Running process : all(new ArrayList<>())) {
+                if (!process.reading.isWriterAlive()) {
+                    process.entry.remove();
+                }
+            }
+        } catch (IOException e) {
+            throw failure(e);
+        }
+        int unique = ThreadLocalRandom.current().nextInt(1 << 24); // ids repeat, and between containers at once
+        return new Entry(name.path()
+                .resolve("%d-%06x.counters".formatted(ProcessHandle.current().pid(), unique)));
+    }
+
+    public List<Running> living() throws CommandException {
+        return living(new ArrayList<>());
+    }
+
+    /** The process with that id, or with null the only one that forwards. */
+    public Running find(@Nullable Long pid) throws CommandException {
+        List<String> unreadable = new ArrayList<>();
+        List<Running> found = candidates(pid, unreadable);
+        // For a moment of an upgrade, the process that has handed over is still there.
+        for (int looks = 0; found.size() > 1 && looks < 20; looks++) {
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(50));
+            found = candidates(pid, unreadable);
+        }
+        if (found.size() > 1) {
+            throw new UsageException("several processes are running; choose one with --pid: "
+                    + found.stream().map(process -> "" + process.reading.pid()).collect(joining(", ")));
+        }
+        if (found.isEmpty()) {
+            throw new CommandException(
+                    !unreadable.isEmpty()
+                            ? unreadable.get(0)
+                            : "no 'millrace run'%s is running in %s; be the user who started it, and give the same --control"
+                                    .formatted(pid == null ? "" : " with pid " + pid, name.text()));
+        }
+        return found.get(0);
+    }
+
+    /** Names the directory, unless the failure already has its own line. */
+    public CommandException failure(IOException cause) {
+        return cause instanceof CommandException known
+                ? known
+                : new CommandException(
+                        name.text() + ": " + Messages.reason(cause) + "; choose another directory with --control",
+                        cause);
+    }
+
+    private List<Running> candidates(@Nullable Long pid, List<String> unreadable) throws CommandException {
+        List<Running> found = living(unreadable);
+        if (pid != null) {
+            found.removeIf(process -> process.reading.pid() != pid);
+        } else if (!found.stream().allMatch(Running::isStandingBy)) {
+            found.removeIf(Running::isStandingBy);
+        }
+        return found;
+    }
+
+    private List<Running> living(List<String> unreadable) throws CommandException {
+        try {
+            List<Running> all = all(unreadable);
+            all.removeIf(process -> !process.reading.isWriterAlive());
+            return all;
+        } catch (NoSuchFileException e) {
+            return new ArrayList<>();
+        } catch (IOException e) {
+            throw failure(e);
+        }
+    }
+
+    private List<Running> all(List<String> unreadable) throws IOException {
+        requirePrivate();
+        List<Running> all = new ArrayList<>();
+        try (Stream<Path> files = Files.list(name.path())) {
+            for (Path file : files.filter(ControlDirectory::isCounters).sorted().toList()) {
+                try {
+                    CounterFile.Reading reading = CounterFile.read(file);
+                    // A writer that has just moved to a larger file seems dead in the old one.
+                    all.add(new Running(new Entry(file), reading.isWriterAlive() ? reading : CounterFile.read(file)));
+                } catch (NoSuchFileException justEnded) {
+                    // It is not running, then.
+                } catch (IOException e) {
+                    unreadable.add(file + ": " + Messages.reason(e));
+                }
+            }
+        }
+        return all;
+    }
+
+    private void requirePrivate() throws IOException {
+        PosixFileAttributes found = Files.readAttributes(name.path(), PosixFileAttributes.class, NOFOLLOW_LINKS);
+        if (!found.isDirectory()) {
+            throw new IOException(found.isSymbolicLink() ? "a link, not a directory" : "not a directory");
+        }
+        if (!found.owner().equals(user)) {
+            throw new CommandException("%s belongs to %s, not %s; be that user, or choose another with --control"
+                    .formatted(name.text(), found.owner().getName(), user.getName()));
+        }
+        if (!OWNER_ONLY.containsAll(found.permissions())) {
+            throw new CommandException(
+                    name.text() + " is open to other users; chmod 700 it, or choose another with --control");
+        }
+    }
+
+    private static boolean isCounters(Path file) {
+        return COUNTERS.matcher(file.getFileName().toString()).matches();
+    }
+
+    /** By what it owns, since {@code user.name} can be set, and is "?" for an id that has no name. */
+    private static UserPrincipal currentUser() throws CommandException {
+        try {
+            Path self = Path.of("/proc/self");
+            if (Files.exists(self)) {
+                return Files.getOwner(self);
+            }
+            Path probe = Files.createTempFile("millrace", null);
+            UserPrincipal owner = Files.getOwner(probe);
+            Files.delete(probe);
+            return owner;
+        } catch (IOException e) {
+            throw new CommandException("cannot tell which user this is: " + Messages.reason(e), e);
+        }
+    }
+}

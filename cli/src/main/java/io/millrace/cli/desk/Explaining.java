@@ -1,0 +1,96 @@
+package io.millrace.cli.desk;
+
+import io.millrace.cli.CommandException;
+import io.millrace.cli.UsageException;
+import io.millrace.cli.replay.Links;
+import io.millrace.cli.report.ConnectionRow;
+import io.millrace.cli.report.Figures;
+import io.millrace.cli.socket.Answerer;
+import io.millrace.cli.socket.Reply;
+import io.millrace.cli.socket.Request;
+import io.millrace.engine.Connection;
+import io.millrace.engine.Explanation;
+import io.millrace.engine.Port;
+import io.millrace.parser.Burst;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.Link;
+import io.millrace.tcp.TcpState;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+
+/** Explains a packet, or a tuple made into one. */
+final class Explaining implements Answerer {
+    private static final int HEADROOM = 256;
+
+    private final Subject subject;
+
+    Explaining(Subject subject) {
+        this.subject = subject;
+    }
+
+    @Override
+    public void answer(Request request, Reply reply) throws IOException {
+        Port from = subject.port(
+                "--from",
+                request.value("--from")
+                        .orElseThrow(() -> new UsageException(
+                                "say where the packet arrives, with --from and one of " + subject.portNames())));
+        Explanation explanation = request.has("tuple") ? ofTuple(from, request) : ofPacket(from, request);
+        long offset = subject.epochOffset();
+        var report = new ExplanationReport(
+                explanation,
+                explanation.connection().map(connection -> ConnectionRow.of(connection, offset)),
+                subject.policy().places(),
+                subject.now() + offset);
+        reply.print(request.has("--json") ? report.toJson() : report.toText());
+        if (request.has("tuple")
+                && explanation.dropReason().equals(Optional.of(DropReason.OUT_OF_WINDOW))
+                && !request.has("--seq")) {
+            reply.note("a tuple's sequence numbers are 0 unless --seq and --ack give them");
+        }
+    }
+
+    /** A TCP tuple stands for the next segment of its connection, or if it has none for the first. */
+    private Explanation ofTuple(Port from, Request request) {
+        var tuple = new Tuple(request);
+        Explanation later = explain(burstOf(from, from.link(), tuple.packet(from.link(), Tuple.ACK)));
+        boolean opens = tuple.isTcp()
+                && later.connection()
+                        .map(Connection::tcpState)
+                        .map(state -> state == TcpState.SYN_SENT || state == TcpState.CLOSED || state == TcpState.RESET)
+                        .orElse(true);
+        if (!opens) {
+            return later;
+        }
+        boolean answers = later.connection()
+                .map(connection ->
+                        tuple.isFrom(connection.translatedServer()) && connection.tcpState() == TcpState.SYN_SENT)
+                .orElse(false);
+        return explain(burstOf(from, from.link(), tuple.packet(from.link(), Tuple.SYN | (answers ? Tuple.ACK : 0))));
+    }
+
+    private Explanation ofPacket(Port from, Request request) throws CommandException {
+        Link link = request.value("link").map(Link::valueOf).orElse(from.link());
+        Burst burst = burstOf(from, link, request.body());
+        request.number("wire-length", 0, Integer.MAX_VALUE)
+                .ifPresent(bytes -> burst.setWireLength(0, bytes.intValue()));
+        if (!new Links().convert(burst, from.link())) {
+            throw new CommandException("the frame is not IP, and \"" + from.name() + "\" has 'link: ip'");
+        }
+        return explain(burst);
+    }
+
+    private Explanation explain(Burst burst) {
+        return subject.withWorker(worker -> worker.explain(burst, 0, subject.now()));
+    }
+
+    private static Burst burstOf(Port from, Link link, byte[] packet) {
+        if (packet.length > Burst.MAX_PACKET_BYTES) {
+            throw new UsageException("a packet has at most " + Figures.count(Burst.MAX_PACKET_BYTES, "byte"));
+        }
+        Burst burst = new Burst(1).from(from).link(link).headroom(HEADROOM);
+        burst.add(ByteBuffer.allocate(HEADROOM + packet.length).put(HEADROOM, packet), HEADROOM, packet.length);
+        return burst;
+    }
+}

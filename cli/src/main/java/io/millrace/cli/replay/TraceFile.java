@@ -1,0 +1,50 @@
+package io.millrace.cli.replay;
+
+import io.millrace.cli.CommandException;
+import io.millrace.cli.FileName;
+import io.millrace.engine.Capture;
+import io.millrace.engine.CaptureFilter;
+import io.millrace.engine.CapturedPacket;
+import io.millrace.engine.Engine;
+import io.millrace.ports.CaptureException;
+import io.millrace.ports.TraceWriter;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Files;
+
+/** A replay's capture on its way to a file. It is drained after each call of the worker's, so that nothing is missed. */
+public final class TraceFile implements Closeable {
+    private final Capture capture;
+    private final TraceWriter writer;
+
+    private TraceFile(Capture capture, TraceWriter writer) {
+        this.capture = capture;
+        this.writer = writer;
+    }
+
+    static TraceFile create(FileName file, Engine engine, CaptureFilter filter) throws CommandException {
+        try {
+            TraceWriter writer = TraceWriter.create(Files.newOutputStream(file.path()), file.text());
+            return new TraceFile(engine.capture(filter, System::nanoTime), writer);
+        } catch (IOException e) {
+            throw new CommandException(file, e);
+        }
+    }
+
+    /** Those of a call that dropped more at once than a capture holds. */
+    public long missed() {
+        return capture.missed();
+    }
+
+    void drain() throws CaptureException {
+        for (CapturedPacket packet = capture.poll(); packet != null; packet = capture.poll()) {
+            writer.write(packet, packet.timeNanos());
+        }
+    }
+
+    @Override
+    public void close() throws CaptureException {
+        capture.close();
+        writer.close();
+    }
+}

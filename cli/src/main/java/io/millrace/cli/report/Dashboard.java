@@ -1,0 +1,197 @@
+package io.millrace.cli.report;
+
+import static java.util.stream.Collectors.joining;
+
+import io.millrace.engine.Metric;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.StringJoiner;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** A process's counters for a person, with what is wrong at the top. */
+public final class Dashboard {
+    private static final int MAX_ROWS = 12;
+    private static final int NEARLY_FULL_PERCENT = 90;
+
+    private final Sample sample;
+    private final StringJoiner sections = new StringJoiner("\n");
+
+    private Dashboard(Sample sample) {
+        this.sample = sample;
+    }
+
+    public static String of(Sample sample) {
+        var board = new Dashboard(sample);
+        board.warnings();
+        board.drops();
+        board.ports();
+        board.engine();
+        board.layers();
+        return board.sections.toString();
+    }
+
+    /** Every counter, a line each. */
+    public static String inFull(Sample sample) {
+        Table table = new Table("llrr").add("COUNTER", "OF", "VALUE", "/S");
+        for (Metric metric : sample.all()) {
+            table.add(
+                    metric.name(),
+                    metric.labels().entrySet().stream().map(Object::toString).collect(joining(" ")),
+                    Figures.number(metric.value()),
+                    metric.kind() == Metric.Kind.COUNTER ? sample.rateText(List.of(metric)) : "");
+        }
+        return table.take();
+    }
+
+    private void warnings() {
+        var table = new Table("ll");
+        warnOfEach(table, "link_up", 0, port -> "the link of " + port + " is down");
+        warnOfEach(table, "link_fallen_back", 1, port -> port + " has lost its fast half, and is using the plain one");
+        warnOfEach(table, "standing_by", 1, port -> "it is not forwarding yet");
+        warnOfEach(table, "fast_path", 0, port -> "the fast path is off; 'millrace service fast-path on' turns it on");
+        warnOfEach(table, "state_saving", 0, port -> "connections are not being saved; see the process's log");
+        long limit = value("connections_limit");
+        if (limit > 0 && 100 * value("connections_open") >= NEARLY_FULL_PERCENT * limit) {
+            table.add(
+                    "!",
+                    "the table is " + 100 * value("connections_open") / limit
+                            + "% full; 'millrace service grow N' makes room");
+        }
+        if (value("errors") > 0) {
+            table.add("!", Figures.count(value("errors"), "internal error") + "; see the process's log");
+        }
+        if (table.size() > 0) {
+            sections.add(table.take());
+        }
+    }
+
+    private void warnOfEach(Table table, String gauge, long bad, Function<String, String> warning) {
+        sample.named(gauge).stream()
+                .filter(metric -> metric.value() == bad)
+                .forEach(metric -> table.add("!", warning.apply(label(metric, "port"))));
+    }
+
+    /** Those that are happening now come first. */
+    private void drops() {
+        List<Metric> drops = new ArrayList<>(
+                sample.all().stream().filter(Dashboard::isDropAtPort).toList());
+        for (Metric all : sample.named("drops")) { // those of a port that has gone, or that never was
+            if (sample.named("port_drops", "reason", label(all, "reason")).isEmpty()) {
+                drops.add(all);
+            }
+        }
+        drops.removeIf(metric -> metric.value() == 0);
+        Table table = new Table("llrrl").add("DROPPED", "PORT", "PACKETS", "/S", "");
+        sections.add(
+                drops.isEmpty()
+                        ? "Nothing has been dropped.\n"
+                        : busiest(drops, table, metric -> new String[] {
+                            label(metric, "reason"),
+                            label(metric, "port"),
+                            Figures.number(metric.value()),
+                            sample.rateText(List.of(metric)),
+                            DropAdvice.of(label(metric, "reason"))
+                        }));
+    }
+
+    private void ports() {
+        Table table =
+                new Table("lrrrrrrr").add("PORT", "RECEIVED", "/S", "MBIT/S", "SENT", "/S", "MBIT/S", "CONNECTIONS");
+        sections.add(busiest(sample.named("packets_received"), table, received -> {
+            String port = label(received, "port");
+            List<Metric> sent = sample.named("packets_sent", "port", port);
+            List<Metric> connections = sample.named("port_connections", "port", port);
+            return new String[] {
+                port,
+                Figures.number(received.value()),
+                sample.rateText(List.of(received)),
+                megabits(sample.named("bytes_received", "port", port)),
+                Figures.number(Sample.total(sent)),
+                sample.rateText(sent),
+                megabits(sample.named("bytes_sent", "port", port)),
+                connections.isEmpty() ? "" : Figures.number(Sample.total(connections))
+            };
+        }));
+    }
+
+    private void engine() {
+        Table table = new Table("lrrl").add("ENGINE", "COUNT", "/S");
+        counter(table, "L1 hits", sample.named("lookups", "level", "l1"));
+        counter(table, "L2 hits", sample.named("lookups", "level", "l2"));
+        counter(table, "slow path", sample.named("lookups", "level", "miss"));
+        counter(table, "connections opened", sample.named("connections_opened"));
+        if (value("punted") > 0) {
+            counter(table, "punted", sample.named("punted"));
+        }
+        table.add(
+                "connections open",
+                Figures.number(value("connections_open")),
+                "",
+                "of " + Figures.number(value("connections_limit")));
+        sections.add(table.take());
+    }
+
+    private void layers() {
+        List<Metric> decisions = Stream.concat(
+                        sample.named("layer_decisions").stream(), sample.named("rule_matches").stream())
+                .filter(metric -> metric.value() > 0)
+                .toList();
+        if (!decisions.isEmpty()) {
+            sections.add(busiest(
+                    decisions,
+                    new Table("lllrr").add("POLICY", "LAYER", "", "DECISIONS", "/S"),
+                    metric -> new String[] {
+                        label(metric, "port") + " " + label(metric, "direction"),
+                        label(metric, "layer") + " " + label(metric, "name"),
+                        metric.labels().containsKey("rule")
+                                ? "rule " + label(metric, "rule")
+                                : label(metric, "outcome"),
+                        Figures.number(metric.value()),
+                        sample.rateText(List.of(metric))
+                    },
+                    true));
+        }
+    }
+
+    private String busiest(List<Metric> metrics, Table table, Function<Metric, String[]> row) {
+        return busiest(metrics, table, row, false);
+    }
+
+    /** What fits a screen. */
+    private String busiest(List<Metric> metrics, Table table, Function<Metric, String[]> row, boolean inOrder) {
+        List<Metric> shown = metrics.stream()
+                .sorted(Comparator.<Metric>comparingDouble(metric -> sample.rate(List.of(metric)))
+                        .thenComparingLong(Metric::value)
+                        .reversed())
+                .limit(MAX_ROWS)
+                .toList();
+        (inOrder ? sample.all().stream().filter(shown::contains) : shown.stream())
+                .map(row)
+                .forEach(table::add);
+        int more = metrics.size() - shown.size();
+        return table.take() + (more == 0 ? "" : "and " + Figures.number(more) + " more, which --all shows\n");
+    }
+
+    private void counter(Table table, String heading, List<Metric> metrics) {
+        table.add(heading, Figures.number(Sample.total(metrics)), sample.rateText(metrics));
+    }
+
+    private String megabits(List<Metric> bytes) {
+        return String.format(Locale.ROOT, "%.1f", sample.rate(bytes) * 8 / 1e6);
+    }
+
+    private long value(String name) {
+        return Sample.total(sample.named(name));
+    }
+
+    private static boolean isDropAtPort(Metric metric) {
+        return metric.name().endsWith("_drops") && metric.labels().containsKey("port");
+    }
+
+    private static String label(Metric metric, String key) {
+        return metric.labels().getOrDefault(key, "");
+    }
+}

@@ -1,0 +1,62 @@
+package io.millrace.cli.report;
+
+import io.millrace.parser.DropReason;
+import java.util.Arrays;
+
+/** What a drop means to an operator, and what mends it. */
+public final class DropAdvice {
+    private DropAdvice() {}
+
+    /** Empty for a label that is no reason of the engine's. */
+    public static String of(String label) {
+        return Arrays.stream(DropReason.values())
+                .filter(reason -> reason.label().equals(label))
+                .findFirst()
+                .map(DropAdvice::of)
+                .orElse("");
+    }
+
+    public static String of(DropReason reason) {
+        return switch (reason) {
+            case TRUNCATED_ETHERNET, TRUNCATED_IP, TRUNCATED_TRANSPORT, TRUNCATED_TUNNEL ->
+                "the packet is shorter than its headers say";
+            case BAD_IP_HEADER, BAD_FRAGMENT, BAD_TRANSPORT_HEADER -> "a header is malformed";
+            case TOO_MANY_VLANS -> "more than 4 VLAN tags";
+            case UNKNOWN_PORT -> "the policy has no such port";
+            case NO_OWNER -> "no port's 'owns' matches it";
+            case DENIED -> "a rule denies it, and the sender is not told";
+            case REJECTED -> "a rule rejects it, and the sender is told";
+            case LAYER_FAILED -> "a layer failed; see the process's log";
+            case TOO_MANY_ACTIONS -> "its layers ask for more than a flow can hold";
+            case TABLE_FULL -> "the table is full; 'millrace service grow N' makes room";
+            case PORT_LIMIT -> "the port is at its 'max_connections'";
+            case REPLY_CLASH -> "its replies would look like another connection's";
+            case CONTENDED -> "other workers kept changing its connection";
+            case CONNECTION_MOVED -> "a reply to a translation that a reload changed";
+            case NO_CONNECTION -> "it answers nothing; its connection may have timed out";
+            case BAD_ICMP_ERROR -> "an ICMP error with a bad checksum or quote";
+            case OUT_OF_WINDOW -> "outside the TCP window, and the port has 'tcp: strict'";
+            case NAT_PORTS_EXHAUSTED -> "the NAT has no free port; widen 'pool' or 'ports'";
+            case NAT_SOURCE_LIMIT -> "the host has used its 'ports_per_source'";
+            case NO_BACKEND -> "the balancer's 'backends' is empty";
+            case EXCEPTION_QUEUE_FULL -> "punted faster than the controller reads";
+            case BUFFER_FULL -> "no room to hold or copy it";
+            case WORKER_CLOSED -> "it was being held when forwarding stopped";
+            case FRAGMENT_TIMEOUT -> "its first fragment never came";
+            case MICROCODE -> "a 'microcode' layer dropped it";
+            case MISSING_HEADER -> "a layer needs a header that it lacks";
+            case INCOMPLETE -> "the capture cut off bytes that the rewrite needs";
+            case TTL_EXPIRED -> "a routing loop, or traceroute";
+            case NO_HEADROOM -> "no room in front of it for new headers";
+            case TOO_BIG -> "over the MTU; see the tunnel's 'mtu' and 'clamp_mss'";
+            case UNTRANSLATABLE -> "it has no equivalent in the other IP family";
+            case NO_PEER -> "none of the tunnel's 'peers' covers its destination";
+            case WRONG_TUNNEL -> "not of the tunnel's 'type', 'vni' and 'local'";
+            case TUNNEL_OPTION -> "a tunnel option or version that is not understood";
+            case TOO_DEEP -> "wrapping it would nest too many tunnels";
+            case ECN_NOT_CAPABLE -> "congestion was marked on a packet that cannot carry it";
+            case METERED -> "over a meter's 'rate'";
+            case SHAPER_QUEUE_FULL -> "over a shaper's 'rate' for longer than its 'queue' holds";
+        };
+    }
+}

@@ -1,0 +1,138 @@
+package io.millrace.cli.socket;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.millrace.cli.CommandException;
+import io.millrace.cli.UsageException;
+import io.millrace.ports.internal.Messages;
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.ProtocolException;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.Channels;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+
+/** Puts a request to a running process, and passes on its answer as it comes. */
+public final class ControlClient implements Answerer {
+    /** The running process had an internal error. The message is its report, of many lines. */
+    public static final class RemoteError extends IOException {
+        private static final long serialVersionUID = 1;
+
+        RemoteError(String report) {
+            super(report);
+        }
+    }
+
+    private static final Duration FIRST_WORD = Duration.ofSeconds(5);
+
+    private final Path socket;
+    private final long pid;
+
+    public ControlClient(Path socket, long pid) {
+        this.socket = socket;
+        this.pid = pid;
+    }
+
+    @Override
+    public void answer(Request request, Reply reply) throws IOException {
+        var heard = new CountDownLatch(1);
+        try (SocketChannel channel = SocketChannel.open(StandardProtocolFamily.UNIX)) {
+            Threads.daemon("patience", () -> closeUnless(heard, channel)).start();
+            ask(channel, request);
+            var in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(channel)));
+            passOn(in, reply, heard); // the greeting, unless it is a refusal
+            upload(request.upload(), channel);
+            while (passOn(in, reply, heard)) {
+                reply.out().flush();
+            }
+        } finally {
+            heard.countDown();
+        }
+    }
+
+    private void ask(SocketChannel channel, Request request) throws CommandException {
+        try {
+            channel.connect(UnixDomainSocketAddress.of(socket));
+        } catch (IOException e) {
+            throw new CommandException(
+                    "cannot reach process %d at %s: %s".formatted(pid, socket, Messages.reason(e)), e);
+        }
+        try {
+            request.writeTo(new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(channel))));
+        } catch (IOException refusedEarly) {
+            // Its reason, or its silence, is there to be read.
+        }
+    }
+
+    private static void upload(InputStream upload, SocketChannel channel) {
+        try {
+            upload.transferTo(Channels.newOutputStream(channel));
+        } catch (IOException refusedOrUnreadable) {
+            // Either way the answer tells what became of it.
+        }
+        try {
+            channel.shutdownOutput();
+        } catch (IOException alreadyAnswered) {
+            // The answer is there to be read.
+        }
+    }
+
+    /** False at the answer's end. */
+    private boolean passOn(DataInputStream in, Reply reply, CountDownLatch heard) throws IOException {
+        int kind;
+        byte[] bytes;
+        try {
+            kind = in.readUnsignedByte();
+            heard.countDown();
+            bytes = readBytes(in);
+        } catch (ClosedChannelException e) {
+            throw new CommandException(
+                    "process %d has not answered in %d s; it may be stopped, and 'millrace stat' has its last counters"
+                            .formatted(pid, FIRST_WORD.toSeconds()),
+                    e);
+        } catch (IOException e) {
+            throw new CommandException(
+                    "process %d broke off its answer: it has ended, or this command was too slow to read"
+                            .formatted(pid),
+                    e);
+        }
+        switch (kind) {
+            case Part.OUTPUT -> reply.out().write(bytes);
+            case Part.NOTE -> reply.note(new String(bytes, UTF_8));
+            case Part.DONE -> {}
+            case Part.BAD_USAGE -> throw new UsageException(new String(bytes, UTF_8));
+            case Part.INTERNAL_ERROR -> throw new RemoteError(new String(bytes, UTF_8));
+            default -> throw new CommandException(new String(bytes, UTF_8));
+        }
+        return kind != Part.DONE;
+    }
+
+    private static byte[] readBytes(DataInputStream in) throws IOException {
+        int length = in.readInt();
+        if (length < 0 || length > Part.MAX_BYTES) {
+            throw new ProtocolException("a frame of " + length + " bytes");
+        }
+        byte[] bytes = new byte[length];
+        in.readFully(bytes);
+        return bytes;
+    }
+
+    private static void closeUnless(CountDownLatch heard, SocketChannel channel) {
+        try {
+            if (Threads.rest(FIRST_WORD, heard)) {
+                channel.close();
+            }
+        } catch (IOException alreadyBroken) {
+            // The reader has failed too.
+        }
+    }
+}

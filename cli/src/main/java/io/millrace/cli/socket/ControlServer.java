@@ -1,0 +1,121 @@
+package io.millrace.cli.socket;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.nio.file.attribute.UserPrincipal;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import jdk.net.ExtendedSocketOptions;
+
+/**
+ * Answers its owner's requests on a Unix-domain socket. Each client has a thread, so none waits for another. When all
+ * places are taken, a client that has stalled gives up its place to the newcomer.
+ */
+public final class ControlServer implements Closeable {
+    static final int MAX_CLIENTS = 16;
+
+    private static final Duration STALLED = Duration.ofMillis(500);
+    private static final Duration LAST_WAIT = Duration.ofSeconds(2);
+
+    private final Path socket;
+    private final ServerSocketChannel listener;
+    private final UserPrincipal owner;
+    private final Answerer answerer;
+    private final Function<Throwable, String> report;
+    private final Map<Session, Thread> sessions = new ConcurrentHashMap<>();
+    private final Thread acceptor = Threads.daemon("control", this::acceptAll);
+
+    /** {@code report} turns an internal error into the text of a bug report. */
+    public ControlServer(Path socket, UserPrincipal owner, Answerer answerer, Function<Throwable, String> report)
+            throws IOException {
+        this.socket = socket;
+        this.owner = owner;
+        this.answerer = answerer;
+        this.report = report;
+        listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
+        try {
+            listener.bind(UnixDomainSocketAddress.of(socket));
+            Files.setPosixFilePermissions(socket, PosixFilePermissions.fromString("rw-------"));
+        } catch (IOException e) {
+            listener.close();
+            throw e;
+        }
+        acceptor.start();
+    }
+
+    /** Call it now and then. It drops clients that never finish asking, or that do not read their capture. */
+    public void dropOverdueClients() {
+        sessions.keySet().stream().filter(Session::isOverdue).forEach(Session::cutOff);
+    }
+
+    @Override
+    public void close() throws IOException {
+        long deadline = System.nanoTime() + LAST_WAIT.toNanos();
+        listener.close();
+        Threads.await(acceptor, deadline);
+        sessions.keySet().forEach(Session::cutOff);
+        sessions.values().forEach(thread -> Threads.await(thread, deadline));
+        Files.deleteIfExists(socket);
+    }
+
+    private void acceptAll() {
+        while (listener.isOpen()) {
+            try {
+                admit(listener.accept());
+            } catch (IOException closedOrOutOfDescriptors) {
+                LockSupport.parkNanos(listener.isOpen() ? STALLED.toNanos() : 0);
+            }
+        }
+    }
+
+    private void admit(SocketChannel channel) {
+        var session = new Session(channel);
+        if (!isFrom(owner, channel)) {
+            session.refuse("the running process answers only its owner, " + owner.getName());
+        } else if (!makeRoom()) {
+            session.refuse("the running process is busy with " + MAX_CLIENTS + " other commands; end one of them");
+        } else {
+            Thread thread = Threads.daemon("client", () -> {
+                try {
+                    session.serve(answerer, report);
+                } finally {
+                    sessions.remove(session);
+                }
+            });
+            sessions.put(session, thread);
+            thread.start();
+        }
+    }
+
+    private boolean makeRoom() {
+        if (sessions.size() >= MAX_CLIENTS) {
+            sessions.keySet().stream()
+                    .max(Comparator.comparingLong(Session::stalledNanos))
+                    .filter(slowest -> slowest.stalledNanos() > STALLED.toNanos())
+                    .ifPresent(slowest -> {
+                        slowest.cutOff();
+                        sessions.remove(slowest);
+                    });
+        }
+        return sessions.size() < MAX_CLIENTS;
+    }
+
+    private static boolean isFrom(UserPrincipal user, SocketChannel channel) {
+        try {
+            return channel.getOption(ExtendedSocketOptions.SO_PEERCRED).user().equals(user);
+        } catch (IOException | UnsupportedOperationException unknown) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,25 @@
+package io.millrace.cli.socket;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.OutputStream;
+
+/** Where an answer goes. Writing may block for as long as its reader likes, so hold no lock meanwhile. */
+public interface Reply {
+    /** For results. Flushing it fails if the reader has gone, even with nothing written. Closing it only flushes. */
+    OutputStream out();
+
+    /** A line for standard error. */
+    void note(String line) throws IOException;
+
+    /** Says that this answer slows forwarding, so a reader that stalls is not to be waited for. */
+    default void beImpatient() {}
+
+    /** Call it between the steps of long work. It fails, before long, if the reader has gone. */
+    default void requireReader() throws IOException {}
+
+    default void print(String text) throws IOException {
+        out().write(text.getBytes(UTF_8));
+    }
+}
