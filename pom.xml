@@ -42,6 +42,8 @@
     <chronicle.opens>--add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.reflect=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/jdk.internal.ref=ALL-UNNAMED --add-opens=jdk.compiler/com.sun.tools.javac.file=ALL-UNNAMED</chronicle.opens>
     <!-- Off: a bit field reads best as "a << 8 | b", and raw reads throw nothing that a fence would need "finally" for. -->
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:OperatorPrecedence:OFF -Xep:ReachabilityFenceUsage:OFF -XepExcludedPaths:.*/generated-.*</errorprone>
+    <!-- All that a module may bring to its users, directly or not. The library's modules narrow it. -->
+    <may.bring>*</may.bring>
     <tests.excluded>slow</tests.excluded>
     <jmh.version>1.37</jmh.version>
   </properties>
@@ -196,6 +198,30 @@
             </executions>
           </plugin>
           <plugin>
+            <artifactId>maven-enforcer-plugin</artifactId>
+            <version>3.7.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>enforce</goal>
+                </goals>
+                <configuration>
+                  <rules>
+                    <bannedDependencies>
+                      <message>The module's may.bring does not list it; see docs/architecture.md.</message>
+                      <excludes>*:*:*:*:compile,*:*:*:*:runtime</excludes>
+                      <includes>${may.bring}</includes>
+                    </bannedDependencies>
+                    <bannedDependencies>
+                      <message>It reports usage over the network.</message>
+                      <excludes>net.openhft:chronicle-analytics</excludes>
+                    </bannedDependencies>
+                  </rules>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
             <groupId>com.diffplug.spotless</groupId>
             <artifactId>spotless-maven-plugin</artifactId>
             <version>3.11.0</version>
@@ -210,6 +236,87 @@
               <execution>
                 <goals>
                   <goal>check</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- Sources and Javadoc jars, and the command's archive. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <doclint>all,-missing</doclint>
+              <quiet>true</quiet>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
+              <skippedModules>millrace-testkit,millrace-cli,millrace-bench,millrace-fuzz,millrace-races,millrace-examples</skippedModules>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- For scripts/check-api, which puts the last release's jars in that folder. -->
+    <profile>
+      <id>api</id>
+      <activation>
+        <property>
+          <name>api.baseline</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.27.0</version>
+            <configuration>
+              <oldVersion>
+                <file>
+                  <path>${api.baseline}/${project.artifactId}.jar</path>
+                </file>
+              </oldVersion>
+              <parameter>
+                <accessModifier>protected</accessModifier>
+                <excludes>
+                  <exclude>io.millrace.*.internal</exclude>
+                </excludes>
+                <ignoreMissingClasses>true</ignoreMissingClasses>
+                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+                <excludeModules>
+                  <excludeModule>millrace-testkit</excludeModule>
+                </excludeModules>
+              </parameter>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>cmp</goal>
                 </goals>
               </execution>
             </executions>

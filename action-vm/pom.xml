@@ -12,6 +12,14 @@
   <artifactId>millrace-action-vm</artifactId>
   <description>Microcode that edits packets: builder, assembler, verifier and interpreter</description>
 
+  <properties>
+    <may.bring>
+      io.millrace:millrace-hash,
+      io.millrace:millrace-parser,
+      org.agrona:agrona
+    </may.bring>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>

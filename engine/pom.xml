@@ -12,6 +12,18 @@
   <artifactId>millrace-engine</artifactId>
   <description>The pipeline: workers, connections, expiry, the exception queue and counters</description>
 
+  <properties>
+    <may.bring>
+      io.millrace:millrace-hash,
+      io.millrace:millrace-parser,
+      io.millrace:millrace-flowtable,
+      io.millrace:millrace-tcp-tracker,
+      io.millrace:millrace-action-vm,
+      org.agrona:agrona,
+      org.jctools:jctools-core
+    </may.bring>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>

@@ -12,6 +12,10 @@
   <artifactId>millrace-flowtable</artifactId>
   <description>A lock-free off-heap table from keys to fixed-size values, with expiry</description>
 
+  <properties>
+    <may.bring>io.millrace:millrace-hash,org.agrona:agrona</may.bring>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>

@@ -12,6 +12,10 @@
   <artifactId>millrace-hash</artifactId>
   <description>Toeplitz hashing, RSS indirection and checksums</description>
 
+  <properties>
+    <may.bring>org.agrona:agrona</may.bring>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.agrona</groupId>

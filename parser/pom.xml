@@ -12,6 +12,10 @@
   <artifactId>millrace-parser</artifactId>
   <description>Bursts, header views and flow keys over the caller's memory</description>
 
+  <properties>
+    <may.bring>io.millrace:millrace-hash,org.agrona:agrona</may.bring>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>

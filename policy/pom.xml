@@ -12,6 +12,20 @@
   <artifactId>millrace-policy</artifactId>
   <description>Layers that decide a first packet: filter, NAT, load balancer and more</description>
 
+  <properties>
+    <may.bring>
+      io.millrace:millrace-hash,
+      io.millrace:millrace-parser,
+      io.millrace:millrace-flowtable,
+      io.millrace:millrace-tcp-tracker,
+      io.millrace:millrace-action-vm,
+      io.millrace:millrace-qos,
+      io.millrace:millrace-engine,
+      org.agrona:agrona,
+      org.jctools:jctools-core
+    </may.bring>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>

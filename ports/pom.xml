@@ -12,6 +12,22 @@
   <artifactId>millrace-ports</artifactId>
   <description>Capture files and live Linux ports</description>
 
+  <properties>
+    <may.bring>
+      io.millrace:millrace-hash,
+      io.millrace:millrace-parser,
+      io.millrace:millrace-flowtable,
+      io.millrace:millrace-tcp-tracker,
+      io.millrace:millrace-action-vm,
+      io.millrace:millrace-engine,
+      io.millrace:millrace-qos,
+      io.millrace:millrace-policy,
+      org.agrona:agrona,
+      org.jctools:jctools-core,
+      net.java.dev.jna:jna
+    </may.bring>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>

@@ -12,6 +12,10 @@
   <artifactId>millrace-qos</artifactId>
   <description>Three-colour meters, and a per-flow shaper with priorities and ECN marking</description>
 
+  <properties>
+    <may.bring>io.millrace:millrace-hash,org.agrona:agrona</may.bring>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>

@@ -43,6 +43,11 @@ build_inputs() {
 }
 
 build_if_stale() {
+    if [ ! -e "$root/pom.xml" ]; then # the release archive, which has its jars
+        build=$root
+        classpath="$build/lib/*"
+        return
+    fi
     builds=$root/target/launch
     sum=$(cd "$root" && find $(build_inputs "$1") -type f -exec cksum {} + | sort | cksum)
     build=$builds/$1-${sum%% *}
