@@ -28,12 +28,22 @@ public interface LivePort extends AutoCloseable {
     /**
      * Opens a port with a queue for each of so many workers. Every queue must be read: each flow arrives on one.
      *
-     * @param events hears a line for a person whenever the port's state changes, on the port's thread or this one
+     * @param events hears a line for a person whenever the port's state changes, on the port's thread or this one;
+     *     it must not wait for a thread that is closing the port
      * @throws IllegalArgumentException if {@code spec} has none of the forms above, or {@code queues} is not 1 to 128
      * @throws PortException if an interface, a privilege or a kernel feature is missing; nothing is then left open
      */
     static LivePort open(String spec, int queues, Consumer<String> events) throws PortException {
-        return LinuxPort.open(spec, queues, events);
+        return LinuxPort.open(spec, queues, false, events);
+    }
+
+    /**
+     * As {@link #open}, for interfaces that another process still uses and is about to close. That one loses nothing
+     * before the first {@link PortQueue#receive} here, which may also give frames that it has already handled. AF_XDP
+     * has one owner, so AF_PACKET stands in until it is free.
+     */
+    static LivePort standBy(String spec, int queues, Consumer<String> events) throws PortException {
+        return LinuxPort.open(spec, queues, true, events);
     }
 
     /** What its packets start with: {@link Link#IP} for TUN, and else Ethernet. */
@@ -59,7 +69,7 @@ public interface LivePort extends AutoCloseable {
     /** The same object at every call. {@code index} is from 0. */
     PortQueue queue(int index);
 
-    /** Every counter, summed over the queues. It allocates, and still answers after {@link #close}. */
+    /** Every counter, summed over the queues. It allocates, and still answers after {@link #close}. The kernel's drops show within a tenth of a second. */
     Map<PortCounter, Long> counters();
 
     /**

@@ -1,14 +1,164 @@
 package io.millrace.ports.internal.live;
 
+import io.millrace.parser.Link;
 import io.millrace.ports.LivePort;
+import io.millrace.ports.PortCounter;
 import io.millrace.ports.PortException;
+import io.millrace.ports.PortQueue;
+import io.millrace.ports.internal.live.linux.Host;
+import io.millrace.ports.internal.live.linux.Netlink;
+import io.millrace.ports.internal.live.linux.Poller;
+import io.millrace.ports.internal.live.linux.Resources;
+import io.millrace.ports.internal.live.linux.SystemException;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
-/** Opens live ports. */
-public final class LinuxPort {
-    private LinuxPort() {}
+/** A live port, and the thread that does all of its slow work: following the interfaces, and at last closing them. */
+public final class LinuxPort implements LivePort {
+    private static final int MAX_QUEUES = 128;
+    /** Netlink tells of most changes at once. It is silent on a detached XDP program, and on other namespaces. */
+    private static final long REVIEW_NANOS = 100_000_000;
 
-    public static LivePort open(String spec, int queues, Consumer<String> events) throws PortException {
-        throw new PortException(spec + ": this build has no driver for it");
+    private final String spec;
+    private final Counts[] queueCounts;
+    private final Counts portCounts = new Counts();
+    private final Netlink netlink;
+    private final Poller poller;
+    private final Supervisor supervisor;
+    private final Thread thread;
+    private final CompletableFuture<Void> closed = new CompletableFuture<>();
+
+    private LinuxPort(String spec, List<Spec> legs, int queues, boolean standBy, Consumer<String> events)
+            throws PortException, SystemException {
+        this.spec = spec;
+        queueCounts = new Counts[queues];
+        Arrays.setAll(queueCounts, index -> new Counts());
+        try (var opened = new Resources()) {
+            netlink = opened.add(new Netlink());
+            poller = opened.add(new Poller(1));
+            supervisor = new Supervisor(spec, legs, standBy, netlink, queueCounts, portCounts, guarded(events));
+            opened.add(supervisor::close);
+            supervisor.publish();
+            thread = new Thread(this::supervise, "millrace-port " + spec);
+            thread.setDaemon(true);
+            thread.start();
+            opened.handOver();
+        }
+    }
+
+    public static LivePort open(String spec, int queues, boolean standBy, Consumer<String> events)
+            throws PortException {
+        Objects.requireNonNull(events);
+        List<Spec> legs = Spec.parse(spec);
+        if (queues < 1 || queues > MAX_QUEUES) {
+            throw new IllegalArgumentException("queues must be 1 to %d, not %d".formatted(MAX_QUEUES, queues));
+        }
+        Host.requireSupport();
+        try {
+            return new LinuxPort(spec, legs, queues, standBy, events);
+        } catch (SystemException e) {
+            throw new PortException(
+                    "%s: %s; raise ulimit -n, or let the process use netlink sockets".formatted(spec, e.getMessage()));
+        }
+    }
+
+    /** A listener's failure is reported, and the port goes on. */
+    private static Consumer<String> guarded(Consumer<String> events) {
+        return line -> {
+            try {
+                events.accept(line);
+            } catch (RuntimeException e) {
+                Thread current = Thread.currentThread();
+                current.getUncaughtExceptionHandler().uncaughtException(current, e);
+            }
+        };
+    }
+
+    private void supervise() {
+        try (netlink;
+                poller) {
+            try {
+                while (awaitChange()) {
+                    supervisor.review();
+                }
+            } finally {
+                supervisor.close();
+            }
+        } finally {
+            closed.complete(null);
+        }
+    }
+
+    private boolean awaitChange() {
+        poller.watch(netlink.newsFd());
+        poller.sleep(REVIEW_NANOS);
+        netlink.skipNews();
+        return !poller.isClosed();
+    }
+
+    @Override
+    public Link link() {
+        return supervisor.link;
+    }
+
+    @Override
+    public long mac() {
+        return supervisor.status().mac();
+    }
+
+    @Override
+    public int mtu() {
+        return supervisor.status().mtu();
+    }
+
+    @Override
+    public boolean isUp() {
+        return supervisor.status().up();
+    }
+
+    @Override
+    public boolean isFallenBack() {
+        return supervisor.status().fallenBack();
+    }
+
+    @Override
+    public int queues() {
+        return queueCounts.length;
+    }
+
+    @Override
+    public PortQueue queue(int index) {
+        return supervisor.queues.get(index);
+    }
+
+    @Override
+    public Map<PortCounter, Long> counters() {
+        var sums = new EnumMap<PortCounter, Long>(PortCounter.class);
+        for (PortCounter counter : PortCounter.values()) {
+            long ofQueues = Arrays.stream(queueCounts)
+                    .mapToLong(counts -> counts.get(counter))
+                    .sum();
+            sums.put(counter, ofQueues + portCounts.get(counter));
+        }
+        return Collections.unmodifiableMap(sums);
+    }
+
+    @Override
+    public void close() {
+        poller.close();
+        if (!thread.equals(Thread.currentThread())) { // from the listener, it ends once that returns
+            closed.join();
+        }
+    }
+
+    @Override
+    public String toString() {
+        return spec;
     }
 }

@@ -3,13 +3,63 @@ package io.millrace.ports.internal.live;
 import io.millrace.ports.PortException;
 import io.millrace.ports.PortQueue;
 import io.millrace.ports.QueueWaiter;
+import io.millrace.ports.internal.live.linux.Host;
+import io.millrace.ports.internal.live.linux.Poller;
+import io.millrace.ports.internal.live.linux.SystemException;
 import java.util.List;
 
-/** Makes waiters. */
-public final class PollWaiter {
-    private PollWaiter() {}
+/**
+ * Sleeps on the descriptors that its queues have now. A queue wakes it after changing them, so it never stays on one
+ * that has been closed.
+ */
+public final class PollWaiter implements QueueWaiter {
+    /** For work whose readiness no descriptor shows. */
+    private static final long NAP_NANOS = 1_000_000;
+
+    private final LinuxQueue[] queues;
+    private final long maxSleepNanos;
+    private final Poller poller;
+
+    private PollWaiter(List<? extends PortQueue> all) throws SystemException {
+        queues = all.stream().filter(LinuxQueue.class::isInstance).toArray(LinuxQueue[]::new);
+        maxSleepNanos = queues.length == all.size() ? Long.MAX_VALUE : NAP_NANOS;
+        poller = new Poller(queues.length * LinuxQueue.MAX_CHANNELS);
+        for (LinuxQueue queue : queues) {
+            queue.sleepers.add(poller);
+        }
+    }
 
     public static QueueWaiter of(List<? extends PortQueue> queues) throws PortException {
-        throw new PortException("this build has no live ports to wait for");
+        Host.requireSupport();
+        try {
+            return new PollWaiter(queues);
+        } catch (SystemException e) {
+            throw new PortException("cannot wait for packets: " + e.getMessage() + "; raise ulimit -n");
+        }
+    }
+
+    @Override
+    public void await(long timeoutNanos) {
+        long nanos = Math.min(timeoutNanos, maxSleepNanos);
+        for (LinuxQueue queue : queues) {
+            for (Channel channel : queue.route().receiving) {
+                poller.watch(channel.fd());
+                nanos = Math.min(nanos, channel.hasWork() ? 0 : channel.hasBacklog() ? NAP_NANOS : nanos);
+            }
+        }
+        poller.sleep(nanos);
+    }
+
+    @Override
+    public void wake() {
+        poller.wake();
+    }
+
+    @Override
+    public void close() {
+        poller.close();
+        for (LinuxQueue queue : queues) {
+            queue.sleepers.remove(poller);
+        }
     }
 }

@@ -1,0 +1,22 @@
+package io.millrace.ports.internal.live;
+
+import io.millrace.ports.internal.live.linux.Nic;
+import io.millrace.ports.internal.live.linux.Resource;
+import io.millrace.ports.internal.live.linux.SystemException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A driver's hold on one interface, for as long as that lasts.
+ *
+ * @param channels one for each queue
+ * @param resources to close after the channels
+ * @param hostDevice the interface is the host's end of the link, so it may move to another network namespace, and its
+ *     MTU limits only what the host sends
+ */
+record Binding(List<Channel> channels, Resource resources, boolean hostDevice, Check check) {
+    interface Check {
+        /** Whether the hold is still good, given the interface that now has the name. */
+        boolean holds(@Nullable Nic nic) throws SystemException;
+    }
+}

@@ -1,0 +1,152 @@
+package io.millrace.ports.internal.live;
+
+import io.millrace.parser.Link;
+import io.millrace.parser.internal.Frames;
+import io.millrace.ports.PortCounter;
+import io.millrace.ports.internal.live.linux.Resource;
+import io.millrace.ports.internal.live.linux.SystemException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One queue's rings on one interface, and the rule that lets another thread take them away.
+ *
+ * <p>A worker's call and the close each win {@code state} by CAS, so the descriptors and rings are never used once
+ * closed, and the worker never waits. Packets that are out in a burst must keep their bytes, so their memory goes only
+ * when the closer and the worker's release have both come by. Tested by LivePortTest.closeUnderTraffic.
+ */
+final class Channel {
+    private static final int IDLE = 0;
+    /** Packets are out, between a receive and its release. */
+    private static final int LENDING = 1;
+
+    private static final int BUSY = 2;
+    private static final int CLOSED = 3;
+
+    private final Receiver receiver;
+    private final Sender sender;
+    private final Resource packetMemory;
+    private final Counts counts;
+    private final Arrivals arrivals;
+    private final AtomicInteger state = new AtomicInteger(IDLE);
+    private final AtomicInteger awaitedBeforeFreeing = new AtomicInteger(2);
+
+    Channel(Receiver receiver, Sender sender, Resource packetMemory, Link link, Counts counts) {
+        this.receiver = receiver;
+        this.sender = sender;
+        this.packetMemory = packetMemory;
+        this.counts = counts;
+        arrivals = new Arrivals(counts, link, this);
+    }
+
+    /** After a result above 0, one {@link #release} is owed, however many receives follow. */
+    int receive(Frames burst, @Nullable Echoes echoes) {
+        int before = enter();
+        if (before == CLOSED) {
+            return 0;
+        }
+        int received = 0;
+        try {
+            if (sender.hasBacklog()) {
+                sender.flush();
+            }
+            arrivals.begin(burst, echoes);
+            receiver.receive(arrivals);
+            received = arrivals.end();
+            if (received == 0 && before == IDLE) {
+                receiver.release(); // of frames that were all dropped
+            }
+            return received;
+        } finally {
+            state.setRelease(received > 0 ? LENDING : before);
+        }
+    }
+
+    void release() {
+        if (enter() == CLOSED) {
+            freeIfLast();
+            return;
+        }
+        try {
+            receiver.release();
+        } finally {
+            state.setRelease(IDLE);
+        }
+    }
+
+    boolean send(long packet, int length) {
+        int before = enter();
+        if (before == CLOSED) {
+            counts.add(PortCounter.TX_LINK_DOWN, 1);
+            return false;
+        }
+        try {
+            return sender.send(packet, length);
+        } finally {
+            state.setRelease(before);
+        }
+    }
+
+    void flush() {
+        int before = enter();
+        if (before != CLOSED) {
+            try {
+                sender.flush();
+            } finally {
+                state.setRelease(before);
+            }
+        }
+    }
+
+    int fd() {
+        return receiver.fd();
+    }
+
+    boolean hasWork() {
+        return receiver.hasWork();
+    }
+
+    boolean hasBacklog() {
+        return sender.hasBacklog();
+    }
+
+    long takeKernelDrops() throws SystemException {
+        return receiver.takeKernelDrops();
+    }
+
+    /** Waits for the call under way, which never blocks, and sends what is left. Once only. Returns the frames unread. */
+    int close() {
+        int before = state.get();
+        while (before == BUSY || !state.compareAndSet(before, CLOSED)) {
+            LockSupport.parkNanos(1);
+            before = state.get();
+        }
+        sender.flush();
+        int unread = receiver.unread();
+        if (before == IDLE) {
+            freeIfLast();
+        }
+        freeIfLast();
+        return unread;
+    }
+
+    private void freeIfLast() {
+        if (awaitedBeforeFreeing.decrementAndGet() == 0) {
+            packetMemory.close();
+        }
+    }
+
+    /** Returns the state that it found. Unless that is closed, the caller has the channel until it sets another. */
+    private int enter() {
+        while (true) {
+            int before = state.get();
+            if (before == BUSY) {
+                throw new IllegalStateException("two threads are using one queue; give each worker its own");
+            }
+            if (before == CLOSED || state.compareAndSet(before, BUSY)) {
+                return before;
+            }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+package io.millrace.ports.internal.live;
+
+import io.millrace.parser.Link;
+import io.millrace.ports.PortCounter;
+import io.millrace.ports.internal.live.offload.Coalescer;
+
+/** Sends a run of TCP segments as one offloaded frame, and other packets the plain way, all in order. */
+final class CoalescingSender implements Sender {
+    private final Sender plain;
+    private final int maxPlainBytes;
+    private final FrameWriter writer;
+    private final Coalescer run;
+    private final Counts counts;
+
+    /** A packet over {@code maxPlainBytes} also goes by the writer. */
+    CoalescingSender(Sender plain, int maxPlainBytes, FrameWriter writer, Link link, Counts counts) {
+        this.plain = plain;
+        this.maxPlainBytes = maxPlainBytes;
+        this.writer = writer;
+        this.counts = counts;
+        run = new Coalescer(writer.frame(), link == Link.ETHERNET);
+    }
+
+    @Override
+    public boolean send(long packet, int length) {
+        if (run.append(packet, length)) {
+            return true;
+        }
+        endRun();
+        return run.start(packet, length) || sendAlone(packet, length);
+    }
+
+    @Override
+    public void flush() {
+        endRun();
+        plain.flush();
+    }
+
+    @Override
+    public boolean hasBacklog() {
+        return plain.hasBacklog();
+    }
+
+    private void endRun() {
+        int segments = run.segments();
+        if (segments == 1) {
+            sendAlone(writer.frame(), run.length());
+        } else if (segments > 1) {
+            plain.flush();
+            run.seal(writer.vnetHeader());
+            if (writer.write(run.length(), segments, run.wireBytes())) {
+                counts.add(PortCounter.TX_COALESCED, segments);
+            }
+        }
+        run.clear();
+    }
+
+    private boolean sendAlone(long packet, int length) {
+        if (length <= maxPlainBytes) {
+            return plain.send(packet, length);
+        }
+        plain.flush();
+        return writer.send(packet, length);
+    }
+}

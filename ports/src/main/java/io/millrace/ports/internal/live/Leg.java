@@ -1,0 +1,144 @@
+package io.millrace.ports.internal.live;
+
+import io.millrace.parser.Link;
+import io.millrace.ports.PortCounter;
+import io.millrace.ports.internal.live.linux.Netlink;
+import io.millrace.ports.internal.live.linux.Nic;
+import io.millrace.ports.internal.live.linux.SystemException;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One named interface of a port, followed through all its lives. One thread at a time. */
+final class Leg {
+    /** A refusal is put to the test again so often, and whenever the interface changes. */
+    private static final long RETRY_NANOS = 1_000_000_000;
+
+    final Spec spec;
+
+    private final Netlink netlink;
+    private final Driver driver;
+    private final Counts[] queueCounts;
+    private final Counts portCounts;
+    private @Nullable Binding binding;
+    private @Nullable Binding lost;
+    private @Nullable Nic nic;
+    private @Nullable Nic lastSeen;
+    private Refusal refusal = new Refusal("it is not open");
+    private @Nullable Nic refusedNic;
+    private long retryAt = System.nanoTime();
+
+    Leg(Spec spec, boolean standBy, Netlink netlink, Counts[] queueCounts, Counts portCounts) {
+        this.spec = spec;
+        this.netlink = netlink;
+        this.queueCounts = queueCounts;
+        this.portCounts = portCounts;
+        driver = switch (spec.kind()) {
+            case PACKET -> new PacketDriver(spec.name());
+            case XDP -> new XdpDriver(spec.name());
+            case TAP -> new TunDriver(spec.name(), Link.ETHERNET, netlink, standBy);
+            case TUN -> new TunDriver(spec.name(), Link.IP, netlink, standBy);
+        };
+    }
+
+    /** Looks at the interface, which is quick. A binding that no longer holds is set aside for {@link #mend}. */
+    void inspect() {
+        try {
+            look();
+            if (binding != null) {
+                countKernelDrops(binding);
+                if (!binding.check().holds(nic)) {
+                    lose(new Refusal(nic == null ? spec.name() + " is gone" : spec.name() + " has changed"));
+                }
+            }
+        } catch (SystemException e) {
+            lose(Refusal.of(e, driver));
+        }
+    }
+
+    /** Closes what was lost and opens what is missing, which may take a second or two. */
+    void mend() {
+        closeLost();
+        if (binding != null || (Objects.equals(nic, refusedNic) && System.nanoTime() - retryAt < 0)) {
+            return;
+        }
+        try {
+            look();
+            binding = driver.bind(nic, queueCounts);
+            look();
+        } catch (Refusal e) {
+            refuse(e);
+        } catch (SystemException e) {
+            refuse(Refusal.of(e, driver));
+        }
+    }
+
+    /** Sets the binding aside for {@link #closeLost}, so that the queues can first be told. */
+    void lose(Refusal why) {
+        if (binding != null) {
+            lost = binding;
+            binding = null;
+            refusal = why;
+            retryAt = System.nanoTime();
+        }
+    }
+
+    void closeLost() {
+        Binding closing = lost;
+        if (closing != null) {
+            lost = null;
+            closing.channels().forEach(channel -> portCounts.add(PortCounter.RX_ABANDONED, channel.close()));
+            closing.resources().close();
+        }
+    }
+
+    @Nullable
+    Binding binding() {
+        return binding;
+    }
+
+    /** Why it has no binding. */
+    Refusal refusal() {
+        return refusal;
+    }
+
+    boolean canSend() {
+        return binding != null && (nic == null || (nic.isEnabled() && (nic.hasCarrier() || binding.hostDevice())));
+    }
+
+    /** Why it cannot send. */
+    String trouble() {
+        if (binding == null) {
+            return refusal.getMessage();
+        }
+        return spec.name() + (nic != null && nic.isEnabled() ? " has no carrier" : " is down");
+    }
+
+    /** The interface as it was when it was last there. */
+    @Nullable
+    Nic lastSeen() {
+        return lastSeen;
+    }
+
+    Link link() {
+        return driver.link();
+    }
+
+    private void look() throws SystemException {
+        nic = netlink.find(spec.name());
+        if (nic != null) {
+            lastSeen = nic;
+        }
+    }
+
+    private void refuse(Refusal why) {
+        refusal = why;
+        refusedNic = nic;
+        retryAt = System.nanoTime() + (why.busy ? 0 : RETRY_NANOS);
+    }
+
+    private void countKernelDrops(Binding open) throws SystemException {
+        for (Channel channel : open.channels()) {
+            portCounts.add(PortCounter.RX_KERNEL_DROPS, channel.takeKernelDrops());
+        }
+    }
+}

@@ -1,0 +1,168 @@
+package io.millrace.ports.internal.live;
+
+import io.millrace.hash.internal.Memory;
+import io.millrace.parser.Burst;
+import io.millrace.parser.Link;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Frames;
+import io.millrace.parser.internal.Wire;
+import io.millrace.ports.PortCounter;
+import io.millrace.ports.PortQueue;
+import io.millrace.ports.internal.live.linux.Poller;
+import java.lang.ref.Reference;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+
+/** A worker's queue. It outlives its channels, which come and go with their interfaces. */
+final class LinuxQueue implements PortQueue {
+    static final int MAX_CHANNELS = 2;
+
+    private static final int MAX_TAGS = 2;
+
+    /** Those that sleep on this queue, to be woken when its descriptors change. */
+    final List<Poller> sleepers = new CopyOnWriteArrayList<>();
+
+    private final String port;
+    private final boolean ethernet;
+    private final Counts counts;
+    /** The channels that are owed a release: today's, and any that have gone since. */
+    private final @Nullable Channel[] lenders = new Channel[2 * MAX_CHANNELS];
+
+    private volatile Route route = Route.CLOSED;
+    private int lenderCount;
+    private int turn;
+    private @Nullable Channel lastSending;
+    private boolean unflushed;
+
+    LinuxQueue(String port, Link link, Counts counts) {
+        this.port = port;
+        this.counts = counts;
+        ethernet = link == Link.ETHERNET;
+    }
+
+    void follow(Route next) {
+        route = next;
+        sleepers.forEach(Poller::wake);
+    }
+
+    Route route() {
+        return route;
+    }
+
+    @Override
+    public int receive(Burst burst) {
+        Route now = openRoute();
+        Frames frames = Frames.of(burst);
+        Channel[] channels = now.receiving;
+        int first = channels.length > 1 ? turn ^= 1 : 0; // a flood on one does not starve the other
+        int received = 0;
+        for (int i = 0; i < channels.length && lenderCount < lenders.length; i++) {
+            Channel channel = channels[i ^ first];
+            int packets = channel.receive(frames, channel == now.sending ? null : now.echoes);
+            if (packets > 0) {
+                borrowFrom(channel);
+                received += packets;
+            }
+        }
+        Reference.reachabilityFence(frames);
+        return received;
+    }
+
+    @Override
+    public void release() {
+        while (lenderCount > 0) {
+            Channel lender = Objects.requireNonNull(lenders[--lenderCount]);
+            lenders[lenderCount] = null;
+            lender.release();
+        }
+    }
+
+    @Override
+    public boolean send(Burst burst, int index) {
+        Route now = openRoute();
+        Frames frames = Frames.of(burst);
+        long descriptor = frames.descriptor(Objects.checkIndex(index, frames.size));
+        long packet = Descriptor.address(descriptor);
+        int length = Descriptor.length(descriptor);
+        Channel channel = now.sending;
+        boolean sent;
+        if (channel == null) {
+            sent = lose(PortCounter.TX_LINK_DOWN);
+        } else if (!suitsTheLink(descriptor)) {
+            sent = lose(PortCounter.TX_REFUSED);
+        } else if (length > now.mtu && length - linkBytes(packet, length) > now.mtu) {
+            sent = lose(PortCounter.TX_TOO_LONG);
+        } else {
+            if (now.echoes != null) {
+                now.echoes.sent(packet);
+            }
+            sendOn(channel);
+            sent = channel.send(packet, length);
+        }
+        Reference.reachabilityFence(frames);
+        return sent;
+    }
+
+    @Override
+    public void flush() {
+        openRoute();
+        flushLast();
+    }
+
+    private void sendOn(Channel channel) {
+        if (channel != lastSending) {
+            flushLast();
+            lastSending = channel;
+        }
+        unflushed = true;
+    }
+
+    private void flushLast() {
+        if (unflushed && lastSending != null) {
+            unflushed = false;
+            lastSending.flush();
+        }
+    }
+
+    private void borrowFrom(Channel channel) {
+        for (int i = 0; i < lenderCount; i++) {
+            if (lenders[i] == channel) {
+                return;
+            }
+        }
+        lenders[lenderCount++] = channel;
+    }
+
+    private boolean suitsTheLink(long descriptor) {
+        return Descriptor.isEthernet(descriptor) == ethernet
+                && Descriptor.length(descriptor) >= (ethernet ? Wire.ETHERNET_BYTES : Wire.IPV4_BYTES)
+                && Descriptor.missing(descriptor) == 0;
+    }
+
+    /** The part of a packet that the MTU does not count. */
+    private int linkBytes(long packet, int length) {
+        if (!ethernet) {
+            return 0;
+        }
+        int bytes = Wire.ETHERNET_BYTES;
+        for (int tags = 0; tags < MAX_TAGS && bytes < length && Wire.isVlan(Memory.u16(packet + bytes - 2)); tags++) {
+            bytes += Wire.VLAN_BYTES;
+        }
+        return bytes;
+    }
+
+    private boolean lose(PortCounter why) {
+        counts.add(why, 1);
+        return false;
+    }
+
+    private Route openRoute() {
+        Route now = route;
+        if (now == Route.CLOSED) {
+            throw new IllegalStateException("the port " + port + " is closed");
+        }
+        return now;
+    }
+}

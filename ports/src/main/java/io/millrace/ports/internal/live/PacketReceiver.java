@@ -1,0 +1,149 @@
+package io.millrace.ports.internal.live;
+
+import static io.millrace.ports.PortQueue.HEADROOM;
+
+import io.millrace.hash.internal.Memory;
+import io.millrace.parser.Link;
+import io.millrace.parser.internal.Wire;
+import io.millrace.ports.PortCounter;
+import io.millrace.ports.internal.live.linux.Errno;
+import io.millrace.ports.internal.live.linux.Fd;
+import io.millrace.ports.internal.live.linux.Libc;
+import io.millrace.ports.internal.live.linux.Mapping;
+import io.millrace.ports.internal.live.linux.PacketSockets;
+import io.millrace.ports.internal.live.linux.Resources;
+import io.millrace.ports.internal.live.linux.SystemException;
+import io.millrace.ports.internal.live.offload.VnetHeader;
+
+/**
+ * Reads an AF_PACKET ring, with no system call. A frame too long for its slot keeps its turn there, and is then read
+ * whole from the socket.
+ *
+ * <pre>
+ *  0        4        8      12    24    26          32            52                          192
+ *  | status | length | kept | mac | tag | tag's type | sockaddr_ll | headroom, and vnet header | frame
+ * </pre>
+ */
+final class PacketReceiver implements Receiver {
+    private static final int STATUS = 0;
+    private static final int LENGTH = 4;
+    private static final int KEPT = 8;
+    private static final int MAC = 12;
+    private static final int TAG = 24;
+    private static final int TAG_TYPE = 26;
+    private static final int PACKET_TYPE = 42;
+    /** Where the kernel puts an Ethernet frame if nothing is reserved. */
+    private static final int UNRESERVED_FRAME = 76;
+    /** On a cache line, and far enough in that a tag and the headroom leave the slot's header alone. */
+    private static final int FRAME = 64 + HEADROOM;
+
+    private static final int KERNELS = 0;
+    private static final int OURS = 0x01;
+    private static final int QUEUED_WHOLE = 0x02;
+    private static final int TAGGED = 0x10;
+    private static final int OUTGOING = 4;
+    private static final int MSG_TRUNC = 0x20;
+    private static final int RING_BYTES = 8 << 20;
+
+    private final Fd socket;
+    private final Mapping ring;
+    private final int slotBytes;
+    private final int slots;
+    private final Intake intake;
+    private final Counts counts;
+    private int next;
+    private int released;
+
+    PacketReceiver(Fd socket, int mtu, Counts counts, Resources packetMemory) throws SystemException {
+        this.socket = socket;
+        this.counts = counts;
+        slotBytes = PacketDriver.slotBytes(FRAME, mtu);
+        slots = RING_BYTES / slotBytes;
+        ring = packetMemory.add(PacketSockets.receiveRing(socket, slotBytes, slots, FRAME - UNRESERVED_FRAME));
+        intake = new Intake(Link.ETHERNET, counts, packetMemory);
+    }
+
+    @Override
+    public void receive(Arrivals arrivals) {
+        while (intake.isReady(arrivals) && isFilled(next)) {
+            accept(slot(next++), arrivals);
+        }
+    }
+
+    @Override
+    public void release() {
+        for (; released != next; released++) {
+            Memory.putIntRelease(slot(released) + STATUS, KERNELS);
+        }
+        intake.release();
+    }
+
+    @Override
+    public int fd() {
+        return socket.number;
+    }
+
+    @Override
+    public boolean hasWork() {
+        return intake.isCutting();
+    }
+
+    @Override
+    public int unread() {
+        int count = 0;
+        while (isFilled(next + count)) {
+            count++;
+        }
+        return count + (intake.isCutting() ? 1 : 0);
+    }
+
+    @Override
+    public long takeKernelDrops() throws SystemException {
+        socket.takeError(); // left by a link that went down
+        return PacketSockets.takeDrops(socket);
+    }
+
+    /** The acquire pairs with the kernel's barrier before it sets the status, so the frame is whole. */
+    private boolean isFilled(int index) {
+        return index - released < slots && (Memory.getIntAcquire(slot(index) + STATUS) & OURS) != 0;
+    }
+
+    private void accept(long slot, Arrivals arrivals) {
+        int status = Memory.getInt(slot + STATUS);
+        int length = Memory.getInt(slot + LENGTH);
+        boolean queued = (status & QUEUED_WHOLE) != 0;
+        boolean whole = queued ? readWhole(length) : Memory.getInt(slot + KEPT) == length;
+        if (Memory.u8(slot + PACKET_TYPE) == OUTGOING) {
+            return; // before Linux 6.2, a fanout group cannot ask to be spared these
+        }
+        if (!whole) {
+            counts.add(PortCounter.RX_KERNEL_DROPS, 1);
+            return;
+        }
+        long frame = queued ? intake.landing() : slot + Memory.getChar(slot + MAC);
+        int tag = (status & TAGGED) == 0 ? Intake.UNTAGGED : tagOf(slot);
+        intake.accept(frame, length, frame - VnetHeader.BYTES, tag, arrivals);
+    }
+
+    private static int tagOf(long slot) {
+        int type = Memory.getChar(slot + TAG_TYPE);
+        return (type == 0 ? Wire.TPID_CUSTOMER : type) << 16 | Memory.getChar(slot + TAG);
+    }
+
+    private boolean readWhole(int length) {
+        long bytes = read();
+        if (bytes < 0 && Libc.errno() == Errno.ENETDOWN) { // old news, told once, ahead of the frame
+            bytes = read();
+        }
+        return bytes == VnetHeader.BYTES + length;
+    }
+
+    private long read() {
+        long header = intake.landing() - VnetHeader.BYTES;
+        return Libc.recv(socket.number, header, VnetHeader.BYTES + Intake.MAX_FRAME_BYTES, MSG_TRUNC);
+    }
+
+    private long slot(int index) {
+        return ring.address + (long) (index & slots - 1) * slotBytes;
+    }
+}

@@ -1,0 +1,44 @@
+package io.millrace.ports.internal.live;
+
+import io.millrace.ports.internal.live.linux.SystemException;
+
+/** The receiving side of a {@link Channel}, which lets one thread at a time call it. */
+interface Receiver {
+    /** For a queue that only sends. */
+    Receiver NONE = new Receiver() {
+        @Override
+        public void receive(Arrivals arrivals) {}
+
+        @Override
+        public void release() {}
+
+        @Override
+        public int fd() {
+            return -1;
+        }
+    };
+
+    /** Adds what is waiting, while there is room. */
+    void receive(Arrivals arrivals);
+
+    /** Takes back the memory of all that it has added. */
+    void release();
+
+    /** Readable when frames are waiting. */
+    int fd();
+
+    /** Whether there is work that {@link #fd} does not show. It may be called after the close, so it reads no ring. */
+    default boolean hasWork() {
+        return false;
+    }
+
+    /** How many frames are known to be waiting. */
+    default int unread() {
+        return 0;
+    }
+
+    /** The kernel's drops since the last call. For the port's thread, while a worker receives. */
+    default long takeKernelDrops() throws SystemException {
+        return 0;
+    }
+}

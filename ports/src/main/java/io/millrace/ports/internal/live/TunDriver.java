@@ -1,0 +1,133 @@
+package io.millrace.ports.internal.live;
+
+import io.millrace.parser.Link;
+import io.millrace.ports.internal.live.linux.Errno;
+import io.millrace.ports.internal.live.linux.Netlink;
+import io.millrace.ports.internal.live.linux.Nic;
+import io.millrace.ports.internal.live.linux.Resources;
+import io.millrace.ports.internal.live.linux.SystemException;
+import io.millrace.ports.internal.live.linux.Tun;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * TAP and TUN. A device that we make has offloads and several queues, is set up, and goes with its last user. One that
+ * exists is opened with the flags that it has, and nothing of it changes.
+ */
+final class TunDriver implements Driver {
+    private static final int OUR_FLAGS = Tun.IFF_NO_PI | Tun.IFF_VNET_HDR | Tun.IFF_MULTI_QUEUE;
+
+    private final String name;
+    private final Link link;
+    private final Netlink netlink;
+    private final boolean standBy;
+    /** A deletion stands: to make the device again would race whoever is making their own. */
+    private boolean boundBefore;
+
+    TunDriver(String name, Link link, Netlink netlink, boolean standBy) {
+        this.name = name;
+        this.link = link;
+        this.netlink = netlink;
+        this.standBy = standBy;
+    }
+
+    @Override
+    public Binding bind(@Nullable Nic nic, Counts[] counts) throws Refusal, SystemException {
+        if (nic == null && boundBefore) {
+            throw new Refusal(name + " was deleted; run: " + creation());
+        }
+        int flags = nic == null ? type() | OUR_FLAGS : flagsOf(nic, counts.length);
+        boolean standingBy = standBy && !boundBefore && nic != null && (flags & Tun.IFF_MULTI_QUEUE) != 0;
+        try (var resources = new Resources();
+                var unowned = new Resources()) {
+            List<Tun> queues = new ArrayList<>();
+            List<Channel> channels = new ArrayList<>();
+            for (Counts each : counts) {
+                Tun queue = attach(flags, standingBy, resources);
+                queues.add(queue);
+                channels.add(channel(queue, flags, standingBy, each, resources, unowned.add(new Resources())));
+            }
+            Tun first = queues.get(0);
+            if (nic == null) {
+                first.acceptOffloads();
+                netlink.enable(name);
+            }
+            boundBefore = true;
+            unowned.handOver();
+            return new Binding(channels, resources.handOver(), true, now -> first.exists());
+        }
+    }
+
+    private int flagsOf(Nic nic, int queues) throws Refusal {
+        int flags = nic.tunFlags();
+        if ((flags & type()) == 0) {
+            throw new Refusal("%s exists and is not a %s device; choose another name".formatted(name, mode()));
+        }
+        String remake = "; run: ip link delete %s && %s".formatted(name, creation());
+        if ((flags & Tun.IFF_NO_PI) == 0) {
+            throw new Refusal(name + " puts packet information before each frame" + remake);
+        }
+        if (queues > 1 && (flags & Tun.IFF_MULTI_QUEUE) == 0) {
+            throw new Refusal("%s has one queue, and %d are needed".formatted(name, queues) + remake);
+        }
+        return flags;
+    }
+
+    private Tun attach(int flags, boolean standingBy, Resources owner) throws Refusal, SystemException {
+        Tun queue = owner.add(new Tun());
+        try {
+            queue.attach(name, flags);
+        } catch (SystemException e) {
+            if (e.errno == Errno.EBUSY) {
+                throw Refusal.busy("another process has " + name + "; stop it, or choose another name");
+            }
+            throw e;
+        }
+        if (standingBy) {
+            queue.setReceiving(false);
+        }
+        return queue;
+    }
+
+    private Channel channel(
+            Tun queue, int flags, boolean standingBy, Counts counts, Resources owner, Resources packetMemory)
+            throws Refusal, SystemException {
+        int headerBytes = (flags & Tun.IFF_VNET_HDR) == 0 ? 0 : queue.vnetHeaderBytes();
+        if (headerBytes > FrameWriter.MAX_HEADER_BYTES) {
+            throw new Refusal("%s has a vnet header of %d bytes; make it afresh".formatted(name, headerBytes));
+        }
+        var receiver = new TunReceiver(queue, headerBytes, new Intake(link, counts, packetMemory), standingBy);
+        var writer = new FrameWriter(queue.fd, headerBytes, counts, owner);
+        Sender sender =
+                headerBytes == 0 ? writer : new CoalescingSender(writer, Integer.MAX_VALUE, writer, link, counts);
+        return new Channel(receiver, sender, packetMemory, link, counts);
+    }
+
+    private int type() {
+        return link == Link.ETHERNET ? Tun.IFF_TAP : Tun.IFF_TUN;
+    }
+
+    private String mode() {
+        return link == Link.ETHERNET ? "tap" : "tun";
+    }
+
+    private String creation() {
+        return "ip tuntap add %s mode %s multi_queue vnet_hdr".formatted(name, mode());
+    }
+
+    @Override
+    public String capabilities() {
+        return "CAP_NET_ADMIN, or first run as root: " + creation() + " user $USER";
+    }
+
+    @Override
+    public String kernelFeature() {
+        return "/dev/net/tun: run modprobe tun, or give the container that device";
+    }
+
+    @Override
+    public Link link() {
+        return link;
+    }
+}

@@ -1,0 +1,65 @@
+package io.millrace.ports.internal.live;
+
+import io.millrace.ports.internal.live.linux.Libc;
+import io.millrace.ports.internal.live.linux.SystemException;
+import io.millrace.ports.internal.live.linux.Tun;
+
+/** Reads one queue of a TAP or TUN device, a frame to a system call: the device offers nothing better. */
+final class TunReceiver implements Receiver {
+    /** Bounds a call in which every frame is dropped. */
+    private static final int MAX_READS = 256;
+
+    private final Tun queue;
+    private final int headerBytes;
+    private final Intake intake;
+    private boolean standingBy;
+
+    /** A queue that is standing by is given no flows until its first receive. */
+    TunReceiver(Tun queue, int headerBytes, Intake intake, boolean standingBy) {
+        this.queue = queue;
+        this.headerBytes = headerBytes;
+        this.intake = intake;
+        this.standingBy = standingBy;
+    }
+
+    @Override
+    public void receive(Arrivals arrivals) {
+        if (standingBy) {
+            join();
+        }
+        long frame = intake.landing();
+        // Without a header, what lies before the landing stays zero, and so asks for nothing.
+        long vnetHeader = frame - (headerBytes > 0 ? headerBytes : FrameWriter.MAX_HEADER_BYTES);
+        for (int reads = 0; intake.isReady(arrivals) && reads < MAX_READS; reads++) {
+            long bytes = Libc.read(fd(), frame - headerBytes, headerBytes + Intake.MAX_FRAME_BYTES + 1);
+            if (bytes <= headerBytes) {
+                return;
+            }
+            intake.accept(frame, (int) bytes - headerBytes, vnetHeader, Intake.UNTAGGED, arrivals);
+        }
+    }
+
+    @Override
+    public void release() {
+        intake.release();
+    }
+
+    @Override
+    public int fd() {
+        return queue.fd.number;
+    }
+
+    @Override
+    public boolean hasWork() {
+        return standingBy || intake.isCutting();
+    }
+
+    private void join() {
+        standingBy = false;
+        try {
+            queue.setReceiving(true);
+        } catch (SystemException deviceIsGone) {
+            // The port's thread is about to see that too.
+        }
+    }
+}

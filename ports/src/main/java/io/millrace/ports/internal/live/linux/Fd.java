@@ -1,0 +1,103 @@
+package io.millrace.ports.internal.live.linux;
+
+import static io.millrace.ports.internal.live.linux.SystemException.check;
+
+import java.nio.ByteBuffer;
+
+/** A file descriptor that never blocks and that no child process inherits. Its owner sees that no use follows close. */
+public final class Fd implements Resource {
+    public static final int SOL_SOCKET = 1;
+
+    private static final int NONBLOCK_AND_CLOEXEC = 0x800 | 0x80000;
+    private static final int SOCK_RAW = 3;
+    private static final int O_RDWR = 2;
+    private static final int SO_ERROR = 4;
+    private static final int SO_SNDBUF = 7;
+    private static final int SO_RCVBUF = 8;
+    private static final int SO_SNDBUFFORCE = 32;
+    private static final int SO_RCVBUFFORCE = 33;
+
+    public final int number;
+
+    private boolean closed;
+
+    Fd(long number) {
+        this.number = (int) number;
+    }
+
+    public static Fd rawSocket(int family) throws SystemException {
+        return new Fd(check("socket", Libc.socket(family, SOCK_RAW | NONBLOCK_AND_CLOEXEC, 0)));
+    }
+
+    public static Fd open(String path) throws SystemException {
+        return new Fd(check(path, Libc.open(path, O_RDWR | NONBLOCK_AND_CLOEXEC)));
+    }
+
+    static Fd event() throws SystemException {
+        return new Fd(check("eventfd", Libc.eventfd(0, NONBLOCK_AND_CLOEXEC)));
+    }
+
+    public void bind(ByteBuffer address) throws SystemException {
+        check("bind", Libc.bind(number, address.array(), address.capacity()));
+    }
+
+    public ByteBuffer boundAddress(int bytes) throws SystemException {
+        ByteBuffer address = Struct.of(bytes);
+        check("getsockname", Libc.getsockname(number, address.array(), new int[] {bytes}));
+        return address;
+    }
+
+    public void set(int level, int option, int value) throws SystemException {
+        set(level, option, Struct.ofInts(value));
+    }
+
+    public void set(int level, int option, ByteBuffer value) throws SystemException {
+        check("socket option " + option, Libc.setsockopt(number, level, option, value.array(), value.capacity()));
+    }
+
+    /** What the kernel does not fill stays zero. */
+    public ByteBuffer get(int level, int option, int bytes) throws SystemException {
+        ByteBuffer value = Struct.of(bytes);
+        check("getsockopt", Libc.getsockopt(number, level, option, value.array(), new int[] {bytes}));
+        return value;
+    }
+
+    /** Returns the socket's pending error, or 0. Until it is taken, it ends every poll. */
+    public int takeError() throws SystemException {
+        return get(SOL_SOCKET, SO_ERROR, Integer.BYTES).getInt(0);
+    }
+
+    public void growSendBuffer(int bytes) throws SystemException {
+        growBuffer(SO_SNDBUFFORCE, SO_SNDBUF, bytes);
+    }
+
+    public void growReceiveBuffer(int bytes) throws SystemException {
+        growBuffer(SO_RCVBUFFORCE, SO_RCVBUF, bytes);
+    }
+
+    /** Without CAP_NET_ADMIN the system's limit caps it. */
+    private void growBuffer(int forced, int capped, int bytes) throws SystemException {
+        try {
+            set(SOL_SOCKET, forced, bytes);
+        } catch (SystemException unprivileged) {
+            set(SOL_SOCKET, capped, bytes);
+        }
+    }
+
+    public ByteBuffer control(long request, ByteBuffer argument) throws SystemException {
+        check("ioctl", Libc.ioctl(number, request, argument.array()));
+        return argument;
+    }
+
+    public void control(long request, long argument) throws SystemException {
+        check("ioctl", Libc.ioctl(number, request, argument));
+    }
+
+    @Override
+    public synchronized void close() {
+        if (!closed) {
+            closed = true;
+            Libc.close(number);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+package io.millrace.ports.internal.live.linux;
+
+import static io.millrace.ports.internal.live.linux.SystemException.check;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.millrace.hash.internal.Scratch;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Asks about the interfaces of the network namespace in which it was made: rtnetlink(7). One thread at a time. */
+public final class Netlink implements Resource {
+    private static final int AF_NETLINK = 16;
+    private static final int RTMGRP_LINK = 1;
+    private static final int NLMSG_ERROR = 2;
+    private static final int RTM_SETLINK = 19;
+    private static final int RTM_GETLINK = 18;
+    private static final int NLM_F_REQUEST = 1;
+    private static final int NLM_F_ACK = 4;
+    private static final int IFF_UP = 1;
+
+    // struct nlmsghdr, struct ifinfomsg, and then attributes
+    private static final int MESSAGE_TYPE = 4;
+    private static final int MESSAGE_FLAGS = 6;
+    private static final int ERROR = 16;
+    private static final int LINK_TYPE = 18;
+    private static final int LINK_INDEX = 20;
+    private static final int LINK_FLAGS = 24;
+    private static final int LINK_CHANGE = 28;
+    private static final int ATTRIBUTES = 32;
+    private static final int ATTRIBUTE_HEADER = 4;
+    private static final int ATTRIBUTE_TYPE_MASK = 0x3fff;
+    private static final int NAME_BYTES = 16;
+
+    private static final int IFLA_ADDRESS = 1;
+    private static final int IFLA_IFNAME = 3;
+    private static final int IFLA_MTU = 4;
+    private static final int IFLA_LINKINFO = 18;
+    private static final int IFLA_XDP = 43;
+    private static final int IFLA_INFO_KIND = 1;
+    private static final int IFLA_INFO_DATA = 2;
+    private static final int IFLA_XDP_PROG_ID = 4;
+    private static final int IFLA_TUN_TYPE = 3;
+    private static final int IFLA_TUN_PI = 4;
+    private static final int IFLA_TUN_VNET_HDR = 5;
+    private static final int IFLA_TUN_MULTI_QUEUE = 7;
+
+    private static final int MAX_MESSAGE_BYTES = 1 << 16;
+    private static final int MAX_NEWS_AT_ONCE = 1024;
+    private static final ByteBuffer ABSENT = Struct.of(Long.BYTES);
+
+    private final Scratch memory = new Scratch(MAX_MESSAGE_BYTES);
+    private final ByteBuffer message = memory.buffer().order(ByteOrder.nativeOrder());
+    private final Fd questions;
+    private final Fd news;
+
+    public Netlink() throws SystemException {
+        try (var opened = new Resources()) {
+            questions = opened.add(Fd.rawSocket(AF_NETLINK));
+            news = opened.add(Fd.rawSocket(AF_NETLINK));
+            news.bind(Struct.ofInts(0, 0, RTMGRP_LINK).putShort(0, (short) AF_NETLINK));
+            opened.handOver();
+        }
+    }
+
+    /** Readable after any interface has changed, until {@link #skipNews}. */
+    public int newsFd() {
+        return news.number;
+    }
+
+    public void skipNews() {
+        int skipped = 0;
+        while (skipped < MAX_NEWS_AT_ONCE && Libc.recv(news.number, memory.address, 1, 0) >= 0) {
+            skipped++;
+        }
+    }
+
+    public @Nullable Nic find(String name) throws SystemException {
+        try {
+            return parse(ask(RTM_GETLINK, NLM_F_REQUEST, name, 0));
+        } catch (SystemException e) {
+            if (e.errno == Errno.ENODEV) {
+                return null;
+            }
+            throw e;
+        }
+    }
+
+    public void enable(String name) throws SystemException {
+        ask(RTM_SETLINK, NLM_F_REQUEST | NLM_F_ACK, name, IFF_UP);
+    }
+
+    /** Returns the length of the answer, which the kernel has queued by the time that it has taken the question. */
+    private int ask(int type, int flags, String name, int linkFlagsToSet) throws SystemException {
+        int bytes = ATTRIBUTES + ATTRIBUTE_HEADER + NAME_BYTES;
+        message.put(0, new byte[bytes])
+                .putInt(0, bytes)
+                .putShort(MESSAGE_TYPE, (short) type)
+                .putShort(MESSAGE_FLAGS, (short) flags)
+                .putInt(LINK_FLAGS, linkFlagsToSet)
+                .putInt(LINK_CHANGE, linkFlagsToSet)
+                .putShort(ATTRIBUTES, (short) (ATTRIBUTE_HEADER + NAME_BYTES))
+                .putShort(ATTRIBUTES + 2, (short) IFLA_IFNAME)
+                .put(ATTRIBUTES + ATTRIBUTE_HEADER, name.getBytes(UTF_8));
+        check("netlink", Libc.send(questions.number, memory.address, bytes, 0));
+        long answer = check("netlink", Libc.recv(questions.number, memory.address, MAX_MESSAGE_BYTES, 0));
+        if (message.getShort(MESSAGE_TYPE) == NLMSG_ERROR && message.getInt(ERROR) != 0) {
+            throw new SystemException("netlink", -message.getInt(ERROR));
+        }
+        return (int) answer;
+    }
+
+    private Nic parse(int bytes) {
+        var link = Attributes.in(message.slice(ATTRIBUTES, bytes - ATTRIBUTES));
+        var info = Attributes.in(link.get(IFLA_LINKINFO));
+        String kind = UTF_8.decode(info.get(IFLA_INFO_KIND)).toString().trim();
+        return new Nic(
+                message.getInt(LINK_INDEX),
+                message.getChar(LINK_TYPE),
+                message.getInt(LINK_FLAGS),
+                link.get(IFLA_MTU).getInt(0),
+                mac(link.get(IFLA_ADDRESS)),
+                kind,
+                Attributes.in(link.get(IFLA_XDP)).get(IFLA_XDP_PROG_ID).getInt(0),
+                kind.equals("tun") ? tunFlags(Attributes.in(info.get(IFLA_INFO_DATA))) : 0);
+    }
+
+    private static long mac(ByteBuffer address) {
+        address.order(ByteOrder.BIG_ENDIAN);
+        return address.limit() == 6 ? (long) address.getChar(0) << 32 | Integer.toUnsignedLong(address.getInt(2)) : 0;
+    }
+
+    private static int tunFlags(Attributes tun) {
+        return tun.get(IFLA_TUN_TYPE).get(0)
+                | (tun.get(IFLA_TUN_PI).get(0) != 0 ? 0 : Tun.IFF_NO_PI)
+                | (tun.get(IFLA_TUN_VNET_HDR).get(0) != 0 ? Tun.IFF_VNET_HDR : 0)
+                | (tun.get(IFLA_TUN_MULTI_QUEUE).get(0) != 0 ? Tun.IFF_MULTI_QUEUE : 0);
+    }
+
+    @Override
+    public void close() {
+        questions.close();
+        news.close();
+    }
+
+    /** A run of type-length-value attributes. One that is absent reads as zeros. */
+    private record Attributes(Map<Integer, ByteBuffer> byType) {
+        static Attributes in(ByteBuffer run) {
+            run.order(ByteOrder.nativeOrder());
+            var byType = new HashMap<Integer, ByteBuffer>();
+            for (int at = 0; at + ATTRIBUTE_HEADER <= run.limit(); ) {
+                int bytes = run.getChar(at);
+                if (bytes < ATTRIBUTE_HEADER || at + bytes > run.limit()) {
+                    break;
+                }
+                int type = run.getChar(at + 2) & ATTRIBUTE_TYPE_MASK;
+                byType.put(type, run.slice(at + ATTRIBUTE_HEADER, bytes - ATTRIBUTE_HEADER));
+                at += (bytes + 3) & ~3;
+            }
+            return new Attributes(byType);
+        }
+
+        ByteBuffer get(int type) {
+            return byType.getOrDefault(type, ABSENT).duplicate().order(ByteOrder.nativeOrder());
+        }
+    }
+}

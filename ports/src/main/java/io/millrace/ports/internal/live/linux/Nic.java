@@ -1,0 +1,31 @@
+package io.millrace.ports.internal.live.linux;
+
+/**
+ * A network interface at one moment.
+ *
+ * @param kind such as {@code veth} or {@code tun}; empty for hardware
+ * @param xdpProgram the id of the attached program, or 0
+ * @param tunFlags for the kind {@code tun}, the flags that open it as it is
+ */
+public record Nic(int index, int type, int flags, int mtu, long mac, String kind, int xdpProgram, int tunFlags) {
+    private static final int ARPHRD_ETHER = 1;
+    private static final int IFF_UP = 0x1;
+    private static final int IFF_LOWER_UP = 0x10000;
+
+    public boolean isEthernet() {
+        return type == ARPHRD_ETHER;
+    }
+
+    /** Whether an administrator has set it up. */
+    public boolean isEnabled() {
+        return (flags & IFF_UP) != 0;
+    }
+
+    public boolean hasCarrier() {
+        return (flags & IFF_LOWER_UP) != 0;
+    }
+
+    public boolean isHardware() {
+        return kind.isEmpty();
+    }
+}
