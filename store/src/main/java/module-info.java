@@ -2,6 +2,8 @@
 @org.jspecify.annotations.NullMarked
 module io.millrace.store {
     requires transitive io.millrace.engine;
+    requires chronicle.map;
+    requires org.slf4j;
 
     exports io.millrace.store;
 }

@@ -1,80 +1,370 @@
 package io.millrace.store;
 
 import io.millrace.engine.Engine;
+import io.millrace.engine.internal.saved.Custodian;
+import io.millrace.store.internal.Chronicle;
+import io.millrace.store.internal.Directory;
+import io.millrace.store.internal.Hooks;
+import io.millrace.store.internal.Loader;
+import io.millrace.store.internal.Ownership;
+import io.millrace.store.internal.Recorder;
+import io.millrace.store.internal.Tenure;
+import io.millrace.store.internal.Timebase;
+import io.millrace.store.internal.View;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
-/** Keeps an engine's connections in a directory. The signatures are settled; the engine's side is not here yet. */
+/**
+ * Keeps an engine's connections in a directory, behind the packet path, so that another process can carry them on. Safe
+ * for any thread. It takes one worker's slot. docs/state.md has the guarantees and the format.
+ *
+ * <pre>{@code
+ * try (var store = ConnectionStore.builder(engine, directory).onHandover(workers::pause, workers::resume).open()) {
+ *     store.takeOver(Duration.ofSeconds(5));
+ *     store.start();
+ *     workers.runUntilStopped();
+ * }
+ * }</pre>
+ */
 public final class ConnectionStore implements AutoCloseable {
-    private ConnectionStore() {}
+    private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
+    private static final String READ_REMEDY = "check its name, permissions and free space";
+
+    private final Engine engine;
+    private final Directory directory;
+    private final Timebase time;
+    private final Hooks hooks;
+    private final Custodian custodian;
+    private final Ownership ownership;
+    private final CompletableFuture<Void> handedOver = new CompletableFuture<>();
+    /** Fair, or a polling thread that is behind would keep {@link #close} waiting. */
+    private final ReentrantLock lock = new ReentrantLock(true);
+
+    // It has a loader until it is the owner, a tenure while it is, and neither afterwards.
+    private @Nullable Loader loader;
+    private volatile @Nullable Tenure tenure;
+
+    private volatile Restoration restoration = new Restoration(0, Map.of());
+    private volatile boolean finished;
+    private boolean started;
+
+    private ConnectionStore(Builder builder, Custodian custodian, Ownership ownership) {
+        this.custodian = custodian;
+        this.ownership = ownership;
+        engine = builder.engine;
+        directory = builder.directory;
+        time = builder.time;
+        hooks = new Hooks(builder.onError, builder.forwarding, builder.onPredecessorStopped);
+    }
 
     public static Builder builder(Engine engine, Path directory) {
-        return new Builder();
+        return new Builder(engine, directory);
     }
 
+    /** When a directory's owner was last alive, by its clock; empty if nothing was ever saved there. */
     public static Optional<Instant> savedAt(Path directory) throws StateException {
-        throw unfinished();
+        var files = new Directory(directory);
+        files.requireExists();
+        return View.savedAt(files);
     }
 
+    /** Only the owner may forward. A store is that from {@link Builder#open} on, unless another was. */
     public boolean isOwner() {
-        return false;
+        Tenure current = tenure;
+        return current != null && current.isOwner();
     }
 
+    /** Whether it is the owner, and has recovered from any failure that it reported. */
+    public boolean isSaving() {
+        Tenure current = tenure;
+        return current != null && current.isSaving();
+    }
+
+    /**
+     * Asks the owner to stop forwarding, restores its last changes, and returns as the owner. An owner returns at once.
+     *
+     * @param patience how long the owner has to answer
+     * @throws StateException if the owner does not hand over, or the state cannot be read; the owner then forwards on,
+     *     and this may ask again
+     */
     public void takeOver(Duration patience) throws StateException {
-        throw unfinished();
+        lock.lock();
+        try {
+            requireUnfinished();
+            Loader follower = loader;
+            if (follower != null) {
+                succeed(follower, patience);
+            }
+        } catch (IOException e) {
+            throw directory.failure("take over", e, READ_REMEDY);
+        } finally {
+            lock.unlock();
+        }
     }
 
+    /** What became of the saved connections, at {@link Builder#open} and then at {@link #takeOver}. */
     public Restoration restoration() {
-        throw new UnsupportedOperationException();
+        return restoration;
     }
 
+    /**
+     * Saves a bounded number of changes, and hands over if asked. It can block, so keep it off the workers' threads. Call
+     * it every few milliseconds, or {@link #start} instead. A failure goes to {@link Builder#onError}.
+     *
+     * @return how many records it wrote
+     */
     public int poll() {
+        lock.lock();
+        try {
+            Tenure current = tenure;
+            if (current == null) {
+                return 0;
+            }
+            int records = current.record();
+            current.attendToSuccessor();
+            if (!current.hasSuccessor()) {
+                return records;
+            }
+            release();
+        } finally {
+            lock.unlock();
+        }
+        handedOver.complete(null);
         return 0;
     }
 
-    public void start() {}
+    /** Polls on a daemon thread of its own, which reads the clock, until it is closed or has handed over. */
+    public void start() {
+        lock.lock();
+        try {
+            requireUnfinished();
+            if (!started) {
+                started = true;
+                var thread = new Thread(this::pollUntilFinished, "millrace-store");
+                thread.setDaemon(true);
+                thread.start();
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
 
+    /** Completes when the directory has passed to another process. */
     public CompletableFuture<Void> handedOver() {
-        return new CompletableFuture<>();
+        return handedOver.copy();
     }
 
+    /**
+     * If it is the owner, saves every connection exactly and syncs the disk. Stop the workers before this, and close the
+     * engine after it.
+     *
+     * @throws StateException if it cannot; the store is closed all the same
+     */
     @Override
-    public void close() throws StateException {}
-
-    private static StateException unfinished() {
-        return new StateException("this build cannot keep state");
+    public void close() throws StateException {
+        boolean interrupted = Thread.interrupted(); // an interrupt would close the files as they are written
+        lock.lock();
+        try {
+            Tenure current = tenure;
+            if (current != null) {
+                current.saveAll();
+            }
+        } finally {
+            release();
+            lock.unlock();
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
     }
 
+    private void restore() throws IOException {
+        boolean owns = ownership.tryAcquire();
+        custodian.watch(); // now, since it takes time that a handover does not have
+        var first = new Loader(directory, custodian, time);
+        restoration = loadOrUndo(first);
+        loader = first;
+        if (owns) {
+            becomeOwner(first).record(); // the first write is slow, and no connection should wait for it
+        }
+    }
+
+    private void succeed(Loader follower, Duration patience) throws IOException {
+        follower.catchUp();
+        try {
+            ownership.acquire(patience, hooks.onPredecessorStopped());
+            follower.finish();
+            becomeOwner(follower);
+        } finally {
+            if (tenure == null) {
+                ownership.relinquish();
+            }
+            ownership.stopAsking();
+        }
+    }
+
+    private Tenure becomeOwner(Loader from) {
+        var recorder = new Recorder(directory, from, engine, custodian, time);
+        var next = new Tenure(directory, ownership, recorder, hooks);
+        restoration = from.result();
+        loader = null;
+        tenure = next;
+        next.begin();
+        return next;
+    }
+
+    private void pollUntilFinished() {
+        while (!finished) {
+            poll();
+            Tenure current = tenure;
+            if (current == null || !current.isBehind()) {
+                LockSupport.parkNanos(POLL_NANOS);
+            }
+        }
+    }
+
+    private void release() {
+        if (finished) {
+            return;
+        }
+        Tenure last = tenure;
+        finished = true;
+        tenure = null;
+        loader = null;
+        try (custodian) {
+            ownership.close();
+            if (last != null) {
+                last.close();
+            }
+        } catch (IOException e) {
+            hooks.onError().accept(directory.failure("close", e, "end this process to free it"));
+        }
+    }
+
+    private void requireUnfinished() {
+        if (finished) {
+            throw new IllegalStateException("this store is closed, or has handed over");
+        }
+    }
+
+    private static Restoration loadOrUndo(Loader loader) throws IOException {
+        try {
+            loader.load();
+            return loader.result();
+        } catch (IOException e) {
+            loader.undo();
+            throw e;
+        }
+    }
+
+    /** Opening or loading throws {@link IllegalStateException} if the engine is closed, or has no worker's slot free. */
     public static final class Builder {
-        private Builder() {}
+        private final Engine engine;
+        private final Directory directory;
+        private Timebase time = new Timebase(System::nanoTime, false);
+        private Consumer<StateException> onError = failure ->
+                System.getLogger(ConnectionStore.class.getName()).log(System.Logger.Level.ERROR, failure.getMessage());
+        private Hooks.@Nullable Forwarding forwarding;
+        private Runnable onPredecessorStopped = () -> {};
 
+        private Builder(Engine engine, Path directory) {
+            this.engine = Objects.requireNonNull(engine);
+            this.directory = new Directory(Objects.requireNonNull(directory));
+        }
+
+        /** The workers' clock; by default {@link System#nanoTime}. The system's date measures the time between runs. */
         public Builder clock(LongSupplier nanos) {
+            time = new Timebase(Objects.requireNonNull(nanos), false);
             return this;
         }
 
+        /** The workers' clock, if it counts from 1970, as a capture's does. It also measures the time between runs. */
         public Builder epochClock(LongSupplier nanos) {
+            time = new Timebase(Objects.requireNonNull(nanos), true);
             return this;
         }
 
+        /**
+         * Gets a failed handover, and a failure to save, such as a full disk, once until saving resumes. It must not use
+         * the store. By default they go to {@link System.Logger}.
+         */
         public Builder onError(Consumer<StateException> handler) {
+            onError = Objects.requireNonNull(handler);
             return this;
         }
 
-        public Builder onHandover(Runnable stopForwarding) {
+        /**
+         * Lets another process take over. Both actions run on the polling thread, and must not use the store or wait for a
+         * thread that does.
+         *
+         * @param stopForwarding returns once no worker will process another packet
+         * @param resumeForwarding runs if that threw, or the successor died or gave up before it became the owner
+         */
+        public Builder onHandover(Runnable stopForwarding, Runnable resumeForwarding) {
+            forwarding = new Hooks.Forwarding(
+                    Objects.requireNonNull(stopForwarding), Objects.requireNonNull(resumeForwarding));
             return this;
         }
 
+        /**
+         * Runs within {@link #takeOver}, as soon as the owner has stopped and before its last changes are restored. Packets
+         * that both processes received until then have been forwarded.
+         */
+        public Builder onPredecessorStopped(Runnable action) {
+            onPredecessorStopped = Objects.requireNonNull(action);
+            return this;
+        }
+
+        /**
+         * Restores the directory's connections, making it if need be, and owns it unless another store does.
+         *
+         * @throws StateException if the state is cut, corrupt, foreign or newer, or the JVM lacks a flag; the state and the
+         *     engine are then as they were
+         * @throws IllegalStateException if the engine has another store
+         */
         public ConnectionStore open() throws StateException {
-            throw unfinished();
+            Chronicle.prepare();
+            var custodian = Custodian.of(engine);
+            ConnectionStore store = null;
+            boolean opened = false;
+            try {
+                directory.prepare();
+                store = new ConnectionStore(this, custodian, new Ownership(directory));
+                store.restore();
+                opened = true;
+                return store;
+            } catch (IOException e) {
+                throw directory.failure("open", e, READ_REMEDY);
+            } finally {
+                if (store == null) {
+                    custodian.close();
+                } else if (!opened) {
+                    store.release();
+                }
+            }
         }
 
+        /** Only restores, to look at the connections: it writes nothing, and disturbs no owner. Fails as {@link #open}. */
         public Restoration load() throws StateException {
-            throw unfinished();
+            Chronicle.prepare();
+            directory.requireExists();
+            try (var custodian = Custodian.of(engine)) {
+                return loadOrUndo(new Loader(directory, custodian, time));
+            } catch (IOException e) {
+                throw directory.failure("read", e, READ_REMEDY);
+            }
         }
     }
 }

@@ -1,0 +1,171 @@
+package io.millrace.store.internal;
+
+import io.millrace.store.StateException;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileAttribute;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.function.LongPredicate;
+import java.util.regex.Pattern;
+
+/**
+ * The files of a state directory. Files with other names are left alone.
+ *
+ * <p>The package uses {@link RandomAccessFile} throughout, because interrupting a thread closes any channel that it uses.
+ */
+public final class Directory {
+    private static final Pattern SEGMENT = Pattern.compile("connections-(\\d{8,18})\\.map");
+
+    private final Path path;
+
+    public Directory(Path path) {
+        this.path = path;
+    }
+
+    Path path() {
+        return path;
+    }
+
+    Path index() {
+        return path.resolve("index");
+    }
+
+    Path lock() {
+        return path.resolve("lock");
+    }
+
+    Path segment(long number) {
+        return path.resolve(String.format(Locale.ROOT, "connections-%08d.map", number));
+    }
+
+    /** Makes it if need be, and refuses a stranger's before any lock file is put there. */
+    public void prepare() throws IOException {
+        if (!Files.exists(path)) {
+            Files.createDirectories(path.toAbsolutePath(), permissions("rwx------"));
+        }
+        requireExists();
+        if (!Files.exists(lock())) {
+            View.of(this, 0).close();
+        }
+    }
+
+    public void requireExists() throws StateException {
+        if (!Files.isDirectory(path)) {
+            String cause = Files.exists(path) ? " is not a directory" : " does not exist";
+            throw new StateException(path + cause + "; name the directory that holds the state");
+        }
+    }
+
+    void createFile(Path file) throws IOException {
+        Files.createFile(file, permissions("rw-------"));
+    }
+
+    Index readIndex() throws IOException {
+        // An owner makes the index before any segment, so the order of these two looks matters.
+        boolean hasSegments = !Files.exists(index()) && list().stream().anyMatch(file -> numberOf(file) >= 0);
+        if (!hasSegments && !Files.exists(index(), LinkOption.NOFOLLOW_LINKS)) {
+            return Index.EMPTY;
+        }
+        try (var file = openToRead(index())) {
+            var data = new byte[Index.FORMAT.bytes() + 1];
+            return Index.decode(Arrays.copyOf(data, Math.max(0, file.read(data))), Source.of(index()));
+        }
+    }
+
+    /** In place once it exists: a kill cannot split one small write, and it needs no room on the disk. */
+    void writeIndex(Index index) throws IOException {
+        if (Files.exists(index())) {
+            write(index(), index);
+            return;
+        }
+        Path draft = path.resolve("index.new");
+        Files.deleteIfExists(draft);
+        createFile(draft);
+        write(draft, index);
+        Files.move(draft, index(), StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    /** Refuses anything but a regular file, since opening a pipe would block. */
+    static RandomAccessFile openToRead(Path file) throws IOException {
+        if (!Files.isRegularFile(file)) {
+            throw Files.exists(file)
+                    ? Source.of(file).foreign()
+                    : Source.of(file).missing();
+        }
+        return new RandomAccessFile(file.toFile(), "r");
+    }
+
+    void deleteSegments(LongPredicate numbers) throws IOException {
+        for (Path file : list()) {
+            if (numberOf(file) >= 0 && numbers.test(numberOf(file))) {
+                Files.deleteIfExists(file);
+            }
+        }
+    }
+
+    long freeBytes() {
+        return path.toFile().getUsableSpace();
+    }
+
+    /** The one line for a failure of the system's, such as {@code cannot read the state in DIR: Permission denied; ...}. */
+    public StateException failure(String verb, Exception cause, String remedy) {
+        return cause instanceof StateException known
+                ? known
+                : new StateException(
+                        "cannot %s the state in %s: %s; %s".formatted(verb, path, reason(cause), remedy), cause);
+    }
+
+    private static String reason(Exception cause) {
+        if (cause instanceof AccessDeniedException) {
+            return "Permission denied";
+        }
+        if (cause instanceof NoSuchFileException) {
+            return "No such file or directory";
+        }
+        if (cause instanceof FileSystemException system && system.getReason() != null) {
+            return system.getReason();
+        }
+        return Objects.requireNonNullElse(cause.getMessage(), cause.toString())
+                .lines()
+                .findFirst()
+                .orElse("");
+    }
+
+    private static void write(Path file, Index index) throws IOException {
+        try (var out = new RandomAccessFile(file.toFile(), "rw")) {
+            out.write(index.encode());
+        }
+    }
+
+    private List<Path> list() throws IOException {
+        try (var files = Files.list(path)) {
+            return files.toList();
+        }
+    }
+
+    private static long numberOf(Path file) {
+        var name = SEGMENT.matcher(String.valueOf(file.getFileName()));
+        return name.matches() ? Long.parseLong(name.group(1)) : -1;
+    }
+
+    private FileAttribute<?>[] permissions(String mode) {
+        return isPosix()
+                ? new FileAttribute<?>[] {PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(mode))}
+                : new FileAttribute<?>[0];
+    }
+
+    private boolean isPosix() {
+        return path.getFileSystem().supportedFileAttributeViews().contains("posix");
+    }
+}

@@ -1,0 +1,80 @@
+package io.millrace.store.internal;
+
+import io.millrace.store.StateException;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.zip.CRC32C;
+
+/**
+ * What the index, a segment's trailer and a stream's header share, in this format and in every later one. All numbers are
+ * big-endian; docs/state.md has every byte.
+ *
+ * <pre>
+ *  0        8         12                 n - 4      n
+ *  | magic  | format  | fields ...       | CRC-32C  |
+ * </pre>
+ */
+record Format(String magic, int bytes) {
+    static final int VERSION = 1;
+    static final int CRC_BYTES = Integer.BYTES;
+
+    private static final int MAGIC_BYTES = 8;
+    private static final int FIELDS = MAGIC_BYTES + Integer.BYTES;
+
+    static Format of(String magic, int fieldBytes) {
+        return new Format(magic, FIELDS + fieldBytes + CRC_BYTES);
+    }
+
+    /** A buffer that is ready for the fields. */
+    ByteBuffer begin() {
+        return ByteBuffer.allocate(bytes).put(magicBytes()).putInt(VERSION);
+    }
+
+    byte[] finish(ByteBuffer fields) {
+        var data = new byte[bytes];
+        fields.get(0, data);
+        ByteBuffer.wrap(data).putInt(bytes - CRC_BYTES, crc(data, bytes - CRC_BYTES));
+        return data;
+    }
+
+    /** True also for something too short to tell. */
+    boolean mayBegin(byte[] data) {
+        int length = Math.min(data.length, MAGIC_BYTES);
+        return Arrays.equals(data, 0, length, magicBytes(), 0, length);
+    }
+
+    /** Checks all that can be checked, and returns a buffer at the fields. */
+    ByteBuffer open(byte[] data, Source source) throws StateException {
+        var buffer = ByteBuffer.wrap(data);
+        if (data.length == 0) {
+            throw source.empty();
+        }
+        if (!mayBegin(data)) {
+            throw source.foreign();
+        }
+        if (data.length >= FIELDS && Integer.compareUnsigned(buffer.getInt(MAGIC_BYTES), VERSION) > 0) {
+            throw source.newer(Integer.toUnsignedLong(buffer.getInt(MAGIC_BYTES)));
+        }
+        if (data.length < bytes) {
+            throw source.cut();
+        }
+        if (data.length > bytes) {
+            throw source.corrupt("it is too long");
+        }
+        if (buffer.getInt(bytes - CRC_BYTES) != crc(data, bytes - CRC_BYTES)) {
+            throw source.corrupt("a checksum is wrong");
+        }
+        return buffer.position(FIELDS);
+    }
+
+    private static int crc(byte[] data, int length) {
+        var crc = new CRC32C();
+        crc.update(data, 0, length);
+        return (int) crc.getValue();
+    }
+
+    private byte[] magicBytes() {
+        return magic.getBytes(StandardCharsets.US_ASCII);
+    }
+}

@@ -1,0 +1,124 @@
+package io.millrace.store.internal;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import net.openhft.chronicle.map.ChronicleMap;
+import net.openhft.chronicle.map.ChronicleMapBuilder;
+
+/**
+ * A Chronicle Map from page numbers to pages, and the only class that calls Chronicle. Entries are added and never
+ * changed, because Chronicle can lose an entry that is being overwritten when its process is killed.
+ *
+ * <p>Whatever Chronicle throws becomes an {@link IOException}. So does the {@link InternalError} that the JVM makes of a
+ * SIGBUS, which is how a mapped file learns that its disk is full.
+ */
+final class PageMap implements AutoCloseable {
+    /** Room for pages. A reader copies a whole file to get its newest page, so this bounds a handover's gap. */
+    static final int PAYLOAD_BYTES = 4 << 20;
+
+    private static final int CHUNK_BYTES = 256;
+    private static final int CHUNKS = PAYLOAD_BYTES / CHUNK_BYTES;
+    private static final int MAX_PAGES = 8192;
+    /** A key, two lengths and Chronicle's own checksum, generously. */
+    private static final int ENTRY_OVERHEAD_BYTES = 32;
+
+    private static final int HEADER_LENGTH_OFFSET = Long.BYTES;
+    static final int HEADER_PREFIX_BYTES = HEADER_LENGTH_OFFSET + Integer.BYTES;
+
+    private final ChronicleMap<Integer, ByteBuffer> map;
+    private int usedChunks;
+    private int pages;
+
+    private interface Opening {
+        ChronicleMap<Integer, ByteBuffer> of(ChronicleMapBuilder<Integer, ByteBuffer> builder) throws IOException;
+    }
+
+    private PageMap(Opening opening) throws IOException {
+        try {
+            map = opening.of(ChronicleMap.of(Integer.class, ByteBuffer.class)
+                    .entries(MAX_PAGES)
+                    .actualSegments(1)
+                    .entriesPerSegment(MAX_PAGES)
+                    .actualChunkSize(CHUNK_BYTES)
+                    .actualChunksPerSegmentTier(CHUNKS)
+                    .maxChunksPerEntry(chunksFor(Page.MAX_BYTES))
+                    .averageValueSize((double) PAYLOAD_BYTES / MAX_PAGES)
+                    .checksumEntries(true)
+                    .putReturnsNull(true)
+                    // Chronicle's own allocation needs native code; SegmentWriter does it instead.
+                    .sparseFile(true)
+                    // The embedder's shutdown hook may be the one that saves the state.
+                    .skipCloseOnExitHook(true));
+        } catch (RuntimeException | InternalError | AssertionError e) {
+            throw failure(e);
+        }
+    }
+
+    /** Makes a map in an empty file, or opens one that was closed properly. */
+    static PageMap open(Path file) throws IOException {
+        return new PageMap(builder -> builder.createPersistedTo(file.toFile()));
+    }
+
+    /** Opens one whose writer was killed or is still at work. It writes to the file, which must be a private copy. */
+    static PageMap recover(Path file) throws IOException {
+        return new PageMap(builder -> builder.recoverPersistedTo(file.toFile(), false, corruption -> {}));
+    }
+
+    /** The length of the part of a map that never changes, from its first bytes (Chronicle Map's specification, 3.1). */
+    static int headerBytes(byte[] prefix) {
+        return HEADER_PREFIX_BYTES
+                + ByteBuffer.wrap(prefix).order(ByteOrder.LITTLE_ENDIAN).getInt(HEADER_LENGTH_OFFSET);
+    }
+
+    /** By a setting in its header that no stranger's map is likely to share. */
+    static boolean beginsAsOne(byte[] head) {
+        return new String(head, StandardCharsets.ISO_8859_1)
+                .contains("maxChunksPerEntry: " + chunksFor(Page.MAX_BYTES));
+    }
+
+    int pages() {
+        return pages;
+    }
+
+    /** For a page of any size. A map that had to grow would outrun the blocks that were allocated for it. */
+    boolean hasRoom() {
+        return pages < MAX_PAGES && usedChunks + chunksFor(Page.MAX_BYTES) <= CHUNKS;
+    }
+
+    void add(ByteBuffer page) throws IOException {
+        usedChunks += chunksFor(page.remaining());
+        try {
+            map.put(pages, page);
+        } catch (RuntimeException | InternalError e) {
+            throw failure(e);
+        }
+        pages++;
+    }
+
+    /** Returns the page's length, or -1 if it is not there. */
+    @SuppressWarnings("ReferenceEquality") // Chronicle makes a new buffer for a value that is too long
+    int read(int number, ByteBuffer into) throws IOException {
+        try {
+            ByteBuffer page = map.getUsing(number, into.clear());
+            return page == into ? page.remaining() : -1;
+        } catch (RuntimeException | InternalError | AssertionError e) {
+            throw failure(e);
+        }
+    }
+
+    @Override
+    public void close() {
+        map.close();
+    }
+
+    private static int chunksFor(int pageBytes) {
+        return (pageBytes + ENTRY_OVERHEAD_BYTES + CHUNK_BYTES - 1) / CHUNK_BYTES;
+    }
+
+    private static IOException failure(Throwable cause) {
+        return new IOException(cause instanceof InternalError ? "No space left on device" : cause.toString(), cause);
+    }
+}

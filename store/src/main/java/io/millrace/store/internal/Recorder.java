@@ -1,0 +1,208 @@
+package io.millrace.store.internal;
+
+import io.millrace.engine.ConnectionCursor;
+import io.millrace.engine.Engine;
+import io.millrace.engine.internal.saved.Custodian;
+import io.millrace.engine.internal.saved.SavedConnection;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes an engine's changes to the {@link Log}, and between them the steps of a checkpoint. After any exception the
+ * caller must {@link #abandon} it; a later {@link #step} then starts over.
+ */
+public final class Recorder implements Custodian.Listener {
+    /** A millisecond or two of work. A checkpoint gets as much as the changes do, so that it always ends. */
+    private static final int STEP = 2048;
+    /** Rewritten exactly at a handover. Each costs the gap a few microseconds. */
+    private static final int HANDOVER_CONNECTIONS = 8192;
+    /** The rest of a pass over the marks and a whole one, each with a change and an end for every place. */
+    private static final int BACKLOG_PER_CONNECTION = 4;
+
+    private static final long HEARTBEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    private final Engine engine;
+    private final Custodian custodian;
+    private final Timebase time;
+    private final Log log;
+    private final Page page = new Page();
+    private final ConnectionCodec codec = new ConnectionCodec();
+    private final SavedConnection saved = new SavedConnection();
+
+    private @Nullable ConnectionCursor checkpoint;
+    private boolean mustCheckpoint;
+    private long changesSinceWalk;
+    private volatile boolean behind;
+    private long committedAt;
+
+    // For the records in hand.
+    private int flags;
+    private long shift;
+    private long epochNow;
+
+    /** Continues what the loader last read. The custodian is watching. */
+    public Recorder(Directory directory, Loader loader, Engine engine, Custodian custodian, Timebase time) {
+        this.engine = engine;
+        this.custodian = custodian;
+        this.time = time;
+        log = new Log(directory, loader.index());
+    }
+
+    void beginEra() throws IOException {
+        checkpoint = null;
+        mustCheckpoint = true;
+        flags = 0;
+        log.beginEra();
+    }
+
+    long era() {
+        return log.era();
+    }
+
+    /** Whether the directory has the engine's state, as of the last step. */
+    boolean isCurrent() {
+        return log.isAttached();
+    }
+
+    /** Whether the next step should follow at once. */
+    boolean isBehind() {
+        return behind;
+    }
+
+    /** Returns how many records it wrote. */
+    int step() throws IOException {
+        readClock();
+        if (mustCheckpoint || (checkpoint == null && log.wantsCheckpoint())) {
+            beginCheckpoint();
+        }
+        int walked = checkpoint == null ? 0 : walk(checkpoint, STEP);
+        int changes = writeChanges();
+        if (walked + changes > 0 || System.nanoTime() - committedAt > HEARTBEAT_NANOS) {
+            commit();
+        }
+        if (checkpoint != null && checkpoint.isDone() && hasWrittenMovers(changes)) {
+            log.finishCheckpoint(epochNow, false);
+            checkpoint = null;
+        }
+        behind = checkpoint != null || changes == STEP;
+        return walked + changes;
+    }
+
+    /** Once traffic has stopped: all that has changed, and as many whole connections as a short gap allows. */
+    void saveForHandover() throws IOException {
+        saveLastChanges();
+        walk(new ConnectionCursor(), HANDOVER_CONNECTIONS);
+        appendPage(); // even an empty one, which tells the successor that nothing is missing
+        commit();
+    }
+
+    /** Once traffic has stopped: every connection, synced to the disk. */
+    void saveAll() throws IOException {
+        saveLastChanges(); // first, in case the rest is killed or finds no room
+        log.beginCheckpoint(epochNow);
+        walk(new ConnectionCursor(), Integer.MAX_VALUE);
+        appendPage();
+        log.finishCheckpoint(epochNow, true);
+    }
+
+    void abandon() throws IOException {
+        page.clear();
+        checkpoint = null;
+        mustCheckpoint = true;
+        behind = false;
+        log.detach();
+    }
+
+    /** It changes no file, so the directory may be another's by now. */
+    void close() throws IOException {
+        log.close();
+    }
+
+    @Override
+    public void changed(long name, SavedConnection connection) {
+        codec.write(connection, shift, page.beginConnection(name));
+        page.finishRecord();
+        turnFullPage();
+    }
+
+    @Override
+    public void ended(long name) {
+        page.addEnd(name);
+        turnFullPage();
+    }
+
+    private void beginCheckpoint() throws IOException {
+        log.beginCheckpoint(epochNow);
+        checkpoint = new ConnectionCursor();
+        mustCheckpoint = false;
+        changesSinceWalk = 0;
+    }
+
+    /** A connection that moved to a place behind the walk is in no checkpoint until its change has been written. */
+    private boolean hasWrittenMovers(int changes) {
+        changesSinceWalk += changes;
+        return changes < STEP || changesSinceWalk > (long) BACKLOG_PER_CONNECTION * engine.maxConnections();
+    }
+
+    private void saveLastChanges() throws IOException {
+        readClock();
+        flags = Page.EXACT;
+        if (mustCheckpoint) { // for a segment of this era
+            beginCheckpoint();
+        }
+        for (changesSinceWalk = 0; log.isAttached() && !hasWrittenMovers(writeChanges()); ) {
+            commit();
+        }
+        commit();
+    }
+
+    private int writeChanges() throws IOException {
+        try {
+            return custodian.pollChanges(this, STEP);
+        } catch (UncheckedIOException e) {
+            throw e.getCause();
+        }
+    }
+
+    private int walk(ConnectionCursor cursor, int limit) throws IOException {
+        int count = 0;
+        try {
+            for (long name; count < limit && (name = custodian.next(cursor, saved)) != 0; count++) {
+                changed(name, saved);
+            }
+        } catch (UncheckedIOException e) {
+            throw e.getCause();
+        }
+        return count;
+    }
+
+    private void turnFullPage() {
+        try {
+            if (page.isFull()) {
+                appendPage();
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private void commit() throws IOException {
+        if (!page.isEmpty()) {
+            appendPage();
+        }
+        log.commit(epochNow);
+        committedAt = System.nanoTime();
+    }
+
+    private void appendPage() throws IOException {
+        log.append(page, flags, epochNow);
+        page.clear();
+    }
+
+    private void readClock() {
+        shift = time.toEpoch();
+        epochNow = ConnectionCodec.shifted(time.now(), shift);
+    }
+}

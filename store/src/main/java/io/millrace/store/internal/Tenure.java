@@ -1,0 +1,178 @@
+package io.millrace.store.internal;
+
+import io.millrace.store.StateException;
+import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+
+/** A store's time as the owner: it records, rides out failures, and answers a process that asks to take over. */
+public final class Tenure {
+    private static final long FIRST_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+    /** Each try writes until the disk is full again, which others on that disk should rarely see. */
+    private static final long LONGEST_RETRY_NANOS = TimeUnit.SECONDS.toNanos(16);
+    /** For a successor to take the lock, which it tries for five times a millisecond. */
+    private static final long OFFER_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private enum Stage {
+        OWNING,
+        OFFERING,
+        SUCCEEDED
+    }
+
+    private final Directory directory;
+    private final Ownership ownership;
+    private final Recorder recorder;
+    private final Hooks hooks;
+
+    private volatile Stage stage = Stage.OWNING;
+    /** Zero while all is well. */
+    private volatile long retryNanos;
+
+    private long failedAt;
+    private long offeredAt;
+    /** A frozen asker goes on asking, and must not stop the traffic again and again. */
+    private boolean requestAnswered;
+
+    public Tenure(Directory directory, Ownership ownership, Recorder recorder, Hooks hooks) {
+        this.directory = directory;
+        this.ownership = ownership;
+        this.recorder = recorder;
+        this.hooks = hooks;
+    }
+
+    /** Before any packet is forwarded. */
+    public void begin() {
+        try {
+            recorder.beginEra();
+            ownership.setWilling(hooks.forwarding() != null);
+        } catch (IOException e) {
+            fail(e);
+        }
+    }
+
+    public boolean isOwner() {
+        return stage == Stage.OWNING;
+    }
+
+    public boolean hasSuccessor() {
+        return stage == Stage.SUCCEEDED;
+    }
+
+    public boolean isSaving() {
+        return isOwner() && retryNanos == 0;
+    }
+
+    public boolean isBehind() {
+        return isOwner() && recorder.isBehind();
+    }
+
+    /** Returns how many records it wrote. */
+    public int record() {
+        boolean resting = !isSaving() && !isBehind() && System.nanoTime() - failedAt < retryNanos;
+        if (!isOwner() || resting) {
+            return 0;
+        }
+        try {
+            int records = recorder.step();
+            if (recorder.isCurrent()) {
+                retryNanos = 0;
+            }
+            return records;
+        } catch (IOException | RuntimeException e) {
+            fail(e);
+            return 0;
+        }
+    }
+
+    public void attendToSuccessor() {
+        Hooks.Forwarding forwarding = hooks.forwarding();
+        try {
+            if (forwarding != null && stage == Stage.OFFERING) {
+                followOffer(forwarding);
+            } else if (forwarding != null && hasNewRequest()) {
+                offer(forwarding);
+            }
+        } catch (IOException e) {
+            if (isOwner()) { // otherwise the index was read as it was rewritten, and the next poll reads it again
+                fail(e);
+            }
+        }
+    }
+
+    public void saveAll() throws StateException {
+        try {
+            if (isOwner()) {
+                recorder.saveAll();
+            }
+        } catch (IOException | RuntimeException e) {
+            abandon(e);
+            throw directory.failure("save", e, "it keeps what was saved before");
+        }
+    }
+
+    public void close() throws IOException {
+        recorder.close();
+    }
+
+    private boolean hasNewRequest() throws IOException {
+        ownership.setWilling(isSaving()); // a successor would lose what has not been saved
+        boolean asked = ownership.isAsked();
+        requestAnswered &= asked;
+        return asked && !requestAnswered && isSaving();
+    }
+
+    private void offer(Hooks.Forwarding forwarding) throws IOException {
+        requestAnswered = true;
+        try {
+            forwarding.stop().run();
+            ownership.setStopped(true);
+            recorder.saveForHandover();
+        } catch (IOException | RuntimeException e) {
+            abandon(e);
+            retryNanos = FIRST_RETRY_NANOS;
+            resume(forwarding, directory.failure("hand over", e, "this process forwards on"));
+            return;
+        }
+        stage = Stage.OFFERING;
+        offeredAt = System.nanoTime();
+        ownership.relinquish();
+    }
+
+    private void followOffer(Hooks.Forwarding forwarding) throws IOException {
+        boolean lapsed = !ownership.isAsked() || System.nanoTime() - offeredAt > OFFER_NANOS;
+        boolean regained = lapsed && ownership.tryAcquire();
+        if (directory.readIndex().era() != recorder.era()) {
+            stage = Stage.SUCCEEDED;
+        } else if (regained) {
+            stage = Stage.OWNING;
+            var cause = new IOException("the process that asked for it did not take it");
+            resume(forwarding, directory.failure("hand over", cause, "this process forwards on"));
+        }
+    }
+
+    /** In a new era, since the records written for the handover will no longer be exact. */
+    private void resume(Hooks.Forwarding forwarding, StateException why) throws IOException {
+        begin();
+        forwarding.resume().run();
+        hooks.onError().accept(why);
+        ownership.setStopped(false);
+    }
+
+    private void fail(Exception cause) {
+        boolean isNews = isSaving();
+        retryNanos = Math.min(Math.max(2 * retryNanos, FIRST_RETRY_NANOS), LONGEST_RETRY_NANOS);
+        failedAt = System.nanoTime();
+        abandon(cause);
+        if (isNews) {
+            hooks.onError()
+                    .accept(directory.failure("save", cause, "forwarding goes on, and saving resumes when it can"));
+        }
+    }
+
+    private void abandon(Exception cause) {
+        try {
+            recorder.abandon();
+        } catch (IOException e) {
+            cause.addSuppressed(e);
+        }
+    }
+}

@@ -1,0 +1,44 @@
+package io.millrace.store.internal;
+
+import io.millrace.store.StateException;
+
+/**
+ * What follows the Chronicle Map in a segment's file. Rewriting it, in one system call, commits the pages that it counts.
+ *
+ * @param era of the owner that wrote it; records' names mean something only within an era
+ * @param epochNanos when its owner was last known to be alive
+ * @param checkedBytes how much of the map {@code crc} covers: its header while it is written, and all of it once sealed
+ */
+record Trailer(long number, long era, long epochNanos, int pages, int mapBytes, int checkedBytes, int crc) {
+    static final Format FORMAT = Format.of("MILLPART", 3 * Long.BYTES + 4 * Integer.BYTES);
+
+    static Trailer decode(byte[] data, Source source) throws StateException {
+        var fields = FORMAT.open(data, source);
+        return new Trailer(
+                fields.getLong(),
+                fields.getLong(),
+                fields.getLong(),
+                fields.getInt(),
+                fields.getInt(),
+                fields.getInt(),
+                fields.getInt());
+    }
+
+    byte[] encode() {
+        var fields = FORMAT.begin().putLong(number).putLong(era).putLong(epochNanos);
+        return FORMAT.finish(
+                fields.putInt(pages).putInt(mapBytes).putInt(checkedBytes).putInt(crc));
+    }
+
+    boolean isSealed() {
+        return checkedBytes == mapBytes;
+    }
+
+    Trailer committing(int pageCount, long time) {
+        return new Trailer(number, era, time, pageCount, mapBytes, checkedBytes, crc);
+    }
+
+    Trailer sealed(int mapCrc) {
+        return new Trailer(number, era, epochNanos, pages, mapBytes, mapBytes, mapCrc);
+    }
+}

@@ -1,0 +1,73 @@
+package io.millrace.store.internal;
+
+import io.millrace.store.StateException;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+
+/** The state at one moment. Its files are held open, so an owner that goes on and deletes them takes nothing away. */
+public final class View implements AutoCloseable {
+    /** Under a live owner, a file may be deleted before it is opened, or read while it is rewritten. */
+    private static final int ATTEMPTS = 5;
+
+    private static final long PAUSE_NANOS = 2_000_000;
+
+    final Index index;
+    /** Oldest first. */
+    final List<SegmentReader> segments = new ArrayList<>();
+
+    private View(Index index) {
+        this.index = index;
+    }
+
+    /** Leaves out the segments before {@code from}. */
+    static View of(Directory directory, long from) throws IOException {
+        for (int attempt = 1; ; attempt++) {
+            try {
+                return open(directory, from);
+            } catch (IOException e) {
+                if (attempt == ATTEMPTS) {
+                    throw e;
+                }
+                LockSupport.parkNanos(PAUSE_NANOS);
+            }
+        }
+    }
+
+    public static Optional<Instant> savedAt(Directory directory) throws StateException {
+        try (View view = of(directory, 0)) {
+            return view.segments.isEmpty()
+                    ? Optional.empty()
+                    : Optional.of(Instant.EPOCH.plusNanos(view.newest().epochNanos()));
+        } catch (IOException e) {
+            throw directory.failure("read", e, "check the directory's name and permissions");
+        }
+    }
+
+    Trailer newest() {
+        return segments.get(segments.size() - 1).trailer;
+    }
+
+    @Override
+    public void close() throws IOException {
+        for (SegmentReader segment : segments) {
+            segment.close();
+        }
+    }
+
+    private static View open(Directory directory, long from) throws IOException {
+        var view = new View(directory.readIndex());
+        try {
+            for (long number = Math.max(from, view.index.first()); number <= view.index.last(); number++) {
+                view.segments.add(SegmentReader.open(directory.segment(number), number));
+            }
+            return view;
+        } catch (IOException e) {
+            view.close();
+            throw e;
+        }
+    }
+}

@@ -1,0 +1,149 @@
+package io.millrace.store;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
+
+import io.millrace.policy.Snat;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class BadStateTest {
+    private static final String INDEX = "index";
+    private static final String SEALED = "connections-00000002.map";
+    private static final String OPEN = "connections-00000001.map";
+    private static final int TRAILER_BYTES = 56;
+
+    @TempDir
+    static Path good;
+
+    @TempDir
+    Path state;
+
+    @BeforeAll
+    static void save() throws IOException {
+        try (var gateway = Zoo.populated(Zoo.engine());
+                var store = gateway.store(good.resolve("stopped")).open()) {
+            StateFiles.drain(store);
+            StateFiles.copy(good.resolve("stopped"), good.resolve("killed"));
+        }
+    }
+
+    static Stream<Arguments> damage() {
+        UnaryOperator<byte[]> foreign =
+                bytes -> "a list of something else\n".repeat(9).getBytes(ISO_8859_1);
+        UnaryOperator<byte[]> half = bytes -> Arrays.copyOf(bytes, bytes.length / 2);
+        UnaryOperator<byte[]> empty = bytes -> new byte[0];
+        return Stream.of(
+                row(INDEX, empty, "is empty"),
+                row(INDEX, half, "is cut short"),
+                row(INDEX, foreign, "is not in Millrace's format"),
+                row(INDEX, bytes -> flip(bytes, 20), "is corrupt: a checksum is wrong"),
+                row(INDEX, bytes -> flip(bytes, 11), "has format 3, newer than this release's 1"),
+                row(SEALED, empty, "is empty"),
+                row(SEALED, half, "is cut short"),
+                row(SEALED, bytes -> Arrays.copyOf(bytes, bytes.length - 1), "is cut short"),
+                row(SEALED, foreign, "is not in Millrace's format"),
+                row(SEALED, bytes -> flip(bytes, bytes.length / 2), "is corrupt: a checksum is wrong"),
+                row(SEALED, bytes -> flip(bytes, bytes.length - 9), "is corrupt: a checksum is wrong"),
+                row(SEALED, bytes -> flip(bytes, bytes.length - TRAILER_BYTES + 11), "has format 3, newer"),
+                row(SEALED, bytes -> Arrays.copyOfRange(bytes, 1, bytes.length), "is corrupt: its length"),
+                row(OPEN, half, "is cut short"),
+                row(OPEN, bytes -> flip(bytes, 100), "is corrupt: a checksum is wrong"),
+                row(OPEN, bytes -> flip(bytes, new String(bytes, ISO_8859_1).lastIndexOf("six")), "is corrupt: page"));
+    }
+
+    @ParameterizedTest(name = "{0} {2}")
+    @MethodSource("damage")
+    void damageIsRefusedWithItsCauseAndLeftUntouched(String name, UnaryOperator<byte[]> damage, String cause)
+            throws IOException {
+        Path file = StateFiles.copy(good.resolve(name.equals(OPEN) ? "killed" : "stopped"), state)
+                .resolve(name);
+        Files.createFile(state.resolve("lock"));
+        Files.write(file, damage.apply(Files.readAllBytes(file)));
+
+        assertRefused(file + " " + cause);
+    }
+
+    @Test
+    void aMissingFileIsNamed() throws IOException {
+        for (String name : new String[] {SEALED, INDEX}) {
+            Files.deleteIfExists(state.resolve(INDEX));
+            Files.delete(StateFiles.copy(good.resolve("stopped"), state).resolve(name));
+
+            assertRefused(state.resolve(name) + " is missing");
+        }
+    }
+
+    @Test
+    void aStrangersDirectoryGainsNoFile() throws IOException {
+        Files.writeString(state.resolve(INDEX), "<html>");
+
+        assertRefused(state.resolve(INDEX) + " is not in Millrace's format");
+    }
+
+    @Test
+    void damageFoundLateTakesBackWhatWasRestored() throws IOException {
+        try (var gateway = new Gateway(Gateway.nat(Snat.to(Gateway.POOL), 4096))) {
+            for (int i = 0; i < 3000; i++) {
+                gateway.call(Gateway.client(i));
+            }
+            gateway.store(state.resolve("run")).open().close();
+            try (var second = new Gateway(Gateway.nat(Snat.to(Gateway.POOL), 4096));
+                    var store = second.store(state.resolve("run")).open();
+                    var third = Gateway.nat()) {
+                Path copy = StateFiles.copy(state.resolve("run"), state.resolve("copy"));
+                Path oldest = StateFiles.segments(copy).get(0);
+                Files.write(oldest, flip(Files.readAllBytes(oldest), 1 << 20));
+
+                assertThat(store.isOwner()).isTrue();
+                assertThatThrownBy(third.store(copy)::open).hasMessageContaining(oldest + " is corrupt");
+                assertThat(third.open()).isZero();
+            }
+        }
+    }
+
+    @Test
+    void aFileOrNothingIsNoDirectory() throws IOException {
+        Path file = Files.createFile(state.resolve("file"));
+        try (var gateway = Gateway.nat()) {
+            assertThatThrownBy(gateway.store(file)::open).hasMessageStartingWith(file + " is not a directory; ");
+            assertThatThrownBy(gateway.store(state.resolve("none"))::load).hasMessageContaining("does not exist");
+        }
+    }
+
+    private void assertRefused(String message) throws IOException {
+        var before = StateFiles.fingerprint(state);
+        try (var gateway = new Gateway(Zoo.engine().maxWorkers(2))) {
+            for (int attempt = 0; attempt < 2; attempt++) { // the first must have freed its slot and its lock
+                assertThatThrownBy(gateway.store(state)::open)
+                        .isInstanceOf(StateException.class)
+                        .hasMessageStartingWith(message)
+                        .hasMessageContaining("; ")
+                        .hasMessageNotContaining("\n");
+            }
+            assertThat(gateway.open()).isZero();
+        }
+        assertThat(StateFiles.fingerprint(state)).isEqualTo(before);
+    }
+
+    private static Arguments row(String file, UnaryOperator<byte[]> damage, String cause) {
+        return arguments(file, damage, cause);
+    }
+
+    private static byte[] flip(byte[] bytes, int at) {
+        bytes[at] ^= 2;
+        return bytes;
+    }
+}

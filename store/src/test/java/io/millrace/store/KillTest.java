@@ -1,0 +1,189 @@
+package io.millrace.store;
+
+import static io.millrace.store.Gateway.POOL;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.engine.Address;
+import io.millrace.engine.Connection;
+import io.millrace.engine.ConnectionCursor;
+import io.millrace.engine.Endpoint;
+import io.millrace.store.Restoration.Reason;
+import io.millrace.tcp.TcpState;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Real processes under churn. On Linux they all share the clock of {@link System#nanoTime}. */
+@Tag("slow")
+@EnabledOnOs(OS.LINUX)
+@Timeout(value = 10, unit = TimeUnit.MINUTES)
+class KillTest {
+    private static final int KILLS = 20;
+    private static final Duration BOUND = Duration.ofMillis(100);
+    private static final int KILLED_BY_SIGKILL = 128 + 9;
+
+    private final SplittableRandom random = new SplittableRandom();
+    private Path state;
+    private Witness witness;
+    private Process child;
+
+    @TempDir
+    Path folder;
+
+    @BeforeEach
+    void prepare() throws IOException {
+        state = folder.resolve("state");
+        witness = new Witness(folder.resolve("witness"));
+    }
+
+    @AfterEach
+    void endChild() throws InterruptedException {
+        child.destroyForcibly().waitFor();
+    }
+
+    @Test
+    void twentyKillsLoseOnlyTheYoungestConnectionsAndACleanStopLosesNone() throws Exception {
+        Duration worst = Duration.ZERO;
+        for (int kill = 1; kill <= KILLS; kill++) {
+            long startUpMillis = startChurning();
+            Thread.sleep(random.nextInt(kill % 5 == 0 ? 8000 : 1500)); // some live through several checkpoints
+            Duration oldestLost = checkResumption(kill());
+            assertThat(oldestLost)
+                    .as("the oldest connection lost at kill %d", kill)
+                    .isLessThan(BOUND);
+            worst = worst.compareTo(oldestLost) < 0 ? oldestLost : worst;
+            if (kill % 5 == 0) { // and one more, as it restores or begins to write
+                start();
+                Thread.sleep(random.nextLong(startUpMillis / 2, startUpMillis));
+                assertThat(checkResumption(kill())).isLessThan(BOUND);
+            }
+        }
+        startChurning();
+        child.getOutputStream().write('\n');
+        child.getOutputStream().flush();
+
+        assertThat(child.waitFor()).isZero();
+        assertThat(checkResumption(System.nanoTime())).isZero();
+        System.out.printf(
+                "%d connections; the oldest that a kill lost was %d ms old%n", witness.count(), worst.toMillis());
+    }
+
+    @Test
+    void aTakeoverUnderChurnLosesNone() throws Exception {
+        startChurning();
+        Thread.sleep(2000);
+        var stoppedAt = new AtomicLong();
+        try (var next = new Gateway(Churner.engine());
+                var store = ConnectionStore.builder(next.engine, state)
+                        .onPredecessorStopped(() -> stoppedAt.set(System.nanoTime()))
+                        .open()) {
+            int whenReady = witness.count();
+            Thread.sleep(500);
+            assertThat(store.isOwner()).isFalse();
+            store.takeOver(Duration.ofSeconds(30));
+            System.out.printf(
+                    "the gap was %d ms%n", TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - stoppedAt.get()));
+
+            assertThat(child.waitFor()).isZero();
+            assertThat(witness.count()).isGreaterThan(whenReady);
+            assertThat(check(next, store.restoration(), System.nanoTime())).isZero();
+        }
+    }
+
+    private void start() throws IOException {
+        child = ChildJvm.start(ChildJvm.flags(), Churner.class, state, folder.resolve("witness"));
+    }
+
+    private long startChurning() throws IOException {
+        long began = System.nanoTime();
+        start();
+        assertThat(child.inputReader().readLine()).isEqualTo("churning");
+        return TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - began);
+    }
+
+    private long kill() throws InterruptedException {
+        long time = System.nanoTime();
+        assertThat(child.destroyForcibly().waitFor()).isEqualTo(KILLED_BY_SIGKILL);
+        return time;
+    }
+
+    private Duration checkResumption(long stoppedAt) throws IOException {
+        try (var next = new Gateway(Churner.engine())) {
+            return check(next, ConnectionStore.builder(next.engine, state).load(), stoppedAt);
+        }
+    }
+
+    /** Returns the age of the oldest live connection that did not resume, and tells the witness of those that did not. */
+    private Duration check(Gateway next, Restoration restoration, long stoppedAt) {
+        assertThat(restoration.refused()).doesNotContainKeys(Reason.MALFORMED, Reason.DENIED, Reason.NO_ROOM);
+        next.now = System.nanoTime();
+        Map<Integer, Integer> holders = new HashMap<>();
+        Set<Integer> established = readWholeConnections(next, holders);
+        var segments = new Segments(next);
+        Address pool = Address.of(POOL);
+        long oldestLost = 0;
+        for (int id : witness.live()) {
+            if (established.contains(id)) {
+                var outside = new Endpoint(pool, witness.port(id));
+                assertThat(segments.send("wan", Segments.ACK, Witness.server(id), outside))
+                        .extracting(Segments.Ends::destination)
+                        .isEqualTo(Witness.client(id));
+            } else {
+                oldestLost = Math.max(oldestLost, Math.max(1, stoppedAt - witness.establishedAt(id)));
+                witness.ending(id);
+            }
+        }
+        assertNewcomersGetOnlyOtherPorts(segments, holders.keySet());
+        return Duration.ofNanos(oldestLost);
+    }
+
+    private Set<Integer> readWholeConnections(Gateway next, Map<Integer, Integer> holders) {
+        Set<Integer> established = new HashSet<>();
+        var cursor = new ConnectionCursor();
+        for (Connection each = next.worker.next(cursor); each != null; each = next.worker.next(cursor)) {
+            int id = (int) each.client().address().low() & 0xff_ffff;
+            int port = each.translatedClient().port();
+            assertThat(id).isLessThan(witness.count());
+            assertThat(each.client()).isEqualTo(Witness.client(id));
+            assertThat(each.server()).isEqualTo(Witness.server(id));
+            assertThat(witness.port(id)).as("the port of %s", each.client()).isIn(port, 0);
+            if (each.tcpState() != TcpState.RESET) { // those may expire during the check
+                assertThat(holders.put(port, id))
+                        .as("a second holder of port %d", port)
+                        .isNull();
+            }
+            if (each.tcpState() == TcpState.ESTABLISHED) {
+                established.add(id);
+            }
+        }
+        return established;
+    }
+
+    /** They ask for every port of the pool. */
+    private static void assertNewcomersGetOnlyOtherPorts(Segments segments, Set<Integer> resumedPorts) {
+        Address newcomer = Address.of("172.16.0.1");
+        Set<Integer> given = new HashSet<>();
+        for (int port = 2000; port < 2000 + Churner.PORTS; port++) {
+            Segments.Ends syn = segments.send("lan", Segments.SYN, new Endpoint(newcomer, port), Witness.server(0));
+            if (syn != null) {
+                given.add(syn.source().port());
+            }
+        }
+        assertThat(given).isNotEmpty().noneMatch(resumedPorts::contains);
+    }
+}
