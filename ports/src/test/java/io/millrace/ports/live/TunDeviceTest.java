@@ -1,0 +1,68 @@
+package io.millrace.ports.live;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.ports.LivePort;
+import io.millrace.testkit.Dissection;
+import io.millrace.testkit.Frame;
+import io.millrace.testkit.live.Live;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+@Live
+@Tag("slow")
+@Timeout(120)
+class TunDeviceTest {
+    private final Bench bench = new Bench();
+
+    @AfterEach
+    void dismantle() {
+        bench.close();
+    }
+
+    @Test
+    void aDeviceThatWeMadeIsUpAndGoesWithThePort() throws Exception {
+        try (Probe tun = bench.open(bench.near, "tun:t0", 2)) {
+            assertThat(tun.port().isUp()).isTrue();
+            assertThat(tun.port().mac()).isZero();
+            assertTheHostAnswers(tun);
+        }
+        assertThat(bench.near.run("ip link")).doesNotContain("t0:");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "vnet_hdr", "multi_queue", "multi_queue vnet_hdr"})
+    void aDeviceThatExistsKeepsItsFlags(String flags) throws Exception {
+        bench.near.ip("tuntap add t0 mode tun " + flags);
+        String before = bench.near.run("ip tuntap list");
+        try (Probe tun = bench.open(bench.near, "tun:t0", 1)) {
+            assertThat(bench.events).containsExactly("tun:t0: down: t0 is down");
+            bench.near.ip("link set t0 up");
+            assertTheHostAnswers(tun);
+        }
+        assertThat(bench.near.run("ip tuntap list")).isEqualTo(before);
+    }
+
+    @Test
+    void aDeletedDeviceIsAwaited() throws Exception {
+        Probe tun = bench.open(bench.near, "tun:t0", 1);
+        bench.near.ip("link delete t0");
+        tun.await(port -> bench.events.stream().anyMatch(line -> line.contains("was deleted; run: ip tuntap add t0")));
+        assertThat(tun.port().isUp()).isFalse();
+        bench.near.ip("tuntap add t0 mode tun multi_queue vnet_hdr\nlink set t0 up");
+        assertTheHostAnswers(tun);
+    }
+
+    private void assertTheHostAnswers(Probe tun) {
+        bench.near.ip("address add 10.0.0.9/24 dev t0");
+        tun.await(LivePort::isUp);
+        tun.send(Frame.ping("10.0.0.1:7", "10.0.0.9").payload("echo").ipBytes());
+        Dissection reply = Dissection.ofIp(tun.receive(1).get(0));
+        assertThat(reply.icmpType()).isZero();
+        assertThat(reply.payload()).asString().isEqualTo("echo");
+    }
+}
