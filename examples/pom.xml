@@ -25,6 +25,11 @@
     </dependency>
     <dependency>
       <groupId>io.millrace</groupId>
+      <artifactId>millrace-store</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.millrace</groupId>
       <artifactId>millrace-ports</artifactId>
       <version>${project.version}</version>
     </dependency>
@@ -47,6 +52,13 @@
       <groupId>io.netty</groupId>
       <artifactId>netty-transport</artifactId>
       <version>4.2.21.Final</version>
+    </dependency>
+    <!-- The store brings SLF4J, which Netty would then start with a warning. -->
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-nop</artifactId>
+      <version>2.0.17</version>
+      <scope>runtime</scope>
     </dependency>
   </dependencies>
 </project>

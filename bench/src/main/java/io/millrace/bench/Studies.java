@@ -2,6 +2,7 @@ package io.millrace.bench;
 
 import static io.millrace.bench.Gateway.HOP;
 import static io.millrace.bench.Gateway.SNAT;
+import static java.util.Map.entry;
 
 import io.millrace.engine.Engine;
 import io.millrace.engine.Match;
@@ -29,18 +30,21 @@ final class Studies {
         String run(int flows, double seconds);
     }
 
-    static final Map<String, Study> ALL = Map.of(
-            "two-workers", Studies::twoWorkers,
-            "churn", (flows, seconds) -> latency(new Churn(flows), seconds),
-            "rules", (flows, seconds) -> rules(flows, seconds, false),
-            "reloads", (flows, seconds) -> rules(flows, seconds, true),
-            "shaper-accuracy", Studies::shaperAccuracy,
-            "allocation",
+    static final Map<String, Study> ALL = Map.ofEntries(
+            entry("two-workers", Studies::twoWorkers),
+            entry("churn", (flows, seconds) -> latency(new Churn(flows), seconds)),
+            entry("rules", (flows, seconds) -> rules(flows, seconds, false)),
+            entry("reloads", (flows, seconds) -> rules(flows, seconds, true)),
+            entry("shaper-accuracy", Studies::shaperAccuracy),
+            entry(
+                    "allocation",
                     (flows, seconds) -> "bytes-per-packet %.4f bytes-per-connection %.4f"
-                            .formatted(allocation(Workloads.nat(flows)), allocation(new WholeConnections(flows))),
-            "memory", (flows, seconds) -> memory(Workloads::nat, flows),
-            "memory-full-key", (flows, seconds) -> memory(Workloads::natWithFullKeys, flows),
-            "start-up", Studies::startUp);
+                            .formatted(allocation(Workloads.nat(flows)), allocation(new WholeConnections(flows)))),
+            entry("memory", (flows, seconds) -> memory(Workloads::nat, flows)),
+            entry("memory-full-key", (flows, seconds) -> memory(Workloads::natWithFullKeys, flows)),
+            entry("start-up", Studies::startUp),
+            entry("save-restore", StoreStudies::saveAndRestore),
+            entry("handover", StoreStudies::handover));
 
     private static final int RULES = 10_000;
     private static final int CHANGES_PER_SECOND = 10;

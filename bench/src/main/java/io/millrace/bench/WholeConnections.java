@@ -11,7 +11,8 @@ final class WholeConnections implements Workload {
     /** More clients than linger, so that each has ended before it comes again. */
     private static final int CLIENTS = 1 << 21;
 
-    private final Gateway gateway;
+    final Gateway gateway;
+
     private final Template fin = Template.of(Shape.IPV4, true, "FA", 1, 1);
     private final Template finAck = Template.of(Shape.IPV4, false, "FA", 1, 2);
     private final Template lastAck = Template.of(Shape.IPV4, true, "A", 2, 2);

@@ -33,12 +33,14 @@ final class Workloads {
                 "nat-metered",
                 flows -> uniform(
                         Gateway.engine(flows, Meter.out(100_000_000_000L, 1 << 20), SNAT, HOP), Shape.IPV4, flows));
+        all.put("nat-stored", Stored::nat);
         all.put("shaped", Shaping::new);
         all.put("three-groups", flows -> uniform(Gateway.engine(flows), Shape.THREE_GROUPS, flows));
         all.put("conversation", Conversation::new);
         all.put("transfer", flows -> new Transfer());
         all.put("capture", flows -> new CaptureLoop(Path.of("samples", "office.pcap")));
         all.put("connections", WholeConnections::new);
+        all.put("connections-stored", Stored::connections);
         all.put("lookup", Lookups::new);
         all.put("lookup-hashmap", HashMapLookups::new);
         all.put("lookup-chronicle", ChronicleLookups::new);

@@ -23,6 +23,7 @@ class WorkloadsTest {
                 "nat-ipv6",
                 "nat-vxlan",
                 "nat-metered",
+                "nat-stored",
                 "three-groups",
                 "conversation",
                 "transfer",

@@ -80,6 +80,19 @@ class ExamplesTest {
                 """);
     }
 
+    @Test
+    void aConnectionOutlivesAnUpgradeAndAMigration() throws Exception {
+        assertThat(outputOf(Upgrade::main)).isEqualToNormalizingNewlines("""
+                old forwards 203.0.113.1:40000 > 198.51.100.7:53
+                old stops forwarding
+                upgraded restored 1 connection
+                upgraded forwards 198.51.100.7:53 > 10.0.0.5:40000
+                elsewhere drops: no-connection
+                elsewhere restored 1 connection
+                elsewhere forwards 198.51.100.7:53 > 10.0.0.5:40000
+                """);
+    }
+
     private interface Program {
         void run(String[] args) throws Exception;
     }
