@@ -2,6 +2,7 @@
 @org.jspecify.annotations.NullMarked
 module io.millrace.cli {
     requires com.fasterxml.jackson.core;
+    requires com.sun.jna;
     requires info.picocli;
     requires io.millrace.policy;
     requires io.millrace.ports;
@@ -9,6 +10,7 @@ module io.millrace.cli {
     requires io.prometheus.metrics.exporter.httpserver;
     requires io.prometheus.metrics.model;
     requires jdk.net;
+    requires jdk.unsupported;
     requires org.snakeyaml.engine;
 
     opens io.millrace.cli to
@@ -16,5 +18,7 @@ module io.millrace.cli {
     opens io.millrace.cli.control to
             info.picocli;
     opens io.millrace.cli.ops to
+            info.picocli;
+    opens io.millrace.cli.run to
             info.picocli;
 }

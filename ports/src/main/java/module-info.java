@@ -8,6 +8,8 @@ module io.millrace.ports {
     exports io.millrace.ports;
     exports io.millrace.ports.internal to
             io.millrace.cli;
+    exports io.millrace.ports.internal.live to
+            io.millrace.cli;
     exports io.millrace.ports.internal.plane to
             io.millrace.cli;
 }

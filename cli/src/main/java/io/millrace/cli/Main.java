@@ -2,6 +2,7 @@ package io.millrace.cli;
 
 import io.millrace.cli.ops.Commands;
 import io.millrace.cli.policy.PolicyException;
+import io.millrace.cli.run.RunCommand;
 import io.millrace.cli.socket.ControlClient;
 import io.millrace.ports.CaptureException;
 import io.millrace.ports.PortException;
@@ -45,7 +46,8 @@ public final class Main {
         CommandLine command = new CommandLine(new Main())
                 .addSubcommand(new ParseCommand(console))
                 .addSubcommand(new ReplayCommand(console))
-                .addSubcommand(new CheckCommand(console));
+                .addSubcommand(new CheckCommand(console))
+                .addSubcommand(new RunCommand(console));
         Commands.of(console).forEach(command::addSubcommand);
         command.registerConverter(FileName.class, FileName::new)
                 .setExpandAtFiles(false) // a file's name may start with @

@@ -35,7 +35,7 @@ class DataplaneTest extends DataplaneRig {
             Frame.udp("10.0.0.5:4000", "198.51.100.7:53").macs(HOST, OURS);
 
     @ParameterizedTest
-    @EnumSource(names = {"SPIN", "BACKOFF"})
+    @EnumSource
     @EnabledOnOs(OS.LINUX)
     void eachWorkerForwardsItsOwnQueueInOrderUntilClosed(Dataplane.Idle idle) throws Exception {
         workers = 2;

@@ -1,0 +1,41 @@
+package io.millrace.cli.run;
+
+import io.millrace.cli.Console;
+import io.millrace.cli.Main;
+import java.io.IOException;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+/** {@code millrace run}. */
+@Command(
+        name = "run",
+        description = "Forward live traffic between Linux interfaces.",
+        sortOptions = false,
+        footerHeading = "%nWhile it runs:%n",
+        footer = {
+            "  SIGHUP reloads the policy. SIGTERM or SIGINT stops it.",
+            "  A second process with the same --state takes over from it."
+        })
+public final class RunCommand implements Callable<Integer> {
+    private final Console console;
+
+    @Mixin
+    private RunOptions options = new RunOptions();
+
+    public RunCommand(Console console) {
+        this.console = console;
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        options.check();
+        Inbox inbox = new Inbox();
+        try (Signals signals = new Signals()) {
+            signals.on("HUP", inbox::askForReload);
+            signals.on("INT", () -> inbox.end(Inbox.Event.STOP));
+            signals.on("TERM", () -> inbox.end(Inbox.Event.STOP));
+            return new Gateway(options, new Reporter(console), inbox).run() ? Main.DONE : Main.BAD_INPUT;
+        }
+    }
+}

@@ -1,0 +1,156 @@
+package io.millrace.cli.run;
+
+import io.millrace.cli.EngineOptions;
+import io.millrace.cli.FileName;
+import io.millrace.cli.UsageException;
+import io.millrace.cli.control.OperatorOptions;
+import io.millrace.engine.Prefix;
+import io.millrace.ports.Dataplane.Idle;
+import io.millrace.ports.internal.plane.Attachment;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.TypeConversionException;
+
+/** The flags of {@code run}, and how their values are read. */
+final class RunOptions {
+    /** Half of an engine's limit, which the store and the commands share. */
+    private static final int MAX_WORKERS = 64;
+
+    @Option(names = "--policy", paramLabel = "P", required = true, description = "The policy file.")
+    @SuppressWarnings("NullAway.Init") // picocli sets it
+    FileName policy;
+
+    @Option(
+            names = "--port",
+            paramLabel = "PORT=KIND:NAME",
+            required = true,
+            converter = PortText.class,
+            description = "The interface of a port or the uplink: packet:eth0, xdp:eth0, tap:NAME, tun:NAME or"
+                    + " failsafe:xdp:eth0,packet:eth1. One for each.")
+    List<PortFlag> ports = new ArrayList<>();
+
+    @Option(
+            names = "--address",
+            paramLabel = "PORT=PREFIX",
+            converter = AddressText.class,
+            description = "Answer ARP and neighbour solicitations for these addresses too. Repeatable.")
+    List<AddressFlag> addresses = new ArrayList<>();
+
+    @Option(names = "--workers", paramLabel = "N", description = "Forward on N threads (default: 1).")
+    int workers = 1;
+
+    @Option(
+            names = "--idle",
+            paramLabel = "spin|backoff|sleep",
+            converter = IdleText.class,
+            description = "What a worker does without packets (default: sleep).")
+    Idle idle = Idle.SLEEP;
+
+    @Option(
+            names = "--state",
+            paramLabel = "DIR",
+            description = "Load connections from DIR and keep them there, taking over from a process that has it.")
+    @Nullable
+    FileName state;
+
+    @Mixin
+    EngineOptions engine = new EngineOptions();
+
+    @Mixin
+    OperatorOptions operator = new OperatorOptions();
+
+    record AddressFlag(String port, Prefix prefix) {}
+
+    /** Throws for what is wrong whatever the policy and the system are. */
+    void check() {
+        if (workers < 1 || workers > MAX_WORKERS) {
+            throw new UsageException("--workers must be 1 to %d, not %d".formatted(MAX_WORKERS, workers));
+        }
+        if (policy.isStandardStream()) {
+            throw new UsageException("--policy must be a file, which a reload can read again");
+        }
+        Set<String> names = new HashSet<>();
+        Set<String> interfaces = new HashSet<>();
+        for (PortFlag port : ports) {
+            if (!names.add(port.name())) {
+                throw new UsageException("--port names \"%s\" twice; give it one interface".formatted(port.name()));
+            }
+            for (String device : port.interfaces()) {
+                if (!interfaces.add(device)) {
+                    throw new UsageException("--port names %s twice; give each port its own".formatted(device));
+                }
+            }
+        }
+    }
+
+    List<Prefix> addressesOf(String port) {
+        return addresses.stream()
+                .filter(address -> address.port.equals(port))
+                .map(AddressFlag::prefix)
+                .toList();
+    }
+
+    /** Reads NAME=VALUE, where a bad value is an {@link IllegalArgumentException}. */
+    private abstract static class PairText<T> implements ITypeConverter<T> {
+        private final String form;
+
+        PairText(String form) {
+            this.form = form;
+        }
+
+        abstract T of(String name, String value);
+
+        @Override
+        public T convert(String text) {
+            int at = text.indexOf('=');
+            if (at < 1 || at == text.length() - 1) {
+                throw new TypeConversionException("'" + text + "' is not " + form);
+            }
+            try {
+                return of(text.substring(0, at), text.substring(at + 1));
+            } catch (IllegalArgumentException e) {
+                throw new TypeConversionException(String.valueOf(e.getMessage()));
+            }
+        }
+    }
+
+    static final class PortText extends PairText<PortFlag> {
+        PortText() {
+            super("PORT=KIND:NAME, such as lan=packet:eth0");
+        }
+
+        @Override
+        PortFlag of(String name, String value) {
+            return PortFlag.of(name, value);
+        }
+    }
+
+    static final class AddressText extends PairText<AddressFlag> {
+        AddressText() {
+            super("PORT=PREFIX, such as wan=203.0.113.1");
+        }
+
+        @Override
+        AddressFlag of(String name, String value) {
+            return new AddressFlag(name, Attachment.requireAnswerable(Prefix.of(value)));
+        }
+    }
+
+    static final class IdleText implements ITypeConverter<Idle> {
+        @Override
+        public Idle convert(String text) {
+            return switch (text) {
+                case "spin" -> Idle.SPIN;
+                case "backoff" -> Idle.BACKOFF;
+                case "sleep" -> Idle.SLEEP;
+                default -> throw new TypeConversionException("'" + text + "' is not spin, backoff or sleep");
+            };
+        }
+    }
+}

@@ -1,0 +1,157 @@
+package io.millrace.cli.run;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.cli.Main;
+import io.millrace.testkit.live.Child;
+import io.millrace.testkit.live.Lab;
+import io.millrace.testkit.live.Live;
+import io.millrace.testkit.live.Namespace;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** The life of the process, between a client and a server. It has to find the client's MAC by itself. */
+@Live(tools = "ping")
+@Tag("slow")
+class ProcessTest {
+    private static final String SERVER = "203.0.113.254";
+    private static final String POLICY = """
+            uplink: wan
+            ports:
+              lan:
+                layers:
+                  - snat: {pool: 203.0.113.1}
+                  - route: {mac: 02:00:00:00:00:01, gateway_mac: 02:00:00:00:00:fe, address: 10.0.0.1}
+            """;
+
+    private final Lab lab = new Lab();
+    private final Namespace gateway = lab.namespace("gateway").set("ipv6/conf/default/disable_ipv6", 1);
+    private final Namespace client = lab.namespace("client");
+    private final Namespace server = lab.namespace("server");
+    private final String state = " --state " + lab.path("state");
+
+    @BeforeEach
+    void cable() {
+        lab.write("policy.yaml", POLICY);
+        gateway.cable("lan0", client, "eth0").cable("wan0", server, "eth0");
+        server.ip("link set eth0 address 02:00:00:00:00:fe\naddress add " + SERVER + "/24 dev eth0");
+    }
+
+    @AfterEach
+    void removeTheNetwork() {
+        lab.close();
+    }
+
+    @Test
+    void signalsWorkThoughInheritedAsIgnoredAndAStopLeavesTheInterfacesAsTheyWere() {
+        String before = gateway.run("ip -details link");
+        Child process = run("--port lan=xdp:lan0 --port wan=packet:wan0").await("ready");
+        configureClient();
+        ping("10.0.0.1");
+        ping(SERVER);
+
+        lab.write("policy.yaml", POLICY + "  dmz: {owns: {dst: 10.1.0.0/16}}\n");
+        process.signal("HUP").await("\"dmz\" has no interface; start with --port dmz=KIND:NAME (not reloaded");
+        lab.write("policy.yaml", POLICY.replace("uplink: wan", "uplink: out"));
+        process.signal("HUP").await("cannot change the uplink");
+        ping(SERVER);
+        lab.write("policy.yaml", POLICY.replace("203.0.113.1}", "203.0.113.2}"));
+        process.signal("HUP").await("reloaded /");
+        ping(SERVER);
+
+        assertThat(server.run("ip neigh show 203.0.113.2")).contains("02:00:00:00:00:01");
+        assertThat(process.signal("INT").succeed()).endsWith("stopped\n");
+        assertThat(gateway.run("ip -details link")).isEqualTo(before);
+    }
+
+    @Test
+    void aMissingInterfaceIsOneLineAndTheOthersAreLetGo() {
+        String before = gateway.run("ip -details link");
+
+        Child process = run("--port lan=xdp:lan0 --port wan=packet:absent0");
+
+        assertThat(process.exitStatus()).isEqualTo(1);
+        assertThat(process.err()).contains("absent0").hasLineCount(1);
+        assertThat(process.out()).isEmpty();
+        assertThat(gateway.run("ip -details link")).isEqualTo(before);
+    }
+
+    @Test
+    void aHostLearnsTheUplinksMtuAndAnAddressOfTheGatewaysOwnDrawsAWarning() {
+        gateway.ip("link set wan0 mtu 1300\naddress add 203.0.113.1/32 dev lo");
+        Child process = run("--port lan=packet:lan0 --port wan=packet:wan0").await("ready");
+        configureClient();
+
+        client.start("ping -n -c 1 -w 30 -M do -s 1400", SERVER).await("mtu = 1300");
+
+        assertThat(process.err()).contains("warning: 203.0.113.1 is also this host's address on lo");
+    }
+
+    @Test
+    void aSuccessorWithTooLittleRoomIsRefusedAndOneWithEnoughTakesOver() {
+        String flags = "--port lan=packet:lan0 --port wan=xdp:wan0" + state;
+        Child first = run(flags).await("ready");
+        configureClient();
+        for (int i = 0; i < 3; i++) {
+            ping(SERVER);
+        }
+
+        Child cramped = start(flags + " --max-connections 1");
+        assertThat(cramped.exitStatus()).isEqualTo(1);
+        assertThat(cramped.err()).contains("raise --max-connections").hasLineCount(1);
+        ping(SERVER);
+
+        Child second = run(flags).await("ready");
+        assertThat(first.succeed()).endsWith("stopped: handed over to a new process\n");
+        assertThat(second.out()).contains("took over", "restored 4 connections");
+        ping(SERVER);
+        assertThat(second.signal("TERM").succeed()).contains("stopped: saved 5 connections");
+    }
+
+    @Test
+    void aTapDeviceOutlivesAnUpgradeAndGoesWithTheLastProcess() {
+        String flags = "--port lan=tap:tap0 --port wan=packet:wan0" + state;
+        Child first = run(flags).await("ready");
+        gateway.ip("link set tap0 up\naddress add 10.0.0.5/24 dev tap0\nroute add default via 10.0.0.1");
+        gateway.run("ping -n -c 1 -i 0.2 -w 30", SERVER);
+
+        Child second = run(flags).await("ready");
+        first.succeed();
+
+        gateway.run("ping -n -c 1 -i 0.2 -w 30", SERVER);
+        second.signal("TERM").succeed();
+        assertThat(gateway.run("ip link")).doesNotContain("tap0");
+    }
+
+    private void configureClient() {
+        client.ip("address add 10.0.0.5/24 dev eth0\nroute add default via 10.0.0.1");
+    }
+
+    private void ping(String address) {
+        client.run("ping -n -c 1 -i 0.2 -w 30", address);
+    }
+
+    private Child run(String flags) {
+        return start(flags + " --max-connections 4096");
+    }
+
+    /** With SIGHUP and SIGINT ignored, as {@code nohup ... &} leaves them. */
+    private Child start(String flags) {
+        List<Object> words = new ArrayList<>(List.of("trap '' HUP INT; exec \"$@\"", "sh"));
+        words.add(Path.of(System.getProperty("java.home"), "bin", "java"));
+        ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+                .filter(flag -> flag.startsWith("--add-"))
+                .forEach(words::add);
+        words.addAll(List.of("--enable-native-access=ALL-UNNAMED", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
+        words.addAll(List.of("-cp", System.getProperty("java.class.path"), Main.class.getName(), "run"));
+        words.addAll(List.of("--policy", lab.path("policy.yaml"), "--control", lab.path("control")));
+        words.addAll(List.of(flags.split(" ")));
+        return gateway.start("sh -c", words.toArray());
+    }
+}

@@ -1,0 +1,18 @@
+package io.millrace.ports.internal.live;
+
+import io.millrace.parser.Link;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** What a port's text says, before anything is opened. Bad text is an {@link IllegalArgumentException}. */
+public final class Specs {
+    private Specs() {}
+
+    public static Link linkOf(String text) {
+        return Spec.parse(text).get(0).kind() == Spec.Kind.TUN ? Link.IP : Link.ETHERNET;
+    }
+
+    public static Set<String> interfacesOf(String text) {
+        return Spec.parse(text).stream().map(Spec::name).collect(Collectors.toUnmodifiableSet());
+    }
+}
