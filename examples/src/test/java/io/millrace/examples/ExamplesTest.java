@@ -93,6 +93,11 @@ class ExamplesTest {
                 """);
     }
 
+    @Test
+    void anApplicationsRegistryFollowsTheEngine() throws Exception {
+        assertThat(outputOf(OwnRegistry::main).lines()).containsExactly("1 open, 0 denied", "1 open, 1 denied");
+    }
+
     private interface Program {
         void run(String[] args) throws Exception;
     }

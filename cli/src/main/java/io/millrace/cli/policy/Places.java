@@ -27,17 +27,21 @@ public final class Places {
         Optional<Node> layer = Optional.ofNullable(ports.get(port))
                 .flatMap(node -> entry(node, "layers"))
                 .flatMap(layers -> item(layers, position));
-        return layer.flatMap(node -> entry(node, "acl"))
-                .flatMap(acl -> entry(acl, outbound ? "out" : "in"))
+        Optional<Node> acl = layer.flatMap(node -> entry(node, "acl"));
+        return acl.flatMap(node -> entry(node, outbound ? "out" : "in"))
                 .flatMap(rules -> item(rules, rule))
-                .or(() -> layer)
-                .map(this::place);
+                .map(this::place)
+                .or(() -> layer.map(node -> acl.isPresent() ? new Place(at(node), "no rule matches") : place(node)));
     }
 
     /** A layer or a rule is a mapping of one key, which reads best without its braces. */
     private Place place(Node node) {
-        String text = text(node, 3);
-        return new Place(file + ":" + node.line(), Words.shorten(text.substring(1, text.length() - 1)));
+        String text = text(node, 4);
+        return new Place(at(node), Words.shorten(text.substring(1, text.length() - 1)));
+    }
+
+    private String at(Node node) {
+        return file + ":" + node.line();
     }
 
     private static Optional<Node> entry(Node node, String key) {

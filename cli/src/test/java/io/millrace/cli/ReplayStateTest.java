@@ -1,0 +1,91 @@
+package io.millrace.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.engine.Engine;
+import io.millrace.store.ConnectionStore;
+import io.millrace.testkit.Frame;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Slow, since Chronicle Map compiles classes as it starts. */
+@Tag("slow")
+class ReplayStateTest extends OperatorRig {
+    private static final String SECOND_HOST = "10.0.0.6:40000";
+
+    private Path state;
+    private String moved;
+
+    /** Leaves two connections, last seen at 0 s and 100 s. The second has had to take another port. */
+    @BeforeEach
+    void firstRun() throws IOException {
+        state = folder.resolve("state");
+        Run run = resume(in("lan", new Pcap().at(0, REQUEST).at(100, Frame.udp(SECOND_HOST, SERVER))));
+        assertThat(run.err()).isEmpty();
+        moved = left("wan").get(1).packet().source();
+    }
+
+    private Run resume(String input) throws IOException {
+        return replayUnder(POLICY, input, "--state=" + state);
+    }
+
+    private Run offline(String words) {
+        return Run.of((words + " --policy=" + folder.resolve("policy.yaml") + " --state=" + state).split(" "));
+    }
+
+    @Test
+    void theNextRunHasTheTranslationsAndIdleTimeRunsOn() throws IOException {
+        Run run = resume(in("wan", new Pcap().at(130, ANSWER, Frame.udp(SERVER, moved))));
+
+        assertThat(left("lan")).extracting(sent -> sent.packet().destination()).containsExactly(SECOND_HOST);
+        assertThat(run.err()).contains("restored 1 connection; left out 1 idle past the timeout");
+    }
+
+    @Test
+    void aCaptureWithNoFramesLosesNothing() throws IOException {
+        resume(in("wan", new Pcap()));
+
+        assertThat(lines(offline("connections"))).hasSize(3);
+    }
+
+    @Test
+    void savedStateCanBeQuestionedAsAtItsLastSave() throws IOException {
+        assertThat(lines(offline("connections --idle=100s")))
+                .hasSize(2)
+                .last()
+                .asString()
+                .contains(HOST, "1m40s");
+        assertThat(lines(offline("explain --from=wan udp " + SERVER + " " + moved)))
+                .contains("Verdict forward to lan");
+        assertThat(offline("preview " + file("next.yaml", lan("acl: {out: [{deny: {}}]}")))
+                        .out())
+                .contains("would end 2");
+        assertThat(offline("export lan " + folder.resolve("exported")).err()).contains("exported 2");
+    }
+
+    @Test
+    void corruptStateIsRefusedBeforeAnyOutputIsTouched() throws IOException {
+        Files.writeString(state.resolve("index"), "something else");
+
+        assertRefused(resume(in("wan", new Pcap().at(101, ANSWER))), 1, "index");
+        assertThat(state.resolve("index")).hasContent("something else");
+        assertThat(left("wan")).hasSize(2);
+    }
+
+    @Test
+    void aReplayNeverTakesStateFromItsOwner() throws IOException {
+        try (var engine = Engine.builder()
+                        .maxConnections(16)
+                        .uplink("wan")
+                        .port("lan")
+                        .build();
+                var owner = ConnectionStore.builder(engine, state).open()) {
+            assertRefused(resume(in("wan", new Pcap().at(101, ANSWER))), 1, "in use by another process");
+            assertThat(owner.isOwner()).isTrue();
+        }
+    }
+}
