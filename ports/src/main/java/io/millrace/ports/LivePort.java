@@ -69,7 +69,7 @@ public interface LivePort extends AutoCloseable {
     /** The same object at every call. {@code index} is from 0. */
     PortQueue queue(int index);
 
-    /** Every counter, summed over the queues. It allocates, and still answers after {@link #close}. The kernel's drops show within a tenth of a second. */
+    /** Every counter, summed over the queues. It allocates, and still answers after {@link #close}. The kernel's drops show within a second. */
     Map<PortCounter, Long> counters();
 
     /**

@@ -101,6 +101,10 @@ final class Leg {
         return refusal;
     }
 
+    boolean isBusy() {
+        return binding == null && refusal.busy;
+    }
+
     boolean canSend() {
         return binding != null && (nic == null || (nic.isEnabled() && (nic.hasCarrier() || binding.hostDevice())));
     }

@@ -23,7 +23,9 @@ import java.util.function.Consumer;
 public final class LinuxPort implements LivePort {
     private static final int MAX_QUEUES = 128;
     /** Netlink tells of most changes at once. It is silent on a detached XDP program, and on other namespaces. */
-    private static final long REVIEW_NANOS = 100_000_000;
+    private static final long REVIEW_NANOS = 500_000_000;
+
+    private static final long EAGER_REVIEW_NANOS = 50_000_000;
 
     private final String spec;
     private final Counts[] queueCounts;
@@ -97,7 +99,7 @@ public final class LinuxPort implements LivePort {
 
     private boolean awaitChange() {
         poller.watch(netlink.newsFd());
-        poller.sleep(REVIEW_NANOS);
+        poller.sleep(supervisor.awaitsAnotherProcess() ? EAGER_REVIEW_NANOS : REVIEW_NANOS);
         netlink.skipNews();
         return !poller.isClosed();
     }

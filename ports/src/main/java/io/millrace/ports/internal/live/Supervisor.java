@@ -67,7 +67,7 @@ final class Supervisor {
         echoes = twoInterfaces && link == Link.ETHERNET ? new Echoes() : null;
 
         needed.mend();
-        boolean awaited = standBy && needed.binding() == null && needed.refusal().busy;
+        boolean awaited = standBy && needed.isBusy();
         if (awaited && !failSafe && needed.spec.kind() == Spec.Kind.XDP) {
             standIn = new Leg(new Spec(Spec.Kind.PACKET, needed.spec.name()), false, netlink, queueCounts, counts);
             legs.add(standIn);
@@ -79,6 +79,11 @@ final class Supervisor {
 
     Status status() {
         return status;
+    }
+
+    /** Whether an interface may come free at any moment, unannounced. */
+    boolean awaitsAnotherProcess() {
+        return legs.stream().anyMatch(Leg::isBusy);
     }
 
     /** Brings the queues up to date with the interfaces. The queues move first, since mending is slow. */
@@ -181,8 +186,7 @@ final class Supervisor {
         }
         return failSafe
                 ? "fallen back to " + sending.spec + ": " + best.trouble()
-                : "using " + sending.spec + " until AF_XDP is free"
-                        + (best.refusal().busy ? "" : ": " + best.trouble());
+                : "using " + sending.spec + " until AF_XDP is free" + (best.isBusy() ? "" : ": " + best.trouble());
     }
 
     private void report(String state, boolean expected) {
