@@ -138,6 +138,7 @@ class ExplainCommandTest extends OperatorRig {
                         .flags("SA")
                         .ack(Dissection.of(SYN.bytes()).seq() + 1));
         assertThat(flagsOf(gateway, "lan", HOST, WEB)).isEqualTo("A");
+        assertThat(gateway.ask("explain", "--from=lan", "tcp", HOST, WEB).out()).contains("sequence numbers are 0");
     }
 
     @Test

@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.millrace.cli.policy.Policy;
+import io.millrace.cli.policy.PolicyFile;
+import io.millrace.cli.socket.ControlServer;
 import io.millrace.engine.CounterFile;
 import io.millrace.engine.Metric;
 import java.io.IOException;
@@ -22,6 +25,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -104,6 +108,29 @@ class OperatorTest extends OperatorRig {
                 .hasMessageContaining("no such file");
         assertThatThrownBy(() -> gateway("--export-every=1s")).hasMessageContaining("needs --export");
         assertThat(files()).isEmpty();
+    }
+
+    @Test
+    void theExportIsNeverAppendedToThePolicy() throws IOException {
+        String file = file("p.yaml", POLICY);
+        Policy policy = PolicyFile.read(Path.of(file), file);
+
+        assertThatThrownBy(() -> kept(new Served(control(), policy, "--export=" + file)))
+                .hasMessageContaining("an input");
+    }
+
+    @Test
+    void theSocketAnswersNoOtherUserWhateverItsPermissions() throws IOException {
+        Path socket = folder.resolve("another's.sock");
+        var another = folder.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName("54321");
+        var asked = new AtomicBoolean();
+        var server = new ControlServer(socket, another, (request, reply) -> asked.set(true), Throwable::toString);
+        try (server;
+                var client = SocketChannel.open(UnixDomainSocketAddress.of(socket))) {
+            assertThat(new String(Channels.newInputStream(client).readAllBytes(), UTF_8))
+                    .contains("only its owner");
+        }
+        assertThat(asked).isFalse();
     }
 
     @Test

@@ -37,8 +37,11 @@ final class Served implements AutoCloseable {
 
     /** Standing by. */
     Served(Path control, String policyText, String... flags) throws IOException {
+        this(control, PolicyFile.read(policyText.getBytes(UTF_8), "gateway.yaml"), flags);
+    }
+
+    Served(Path control, Policy policy, String... flags) throws IOException {
         this.control = control;
-        Policy policy = PolicyFile.read(policyText.getBytes(UTF_8), "gateway.yaml");
         engine = policy.applyTo(Engine.builder())
                 .maxConnections(2048)
                 .maxWorkers(1 + Operator.WORKERS)

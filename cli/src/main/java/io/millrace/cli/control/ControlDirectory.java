@@ -140,7 +140,7 @@ public final class ControlDirectory {
             throw new CommandException(
                     !unreadable.isEmpty()
                             ? unreadable.get(0)
-                            : "no 'millrace run'%s is running in %s; be the user who started it, and give the same --control"
+                            : "no 'millrace run'%s is running in %s; ask as the user who started it, with the same --control"
                                     .formatted(pid == null ? "" : " with pid " + pid, name.text()));
         }
         return found.get(0);
@@ -202,7 +202,7 @@ public final class ControlDirectory {
             throw new IOException(found.isSymbolicLink() ? "a link, not a directory" : "not a directory");
         }
         if (!found.owner().equals(user)) {
-            throw new CommandException("%s belongs to %s, not %s; be that user, or choose another with --control"
+            throw new CommandException("%s belongs to %s, not %s; ask as that user, or choose another with --control"
                     .formatted(name.text(), found.owner().getName(), user.getName()));
         }
         if (!OWNER_ONLY.containsAll(found.permissions())) {

@@ -1,8 +1,10 @@
 package io.millrace.cli.control;
 
 import io.millrace.cli.FileName;
+import io.millrace.cli.Overwrites;
 import io.millrace.cli.UsageException;
 import io.millrace.cli.policy.Phrases;
+import io.millrace.cli.policy.Policy;
 import io.millrace.engine.Endpoint;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -52,6 +54,14 @@ public final class OperatorOptions {
             throw new UsageException("--export-every must be at least 100ms, not " + exportEvery);
         }
         return period;
+    }
+
+    void refuseOverwriting(Policy policy) {
+        if (export != null && !export.isStandardStream()) {
+            var files = new Overwrites(UsageException::new);
+            files.reads(new FileName(policy.file()));
+            files.writes("--export", export);
+        }
     }
 
     /** Null for none. No name is looked up. */

@@ -12,12 +12,12 @@ import io.millrace.engine.Connection;
 import io.millrace.engine.Explanation;
 import io.millrace.engine.Port;
 import io.millrace.parser.Burst;
-import io.millrace.parser.DropReason;
 import io.millrace.parser.Link;
 import io.millrace.tcp.TcpState;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.Optional;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Explains a packet, or a tuple made into one. */
 final class Explaining implements Answerer {
@@ -41,14 +41,24 @@ final class Explaining implements Answerer {
         var report = new ExplanationReport(
                 explanation,
                 explanation.connection().map(connection -> ConnectionRow.of(connection, offset)),
+                caveats(request, explanation),
                 subject.policy().places(),
                 subject.now() + offset);
         reply.print(request.has("--json") ? report.toJson() : report.toText());
-        if (request.has("tuple")
-                && explanation.dropReason().equals(Optional.of(DropReason.OUT_OF_WINDOW))
-                && !request.has("--seq")) {
-            reply.note("a tuple's sequence numbers are 0 unless --seq and --ack give them");
+    }
+
+    /** A connection knows its real packets, so the fields that a tuple leaves open can seem to be faults. */
+    private static List<String> caveats(Request request, Explanation explanation) {
+        List<String> caveats = new ArrayList<>();
+        if (request.has("tuple") && explanation.connection().isPresent()) {
+            if (explanation.lookup() == Explanation.Lookup.NEW_FLOW && !request.has("--src-mac")) {
+                caveats.add("a tuple's MACs are made up, unless --src-mac and --dst-mac give them");
+            }
+            if (explanation.connection().get().tcpState() != null && !request.has("--seq")) {
+                caveats.add("a tuple's sequence numbers are 0, unless --seq and --ack give them");
+            }
         }
+        return caveats;
     }
 
     /** A TCP tuple stands for the next segment of its connection, or if it has none for the first. */

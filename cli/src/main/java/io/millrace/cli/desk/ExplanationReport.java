@@ -16,7 +16,12 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** An explanation with its policy's lines, for a person or as JSON. */
-record ExplanationReport(Explanation explanation, Optional<ConnectionRow> connection, Places places, long epochNanos) {
+record ExplanationReport(
+        Explanation explanation,
+        Optional<ConnectionRow> connection,
+        List<String> caveats,
+        Places places,
+        long epochNanos) {
 
     String toText() {
         var table = new Table("ll").add("Arrives", "on " + explanation.ingress().name());
@@ -32,7 +37,7 @@ record ExplanationReport(Explanation explanation, Optional<ConnectionRow> connec
                 table,
                 "Changes",
                 explanation.changes().stream().map(Object::toString).toList());
-        section(table, "Notes", explanation.notes());
+        section(table, "Notes", notes());
         return table.add("Verdict", verdict()).take();
     }
 
@@ -49,7 +54,7 @@ record ExplanationReport(Explanation explanation, Optional<ConnectionRow> connec
             writeRulings(json);
             Json.writeStrings(json, "program", explanation.program().lines().toList());
             writeChanges(json);
-            Json.writeStrings(json, "notes", explanation.notes());
+            Json.writeStrings(json, "notes", notes());
             writeVerdict(json);
         });
     }
@@ -96,6 +101,10 @@ record ExplanationReport(Explanation explanation, Optional<ConnectionRow> connec
             json.writeStringField("egress", explanation.egress().get().name());
             json.writeStringField("result", HexFormat.of().formatHex(explanation.result()));
         }
+    }
+
+    private List<String> notes() {
+        return Stream.concat(explanation.notes().stream(), caveats.stream()).toList();
     }
 
     private String lookup() {

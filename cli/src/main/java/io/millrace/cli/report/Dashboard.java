@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -15,6 +16,10 @@ import java.util.stream.Stream;
 public final class Dashboard {
     private static final int MAX_ROWS = 12;
     private static final int NEARLY_FULL_PERCENT = 90;
+    private static final Comparator<Metric> POLICY_ORDER = Comparator.<Metric, String>comparing(
+                    metric -> label(metric, "port"))
+            .thenComparing(metric -> label(metric, "direction"))
+            .thenComparingInt(metric -> Integer.parseInt(label(metric, "layer")));
 
     private final Sample sample;
     private final StringJoiner sections = new StringJoiner("\n");
@@ -88,7 +93,7 @@ public final class Dashboard {
         sections.add(
                 drops.isEmpty()
                         ? "Nothing has been dropped.\n"
-                        : busiest(drops, table, metric -> new String[] {
+                        : tabulate(drops, table, metric -> new String[] {
                             label(metric, "reason"),
                             label(metric, "port"),
                             Figures.number(metric.value()),
@@ -100,7 +105,7 @@ public final class Dashboard {
     private void ports() {
         Table table =
                 new Table("lrrrrrrr").add("PORT", "RECEIVED", "/S", "MBIT/S", "SENT", "/S", "MBIT/S", "CONNECTIONS");
-        sections.add(busiest(sample.named("packets_received"), table, received -> {
+        sections.add(tabulate(sample.named("packets_received"), table, received -> {
             String port = label(received, "port");
             List<Metric> sent = sample.named("packets_sent", "port", port);
             List<Metric> connections = sample.named("port_connections", "port", port);
@@ -134,45 +139,48 @@ public final class Dashboard {
         sections.add(table.take());
     }
 
+    /** In the policy's order, with each layer's rules after it. */
     private void layers() {
         List<Metric> decisions = Stream.concat(
                         sample.named("layer_decisions").stream(), sample.named("rule_matches").stream())
                 .filter(metric -> metric.value() > 0)
                 .toList();
-        if (!decisions.isEmpty()) {
-            sections.add(busiest(
-                    decisions,
-                    new Table("lllrr").add("POLICY", "LAYER", "", "DECISIONS", "/S"),
-                    metric -> new String[] {
+        Table table = new Table("lllrr").add("POLICY", "LAYER", "", "DECISIONS", "/S");
+        Set<Metric> shown = Set.copyOf(busiest(decisions));
+        decisions.stream()
+                .filter(shown::contains)
+                .sorted(POLICY_ORDER)
+                .forEach(metric -> table.add(
                         label(metric, "port") + " " + label(metric, "direction"),
                         label(metric, "layer") + " " + label(metric, "name"),
                         metric.labels().containsKey("rule")
                                 ? "rule " + label(metric, "rule")
                                 : label(metric, "outcome"),
                         Figures.number(metric.value()),
-                        sample.rateText(List.of(metric))
-                    },
-                    true));
+                        sample.rateText(List.of(metric))));
+        if (!decisions.isEmpty()) {
+            sections.add(table.take() + rest(decisions));
         }
     }
 
-    private String busiest(List<Metric> metrics, Table table, Function<Metric, String[]> row) {
-        return busiest(metrics, table, row, false);
+    private String tabulate(List<Metric> metrics, Table table, Function<Metric, String[]> row) {
+        busiest(metrics).stream().map(row).forEach(table::add);
+        return table.take() + rest(metrics);
     }
 
     /** What fits a screen. */
-    private String busiest(List<Metric> metrics, Table table, Function<Metric, String[]> row, boolean inOrder) {
-        List<Metric> shown = metrics.stream()
+    private List<Metric> busiest(List<Metric> metrics) {
+        return metrics.stream()
                 .sorted(Comparator.<Metric>comparingDouble(metric -> sample.rate(List.of(metric)))
                         .thenComparingLong(Metric::value)
                         .reversed())
                 .limit(MAX_ROWS)
                 .toList();
-        (inOrder ? sample.all().stream().filter(shown::contains) : shown.stream())
-                .map(row)
-                .forEach(table::add);
-        int more = metrics.size() - shown.size();
-        return table.take() + (more == 0 ? "" : "and " + Figures.number(more) + " more, which --all shows\n");
+    }
+
+    private static String rest(List<Metric> metrics) {
+        int more = metrics.size() - MAX_ROWS;
+        return more <= 0 ? "" : "and " + Figures.number(more) + " more, which --all shows\n";
     }
 
     private void counter(Table table, String heading, List<Metric> metrics) {

@@ -7,13 +7,13 @@ import java.util.Arrays;
 public final class DropAdvice {
     private DropAdvice() {}
 
-    /** Empty for a label that is no reason of the engine's. */
+    /** Of the engine's reasons and the links'. Empty for any other. */
     public static String of(String label) {
         return Arrays.stream(DropReason.values())
                 .filter(reason -> reason.label().equals(label))
                 .findFirst()
                 .map(DropAdvice::of)
-                .orElse("");
+                .orElseGet(() -> outsideTheEngine(label));
     }
 
     public static String of(DropReason reason) {
@@ -57,6 +57,27 @@ public final class DropAdvice {
             case ECN_NOT_CAPABLE -> "congestion was marked on a packet that cannot carry it";
             case METERED -> "over a meter's 'rate'";
             case SHAPER_QUEUE_FULL -> "over a shaper's 'rate' for longer than its 'queue' holds";
+        };
+    }
+
+    private static String outsideTheEngine(String label) {
+        return switch (label) {
+            case "rx-kernel-drops" -> "packets come faster than they are read; try more --workers";
+            case "rx-too-long" -> "longer than the port's buffers; check the sender's MTU and offloads";
+            case "rx-bad-offload" -> "an offloaded frame that could not be segmented or checksummed";
+            case "rx-abandoned" -> "still unread when the interface went";
+            case "tx-full" -> "the interface sends more slowly than packets come";
+            case "tx-too-long", "over-mtu" -> "longer than this link's MTU";
+            case "tx-link-down" -> "the link was down or gone";
+            case "tx-refused" -> "too short, of the wrong link type, or refused by the kernel";
+            case "not-for-us" -> "sent to another MAC, or to a group";
+            case "unresolved" -> "its host does not answer ARP or neighbour discovery";
+            case "bad-discovery" -> "malformed ARP or neighbour discovery";
+            case "answer-rate" -> "questions or pings came faster than they are answered";
+            case "no-port" -> "a reload removed its port";
+            case "no-link" -> "bound for a port that has no --port";
+            case "no-controller" -> "a rule punts it, and there is no controller";
+            default -> "";
         };
     }
 }
