@@ -79,6 +79,7 @@ public final class PcapngBlocks {
         return block.position(block.position() + 3 & ~3);
     }
 
+    @SuppressWarnings("ByteBufferBackingArray") // begin() allocated it
     private static byte[] end(ByteBuffer block) {
         int length = block.putInt(0).position() + Integer.BYTES; // after the end of the options
         return Arrays.copyOf(block.putInt(length).putInt(Integer.BYTES, length).array(), length);
