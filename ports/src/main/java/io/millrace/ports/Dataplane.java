@@ -122,7 +122,7 @@ public final class Dataplane implements AutoCloseable {
         plane.resume();
     }
 
-    /** Stops receiving, gives held packets up to a second to leave, and ends the workers. It may be called twice. */
+    /** Ends the workers. Unless it is paused, held packets first get up to a second to leave. It may be called twice. */
     @Override
     public void close() {
         plane.close();

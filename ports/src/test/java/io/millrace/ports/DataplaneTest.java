@@ -19,6 +19,9 @@ import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
 import java.lang.management.ManagementFactory;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import io.millrace.policy.Shaper;
+import org.junit.jupiter.params.provider.CsvSource;
 import java.util.function.UnaryOperator;
 import org.agrona.concurrent.Agent;
 import org.agrona.concurrent.AgentTerminationException;
@@ -85,6 +88,25 @@ class DataplaneTest extends DataplaneRig {
         assertThat(left(wan).id()).isEqualTo(2);
         assertThat(count("lan", "discarded")).isEqualTo(1);
         assertThatIllegalStateException().isThrownBy(dataplane::discard).withMessageContaining("pause()");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, 2", "true, 0"})
+    void shapedPacketsLeaveAtACloseUnlessItIsPaused(boolean paused, int leaving) {
+        var ticks = new AtomicLong();
+        build(lanWith(Shaper.out(8000, 128).queue(4096)), builder -> builder.clock(() -> ticks.addAndGet(now)));
+        for (int i = 0; i < 3; i++) {
+            fromHost(REQUEST.payload(100));
+        }
+        assertThat(wan.drain()).hasSize(1);
+        now = SECOND; // at each look at the clock
+
+        if (paused) {
+            dataplane.pause();
+        }
+        dataplane.close();
+
+        assertThat(wan.drain()).hasSize(leaving);
     }
 
     @Test

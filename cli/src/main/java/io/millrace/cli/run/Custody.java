@@ -40,7 +40,7 @@ final class Custody implements AutoCloseable {
                 ? null
                 : ConnectionStore.builder(engine, state.path())
                         .onError(failure -> reporter.notice(String.valueOf(failure.getMessage())))
-                        .onHandover(() -> ifJoined(Dataplane::pause), this::carryOn)
+                        .onHandover(() -> ifJoined(Dataplane::pause), () -> ifJoined(Dataplane::resume))
                         // Both processes have seen what came before this moment, and the other forwarded it.
                         .onPredecessorStopped(() -> ifJoined(Dataplane::discard))
                         .open();
@@ -102,11 +102,6 @@ final class Custody implements AutoCloseable {
             throw new CommandException("%s: taking over would lose %s; raise --max-connections or the port's limit"
                     .formatted(directory, Reporter.count(excess, "connection")));
         }
-    }
-
-    private void carryOn() {
-        ifJoined(Dataplane::resume);
-        reporter.notice("a new process failed to take over; this one goes on forwarding");
     }
 
     private void ifJoined(Consumer<Dataplane> action) {

@@ -82,6 +82,9 @@ final class Gateway {
             for (; event == Event.RELOAD; event = inbox.take()) {
                 reload(engine, operator, dataplane);
             }
+            if (event == Event.HANDED_OVER) {
+                links.detach(); // before anything else: until then some kinds take packets from the successor
+            }
             return event;
         }
     }

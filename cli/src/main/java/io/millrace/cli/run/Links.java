@@ -62,12 +62,16 @@ final class Links implements AutoCloseable {
     }
 
     /** All at once: each takes the kernel tens of milliseconds, and until its turn would take a successor's packets. */
-    @Override
-    public void close() {
+    void detach() {
         Executor ownThread = task -> new Thread(task, "millrace-detach").start();
         CompletableFuture.allOf(byPort.values().stream()
                         .map(link -> CompletableFuture.runAsync(link::close, ownThread))
                         .toArray(CompletableFuture<?>[]::new))
                 .join();
+    }
+
+    @Override
+    public void close() {
+        detach();
     }
 }

@@ -127,9 +127,12 @@ public final class Plane {
                 return;
             }
             closed = true;
+            boolean mayUseLinks = !paused;
             pause();
             try {
-                drain();
+                if (mayUseLinks) {
+                    drain();
+                }
             } catch (RuntimeException e) {
                 fail(e);
             }
