@@ -15,13 +15,12 @@ import io.millrace.engine.PortPolicy;
 import io.millrace.parser.Link;
 import io.millrace.policy.Acl;
 import io.millrace.policy.Route;
+import io.millrace.policy.Shaper;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
-import io.millrace.policy.Shaper;
-import org.junit.jupiter.params.provider.CsvSource;
 import java.util.function.UnaryOperator;
 import org.agrona.concurrent.Agent;
 import org.agrona.concurrent.AgentTerminationException;
@@ -30,6 +29,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 @Timeout(60)

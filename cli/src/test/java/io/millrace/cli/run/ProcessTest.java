@@ -129,6 +129,29 @@ class ProcessTest {
         assertThat(gateway.run("ip link")).doesNotContain("tap0");
     }
 
+    @Test
+    void withoutARouteLayerHostsFindEachOtherThroughAFilterAndANat() {
+        lab.write("policy.yaml", """
+                uplink: wan
+                ports:
+                  lan:
+                    layers:
+                      - acl: {in: [{deny: {}}]}
+                      - snat: {match: {dst: 203.0.113.0/24}, pool: 203.0.113.1}
+                      - snat: {match: {dst: "2001:db8::/64"}, pool: "2001:db8::1"}
+                """);
+        run("--workers 2 --port lan=packet:lan0 --port wan=xdp:wan0").await("ready");
+        configureClient();
+        client.ip("address add fd00::5/64 dev eth0\nroute add default via fd00::1");
+        server.ip("address add 10.0.0.1/24 dev eth0\naddress add fd00::1/64 dev eth0");
+        server.ip("address add 2001:db8::fe/64 dev eth0");
+
+        List.of("10.0.0.1", "fd00::1", SERVER, "2001:db8::fe").forEach(this::ping);
+
+        assertThat(server.run("ip neigh")).contains("203.0.113.1 dev eth0 lladdr", "2001:db8::1 dev eth0 lladdr");
+        assertThat(server.start("ping -n -c 1 -W 0.2 fd00::5").exitStatus()).isEqualTo(1);
+    }
+
     private void configureClient() {
         client.ip("address add 10.0.0.5/24 dev eth0\nroute add default via 10.0.0.1");
     }
