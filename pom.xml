@@ -142,6 +142,51 @@
         <groups>slow</groups>
       </properties>
     </profile>
+    <!-- Mutation testing of the classes named by -DtargetClasses, against their module's tests; see docs/testing.md. -->
+    <profile>
+      <id>pit</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.pitest</groupId>
+            <artifactId>pitest-maven</artifactId>
+            <version>1.20.4</version>
+            <dependencies>
+              <dependency>
+                <groupId>org.pitest</groupId>
+                <artifactId>pitest-junit5-plugin</artifactId>
+                <version>1.2.3</version>
+              </dependency>
+            </dependencies>
+            <configuration>
+              <!-- A mutant that strays in raw memory crashes its JVM. That counts as a kill, and should leave no file. -->
+              <jvmArgs>
+                <arg>-XX:+SuppressFatalErrorMessage</arg>
+                <arg>-XX:-CreateCoredumpOnCrash</arg>
+                <arg>-XX:TieredStopAtLevel=1</arg>
+                <arg>-Xmx1g</arg>
+              </jvmArgs>
+              <!-- Races kill by chance, and take long. -->
+              <excludedTestClasses>*RaceTest</excludedTestClasses>
+              <targetTests>io.millrace.*</targetTests>
+              <excludedGroups>slow</excludedGroups>
+              <avoidCallsTo>java.lang.ref.Reference,java.lang.invoke.VarHandle</avoidCallsTo>
+              <timeoutConstant>2000</timeoutConstant>
+              <outputFormats>HTML,CSV</outputFormats>
+              <failWhenNoMutations>false</failWhenNoMutations>
+            </configuration>
+            <executions>
+              <execution>
+                <phase>test-compile</phase>
+                <goals>
+                  <goal>mutationCoverage</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- The formatter, Error Prone and NullAway. The launchers leave them out with -Dquick. -->
     <profile>
       <id>checks</id>

@@ -14,6 +14,7 @@ import static io.millrace.parser.Parsing.patch;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.testkit.Frame;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -52,6 +53,12 @@ class ParseStatusTest {
                 fault("a 16-byte header", BAD_IP_HEADER, patch(TCP.bytes(), 14, "44")),
                 fault("a length under the header's", BAD_IP_HEADER, patch(TCP.bytes(), 16, "0013")),
                 fault("17 extensions", BAD_IP_HEADER, longChain.bytes()),
+                fault(
+                        "a fragment of a fragment",
+                        BAD_IP_HEADER,
+                        UDP6.extension(44, hex("0001 00000007"))
+                                .extension(44, hex("0001 00000007"))
+                                .bytes()),
                 fault("TCP at offset 1", BAD_FRAGMENT, patch(TCP.bytes(), 20, "0001")),
                 fault(
                         "a fragment past 65,535",
@@ -96,6 +103,59 @@ class ParseStatusTest {
         byte[] frame = TCP.inIp("192.0.2.1", "192.0.2.2").padTo(200).bytes();
 
         assertThat(parse(patch(frame, 36, "0029")).status()).isEqualTo(TRUNCATED_IP);
+    }
+
+    static Stream<Arguments> limits() {
+        Frame longChain = UDP6;
+        for (int count = 0; count < 16; count++) {
+            longChain = longChain.extension(60, new byte[6]);
+        }
+        byte[] arp = Frame.arp().bytes();
+        return Stream.of(
+                Arguments.of("a bare Ethernet header", Arrays.copyOf(arp, 14)),
+                Arguments.of("a bare tag", Arrays.copyOf(Frame.arp().vlans(1).bytes(), 18)),
+                Arguments.of("a bare IPv4 header", Arrays.copyOf(carrying(253, ""), 34)),
+                Arguments.of(
+                        "a bare IPv6 header",
+                        Frame.ip("fd00::5", "fd00::6", 59).padTo(0).bytes()),
+                Arguments.of(
+                        "a bare extension",
+                        Frame.ip("fd00::5", "fd00::6", 59)
+                                .extension(60, new byte[6])
+                                .bytes()),
+                Arguments.of("16 extensions", longChain.bytes()),
+                Arguments.of("TCP at offset 2", patch(TCP.bytes(), 20, "0002")),
+                Arguments.of("a fragment that ends at 65,535", patch(carrying(253, "00000000 000000"), 20, "1fff")),
+                Arguments.of("a bare GRE header of another protocol", carrying(47, "0000880b")),
+                Arguments.of("seven bytes to VXLAN's port", carrying(17, "000112b5 000f0000 08000000 000007")),
+                Arguments.of("a bare GTP header", carrying(17, "00010868 00100000 30ff0000 00000001")));
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @MethodSource("limits")
+    void aFrameOnTheSoundSideOfALimitIsSound(String what, byte[] frame) {
+        assertThat(parse(frame).status().isMalformed()).as(what).isFalse();
+    }
+
+    /** What lies after the cut would parse, so only the bounds can refuse it. */
+    @Test
+    void aCaptureThatEndsInsideAHeaderIsTruncatedThere() {
+        assertCutsGive(TRUNCATED_ETHERNET, TCP.vlans(1), 0, 18);
+        assertCutsGive(TRUNCATED_IP, TCP.ipOptions(new byte[8]), 14, 42);
+        assertCutsGive(TRUNCATED_IP, UDP6.extension(60, new byte[14]), 14, 70);
+        assertCutsGive(TRUNCATED_TUNNEL, TCP.inGre("192.0.2.1", "192.0.2.2", 7), 34, 42);
+        assertCutsGive(TRUNCATED_ETHERNET, TCP.inVxlan("192.0.2.1", "192.0.2.2", 7), 50, 64);
+    }
+
+    private static void assertCutsGive(ParseStatus status, Frame whole, int from, int to) {
+        ByteBuffer memory = ByteBuffer.allocateDirect(256).put(whole.bytes());
+        Burst burst = new Burst(1);
+        Parser parser = new Parser();
+        for (int kept = from; kept < to; kept++) {
+            burst.setWireLength(burst.clear().add(memory, 0, kept), memory.position());
+            parser.parse(burst);
+            assertThat(parser.headers(0).status()).as("cut at %d", kept).isEqualTo(status);
+        }
     }
 
     private static byte[] carrying(int protocol, String payload) {

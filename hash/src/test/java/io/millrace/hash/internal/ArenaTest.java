@@ -80,6 +80,36 @@ class ArenaTest {
         }
     }
 
+    @Test
+    void aSectionIsCountedUntilItIsClosedAndClosesWithItsArena() {
+        arena.reserve(64);
+        Arena early = arena.section();
+        Arena late = arena.section();
+        early.reserve(100);
+        late.reserve(1000);
+        assertThat(arena.reservedBytes()).isEqualTo(1164);
+
+        early.close();
+        assertThat(arena.reservedBytes()).isEqualTo(1064);
+        assertThat(late.isClosed()).isFalse();
+
+        arena.close();
+        assertThat(late.isClosed() && isFreed(late)).isTrue();
+        assertThatIllegalStateException().isThrownBy(arena::section);
+    }
+
+    @Test
+    void aRefusedEntryDoesNotKeepTheMemory() {
+        arena.reserve(64);
+        var inside = arena.newGate();
+        var refused = arena.newGate();
+        inside.enter();
+        arena.close();
+        assertThatIllegalStateException().isThrownBy(refused::enter);
+        inside.leave();
+        assertThat(isFreed(arena)).isTrue();
+    }
+
     private static boolean enterUntilRefused(Arena arena, Arena.Gate gate, CountDownLatch started) {
         boolean sawFreedMemory = false;
         started.countDown();
