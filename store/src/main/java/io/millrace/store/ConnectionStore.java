@@ -227,7 +227,12 @@ public final class ConnectionStore implements AutoCloseable {
 
     private void pollUntilFinished() {
         while (!finished) {
-            poll();
+            try {
+                poll();
+            } catch (RuntimeException fromCallback) { // it must not end the saving
+                Thread thread = Thread.currentThread();
+                thread.getUncaughtExceptionHandler().uncaughtException(thread, fromCallback);
+            }
             Tenure current = tenure;
             if (current == null || !current.isBehind()) {
                 LockSupport.parkNanos(POLL_NANOS);

@@ -105,6 +105,20 @@ class KillTest {
         }
     }
 
+    @Test
+    void aWaitingProcessTakesOverFromOneThatIsKilled() throws Exception {
+        startChurning();
+        try (var next = new Gateway(Churner.engine());
+                var store = ConnectionStore.builder(next.engine, state).open()) {
+            Thread.sleep(500);
+            assertThat(store.isOwner()).isFalse();
+            long killedAt = kill();
+            store.takeOver(Duration.ZERO);
+
+            assertThat(check(next, store.restoration(), killedAt)).isLessThan(BOUND);
+        }
+    }
+
     private void start() throws IOException {
         child = ChildJvm.start(ChildJvm.flags(), Churner.class, state, folder.resolve("witness"));
     }

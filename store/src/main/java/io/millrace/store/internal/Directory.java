@@ -77,10 +77,12 @@ public final class Directory {
         if (!hasSegments && !Files.exists(index(), LinkOption.NOFOLLOW_LINKS)) {
             return Index.EMPTY;
         }
-        try (var file = openToRead(index())) {
-            var data = new byte[Index.FORMAT.bytes() + 1];
-            return Index.decode(Arrays.copyOf(data, Math.max(0, file.read(data))), Source.of(index()));
-        }
+        return Index.decode(readIndexBytes(), Source.of(index()));
+    }
+
+    /** It decodes nothing, so it also works once a later release has taken over. */
+    boolean hasIndex(Index expected) throws IOException {
+        return Arrays.equals(readIndexBytes(), expected.encode());
     }
 
     /** In place once it exists: a kill cannot split one small write, and it needs no room on the disk. */
@@ -114,10 +116,6 @@ public final class Directory {
         }
     }
 
-    long freeBytes() {
-        return path.toFile().getUsableSpace();
-    }
-
     /** The one line for a failure of the system's, such as {@code cannot read the state in DIR: Permission denied; ...}. */
     public StateException failure(String verb, Exception cause, String remedy) {
         return cause instanceof StateException known
@@ -140,6 +138,13 @@ public final class Directory {
                 .lines()
                 .findFirst()
                 .orElse("");
+    }
+
+    private byte[] readIndexBytes() throws IOException {
+        try (var file = openToRead(index())) {
+            var data = new byte[Index.FORMAT.bytes() + 1];
+            return Arrays.copyOf(data, Math.max(0, file.read(data)));
+        }
     }
 
     private static void write(Path file, Index index) throws IOException {

@@ -68,7 +68,7 @@ record Format(String magic, int bytes) {
         return buffer.position(FIELDS);
     }
 
-    private static int crc(byte[] data, int length) {
+    static int crc(byte[] data, int length) {
         var crc = new CRC32C();
         crc.update(data, 0, length);
         return (int) crc.getValue();

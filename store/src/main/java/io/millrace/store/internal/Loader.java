@@ -34,6 +34,7 @@ public final class Loader {
     private int nextPage;
 
     private boolean sawExactPage;
+    private long recordsRead;
 
     public Loader(Directory directory, Custodian custodian, Timebase time) {
         this.directory = directory;
@@ -60,7 +61,10 @@ public final class Loader {
         if (System.nanoTime() - loadedAt > SHELF_LIFE_NANOS || !follow()) {
             load();
         }
-        follow();
+        long lastRound = Long.MAX_VALUE;
+        while (follow() && recordsRead > 0 && recordsRead < lastRound / 2) { // for as long as it gains on the owner
+            lastRound = recordsRead;
+        }
     }
 
     /** Once the owner is gone. If it died with ends unwritten, only a fresh load gives a disputed port to the newer. */
@@ -95,6 +99,7 @@ public final class Loader {
 
     private void read(View view) throws IOException {
         index = view.index;
+        recordsRead = 0;
         if (view.segments.isEmpty()) {
             return;
         }
@@ -119,6 +124,7 @@ public final class Loader {
 
     private void readPage(long era, Intake.Terms terms, LongHashSet seen) {
         long now = time.now();
+        recordsRead += page.records();
         for (int record = page.records() - 1; record >= 0; record--) {
             long key = page.name(record) + era * ERA_STRIDE;
             if (!seen.add(key)) {

@@ -40,8 +40,8 @@ final class Log {
         directory.writeIndex(index);
     }
 
-    long era() {
-        return index.era();
+    Index index() {
+        return index;
     }
 
     boolean isAttached() {

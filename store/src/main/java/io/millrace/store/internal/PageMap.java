@@ -48,7 +48,7 @@ final class PageMap implements AutoCloseable {
                     .averageValueSize((double) PAYLOAD_BYTES / MAX_PAGES)
                     .checksumEntries(true)
                     .putReturnsNull(true)
-                    // Chronicle's own allocation needs native code; SegmentWriter does it instead.
+                    // Chronicle's own allocation needs native code; BlankMap does it instead.
                     .sparseFile(true)
                     // The embedder's shutdown hook may be the one that saves the state.
                     .skipCloseOnExitHook(true));

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 public final class Recorder implements Custodian.Listener {
     /** A millisecond or two of work. A checkpoint gets as much as the changes do, so that it always ends. */
     private static final int STEP = 2048;
-    /** Rewritten exactly at a handover. Each costs the gap a few microseconds. */
-    private static final int HANDOVER_CONNECTIONS = 8192;
+    /** So few are all rewritten exactly at a handover. Each costs the gap some microseconds. */
+    private static final int HANDOVER_CONNECTIONS = 4096;
     /** The rest of a pass over the marks and a whole one, each with a change and an end for every place. */
     private static final int BACKLOG_PER_CONNECTION = 4;
 
@@ -57,8 +57,8 @@ public final class Recorder implements Custodian.Listener {
         log.beginEra();
     }
 
-    long era() {
-        return log.era();
+    Index index() {
+        return log.index();
     }
 
     /** Whether the directory has the engine's state, as of the last step. */
@@ -90,10 +90,12 @@ public final class Recorder implements Custodian.Listener {
         return walked + changes;
     }
 
-    /** Once traffic has stopped: all that has changed, and as many whole connections as a short gap allows. */
+    /** Once traffic has stopped: all that has changed, and every connection if a short gap allows. */
     void saveForHandover() throws IOException {
         saveLastChanges();
-        walk(new ConnectionCursor(), HANDOVER_CONNECTIONS);
+        if (engine.counters().connectionsOpen() <= HANDOVER_CONNECTIONS) {
+            walk(new ConnectionCursor(), Integer.MAX_VALUE);
+        }
         appendPage(); // even an empty one, which tells the successor that nothing is missing
         commit();
     }

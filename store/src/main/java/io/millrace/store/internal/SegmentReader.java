@@ -3,7 +3,6 @@ package io.millrace.store.internal;
 import io.millrace.store.StateException;
 import java.io.IOException;
 import java.io.RandomAccessFile;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.zip.CRC32C;
 
@@ -17,7 +16,6 @@ import java.util.zip.CRC32C;
 final class SegmentReader implements AutoCloseable {
     private static final int MAX_MAP_BYTES = 64 << 20;
     private static final int BLOCK_BYTES = 1 << 16;
-    private static final Path MEMORY = Path.of("/dev/shm");
 
     final Trailer trailer;
 
@@ -71,17 +69,10 @@ final class SegmentReader implements AutoCloseable {
         }
     }
 
-    /** The copy is unlinked at once, and lives on as the map's memory. */
     private PageMap openCopy() throws IOException {
-        boolean inMemory = Files.isWritable(MEMORY) && MEMORY.toFile().getUsableSpace() > 2L * trailer.mapBytes();
-        Path copy = inMemory ? Files.createTempFile(MEMORY, "millrace", null) : Files.createTempFile("millrace", null);
-        try {
-            copyChecked(copy);
-            return openMap(copy);
-        } finally {
-            if (!copy.toFile().delete()) {
-                copy.toFile().deleteOnExit();
-            }
+        try (var copy = ScratchFile.create()) {
+            copyChecked(copy.path());
+            return openMap(copy.path());
         }
     }
 

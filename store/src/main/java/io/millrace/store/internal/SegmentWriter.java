@@ -8,46 +8,31 @@ import java.util.zip.CRC32C;
 
 /** A segment that is being filled. No other process ever maps its file, so no Chronicle lock is shared. */
 final class SegmentWriter implements AutoCloseable {
-    /** A segment's file, with some to spare. */
-    private static final long NEEDED_BYTES = PageMap.PAYLOAD_BYTES + (512 << 10);
-
     private static final int BLOCK_BYTES = 1 << 16;
 
     private final RandomAccessFile file;
     private final PageMap map;
-    private final byte[] block = new byte[BLOCK_BYTES];
     private Trailer trailer;
 
-    private SegmentWriter(RandomAccessFile file, PageMap map, long number, long era, long epochNanos)
-            throws IOException {
+    private SegmentWriter(RandomAccessFile file, PageMap map, Trailer trailer) {
         this.file = file;
         this.map = map;
-        int mapBytes = Math.toIntExact(file.length());
-        allocate(file, mapBytes, block);
-        file.seek(0);
-        file.readFully(block, 0, PageMap.HEADER_PREFIX_BYTES);
-        int headerBytes = PageMap.headerBytes(block);
-        trailer = new Trailer(number, era, epochNanos, 0, mapBytes, headerBytes, crc(file, headerBytes, block));
-        write(file, trailer);
+        this.trailer = trailer;
     }
 
     /** If it fails, the caller deletes the file. */
     static SegmentWriter create(Directory directory, long number, long era, long epochNanos) throws IOException {
+        BlankMap blank = BlankMap.get();
+        var trailer = new Trailer(number, era, epochNanos, 0, blank.bytes, blank.headerBytes, blank.headerCrc);
         Path path = directory.segment(number);
         Files.deleteIfExists(path);
         directory.createFile(path);
-        if (directory.freeBytes() < NEEDED_BYTES) {
-            throw new IOException("No space left on device");
-        }
         var file = new RandomAccessFile(path.toFile(), "rw");
-        PageMap map = null;
         try {
-            map = PageMap.open(path);
-            return new SegmentWriter(file, map, number, era, epochNanos);
+            blank.writeTo(file);
+            write(file, trailer);
+            return new SegmentWriter(file, PageMap.open(path), trailer);
         } catch (IOException e) {
-            if (map != null) {
-                map.close();
-            }
             file.close();
             throw e;
         }
@@ -70,7 +55,7 @@ final class SegmentWriter implements AutoCloseable {
     void seal(long epochNanos) throws IOException {
         try (file) {
             map.close();
-            write(file, trailer.committing(map.pages(), epochNanos).sealed(crc(file, trailer.mapBytes(), block)));
+            write(file, trailer.committing(map.pages(), epochNanos).sealed(crc(file, trailer.mapBytes())));
         }
     }
 
@@ -80,18 +65,8 @@ final class SegmentWriter implements AutoCloseable {
         file.close();
     }
 
-    /** Writes every block back, so that a full disk is an exception here and not a SIGBUS in the map later. */
-    private static void allocate(RandomAccessFile file, int bytes, byte[] block) throws IOException {
-        for (int at = 0; at < bytes; at += block.length) {
-            int length = Math.min(block.length, bytes - at);
-            file.seek(at);
-            file.readFully(block, 0, length);
-            file.seek(at);
-            file.write(block, 0, length);
-        }
-    }
-
-    private static int crc(RandomAccessFile file, int bytes, byte[] block) throws IOException {
+    private static int crc(RandomAccessFile file, int bytes) throws IOException {
+        var block = new byte[BLOCK_BYTES];
         var crc = new CRC32C();
         file.seek(0);
         for (int at = 0; at < bytes; at += block.length) {

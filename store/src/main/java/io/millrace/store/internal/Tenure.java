@@ -92,7 +92,7 @@ public final class Tenure {
                 offer(forwarding);
             }
         } catch (IOException e) {
-            if (isOwner()) { // otherwise the index was read as it was rewritten, and the next poll reads it again
+            if (isOwner()) { // otherwise the next poll looks again
                 fail(e);
             }
         }
@@ -140,7 +140,7 @@ public final class Tenure {
     private void followOffer(Hooks.Forwarding forwarding) throws IOException {
         boolean lapsed = !ownership.isAsked() || System.nanoTime() - offeredAt > OFFER_NANOS;
         boolean regained = lapsed && ownership.tryAcquire();
-        if (directory.readIndex().era() != recorder.era()) {
+        if (!directory.hasIndex(recorder.index())) {
             stage = Stage.SUCCEEDED;
         } else if (regained) {
             stage = Stage.OWNING;
@@ -152,9 +152,9 @@ public final class Tenure {
     /** In a new era, since the records written for the handover will no longer be exact. */
     private void resume(Hooks.Forwarding forwarding, StateException why) throws IOException {
         begin();
+        ownership.setStopped(false);
         forwarding.resume().run();
         hooks.onError().accept(why);
-        ownership.setStopped(false);
     }
 
     private void fail(Exception cause) {
