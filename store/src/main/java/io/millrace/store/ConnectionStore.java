@@ -40,9 +40,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ConnectionStore implements AutoCloseable {
     private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
+    private static final long HANDOVER_POLL_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
     private static final String READ_REMEDY = "check its name, permissions and free space";
 
-    private final Engine engine;
     private final Directory directory;
     private final Timebase time;
     private final Hooks hooks;
@@ -52,9 +52,12 @@ public final class ConnectionStore implements AutoCloseable {
     /** Fair, or a polling thread that is behind would keep {@link #close} waiting. */
     private final ReentrantLock lock = new ReentrantLock(true);
 
-    // It has a loader until it is the owner, a tenure while it is, and neither afterwards.
+    private final Tenure tenure;
+
+    /** Only until it first becomes the owner. */
     private @Nullable Loader loader;
-    private volatile @Nullable Tenure tenure;
+    /** From then until it is finished. */
+    private volatile boolean inOffice;
 
     private volatile Restoration restoration = new Restoration(0, Map.of());
     private volatile boolean finished;
@@ -63,10 +66,10 @@ public final class ConnectionStore implements AutoCloseable {
     private ConnectionStore(Builder builder, Custodian custodian, Ownership ownership) {
         this.custodian = custodian;
         this.ownership = ownership;
-        engine = builder.engine;
         directory = builder.directory;
         time = builder.time;
         hooks = new Hooks(builder.onError, builder.forwarding, builder.onPredecessorStopped);
+        tenure = new Tenure(directory, ownership, new Recorder(directory, builder.engine, custodian, time), hooks);
     }
 
     public static Builder builder(Engine engine, Path directory) {
@@ -82,14 +85,12 @@ public final class ConnectionStore implements AutoCloseable {
 
     /** Only the owner may forward. A store is that from {@link Builder#open} on, unless another was. */
     public boolean isOwner() {
-        Tenure current = tenure;
-        return current != null && current.isOwner();
+        return inOffice && tenure.isOwner();
     }
 
     /** Whether it is the owner, and has recovered from any failure that it reported. */
     public boolean isSaving() {
-        Tenure current = tenure;
-        return current != null && current.isSaving();
+        return inOffice && tenure.isSaving();
     }
 
     /**
@@ -126,23 +127,21 @@ public final class ConnectionStore implements AutoCloseable {
      * @return how many records it wrote
      */
     public int poll() {
+        int records = 0;
         lock.lock();
         try {
-            Tenure current = tenure;
-            if (current == null) {
-                return 0;
+            if (inOffice) {
+                records = tenure.record();
+                tenure.attendToSuccessor();
             }
-            int records = current.record();
-            current.attendToSuccessor();
-            if (!current.hasSuccessor()) {
-                return records;
-            }
-            release();
         } finally {
             lock.unlock();
         }
-        handedOver.complete(null);
-        return 0;
+        if (tenure.hasSuccessor()) {
+            handedOver.complete(null); // first, since the successor may be waiting for this process's links
+            release();
+        }
+        return records;
     }
 
     /** Polls on a daemon thread of its own, which reads the clock, until it is closed or has handed over. */
@@ -177,9 +176,8 @@ public final class ConnectionStore implements AutoCloseable {
         boolean interrupted = Thread.interrupted(); // an interrupt would close the files as they are written
         lock.lock();
         try {
-            Tenure current = tenure;
-            if (current != null) {
-                current.saveAll();
+            if (inOffice) {
+                tenure.saveAll();
             }
         } finally {
             release();
@@ -197,7 +195,10 @@ public final class ConnectionStore implements AutoCloseable {
         restoration = loadOrUndo(first);
         loader = first;
         if (owns) {
-            becomeOwner(first).record(); // the first write is slow, and no connection should wait for it
+            becomeOwner(first);
+            tenure.record(); // the first write is slow, and no connection should wait for it
+        } else {
+            tenure.rehearse();
         }
     }
 
@@ -208,21 +209,18 @@ public final class ConnectionStore implements AutoCloseable {
             follower.finish();
             becomeOwner(follower);
         } finally {
-            if (tenure == null) {
+            if (!inOffice) {
                 ownership.relinquish();
             }
             ownership.stopAsking();
         }
     }
 
-    private Tenure becomeOwner(Loader from) {
-        var recorder = new Recorder(directory, from, engine, custodian, time);
-        var next = new Tenure(directory, ownership, recorder, hooks);
+    private void becomeOwner(Loader from) {
         restoration = from.result();
         loader = null;
-        tenure = next;
-        next.begin();
-        return next;
+        inOffice = true;
+        tenure.begin(from);
     }
 
     private void pollUntilFinished() {
@@ -233,28 +231,26 @@ public final class ConnectionStore implements AutoCloseable {
                 Thread thread = Thread.currentThread();
                 thread.getUncaughtExceptionHandler().uncaughtException(thread, fromCallback);
             }
-            Tenure current = tenure;
-            if (current == null || !current.isBehind()) {
-                LockSupport.parkNanos(POLL_NANOS);
+            if (!tenure.isBehind()) {
+                LockSupport.parkNanos(tenure.isOffering() ? HANDOVER_POLL_NANOS : POLL_NANOS);
             }
         }
     }
 
     private void release() {
-        if (finished) {
-            return;
-        }
-        Tenure last = tenure;
-        finished = true;
-        tenure = null;
-        loader = null;
+        lock.lock();
         try (custodian) {
-            ownership.close();
-            if (last != null) {
-                last.close();
+            if (!finished) {
+                finished = true;
+                inOffice = false;
+                loader = null;
+                ownership.close();
+                tenure.close();
             }
         } catch (IOException e) {
             hooks.onError().accept(directory.failure("close", e, "end this process to free it"));
+        } finally {
+            lock.unlock();
         }
     }
 

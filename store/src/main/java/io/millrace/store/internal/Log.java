@@ -21,15 +21,18 @@ final class Log {
     private static final int SLACK_SEGMENTS = 2;
 
     private final Directory directory;
-    private Index index;
+    private Index index = Index.EMPTY;
     private @Nullable SegmentWriter segment;
     private long number;
     private boolean attached = true;
     private long checkpointStart;
     private long checkpointSegments;
 
-    Log(Directory directory, Index found) {
+    Log(Directory directory) {
         this.directory = directory;
+    }
+
+    void continueFrom(Index found) {
         index = found;
         number = found.last();
     }

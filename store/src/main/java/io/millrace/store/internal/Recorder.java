@@ -42,12 +42,16 @@ public final class Recorder implements Custodian.Listener {
     private long shift;
     private long epochNow;
 
-    /** Continues what the loader last read. The custodian is watching. */
-    public Recorder(Directory directory, Loader loader, Engine engine, Custodian custodian, Timebase time) {
+    public Recorder(Directory directory, Engine engine, Custodian custodian, Timebase time) {
         this.engine = engine;
         this.custodian = custodian;
         this.time = time;
-        log = new Log(directory, loader.index());
+        log = new Log(directory);
+    }
+
+    /** The custodian is watching, and has restored that state. */
+    void continueFrom(Index found) {
+        log.continueFrom(found);
     }
 
     void beginEra() throws IOException {

@@ -39,18 +39,27 @@ public final class Tenure {
         this.hooks = hooks;
     }
 
-    /** Before any packet is forwarded. */
-    public void begin() {
+    /** Does what is slow the first time, so that no connection waits for it after a takeover. */
+    public void rehearse() {
         try {
-            recorder.beginEra();
-            ownership.setWilling(hooks.forwarding() != null);
-        } catch (IOException e) {
-            fail(e);
+            BlankMap.get();
+        } catch (IOException reportedByTheFirstWrite) {
+            // A full disk does not stop a start.
         }
+    }
+
+    /** Before any packet is forwarded. */
+    public void begin(Loader restored) {
+        recorder.continueFrom(restored.index());
+        beginEra();
     }
 
     public boolean isOwner() {
         return stage == Stage.OWNING;
+    }
+
+    public boolean isOffering() {
+        return stage == Stage.OFFERING;
     }
 
     public boolean hasSuccessor() {
@@ -113,6 +122,15 @@ public final class Tenure {
         recorder.close();
     }
 
+    private void beginEra() {
+        try {
+            recorder.beginEra();
+            ownership.setWilling(hooks.forwarding() != null);
+        } catch (IOException e) {
+            fail(e);
+        }
+    }
+
     private boolean hasNewRequest() throws IOException {
         ownership.setWilling(isSaving()); // a successor would lose what has not been saved
         boolean asked = ownership.isAsked();
@@ -151,7 +169,7 @@ public final class Tenure {
 
     /** In a new era, since the records written for the handover will no longer be exact. */
     private void resume(Hooks.Forwarding forwarding, StateException why) throws IOException {
-        begin();
+        beginEra();
         ownership.setStopped(false);
         forwarding.resume().run();
         hooks.onError().accept(why);
