@@ -27,7 +27,7 @@ public interface PortQueue {
     int HEADROOM = 128;
 
     /**
-     * Adds waiting packets to a burst until it is full, and returns how many. They are as they would be on a wire:
+     * Adds waiting packets to a burst while it has room, and returns how many. They are as they would be on a wire:
      * checksums finished, offloaded frames cut into segments, VLAN tags in place. They take their port from {@link
      * Burst#from}, and their link type and headroom from this queue. They lie in the queue's memory until
      * {@link #release}.

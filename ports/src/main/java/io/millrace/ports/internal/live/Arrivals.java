@@ -42,6 +42,10 @@ final class Arrivals {
         return frames.capacity - frames.size;
     }
 
+    boolean hasAdded() {
+        return packets > 0;
+    }
+
     /** The packet has {@link PortQueue#HEADROOM} before it. */
     void add(long packet, int length) {
         if (echoes != null && echoes.isEcho(packet, length)) {

@@ -59,6 +59,9 @@ final class Intake {
             if (!segmenter.hasNext()) {
                 return true;
             }
+            if (arrivals.hasAdded() && segmenter.wouldSpan(arrivals.room())) {
+                return false; // in a burst of its own it can leave as one frame again
+            }
             long packet = memory.address + used + HEADROOM;
             place(packet, segmenter.writeNext(packet), arrivals);
         }

@@ -69,6 +69,11 @@ public final class Segmenter {
         return next < frameBytes;
     }
 
+    /** Whether the frame is still uncut, and has more than so many segments. */
+    public boolean wouldSpan(int segments) {
+        return made == 0 && frameBytes - next > segments * segmentBytes;
+    }
+
     /** Writes the next packet, which is no longer than the frame, and returns its length. */
     public int writeNext(long to) {
         int payloadBytes = Math.min(segmentBytes, frameBytes - next);
