@@ -73,6 +73,12 @@ public interface LivePort extends AutoCloseable {
     Map<PortCounter, Long> counters();
 
     /**
+     * Leaves what arrives from now on to a process that is {@linkplain #standBy standing by} and has made its first
+     * receive; or, with false, takes it again. It is quick, and cannot fail. AF_PACKET gives both a copy either way.
+     */
+    default void stepAside(boolean aside) {}
+
+    /**
      * Detaches from the interfaces and leaves them as they were found. It may be called twice, and while workers use
      * the queues, whose next call then throws. Packets already in a burst stay readable.
      */

@@ -54,6 +54,22 @@ class StandByTest {
         assertThat(peer.receive(1)).containsExactly(FLOWS.get(0));
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"xdp", "tap"})
+    void aPortCanStepAsideAndBack(String kind) throws Exception {
+        boolean tap = kind.equals("tap");
+        Probe old = (tap ? bench : bench.cable("eth0")).open(bench.near, kind + ":eth0", 2);
+        Probe peer = tap ? bench.open(bench.near, "packet:eth0", 1) : bench.farEnd("eth0");
+        try (Probe next = bench.standBy(kind + ":eth0", 2)) {
+            next.drain();
+            old.port().stepAside(true);
+            assertArrive(peer, next);
+            assertThat(old.drain()).isEmpty();
+        }
+        old.port().stepAside(false);
+        assertArrive(peer, old);
+    }
+
     @Test
     void waitsForADeviceOfOneQueue() throws Exception {
         bench.near.ip("tuntap add t0 mode tap\nlink set t0 up");

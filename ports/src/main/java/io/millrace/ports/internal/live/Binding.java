@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param hostDevice the interface is the host's end of the link, so it may move to another network namespace, and its
  *     MTU limits only what the host sends
  */
-record Binding(List<Channel> channels, Resource resources, boolean hostDevice, Check check) {
+record Binding(List<Channel> channels, Resource resources, Valve valve, boolean hostDevice, Check check) {
     interface Check {
         /** Whether the hold is still good, given the interface that now has the name. */
         boolean holds(@Nullable Nic nic) throws SystemException;

@@ -152,6 +152,11 @@ public final class LinuxPort implements LivePort {
     }
 
     @Override
+    public void stepAside(boolean aside) {
+        supervisor.stepAside(aside);
+    }
+
+    @Override
     public void close() {
         poller.close();
         if (!thread.equals(Thread.currentThread())) { // from the listener, it ends once that returns

@@ -43,6 +43,7 @@ final class PacketDriver implements Driver {
             return new Binding(
                     channels,
                     resources.handOver(),
+                    Valve.none(),
                     false,
                     now -> now != null && PacketSockets.isBound(promiscuous, now.index()));
         }

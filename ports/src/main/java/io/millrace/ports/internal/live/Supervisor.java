@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps a port's queues on the best of its interfaces: they receive from all that are open, and send on the first that
- * can. One thread at a time, but for {@link #status}.
+ * can. One thread at a time, but for {@link #status} and {@link #stepAside}.
  */
 final class Supervisor {
     private static final int DEFAULT_MTU = 1500;
@@ -39,6 +39,8 @@ final class Supervisor {
     private @Nullable Leg standIn;
 
     private volatile Status status = new Status(false, false, 0, DEFAULT_MTU);
+    private List<Valve> valves = List.of();
+    private boolean aside;
     private List<?> published = List.of();
     private String reported = "";
     private long echoesSince = System.nanoTime();
@@ -109,6 +111,7 @@ final class Supervisor {
         boolean first = published.isEmpty();
         if (!state.equals(published)) {
             published = state;
+            adopt(open.stream().map(Binding::valve).toList());
             reroute(open, sending == null ? null : sending.binding(), next.mtu);
         }
         if (!first) {
@@ -116,6 +119,16 @@ final class Supervisor {
         }
         status = next;
         report(describe(sending), first && sending == legs.get(0));
+    }
+
+    synchronized void stepAside(boolean wanted) {
+        aside = wanted;
+        valves.forEach(valve -> valve.setReceiving(!wanted));
+    }
+
+    private synchronized void adopt(List<Valve> open) {
+        valves = open;
+        stepAside(aside);
     }
 
     void close() {

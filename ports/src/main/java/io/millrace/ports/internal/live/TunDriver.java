@@ -53,9 +53,15 @@ final class TunDriver implements Driver {
                 first.acceptOffloads();
                 netlink.enable(name);
             }
+            Valve valve = resources.add(
+                    (flags & Tun.IFF_MULTI_QUEUE) == 0
+                            ? Valve.none()
+                            : new Valve(
+                                    queues.size(),
+                                    (queue, receiving) -> queues.get(queue).setReceiving(receiving)));
             boundBefore = true;
             unowned.handOver();
-            return new Binding(channels, resources.handOver(), true, now -> first.exists());
+            return new Binding(channels, resources.handOver(), valve, true, now -> first.exists());
         }
     }
 

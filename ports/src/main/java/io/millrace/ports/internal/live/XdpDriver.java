@@ -53,22 +53,28 @@ final class XdpDriver implements Driver {
                 var unowned = new Resources()) {
             Fd control = PacketSockets.promiscuous(nic.index(), resources);
             int queues = requireSuitable(nic, control, counts.length);
-            Fd sockets = resources.add(Bpf.socketMap(queues));
-            Fd program = resources.add(XdpProgram.load(sockets));
+            Fd map = resources.add(Bpf.socketMap(queues));
+            Fd program = resources.add(XdpProgram.load(map));
+            List<Xsk> sockets = new ArrayList<>();
             List<Channel> channels = new ArrayList<>();
-            for (int i = 0; i < counts.length; i++) {
+            for (int queue = 0; queue < queues; queue++) {
                 Resources umem = unowned.add(new Resources());
-                channels.add(
-                        i < queues
-                                ? channel(nic, i, sockets, counts[i], resources, umem)
-                                : sendingChannel(nic, counts[i], resources));
+                var socket = new Xsk(frameBytes(nic), resources, umem);
+                sockets.add(socket);
+                channels.add(channel(socket, nic, queue, counts[queue], resources, umem));
+                Bpf.put(map, queue, socket.fd.number);
             }
+            for (int queue = queues; queue < counts.length; queue++) {
+                channels.add(sendingChannel(nic, counts[queue], resources));
+            }
+            Valve valve = resources.add(valve(map, sockets));
             resources.add(attach(program, nic));
             int programId = Bpf.idOf(program);
             unowned.handOver();
             return new Binding(
                     channels,
                     resources.handOver(),
+                    valve,
                     false,
                     now -> now != null
                             && now.xdpProgram() == programId
@@ -76,6 +82,17 @@ final class XdpDriver implements Driver {
                             && PacketSockets.isBound(control, now.index())
                             && isStillSuitable(now, control, queues));
         }
+    }
+
+    /** The program passes the frames of a queue that is not in the map to the stack, where AF_PACKET sees them. */
+    private static Valve valve(Fd map, List<Xsk> sockets) {
+        return new Valve(sockets.size(), (queue, receiving) -> {
+            if (receiving) {
+                Bpf.put(map, queue, sockets.get(queue).fd.number);
+            } else {
+                Bpf.remove(map, queue);
+            }
+        });
     }
 
     private boolean isStillSuitable(Nic nic, Fd control, int queues) throws SystemException {
@@ -102,12 +119,10 @@ final class XdpDriver implements Driver {
         return queues.total();
     }
 
-    private Channel channel(Nic nic, int queue, Fd sockets, Counts counts, Resources owner, Resources umem)
+    private Channel channel(Xsk socket, Nic nic, int queue, Counts counts, Resources owner, Resources umem)
             throws Refusal, SystemException {
-        var socket = new Xsk(frameBytes(nic), owner, umem);
         var receiver = new XdpReceiver(socket, !nic.isHardware(), counts);
         bindPatiently(socket, nic, queue);
-        Bpf.put(sockets, queue, socket.fd.number);
         Sender sender = new XdpSender(socket, counts);
         if (!socket.isZeroCopy()) { // then it sends within the call, so a second socket keeps the order
             sender = PacketDriver.coalescing(sender, socket.frameBytes, nic, counts, owner);

@@ -12,6 +12,7 @@ import java.nio.ByteOrder;
 public final class Bpf {
     private static final int MAP_CREATE = 0;
     private static final int MAP_UPDATE_ELEM = 2;
+    private static final int MAP_DELETE_ELEM = 3;
     private static final int PROG_LOAD = 5;
     private static final int OBJ_GET_INFO_BY_FD = 15;
     private static final int LINK_CREATE = 28;
@@ -36,6 +37,13 @@ public final class Bpf {
                 Struct.of(32).putLong(map.number).putLong(pair.address).putLong(pair.address + Integer.BYTES);
         call(MAP_UPDATE_ELEM, update);
         Reference.reachabilityFence(pair);
+    }
+
+    public static void remove(Fd map, int key) throws SystemException {
+        var memory = new Scratch(Integer.BYTES);
+        bytesOf(memory).putInt(key);
+        call(MAP_DELETE_ELEM, Struct.of(16).putLong(map.number).putLong(memory.address));
+        Reference.reachabilityFence(memory);
     }
 
     public static Fd loadXdp(long... instructions) throws SystemException {
@@ -68,7 +76,7 @@ public final class Bpf {
     }
 
     private static long call(int command, ByteBuffer attributes) throws SystemException {
-        return check("bpf", Libc.syscall(Host.bpfCall(), command, attributes.array(), attributes.capacity()));
+        return check("bpf", Libc.syscall(Host.bpfCall(), command, Struct.bytes(attributes), attributes.capacity()));
     }
 
     private static ByteBuffer bytesOf(Scratch memory) {

@@ -38,12 +38,12 @@ public final class Fd implements Resource {
     }
 
     public void bind(ByteBuffer address) throws SystemException {
-        check("bind", Libc.bind(number, address.array(), address.capacity()));
+        check("bind", Libc.bind(number, Struct.bytes(address), address.capacity()));
     }
 
     public ByteBuffer boundAddress(int bytes) throws SystemException {
         ByteBuffer address = Struct.of(bytes);
-        check("getsockname", Libc.getsockname(number, address.array(), new int[] {bytes}));
+        check("getsockname", Libc.getsockname(number, Struct.bytes(address), new int[] {bytes}));
         return address;
     }
 
@@ -52,13 +52,13 @@ public final class Fd implements Resource {
     }
 
     public void set(int level, int option, ByteBuffer value) throws SystemException {
-        check("socket option " + option, Libc.setsockopt(number, level, option, value.array(), value.capacity()));
+        check("socket option " + option, Libc.setsockopt(number, level, option, Struct.bytes(value), value.capacity()));
     }
 
     /** What the kernel does not fill stays zero. */
     public ByteBuffer get(int level, int option, int bytes) throws SystemException {
         ByteBuffer value = Struct.of(bytes);
-        check("getsockopt", Libc.getsockopt(number, level, option, value.array(), new int[] {bytes}));
+        check("getsockopt", Libc.getsockopt(number, level, option, Struct.bytes(value), new int[] {bytes}));
         return value;
     }
 
@@ -85,7 +85,7 @@ public final class Fd implements Resource {
     }
 
     public ByteBuffer control(long request, ByteBuffer argument) throws SystemException {
-        check("ioctl", Libc.ioctl(number, request, argument.array()));
+        check("ioctl", Libc.ioctl(number, request, Struct.bytes(argument)));
         return argument;
     }
 

@@ -24,6 +24,12 @@ public final class Struct {
         return struct;
     }
 
+    /** What a call reads and writes. */
+    @SuppressWarnings("ByteBufferBackingArray") // each was allocated here, and is no slice
+    static byte[] bytes(ByteBuffer struct) {
+        return struct.array();
+    }
+
     public static ByteBuffer ifreq(String name) {
         return of(IFREQ_BYTES).put(0, name.getBytes(UTF_8));
     }

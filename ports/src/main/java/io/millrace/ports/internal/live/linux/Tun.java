@@ -45,7 +45,7 @@ public final class Tun implements Resource {
 
     /** Whether the device still exists, in any network namespace. */
     public boolean exists() {
-        return Libc.ioctl(fd.number, TUNGETIFF, Struct.ifreq("").array()) == 0;
+        return Libc.ioctl(fd.number, TUNGETIFF, Struct.bytes(Struct.ifreq(""))) == 0;
     }
 
     @Override
