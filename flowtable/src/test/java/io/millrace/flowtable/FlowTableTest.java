@@ -266,6 +266,29 @@ class FlowTableTest {
         assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(8 * 2000);
     }
 
+    @Test
+    void longKeysThatDifferInAnyOneByteAreToldApartInABurst() {
+        int keyBytes = 128;
+        UnsafeBuffer keys = new UnsafeBuffer(new byte[keyBytes * Handle.MAX_BURST]);
+        try (var large = FlowTable.builder(keyBytes, 8).maxFlows(64).seed(1).build();
+                var own = large.newHandle()) {
+            for (int i = 0; i < Handle.MAX_BURST; i++) {
+                keys.putByte(i * keyBytes + 2 * i + 1, (byte) 1);
+            }
+            for (int i = 1; i < Handle.MAX_BURST; i += 2) {
+                UnsafeBuffer value = new UnsafeBuffer(new byte[16]);
+                value.putLong(8, i);
+                own.findOrInsert(keys, i * keyBytes, value, 8, 0);
+            }
+            for (int round = 0; round < 3; round++) { // the later ones go through the L1
+                assertThat(own.lookUp(keys, 0, keyBytes, Handle.MAX_BURST)).isEqualTo(0xaaaaaaaaaaaaaaaaL);
+                for (int i = 1; i < Handle.MAX_BURST; i += 2) {
+                    assertThat(own.found(i).getLong(0)).isEqualTo(i);
+                }
+            }
+        }
+    }
+
     private void assertHandleRefuses(String message) {
         List<ThrowingCallable> calls = List.of(
                 () -> handle.find(keys(1), 0),

@@ -136,6 +136,31 @@ class AccessTest {
                 .isTrue();
     }
 
+    /** A wrong guess costs only time, so nothing else would show that the L1 had stopped working. */
+    @Test
+    void keysThatAreLookedUpAgainComeFromTheL1UntilTheyAreRemoved() {
+        int count = 16;
+        for (int i = 0; i < count; i++) {
+            running.insert(i);
+            Memory.putLong(stopped.burst.key(i), i);
+        }
+        assertThat(stopped.burst.lookUp(count)).isEqualTo(0xffff);
+        assertThat(stopped.burst.foundInL1()).isZero();
+        for (int round = 0; round < count; round++) {
+            stopped.burst.lookUp(count);
+        }
+        assertThat(stopped.burst.foundInL1()).isEqualTo(0xffff);
+        assertThat(stopped.burst.isInL1(stopped.burst.key(3), WORDS, stopped.burst.slot(3)))
+                .isTrue();
+        assertThat(stopped.burst.isInL1(stopped.burst.key(3), WORDS, stopped.burst.slot(4)))
+                .isFalse();
+
+        running.remove(3);
+
+        assertThat(stopped.burst.lookUp(count)).isEqualTo(0xfff7);
+        assertThat(stopped.burst.foundInL1()).isEqualTo(0xfff7);
+    }
+
     /** Inserts and removes more entries than the table has slots. */
     private void churn(int... heldSlots) {
         for (int round = 0; round < 2 * table.slots; round++) {
