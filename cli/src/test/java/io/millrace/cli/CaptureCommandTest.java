@@ -43,7 +43,9 @@ class CaptureCommandTest extends OperatorRig {
     void dropsComeAsTextWithTheirRule() throws Exception {
         Run run = capture(gateway(), List.of(REQUEST, MAIL), "capture", "--at=drop", "-c1");
 
-        assertThat(lines(run).get(0)).matches("[0-9:.]{15} lan drop 54 B");
+        assertThat(lines(run).get(0))
+                .matches("[0-9:.]{15} .*")
+                .endsWith(" lan drop 54 B tcp " + HOST + " > 198.51.100.25:25 [SYN] len 0");
         assertThat(run.out()).contains("denied", "rule 2");
         assertThat(run.err()).endsWith("captured 1 packet\n");
     }

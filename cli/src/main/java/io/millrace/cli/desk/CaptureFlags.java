@@ -2,12 +2,12 @@ package io.millrace.cli.desk;
 
 import io.millrace.cli.UsageException;
 import io.millrace.cli.policy.Phrases;
+import io.millrace.cli.report.Figures;
 import io.millrace.cli.socket.Request;
 import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.CapturedPacket;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 
 /** Reads the flags that choose what to capture, which {@code capture} and {@code replay} spell with different prefixes. */
 public final class CaptureFlags {
@@ -31,13 +31,9 @@ public final class CaptureFlags {
                 flags.number(prefix + "one-in", 1, 1 << 30).orElse(1L).intValue());
     }
 
-    static String label(CapturedPacket.Point point) {
-        return point.name().toLowerCase(Locale.ROOT);
-    }
-
     private static CapturedPacket.Point point(String flag, String text) {
         return Arrays.stream(CapturedPacket.Point.values())
-                .filter(point -> label(point).equals(text))
+                .filter(point -> Figures.label(point).equals(text))
                 .findFirst()
                 .orElseThrow(() -> new UsageException(flag + " takes ingress, egress and drop, not '" + text + "'"));
     }

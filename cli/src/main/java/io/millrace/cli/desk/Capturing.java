@@ -1,7 +1,5 @@
 package io.millrace.cli.desk;
 
-import static java.util.stream.Collectors.joining;
-
 import io.millrace.cli.CommandException;
 import io.millrace.cli.policy.Phrases;
 import io.millrace.cli.report.Figures;
@@ -12,26 +10,19 @@ import io.millrace.engine.Capture;
 import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.CapturedPacket;
 import io.millrace.ports.TraceWriter;
-import io.millrace.ports.internal.Messages;
 import java.io.Flushable;
 import java.io.IOException;
-import java.time.Instant;
-import java.time.ZoneOffset;
-import java.time.format.DateTimeFormatter;
-import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /** Streams a capture to its client, as pcapng or as text, until it has enough or the client goes. */
 final class Capturing implements Answerer {
-    private interface Packets extends Flushable {
+    interface Packets extends Flushable {
         void accept(CapturedPacket packet, long epochNanos) throws IOException;
     }
 
     private static final long NAP_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
     private static final long FLUSH_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
-    private static final DateTimeFormatter TIME =
-            DateTimeFormatter.ofPattern("HH:mm:ss.SSSSSS", Locale.ROOT).withZone(ZoneOffset.UTC);
 
     private final Subject subject;
 
@@ -52,7 +43,7 @@ final class Capturing implements Answerer {
             reply.note("capturing");
             long captured = request.has("pcapng")
                     ? asPcapng(capture, count, nanos, reply)
-                    : pump(capture, count, nanos, reply, text(reply));
+                    : pump(capture, count, nanos, reply, new PacketText(reply));
             boolean missed = captured < count && capture.missed() > 0;
             reply.note("captured " + Figures.count(captured, "packet")
                     + (missed ? ", and missed " + Figures.number(capture.missed()) : ""));
@@ -81,29 +72,6 @@ final class Capturing implements Answerer {
                 }
             });
         }
-    }
-
-    private static Packets text(Reply reply) {
-        return new Packets() {
-            @Override
-            public void accept(CapturedPacket packet, long epochNanos) throws IOException {
-                reply.print("%s  %s  %s  %d B\n"
-                        .formatted(
-                                TIME.format(Instant.ofEpochSecond(0, epochNanos)),
-                                Messages.printable(packet.port().name()),
-                                CaptureFlags.label(packet.point()),
-                                packet.wireLength()));
-                reply.print(packet.trace()
-                        .lines()
-                        .map(line -> "    " + Messages.printable(line) + "\n")
-                        .collect(joining()));
-            }
-
-            @Override
-            public void flush() throws IOException {
-                reply.out().flush();
-            }
-        };
     }
 
     private long pump(Capture capture, long count, long nanos, Reply reply, Packets packets) throws IOException {

@@ -1,5 +1,7 @@
 package io.millrace.cli.desk;
 
+import static io.millrace.cli.report.Figures.label;
+
 import com.fasterxml.jackson.core.JsonGenerator;
 import io.millrace.cli.policy.Places;
 import io.millrace.cli.report.ConnectionRow;
@@ -11,7 +13,6 @@ import io.millrace.engine.Explanation;
 import java.io.IOException;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -155,9 +156,5 @@ record ExplanationReport(
         for (int index = 0; index < lines.size(); index++) {
             table.add(index == 0 ? heading : "", lines.get(index));
         }
-    }
-
-    private static String label(Enum<?> constant) {
-        return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 }

@@ -15,7 +15,6 @@ import io.millrace.cli.report.Sample;
 import io.millrace.engine.CounterFile;
 import io.millrace.engine.Metric;
 import java.io.IOException;
-import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
@@ -143,7 +142,7 @@ final class StatCommand implements Callable<Integer> {
     private static void write(Metric metric, JsonGenerator json) throws IOException {
         json.writeStartObject();
         json.writeStringField("name", metric.name());
-        json.writeStringField("kind", metric.kind().name().toLowerCase(Locale.ROOT));
+        json.writeStringField("kind", Figures.label(metric.kind()));
         json.writeObjectFieldStart("labels");
         for (Map.Entry<String, String> label : metric.labels().entrySet()) {
             json.writeStringField(label.getKey(), label.getValue());

@@ -3,7 +3,7 @@ package io.millrace.cli.report;
 import java.time.Duration;
 import java.util.Locale;
 
-/** Numbers and times for a person, the same in every locale. */
+/** Numbers, times and constants for a person, the same in every locale. */
 public final class Figures {
     private Figures() {}
 
@@ -13,6 +13,11 @@ public final class Figures {
 
     public static String count(long number, String noun) {
         return number(number) + " " + noun + (number == 1 ? "" : "s");
+    }
+
+    /** {@code VXLAN_GPE} becomes {@code vxlan-gpe}. */
+    public static String label(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
     /** Such as 0.3s, 45s, 12m05s, 3h20m or 2d04h. */
