@@ -71,6 +71,33 @@ class SnatTest extends Gateway {
     }
 
     @Test
+    void aConnectionThatMovesGetsThePortOfOneThatIsOverAndNotYetSwept() {
+        start(NAT.ports(5000, 5001));
+        Frame idle = Frame.udp("10.0.0.6:5000", SERVER);
+        out(idle).leavesAs("wan", Frame.udp(POOL + ":5000", SERVER));
+        pass(100);
+        out(REQUEST).leavesAs("wan", Frame.udp(POOL + ":5001", SERVER));
+        pass(21);
+        replace(NAT.ports(5000, 5000));
+
+        out(REQUEST).leavesAs("wan", Frame.udp(POOL + ":5000", SERVER));
+        assertThat(engine.counters().connectionsCreated()).isEqualTo(2);
+    }
+
+    @Test
+    void aConnectionThatMovesGetsTheRepliesOfOneThatIsOverAndNotYetSwept() {
+        start();
+        out(Frame.udp(POOL + ":5000", SERVER)).leaves("wan");
+        pass(100);
+        out(REQUEST).leaves("wan");
+        pass(21);
+        replace(NAT.ports(5000, 5000));
+
+        out(REQUEST).leavesAs("wan", Frame.udp(POOL + ":5000", SERVER));
+        assertThat(engine.counters().connectionsCreated()).isEqualTo(2);
+    }
+
+    @Test
     void everyPortOfEveryAddressIsUsedBeforeAnyIsRefused() {
         start(Snat.to("203.0.113.0/31").ports(1000, 1099));
         assertThat(IntStream.range(0, 200)

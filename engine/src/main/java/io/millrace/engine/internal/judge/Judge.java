@@ -24,6 +24,7 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import java.util.function.Consumer;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a packet's header values through the layers that lie on its way. One a worker; each ruling replaces the last. */
@@ -58,6 +59,11 @@ public final class Judge {
         this.mappings = mappings;
         this.onError = onError;
         judgement = new Judgement(ports, services, mappings);
+    }
+
+    /** Sets what to run before a NAT port is refused. It ends connections that are over, and is over 0 if it found any. */
+    public void expireWith(IntSupplier expiry) {
+        judgement.expiry = expiry;
     }
 
     /**

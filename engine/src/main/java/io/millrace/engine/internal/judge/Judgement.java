@@ -27,6 +27,7 @@ import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import io.millrace.parser.internal.Wire;
 import io.millrace.vm.Program;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,6 +69,8 @@ public final class Judgement implements Decision {
     SavedConnection resumed;
 
     boolean leaseTaken;
+
+    IntSupplier expiry = () -> 0;
 
     boolean dry;
     /** Which of its {@link #rules} the layer being asked went by, from 1; or 0. */
@@ -224,6 +227,9 @@ public final class Judgement implements Decision {
             return -1;
         }
         int lease = take(pool);
+        if (lease < 0 && !dry && expiry.getAsInt() > 0) {
+            lease = take(pool);
+        }
         if (lease < 0) {
             leaseTaken = lease == Mappings.TAKEN;
             refuse(lease == Mappings.OVER_SOURCE_LIMIT ? DropReason.NAT_SOURCE_LIMIT : DropReason.NAT_PORTS_EXHAUSTED);

@@ -59,6 +59,7 @@ public final class Pipeline {
         visitor = new Visitor(lane);
         closer = new Closer(lane, responder);
         sweeper = new Sweeper(lane, visitor, closer);
+        lane.judge.expireWith(() -> sweeper.expire(Sweeper.ROOM_BUDGET));
         mover = new Mover(lane, visitor, closer);
         opener = new Opener(lane, closer, sweeper, mover);
         reconciler = new Reconciler(lane, opener, closer);

@@ -112,7 +112,8 @@ final class Reconciler {
                     lane.connections.flow(connection, true), FlowRecord.NO_PLAN); // until a reply is admitted
             return KEPT;
         }
-        if (!closer.detach(index)) {
+        int holder = findNewReplyKey(Lane.VISITED); // the caller's hazard may be either of the flows'
+        if ((holder != Table.NONE && !closer.isUsable(holder)) || !closer.detach(index)) {
             return AGAIN;
         }
         int successor = opener.succeed(request, plan, standIn, index);
@@ -134,8 +135,17 @@ final class Reconciler {
 
     /** After {@link #keepsReplyKey} has said no: whether another connection has the new one, so that a successor cannot. */
     boolean isNewReplyKeyTaken() {
-        return lane.access.find(opener.replyKey, Keys.words(Memory.getLong(opener.replyKey)), Lane.REPLY_FLOW)
-                != Table.NONE;
+        int holder = findNewReplyKey(Lane.REPLY_FLOW);
+        if (holder == Table.NONE) {
+            return false;
+        }
+        long connection = lane.connections.of(lane.flows.record(holder));
+        return ConnectionRecord.life(connection) == ConnectionRecord.LIVE
+                && lane.idleLimits.expiry(lane.connections, connection) > lane.now;
+    }
+
+    private int findNewReplyKey(int hazard) {
+        return lane.access.find(opener.replyKey, Keys.words(Memory.getLong(opener.replyKey)), hazard);
     }
 
     /** Whether the connection last ruled on can keep its record. */
