@@ -284,6 +284,10 @@ final class Explainer implements Sorter.Handler {
         judge.trace = new Trace(1);
         int ruling = reconciler.rule(holder, lane.connections.installedLayer(index));
         judge.trace = trace;
+        if (ruling == PASSES) {
+            report.notes.add("it clashes with a connection whose policy has changed; that is judged again first, "
+                    + "which may give either of them another NAT port");
+        }
         return ruling != PASSES || (!reconciler.keepsReplyKey(holder) && (byReply || hasLastReplyKey()));
     }
 
