@@ -36,7 +36,7 @@ class CapturePropertiesTest {
         CaptureReader open() throws CaptureException;
     }
 
-    @Property(tries = 100, seed = "1")
+    @Property(tries = 100)
     void writtenPacketsAreReadBack(@ForAll @Size(max = 8) List<byte[]> packets, @ForAll Link link) throws IOException {
         var out = new ByteArrayOutputStream();
         try (var writer = CaptureWriter.create(out, "out", link)) {
@@ -49,7 +49,7 @@ class CapturePropertiesTest {
                 .isEqualTo(new Outcome(packets.stream().map(HEX::formatHex).toList(), ""));
     }
 
-    @Property(tries = 1000, seed = "2")
+    @Property(tries = 1000)
     void aMutatedCaptureGivesFramesOrOneLineAndTheSameFromAFileAsFromAStream(@ForAll Random random) throws IOException {
         byte[] bytes = mutate(capture(random), random);
         if (random.nextInt(4) == 0) {
@@ -66,7 +66,7 @@ class CapturePropertiesTest {
         }
     }
 
-    @Property(tries = 500, seed = "3")
+    @Property(tries = 500)
     void aCutCaptureGivesItsFirstFramesAndNeverTheLastUnremarked(@ForAll Random random) throws IOException {
         byte[] bytes = random.nextBoolean() ? capture(random) : gzip(capture(random));
         Outcome whole = stream(bytes);

@@ -17,7 +17,7 @@ import net.jqwik.api.constraints.Size;
 import org.agrona.concurrent.UnsafeBuffer;
 
 class ChecksumPropertiesTest {
-    @Property(tries = 300, seed = "1")
+    @Property(tries = 300)
     void bothWholeChecksumsAgreeWithDivision(@ForAll @Size(max = 200) byte[] bytes) {
         assertThat(Checksum.of(new UnsafeBuffer(bytes), 0, bytes.length)).isEqualTo(byDivision(bytes));
         var memory = new Scratch(256);
@@ -26,7 +26,7 @@ class ChecksumPropertiesTest {
         Reference.reachabilityFence(memory);
     }
 
-    @Property(tries = 500, seed = "2")
+    @Property(tries = 500)
     void updatesAgreeWithAFullRecomputation(
             @ForAll @Size(20) byte[] header,
             @ForAll @IntRange(min = 1, max = 6) int word,
@@ -50,7 +50,7 @@ class ChecksumPropertiesTest {
         assertThat(checksum).isEqualTo(byDivision(header));
     }
 
-    @Property(tries = 300, seed = "3")
+    @Property(tries = 300)
     void anUpdateRepairsNothing(
             @ForAll @IntRange(max = 0xfffe) int right,
             @ForAll @IntRange(min = 1, max = 0xfffe) int error,

@@ -26,9 +26,9 @@ import net.jqwik.api.constraints.IntRange;
 class ClassifierPropertiesTest {
     private static final int[] PROTOCOLS = {Wire.TCP, Wire.UDP, Wire.SCTP, Wire.ICMP, Wire.ICMPV6, Wire.GRE};
 
-    @Property(tries = 40, seed = "1")
-    void theFirstMatchIsThatOfALinearScan(@ForAll long seed, @ForAll @IntRange(max = 700) int count) {
-        World world = new World(seed);
+    @Property(tries = 40)
+    void theFirstMatchIsThatOfALinearScan(@ForAll Random random, @ForAll @IntRange(max = 700) int count) {
+        World world = new World(random);
         List<Case> cases = Stream.generate(world::newCase).limit(count).toList();
         Classifier classifier = new Classifier(cases.stream().map(Case::rule).toList());
         for (int probe = 0; probe < 200; probe++) {
@@ -38,10 +38,10 @@ class ClassifierPropertiesTest {
         }
     }
 
-    @Property(tries = 30, seed = "2")
+    @Property(tries = 30)
     void aRuleIsShadowedByTheFirstThatCoversItAndThenNeverWins(
-            @ForAll long seed, @ForAll @IntRange(max = 300) int count) {
-        World world = new World(seed);
+            @ForAll Random random, @ForAll @IntRange(max = 300) int count) {
+        World world = new World(random);
         List<Rule> rules =
                 Stream.generate(world::newCase).limit(count).map(Case::rule).toList();
         List<Classifier.Shadow> shadows = Classifier.shadowed(rules);
@@ -75,8 +75,8 @@ class ClassifierPropertiesTest {
         private final int spread;
         private final int fieldsPerRule;
 
-        World(long seed) {
-            random = new Random(seed);
+        World(Random random) {
+            this.random = random;
             spread = 1 << random.nextInt(1, 11);
             fieldsPerRule = random.nextInt(1, 6);
         }

@@ -6,10 +6,12 @@ import io.millrace.flowtable.Cursor;
 import io.millrace.flowtable.Entry;
 import io.millrace.flowtable.FlowTable;
 import io.millrace.flowtable.Handle;
+import io.millrace.fuzz.campaign.Dice;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -22,14 +24,15 @@ import org.agrona.concurrent.UnsafeBuffer;
 class FlowTablePropertiesTest {
     private static final long TIMEOUT_NANOS = 500;
 
-    @Property(tries = 50, seed = "1")
+    @Property(tries = 50)
     void aTableAgreesWithAPlainMap(
+            @ForAll Dice dice,
             @ForAll long seed,
             @ForAll @IntRange(min = 1, max = 256) int keyBytes,
             @ForAll @IntRange(max = 130) int valueBytes,
             @ForAll @IntRange(min = 1, max = 200) int maxFlows) {
-        try (Twins twins = new Twins(seed, keyBytes, valueBytes, maxFlows)) {
-            for (int step = 0; step < 600; step++) {
+        try (Twins twins = new Twins(dice, seed, keyBytes, valueBytes, maxFlows)) {
+            for (int step = 0; step < 600 && dice.hasSteps(); step++) {
                 twins.takeAnyStep();
             }
             twins.walk();
@@ -37,10 +40,10 @@ class FlowTablePropertiesTest {
     }
 
     /** Large enough that sets overflow, and long enough that every slot is reused. */
-    @Property(tries = 3, seed = "2")
-    void aFullTableAgreesWithAPlainMapThroughLongChurn(@ForAll long seed) {
+    @Property(tries = 3)
+    void aFullTableAgreesWithAPlainMapThroughLongChurn(@ForAll Dice dice, @ForAll long seed) {
         int maxFlows = 5000;
-        try (Twins twins = new Twins(seed, 13, 3, maxFlows)) {
+        try (Twins twins = new Twins(dice, seed, 13, 3, maxFlows)) {
             List<ByteBuffer> present = new ArrayList<>();
             for (int step = 0; step < 8 * maxFlows; step++) {
                 if (present.size() == maxFlows) {
@@ -74,11 +77,11 @@ class FlowTablePropertiesTest {
         private final int maxFlows;
         private long now;
 
-        Twins(long seed, int keyBytes, int valueBytes, int maxFlows) {
+        Twins(Random random, long seed, int keyBytes, int valueBytes, int maxFlows) {
             this.keyBytes = keyBytes;
             this.valueBytes = valueBytes;
             this.maxFlows = maxFlows;
-            random = new Random(seed);
+            this.random = random;
             now = seed;
             table = FlowTable.builder(keyBytes, valueBytes)
                     .maxFlows(maxFlows)
@@ -92,17 +95,19 @@ class FlowTablePropertiesTest {
         void takeAnyStep() {
             now += random.nextInt(4);
             ByteBuffer key = key(random.nextInt(2 * maxFlows));
-            switch (random.nextInt(24)) {
-                case 0 -> expire();
-                case 1 -> walk();
-                case 2 -> handle.release();
-                case 3, 4 ->
+            int choice = random.nextInt(24);
+            switch (choice) {
+                case 23 -> expire();
+                case 22 -> walk();
+                case 21 -> handle.release();
+                case 19, 20 ->
                     lookUp(random.ints(random.nextInt(Handle.MAX_BURST + 1), 0, 2 * maxFlows)
                             .toArray());
-                case 5, 6, 7 -> find(key);
-                case 8, 9, 10, 11 -> remove(key);
+                case 16, 17, 18 -> find(key);
+                case 12, 13, 14, 15 -> remove(key);
                 default -> insert(key);
             }
+            Dice.tell(() -> "choice " + choice + ", key " + HexFormat.of().formatHex(key.array()));
             assertThat(table.size()).isEqualTo(map.size());
         }
 

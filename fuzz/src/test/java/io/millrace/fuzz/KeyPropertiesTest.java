@@ -32,7 +32,7 @@ class KeyPropertiesTest {
     private final Packet packet = new Packet();
     private final Scratch scratch = new Scratch(Keys.MAX_ENVELOPE_WORDS * Long.BYTES);
 
-    @Property(tries = 6000, seed = "1")
+    @Property(tries = 6000)
     void theShortcutAcceptsOnlyWhatParsesAndWritesTheSameKey(@ForAll Random random) {
         long descriptor = load(
                 KeyFrames.damaged(KeyFrames.plain(random), random), random.nextInt(20) == 0 ? Link.IP : Link.ETHERNET);
@@ -50,7 +50,7 @@ class KeyPropertiesTest {
         }
     }
 
-    @Property(tries = 300, seed = "2")
+    @Property(tries = 300)
     void theShortcutAcceptsEveryPlainFrame(@ForAll Random random) {
         long descriptor = load(KeyFrames.plain(random), Link.ETHERNET);
         boolean lookedBehind =
@@ -58,7 +58,7 @@ class KeyPropertiesTest {
         assertThat(PlainFrame.writeKey(descriptor, scratch.address)).isEqualTo(!lookedBehind);
     }
 
-    @Property(tries = 2000, seed = "3")
+    @Property(tries = 2000)
     void aKeyReadsBackAsWhatRulesSawInItsPacket(@ForAll Random random) {
         load(KeyFrames.damaged(KeyFrames.exchange(random).request().bytes(), random), Link.ETHERNET);
         if (packet.status.isMalformed() || packet.innermost().ipVersion == 0) {
@@ -77,7 +77,7 @@ class KeyPropertiesTest {
         assertThat(words(read.writeKey(ingress, scratch.address))).isEqualTo(key);
     }
 
-    @Property(tries = 1000, seed = "4")
+    @Property(tries = 1000)
     void bothDirectionsShareTheNeutralKey(@ForAll Random random, @ForAll KeyProfile profile) {
         KeyFrames.Exchange exchange = KeyFrames.exchange(random);
         FlowKeys keys = new FlowKeys(profile);

@@ -6,16 +6,15 @@ import io.millrace.qos.Colour;
 import io.millrace.qos.ColourMeter;
 import io.millrace.qos.MeterProfile;
 import java.math.BigInteger;
-import java.util.SplittableRandom;
+import java.util.Random;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 
 class MeterPropertiesTest {
     private static final long MAX_RATE = 1_000_000_000_000_000L;
 
-    @Property(tries = 1000, seed = "1")
-    void everyPacketGetsTheColourThatTheRfcGivesIt(@ForAll long seed, @ForAll boolean twoRate) {
-        SplittableRandom random = new SplittableRandom(seed);
+    @Property(tries = 1000)
+    void everyPacketGetsTheColourThatTheRfcGivesIt(@ForAll Random random, @ForAll boolean twoRate) {
         long rate = anyRate(random);
         long peakRate =
                 twoRate ? Math.max(rate, random.nextBoolean() ? anyRate(random) : Math.min(MAX_RATE, 2 * rate)) : 0;
@@ -45,9 +44,8 @@ class MeterPropertiesTest {
     }
 
     /** With no model: the most that any window ending now has had beyond its rate is kept as a running excess. */
-    @Property(tries = 300, seed = "2")
-    void aPacketIsGreenExactlyIfNoWindowThenExceedsBurstPlusRateTimesTime(@ForAll long seed) {
-        SplittableRandom random = new SplittableRandom(seed);
+    @Property(tries = 300)
+    void aPacketIsGreenExactlyIfNoWindowThenExceedsBurstPlusRateTimesTime(@ForAll Random random) {
         long rate = anyRate(random);
         long burst = anyBurst(random, rate);
         ColourMeter meter = MeterProfile.singleRate(rate, burst, 0).newMeter();
@@ -66,23 +64,23 @@ class MeterPropertiesTest {
         }
     }
 
-    private static long anyRate(SplittableRandom random) {
+    private static long anyRate(Random random) {
         long rate = Math.min(MAX_RATE, anyScale(random, 51));
         return random.nextBoolean() ? rate : Math.max(1000, rate / 1000 * 1000);
     }
 
-    private static long anyBurst(SplittableRandom random, long rate) {
+    private static long anyBurst(Random random, long rate) {
         int bits = rate % 1000 == 0 ? 37 : 27;
         return random.nextInt(5) == 0 ? 1L << bits : anyScale(random, bits);
     }
 
-    private static int anySize(SplittableRandom random, long burst) {
+    private static int anySize(Random random, long burst) {
         return (int)
                 Math.min(Integer.MAX_VALUE, random.nextLong(random.nextInt(10) == 0 ? 2 * burst + 1 : burst / 2 + 2));
     }
 
     /** Mostly about the time that the packet's tokens take, so that the buckets are neither always full nor empty. */
-    private static long later(SplittableRandom random, long now, long rate, int bytes) {
+    private static long later(Random random, long now, long rate, int bytes) {
         long gap = switch (random.nextInt(40)) {
             case 0 -> anyScale(random, 62);
             case 1, 2, 3, 4, 5, 6, 7, 8 -> 0;
@@ -92,7 +90,7 @@ class MeterPropertiesTest {
     }
 
     /** From 1 to 2^bits, with each order of magnitude as likely. */
-    private static long anyScale(SplittableRandom random, int bits) {
+    private static long anyScale(Random random, int bits) {
         return 1 + random.nextLong(1L << random.nextInt(bits + 1));
     }
 }

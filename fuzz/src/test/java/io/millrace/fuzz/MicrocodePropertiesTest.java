@@ -2,6 +2,8 @@ package io.millrace.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.fuzz.campaign.Dice;
+import io.millrace.fuzz.campaign.Totals;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Descriptor;
@@ -22,13 +24,9 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
-import net.jqwik.api.Arbitraries;
-import net.jqwik.api.Arbitrary;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
-import net.jqwik.api.Provide;
 
-/** Each try grows a program and a packet from one seed, which a failure prints. */
 class MicrocodePropertiesTest {
     private static final int TRIES = 500;
     private static final int IP = 14;
@@ -37,21 +35,17 @@ class MicrocodePropertiesTest {
     private final MicrocodeRig twin = new MicrocodeRig(0x11);
     private final Scratch piece = new Scratch(4096);
 
-    @Provide
-    Arbitrary<Long> seeds() {
-        return Arbitraries.randomValue(Random::nextLong);
-    }
-
     /** A read outside the packet would show as a difference between two guards. */
-    @Property(tries = 3 * TRIES, seed = "1")
-    void noProgramReadsOrWritesOutsideAnyPacket(@ForAll("seeds") long seed) {
-        var samples = new MicrocodeSamples(seed, true);
+    @Property(tries = 3 * TRIES)
+    void noProgramReadsOrWritesOutsideAnyPacket(@ForAll Random random) {
+        var samples = new MicrocodeSamples(random, true);
         Code code = code(samples.program());
         byte[] operands = samples.bytes(code.operandBytes());
         boolean ethernet = !samples.oneIn(5);
         Frame sound = samples.frame();
         byte[] frame = samples.damaged(ethernet ? sound.bytes() : sound.ipBytes());
         int headroom = samples.below(150);
+        Totals.countPackets(1);
         int missing = samples.oneIn(3) ? samples.below(2000) : 0;
 
         int result = rig.load(frame, ethernet, headroom, missing).run(code, operands);
@@ -64,9 +58,9 @@ class MicrocodePropertiesTest {
         assertThat(offsets(rig.packet)).isEqualTo(offsets(twin.packet));
     }
 
-    @Property(tries = 2 * TRIES, seed = "2")
-    void aSoundPacketKeepsEveryChecksumRight(@ForAll("seeds") long seed) {
-        var samples = new MicrocodeSamples(seed, false);
+    @Property(tries = 2 * TRIES)
+    void aSoundPacketKeepsEveryChecksumRight(@ForAll Random random) {
+        var samples = new MicrocodeSamples(random, false);
         String text = samples.program();
         rig.load(samples.frame().bytes()).run(code(text), samples.bytes(Program.MAX_OPERAND_BYTES));
 
@@ -78,9 +72,9 @@ class MicrocodePropertiesTest {
                 .allMatch(bad -> bad.endsWith("quote ICRC") && text.contains("to_ipv"));
     }
 
-    @Property(tries = 2 * TRIES, seed = "3")
-    void anInstructionThatDropsChangesNothing(@ForAll("seeds") long seed) {
-        var samples = new MicrocodeSamples(seed, true);
+    @Property(tries = 2 * TRIES)
+    void anInstructionThatDropsChangesNothing(@ForAll Random random) {
+        var samples = new MicrocodeSamples(random, true);
         byte[] frame = samples.damaged(samples.frame().bytes());
         rig.load(frame, true, samples.below(60), samples.below(2) * 2000);
         if (rig.run(code(samples.instruction()), samples.bytes(Program.MAX_OPERAND_BYTES)) != 0) {
@@ -88,15 +82,15 @@ class MicrocodePropertiesTest {
         }
     }
 
-    @Property(tries = TRIES, seed = "4")
-    void disassemblyAssemblesToTheSameProgram(@ForAll("seeds") long seed) {
-        Program program = Program.assemble(new MicrocodeSamples(seed, true).program());
+    @Property(tries = TRIES)
+    void disassemblyAssemblesToTheSameProgram(@ForAll Random random) {
+        Program program = Program.assemble(new MicrocodeSamples(random, true).program());
         assertThat(Program.assemble(program.disassemble())).isEqualTo(program);
     }
 
-    @Property(tries = TRIES, seed = "5")
-    void damagedTextAssemblesOrNamesOneOfItsLines(@ForAll("seeds") long seed) {
-        var samples = new MicrocodeSamples(seed, true);
+    @Property(tries = TRIES)
+    void damagedTextAssemblesOrNamesOneOfItsLines(@ForAll Random random) {
+        var samples = new MicrocodeSamples(random, true);
         var text = new StringBuilder(samples.program() + "drop");
         for (int i = 0; i < 2; i++) {
             text.setCharAt(samples.below(text.length()), " \n$@:/.-#&9x\0\u00e9".charAt(samples.below(14)));
@@ -110,10 +104,10 @@ class MicrocodePropertiesTest {
         }
     }
 
-    @Property(tries = TRIES, seed = "6")
-    void theFusedRewriteWritesWhatTheInterpreterDoes(@ForAll("seeds") long seed) {
-        var samples = new MicrocodeSamples(seed, false);
-        Code code = code(String.join("\n", endpointRewrite(samples, seed)));
+    @Property(tries = TRIES)
+    void theFusedRewriteWritesWhatTheInterpreterDoes(@ForAll Random random) {
+        var samples = new MicrocodeSamples(random, false);
+        Code code = code(String.join("\n", endpointRewrite(samples, random)));
         boolean tcp = samples.oneIn(2);
         byte[] frame = fastPathFrame(samples, tcp);
         byte[] operands = operandsFor(samples, frame);
@@ -127,10 +121,10 @@ class MicrocodePropertiesTest {
         twin.assertWithinBounds();
     }
 
-    @Property(tries = TRIES, seed = "7")
-    void theFusedWrapWritesWhatTheInterpreterDoes(@ForAll("seeds") long seed) {
-        var samples = new MicrocodeSamples(seed, false);
-        List<String> lines = endpointRewrite(samples, seed);
+    @Property(tries = TRIES)
+    void theFusedWrapWritesWhatTheInterpreterDoes(@ForAll Random random) {
+        var samples = new MicrocodeSamples(random, false);
+        List<String> lines = endpointRewrite(samples, random);
         Stream.of("pop_vlans", "check_mtu 60", "clamp_mss 500")
                 .filter(line -> samples.oneIn(2))
                 .forEach(lines::add);
@@ -153,9 +147,9 @@ class MicrocodePropertiesTest {
         twin.assertWithinBounds();
     }
 
-    @Property(tries = TRIES, seed = "8")
-    void unwrappingUndoesWrapping(@ForAll("seeds") long seed) {
-        var samples = new MicrocodeSamples(seed, false);
+    @Property(tries = TRIES)
+    void unwrappingUndoesWrapping(@ForAll Random random) {
+        var samples = new MicrocodeSamples(random, false);
         Frame frame = samples.frame().padTo(0).vlans();
         String type = samples.oneOf(MicrocodeSamples.TUNNELS);
         Code code = code(samples.wrap(type, samples.oneIn(2) ? 4 : 6, samples.oneIn(2)) + "\nunwrap " + type);
@@ -171,9 +165,9 @@ class MicrocodePropertiesTest {
     }
 
     /** Only the id and DF, which translation must choose anew, may differ. */
-    @Property(tries = TRIES, seed = "9")
-    void translatingThereAndBackGivesThePacket(@ForAll("seeds") long seed) {
-        var samples = new MicrocodeSamples(seed, false);
+    @Property(tries = TRIES)
+    void translatingThereAndBackGivesThePacket(@ForAll Random random) {
+        var samples = new MicrocodeSamples(random, false);
         String source = samples.address(4);
         String destination = samples.address(4);
         Frame frame = samples.plain(source + ":40000", destination + ":5000");
@@ -186,9 +180,9 @@ class MicrocodePropertiesTest {
         assertThat(rig.bytes()).isEqualTo(frame.id(after.id()).bytes());
     }
 
-    @Property(tries = TRIES, seed = "10")
-    void fragmentsFitTheMtuAndJoinUpAgain(@ForAll("seeds") long seed) {
-        var samples = new MicrocodeSamples(seed, false);
+    @Property(tries = TRIES)
+    void fragmentsFitTheMtuAndJoinUpAgain(@ForAll Random random) {
+        var samples = new MicrocodeSamples(random, false);
         Frame frame = samples.plain(samples.endpoint(4), samples.endpoint(4));
         int mtu = 44 + samples.below(200);
         Fragmenter fragmenter = new Fragmenter();
@@ -209,10 +203,11 @@ class MicrocodePropertiesTest {
     }
 
     private static Code code(String text) {
+        Dice.tell(() -> "program: " + text.replace("\n", "; "));
         return Code.of(Program.assemble(text));
     }
 
-    private static List<String> endpointRewrite(MicrocodeSamples samples, long seed) {
+    private static List<String> endpointRewrite(MicrocodeSamples samples, Random random) {
         String side = samples.oneIn(2) ? "src" : "dst";
         List<String> lines = new ArrayList<>(
                 List.of("set ipv4." + side + " $0", "set " + side + "_port $4").subList(0, samples.below(3)));
@@ -222,7 +217,7 @@ class MicrocodePropertiesTest {
                         "set eth.dst " + samples.literal(Field.ETH_DST))
                 .filter(line -> samples.oneIn(2))
                 .forEach(lines::add);
-        Collections.shuffle(lines, new Random(seed));
+        Collections.shuffle(lines, random);
         return lines;
     }
 

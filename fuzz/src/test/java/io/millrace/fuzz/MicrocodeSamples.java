@@ -27,8 +27,8 @@ final class MicrocodeSamples {
     private final boolean wild;
 
     /** Unless {@code wild}, a program keeps a sound packet sound. */
-    MicrocodeSamples(long seed, boolean wild) {
-        random = new Random(seed);
+    MicrocodeSamples(Random random, boolean wild) {
+        this.random = random;
         this.wild = wild;
     }
 
@@ -37,7 +37,7 @@ final class MicrocodeSamples {
     }
 
     boolean oneIn(int times) {
-        return below(times) == 0;
+        return below(times) == times - 1;
     }
 
     <T> T oneOf(List<T> choices) {

@@ -1,6 +1,7 @@
 package io.millrace.fuzz;
 
 import static io.millrace.fuzz.PolicyTraffic.answer;
+import static io.millrace.fuzz.PolicyTraffic.nextStep;
 import static io.millrace.fuzz.PolicyTraffic.pause;
 import static io.millrace.fuzz.PolicyTraffic.spoiled;
 import static io.millrace.fuzz.PolicyTraffic.traffic;
@@ -19,11 +20,11 @@ import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Preview;
 import io.millrace.fuzz.PolicyRig.Arrival;
 import io.millrace.fuzz.PolicyRig.Fate;
+import io.millrace.fuzz.campaign.Dice;
 import io.millrace.parser.DropReason;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Random;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -32,21 +33,21 @@ import net.jqwik.api.Property;
 class OperationPropertiesTest {
     private static final int TRIES = 12;
 
-    @Property(tries = TRIES, seed = "1")
-    void anExplanationForetellsThePacketsFate(@ForAll Random random) {
-        var samples = new PolicySamples(random);
-        try (var rig = new PolicyRig(PolicyTraffic.builder(random, samples))) {
+    @Property(tries = TRIES)
+    void anExplanationForetellsThePacketsFate(@ForAll Dice dice) {
+        var samples = new PolicySamples(dice);
+        try (var rig = new PolicyRig(PolicyTraffic.builder(dice, samples))) {
             List<Arrival> recent = new ArrayList<>();
             long now = 0;
-            for (int step = 0; step < 20; step++) {
-                now += pause(random);
+            for (int step = 0; step < 20 && dice.hasSteps(); step = nextStep(step)) {
+                now += pause(dice);
                 if (samples.chance(4)) {
-                    PortPolicy policy = samples.policy(random.nextInt(3));
+                    PortPolicy policy = samples.policy(dice.nextInt(3));
                     rig.engine.port(policy.name()).replace(policy);
                 }
-                for (Arrival sound : traffic(random, samples, recent)) {
+                for (Arrival sound : traffic(dice, samples, recent)) {
                     Arrival arrival =
-                            samples.chance(10) ? new Arrival(sound.port(), spoiled(sound.bytes(), random)) : sound;
+                            samples.chance(10) ? new Arrival(sound.port(), spoiled(sound.bytes(), dice)) : sound;
                     rig.poll(now);
                     Explanation told = rig.explain(arrival, now);
                     Fate fate = rig.process(List.of(arrival), now).get(0);
@@ -71,32 +72,32 @@ class OperationPropertiesTest {
         }
     }
 
-    @Property(tries = TRIES, seed = "2")
-    void explainingPreviewingCapturingAndServicingChangeNoPacket(@ForAll Random random)
+    @Property(tries = TRIES)
+    void explainingPreviewingCapturingAndServicingChangeNoPacket(@ForAll Dice dice)
             throws ReflectiveOperationException {
-        var samples = new PolicySamples(random);
+        var samples = new PolicySamples(dice);
         Engine.Builder builder =
-                PolicyTraffic.builder(random, samples).maxWorkers(2).maxConnections(2000);
+                PolicyTraffic.builder(dice, samples).maxWorkers(2).maxConnections(2000);
         try (var watched = new PolicyRig(builder);
                 var alone = new PolicyRig(builder);
                 var capture = watched.engine.capture(CaptureFilter.at(Point.EGRESS), () -> 0)) {
             List<Arrival> recent = new ArrayList<>();
-            for (int step = 0; step < 20; step++) {
+            for (int step = 0; step < 20 && dice.hasSteps(); step = nextStep(step)) {
                 // With no port limits: which closed connection makes room follows from where its record lies.
-                for (int port = step == 0 ? 0 : random.nextInt(8); port < 3; port++) {
+                for (int port = step == 0 ? 0 : dice.nextInt(8); port < 3; port++) {
                     PortPolicy policy = samples.policy(port).maxConnections(Integer.MAX_VALUE);
                     preview(watched, policy, step);
                     Stream.of(watched, alone)
                             .forEach(rig -> rig.engine.port(policy.name()).replace(policy));
                 }
-                preview(watched, samples.policy(random.nextInt(3)), step);
+                preview(watched, samples.policy(dice.nextInt(3)), step);
                 watched.engine.setFastPath(!samples.chance(4));
                 if (samples.chance(6)) {
                     watched.engine.grow(watched.engine.maxConnections() + 100);
                 }
-                List<Arrival> burst = traffic(random, samples, recent);
+                List<Arrival> burst = traffic(dice, samples, recent);
                 List<Metric> before = watched.engine.metrics();
-                burst.forEach(arrival -> watched.explain(arrival, Long.MAX_VALUE / 2 * random.nextInt(2)));
+                burst.forEach(arrival -> watched.explain(arrival, Long.MAX_VALUE / 2 * dice.nextInt(2)));
                 assertThat(watched.engine.metrics()).isEqualTo(before);
 
                 List<Fate> fates = new ArrayList<>(watched.process(burst, step));
@@ -136,8 +137,11 @@ class OperationPropertiesTest {
         assertThat(affected + preview.kept()).isEqualTo(rig.engine.counters().connectionsOpen());
     }
 
-    /** A second NAT layer is foreseen without the port that the first would take. */
+    /** Leaves out two of the limits in docs/embedding.md: a clash with a stale connection, and a second NAT layer. */
     private static boolean isCertain(Explanation told) {
+        if (told.notes().toString().contains("is judged again first")) {
+            return false;
+        }
         long translations = told.rulings().stream()
                 .filter(ruling ->
                         ruling.name().equals("snat") && !ruling.outcome().equals("passes it"))

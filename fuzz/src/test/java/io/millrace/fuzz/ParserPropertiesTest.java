@@ -43,12 +43,12 @@ class ParserPropertiesTest {
     /** A random sound frame, with its groups outermost first. */
     private record Built(Frame frame, List<Expected> groups, int port, int payloadBytes) {}
 
-    @Property(tries = 500, seed = "1")
+    @Property(tries = 500)
     void anyBytesParseWithinTheFrame(@ForAll @Size(max = 200) byte[] bytes, @ForAll Link link) {
         assertStaysInside(bytes, link, bytes.length);
     }
 
-    @Property(tries = 3000, seed = "2")
+    @Property(tries = 3000)
     void aMutatedFrameParsesWithinTheFrame(@ForAll Random random) {
         byte[] bytes = build(random).frame.bytes();
         for (int changes = 1 + random.nextInt(4); changes > 0; changes--) {
@@ -59,7 +59,7 @@ class ParserPropertiesTest {
         assertStaysInside(Arrays.copyOf(bytes, kept), Link.ETHERNET, random.nextBoolean() ? kept : bytes.length);
     }
 
-    @Property(tries = 40, seed = "3")
+    @Property(tries = 40)
     void aFrameCutAnywhereParsesWithinWhatIsLeftAndIsMalformed(@ForAll Random random) {
         byte[] bytes = build(random).frame.bytes();
         for (int kept = 0; kept < bytes.length; kept++) {
@@ -70,7 +70,7 @@ class ParserPropertiesTest {
         }
     }
 
-    @Property(tries = 1000, seed = "4")
+    @Property(tries = 1000)
     void aBuiltFrameParsesBack(@ForAll Random random) {
         Built built = build(random);
         byte[] bytes = built.frame.bytes();
@@ -93,7 +93,7 @@ class ParserPropertiesTest {
         }
     }
 
-    @Property(tries = 500, seed = "5")
+    @Property(tries = 500)
     void anIpv6AddressParsesBackHereAndInTheJdk(@ForAll Random random, @ForAll @IntRange(max = 255) int zeroWords)
             throws UnknownHostException {
         ByteBuffer address = ByteBuffer.allocate(16);

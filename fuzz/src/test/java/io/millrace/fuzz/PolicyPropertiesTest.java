@@ -3,6 +3,7 @@ package io.millrace.fuzz;
 import static io.millrace.fuzz.PolicyTraffic.answer;
 import static io.millrace.fuzz.PolicyTraffic.fresh;
 import static io.millrace.fuzz.PolicyTraffic.isPlainUdp;
+import static io.millrace.fuzz.PolicyTraffic.nextStep;
 import static io.millrace.fuzz.PolicyTraffic.pause;
 import static io.millrace.fuzz.PolicyTraffic.spoiled;
 import static io.millrace.fuzz.PolicyTraffic.traffic;
@@ -12,30 +13,30 @@ import io.millrace.engine.Engine;
 import io.millrace.engine.PortPolicy;
 import io.millrace.fuzz.PolicyRig.Arrival;
 import io.millrace.fuzz.PolicyRig.Fate;
+import io.millrace.fuzz.campaign.Dice;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 
 class PolicyPropertiesTest {
 
-    @Property(tries = 12, seed = "1")
-    void burstsOnTheFastPathGiveWhatSinglePacketsOnTheSlowPathDo(@ForAll Random random)
+    @Property(tries = 12)
+    void burstsOnTheFastPathGiveWhatSinglePacketsOnTheSlowPathDo(@ForAll Dice dice)
             throws ReflectiveOperationException {
-        var samples = new PolicySamples(random);
-        Engine.Builder builder = PolicyTraffic.builder(random, samples);
+        var samples = new PolicySamples(dice);
+        Engine.Builder builder = PolicyTraffic.builder(dice, samples);
         try (var fast = new PolicyRig(builder);
                 var slow = new PolicyRig(builder.fastPath(false))) {
             List<Arrival> recent = new ArrayList<>();
             long now = 0;
-            for (int step = 0; step < 40; step++) {
-                long time = now += pause(random);
+            for (int step = 0; step < 40 && dice.hasSteps(); step = nextStep(step)) {
+                long time = now += pause(dice);
                 if (samples.chance(5)) {
-                    PortPolicy policy = samples.policy(random.nextInt(3));
+                    PortPolicy policy = samples.policy(dice.nextInt(3));
                     Stream.of(fast, slow)
                             .forEach(rig -> rig.engine.port(policy.name()).replace(policy));
                 }
@@ -44,7 +45,7 @@ class PolicyPropertiesTest {
                 if (fast.engine.counters().connectionsOpen() > 20 || samples.chance(2)) {
                     assertThat(fast.poll(time)).isEqualTo(slow.poll(time));
                 }
-                List<Arrival> burst = traffic(random, samples, recent);
+                List<Arrival> burst = traffic(dice, samples, recent);
                 List<Fate> fates = new ArrayList<>(fast.process(burst, time));
                 assertThat(fates)
                         .isEqualTo(burst.stream()
@@ -65,18 +66,18 @@ class PolicyPropertiesTest {
         }
     }
 
-    @Property(tries = 12, seed = "2")
-    void theAnswerToADeliveredDatagramReturnsToItsSenderFromTheEndpointItCalled(@ForAll Random random) {
-        var samples = new PolicySamples(random);
-        try (var rig = new PolicyRig(PolicyTraffic.builder(random, samples))) {
+    @Property(tries = 12)
+    void theAnswerToADeliveredDatagramReturnsToItsSenderFromTheEndpointItCalled(@ForAll Dice dice) {
+        var samples = new PolicySamples(dice);
+        try (var rig = new PolicyRig(PolicyTraffic.builder(dice, samples))) {
             long now = 0;
-            for (int step = 0; step < 400; step++) {
+            for (int step = 0; step < 400 && dice.hasSteps(); step = nextStep(step)) {
                 if (samples.chance(20)) {
-                    PortPolicy policy = samples.policy(random.nextInt(3));
+                    PortPolicy policy = samples.policy(dice.nextInt(3));
                     rig.engine.port(policy.name()).replace(policy);
-                    now += pause(random);
+                    now += pause(dice);
                 }
-                Arrival call = fresh(random, samples).get(0);
+                Arrival call = fresh(dice, samples).get(0);
                 Dissection sent = Dissection.of(call.bytes());
                 Fate delivered = rig.process(List.of(call), now).get(0);
                 if (delivered.isForwarded() && isPlainUdp(sent)) {
@@ -94,17 +95,16 @@ class PolicyPropertiesTest {
         }
     }
 
-    @Property(tries = 12, seed = "3")
-    void anyBytesGetTheSameVerdictOnBothPathsAndLeaveNothing(@ForAll Random random)
-            throws ReflectiveOperationException {
-        var samples = new PolicySamples(random);
-        Engine.Builder builder = PolicyTraffic.builder(random, samples);
+    @Property(tries = 12)
+    void anyBytesGetTheSameVerdictOnBothPathsAndLeaveNothing(@ForAll Dice dice) throws ReflectiveOperationException {
+        var samples = new PolicySamples(dice);
+        Engine.Builder builder = PolicyTraffic.builder(dice, samples);
         try (var fast = new PolicyRig(builder);
                 var slow = new PolicyRig(builder.fastPath(false))) {
             List<Arrival> recent = new ArrayList<>();
-            for (int step = 0; step < 20; step++) {
-                List<Arrival> burst = traffic(random, samples, recent).stream()
-                        .map(sound -> new Arrival(sound.port(), spoiled(sound.bytes(), random)))
+            for (int step = 0; step < 20 && dice.hasSteps(); step = nextStep(step)) {
+                List<Arrival> burst = traffic(dice, samples, recent).stream()
+                        .map(sound -> new Arrival(sound.port(), spoiled(sound.bytes(), dice)))
                         .toList();
                 List<Fate> fates = fast.process(burst, step);
                 assertThat(fates)
@@ -112,7 +112,7 @@ class PolicyPropertiesTest {
                         .extracting(Fate::outcome)
                         .doesNotContain("NONE");
                 assertThat(fast.poll(step)).isEqualTo(slow.poll(step));
-                PortPolicy policy = samples.policy(random.nextInt(3));
+                PortPolicy policy = samples.policy(dice.nextInt(3));
                 Stream.of(fast, slow)
                         .forEach(rig -> rig.engine.port(policy.name()).replace(policy));
             }

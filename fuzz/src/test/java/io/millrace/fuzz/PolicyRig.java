@@ -2,22 +2,14 @@ package io.millrace.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Explanation;
 import io.millrace.engine.Worker;
-import io.millrace.engine.internal.Core;
-import io.millrace.engine.internal.state.BlockPool;
-import io.millrace.flowtable.internal.Table;
 import io.millrace.parser.Burst;
-import java.lang.reflect.Field;
 import java.nio.ByteBuffer;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.stream.IntStream;
 
 /** An engine with one worker that reports what becomes of packets, and whose tables can be inspected. */
@@ -31,7 +23,12 @@ final class PolicyRig implements AutoCloseable {
     private long ends;
 
     @SuppressWarnings("ArrayRecordComponent")
-    record Arrival(String port, byte[] bytes) {}
+    record Arrival(String port, byte[] bytes) {
+        @Override
+        public String toString() {
+            return "from " + port + ": " + HexFormat.of().formatHex(bytes);
+        }
+    }
 
     /** The outcome is a port's name, a drop reason or another verdict. Only a forwarded packet has bytes. */
     record Fate(String outcome, String hex) {
@@ -82,33 +79,10 @@ final class PolicyRig implements AutoCloseable {
         return polled;
     }
 
-    /** Lets everything expire, and then looks in the tables themselves. */
     void assertNothingIsLeftAfter(long now) throws ReflectiveOperationException {
-        poll(now + Duration.ofDays(1).toNanos());
-        poll(now + Duration.ofDays(2).toNanos()); // a RST that turned round may have opened one more
-        Core core = (Core) read(engine, "core");
+        Leftovers.assertNoneAfterExpiry(engine, worker, now);
         assertThat(errors).isEmpty();
-        assertThat(worker.next(new ConnectionCursor())).isNull();
         assertThat(ends).isEqualTo(engine.counters().connectionsCreated());
-        assertThat(List.of(engine.counters().connectionsOpen(), core.nat.size(), worker.heldPackets()))
-                .containsOnly(0);
-        assertThat(engine.ports()).allMatch(port -> port.connections() == 0);
-        assertThat(worker.nextDeadline()).isEqualTo(Long.MAX_VALUE);
-        for (Table table :
-                List.of(core.connections.flows, (Table) read(read(read(core.nat, "mappings"), "newest"), "table"))) {
-            assertThat(table.nextLive(0, table.slots)).isEqualTo(table.slots);
-        }
-        for (Object address : ((Map<?, ?>) read(core.nat, "byAddress")).values()) {
-            var taken = (AtomicLongArray) read(address, "taken");
-            assertThat(IntStream.range(0, taken.length()).filter(word -> taken.get(word) != 0))
-                    .isEmpty();
-        }
-        for (BlockPool pool : List.of(core.connections.records, core.connections.envelopeBlocks)) {
-            assertThat(IntStream.generate(pool::take)
-                            .takeWhile(block -> block != BlockPool.NONE)
-                            .count())
-                    .isEqualTo(pool.capacity);
-        }
     }
 
     @Override
@@ -127,11 +101,5 @@ final class PolicyRig implements AutoCloseable {
                     default -> new Fate(burst.verdict(i).name(), "");
                 })
                 .toList();
-    }
-
-    private static Object read(Object owner, String name) throws ReflectiveOperationException {
-        Field field = owner.getClass().getDeclaredField(name);
-        field.setAccessible(true);
-        return field.get(owner);
     }
 }

@@ -4,6 +4,7 @@ import io.millrace.engine.Endpoint;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.PortPolicy;
+import io.millrace.fuzz.campaign.Dice;
 import io.millrace.policy.Acl;
 import io.millrace.policy.Balancer;
 import io.millrace.policy.Microcode;
@@ -42,7 +43,10 @@ final class PolicySamples {
                 .strictTcp(chance(4))
                 .resetOnEnd(chance(3))
                 .maxConnections(chance(4) ? 1 + random.nextInt(8) : 1000);
-        return chance(2) ? policy.network("n") : policy;
+        PortPolicy chosen = chance(2) ? policy.network("n") : policy;
+        Dice.note(() -> chosen.name() + " has "
+                + chosen.layers().stream().map(Layer::name).toList());
+        return chosen;
     }
 
     /** A packet that a host of this port sends, or that one outside sends to it. */
@@ -56,12 +60,12 @@ final class PolicySamples {
                 ? between(inside, pick(outside, outside, published, neighbour), pick(1, 6, 6, 17, 17, 132))
                 : between(outside, pick(inside, published), pick(1, 6, 6, 17, 17, 132));
         return switch (random.nextInt(16)) {
-            case 0 -> frame.vlans(7);
-            case 1 ->
+            case 12 -> frame.vlans(7);
+            case 13 ->
                 frame.inVxlan(insideHost(port, false), "198.51.100." + (1 + random.nextInt(6)), 7)
                         .entropy(5000 + random.nextInt(2));
-            case 2 -> Frame.roce(inside, Endpoint.of(outside).address().toString(), random.nextInt(3));
-            case 3 -> Frame.arp();
+            case 14 -> Frame.roce(inside, Endpoint.of(outside).address().toString(), random.nextInt(3));
+            case 15 -> Frame.arp();
             default -> frame;
         };
     }
@@ -86,7 +90,7 @@ final class PolicySamples {
     }
 
     boolean chance(int oneIn) {
-        return random.nextInt(oneIn) == 0;
+        return random.nextInt(oneIn) == oneIn - 1;
     }
 
     private Layer layer(int port) {

@@ -3,6 +3,8 @@ package io.millrace.fuzz;
 import io.millrace.engine.Engine;
 import io.millrace.fuzz.PolicyRig.Arrival;
 import io.millrace.fuzz.PolicyRig.Fate;
+import io.millrace.fuzz.campaign.Dice;
+import io.millrace.fuzz.campaign.Totals;
 import io.millrace.parser.KeyProfile;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
@@ -23,7 +25,11 @@ final class PolicyTraffic {
 
     /** Mostly none, and else just past one of the timeouts. */
     static long pause(Random random) {
-        return PAUSES[random.nextInt(PAUSES.length)] * SECOND;
+        int seconds = PAUSES[random.nextInt(PAUSES.length)];
+        if (seconds > 0) {
+            Dice.note(() -> "wait " + seconds + " s");
+        }
+        return seconds * SECOND;
     }
 
     static Engine.Builder builder(Random random, PolicySamples samples) {
@@ -35,7 +41,14 @@ final class PolicyTraffic {
                 .maxConnections(samples.chance(3) ? 12 : 500)
                 .keyProfile(samples.chance(2) ? KeyProfile.FULL : KeyProfile.FIVE_TUPLE);
         IntStream.range(0, 3).forEach(port -> builder.port(samples.policy(port)));
+        Dice.tell(() -> "start");
         return builder;
+    }
+
+    /** For a loop's last clause. */
+    static int nextStep(int step) {
+        Dice.tell(() -> "end of burst");
+        return step + 1;
     }
 
     /** New packets, and repeats of and answers to recent ones. */
@@ -49,7 +62,10 @@ final class PolicyTraffic {
             } else {
                 burst.add(recent.get(recent.size() - 1 - random.nextInt(Math.min(recent.size(), 50))));
             }
+            Arrival last = burst.get(burst.size() - 1);
+            Dice.note(last::toString);
         }
+        Totals.countPackets(burst.size());
         return burst;
     }
 

@@ -11,7 +11,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
-import java.util.SplittableRandom;
+import java.util.Random;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -48,9 +48,8 @@ class ShaperPropertiesTest {
     private MeterModel port;
     private boolean shared;
 
-    @Property(tries = 200, seed = "1")
-    void everyFlowKeepsItsOrderItsBytesAndItsRate(@ForAll long seed, @ForAll boolean withPortRate) {
-        SplittableRandom random = new SplittableRandom(seed);
+    @Property(tries = 200)
+    void everyFlowKeepsItsOrderItsBytesAndItsRate(@ForAll Random random, @ForAll boolean withPortRate) {
         shared = withPortRate;
         port = new MeterModel(PORT_RATE, 2 * MTU + MTU, 0, 0);
         try (PacketShaper shaper = build(random)) {
@@ -67,7 +66,7 @@ class ShaperPropertiesTest {
         }
     }
 
-    private PacketShaper build(SplittableRandom random) {
+    private PacketShaper build(Random random) {
         int count = random.nextInt(1, 20);
         PacketShaper.Builder builder =
                 PacketShaper.builder(count, ShapingProfile.of(1, 1)).bufferBytes(32 << 10);
@@ -83,7 +82,7 @@ class ShaperPropertiesTest {
         return shaper;
     }
 
-    private void offer(PacketShaper shaper, SplittableRandom random, long now) {
+    private void offer(PacketShaper shaper, Random random, long now) {
         int number = random.nextInt(flows.size());
         Flow flow = flows.get(number);
         byte[] bytes = new byte[random.nextInt(20, MTU + 1)];

@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
-import java.util.SplittableRandom;
+import java.util.Random;
 
 /**
  * Two well-behaved hosts open a connection, send a stream each and close, over a network that loses, repeats and
@@ -50,21 +50,21 @@ final class TcpConversation {
         }
     }
 
-    private final SplittableRandom random;
+    private final Random random;
     private final List<Segment> seen = new ArrayList<>();
     private final List<Segment> inFlight = new ArrayList<>();
     private final boolean stamped;
     private final Host client;
     private final Host server;
 
-    private TcpConversation(SplittableRandom random) {
+    private TcpConversation(Random random) {
         this.random = random;
         stamped = random.nextBoolean();
         client = new Host(true);
         server = new Host(false);
     }
 
-    static List<Segment> observe(SplittableRandom random) {
+    static List<Segment> observe(Random random) {
         return new TcpConversation(random).run();
     }
 

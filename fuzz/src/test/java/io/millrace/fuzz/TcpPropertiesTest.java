@@ -12,35 +12,35 @@ import io.millrace.tcp.internal.Tracker;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.SplittableRandom;
+import java.util.Random;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.agrona.concurrent.UnsafeBuffer;
 
 class TcpPropertiesTest {
-    @Property(tries = 300, seed = "1")
-    void aLegitimateConversationIsNeverOutOfWindowAndEndsClosed(@ForAll long seed) {
+    @Property(tries = 300)
+    void aLegitimateConversationIsNeverOutOfWindowAndEndsClosed(@ForAll Random random) {
         var connection = new Connection();
-        for (Segment segment : TcpConversation.observe(new SplittableRandom(seed))) {
+        for (Segment segment : TcpConversation.observe(random)) {
             assertThat(connection.advanceOrTrack(segment)).as("%s", segment).isNotEqualTo(Tracker.OUT_OF_WINDOW);
         }
         assertThat(Tracker.state(connection.shared)).isEqualTo(TcpState.CLOSED);
     }
 
-    @Property(tries = 300, seed = "2")
-    void theShortcutGivesTheSameResultsAsTheWholeTracker(@ForAll long seed) {
+    @Property(tries = 300)
+    void theShortcutGivesTheSameResultsAsTheWholeTracker(@ForAll Random random) {
         var whole = new Connection();
         var shortcut = new Connection();
-        for (Segment segment : disturbed(new SplittableRandom(seed))) {
+        for (Segment segment : disturbed(random)) {
             assertThat(shortcut.advanceOrTrack(segment)).as("%s", segment).isEqualTo(whole.track(segment));
             assertThat(shortcut.withoutCachedEdges()).as("%s", segment).isEqualTo(whole.withoutCachedEdges());
         }
     }
 
-    @Property(tries = 200, seed = "3")
-    void aSegmentOutOfWindowChangesNothing(@ForAll long seed) {
+    @Property(tries = 200)
+    void aSegmentOutOfWindowChangesNothing(@ForAll Random random) {
         var connection = new Connection();
-        for (Segment segment : disturbed(new SplittableRandom(seed))) {
+        for (Segment segment : disturbed(random)) {
             byte[] before = connection.bytes();
             if (connection.track(segment) == Tracker.OUT_OF_WINDOW) {
                 assertThat(connection.bytes()).as("%s", segment).isEqualTo(before);
@@ -48,9 +48,8 @@ class TcpPropertiesTest {
         }
     }
 
-    @Property(tries = 300, seed = "4")
-    void anyBytesInAnyRecordGetAnOutcomeAndTouchNothingElse(@ForAll long seed) {
-        var random = new SplittableRandom(seed);
+    @Property(tries = 300)
+    void anyBytesInAnyRecordGetAnOutcomeAndTouchNothingElse(@ForAll Random random) {
         var tracker = new TcpTracker();
         byte[] record = new byte[TcpTracker.RECORD_BYTES];
         random.nextBytes(record);
@@ -66,7 +65,7 @@ class TcpPropertiesTest {
     }
 
     /** A conversation seen out of order, perhaps from its middle, with near misses forged into it. */
-    private static List<Segment> disturbed(SplittableRandom random) {
+    private static List<Segment> disturbed(Random random) {
         var segments = new ArrayList<Segment>();
         for (Segment segment : TcpConversation.observe(random)) {
             if (random.nextInt(10) == 0) {
@@ -81,7 +80,7 @@ class TcpPropertiesTest {
         return segments.subList(first, Math.min(segments.size(), 1000));
     }
 
-    private static Segment forged(Segment real, SplittableRandom random) {
+    private static Segment forged(Segment real, Random random) {
         int ack = real.ack() + error(random);
         return new Segment(
                 real.fromClient(),
@@ -95,7 +94,7 @@ class TcpPropertiesTest {
                 real.payloadBytes());
     }
 
-    private static int error(SplittableRandom random) {
+    private static int error(Random random) {
         return random.nextInt(3) == 0 ? random.nextInt() >> random.nextInt(32) : 0;
     }
 

@@ -27,7 +27,7 @@ class TranslationPropertiesTest {
         {"2001:db8:122:344::/96", "2001:db8:122:344::c000:221", "2001:db8:122:344::c000:222"}
     };
 
-    @Property(tries = 20, seed = "1")
+    @Property(tries = 20)
     void sixToFourAfterFourToSixGivesBackThePacketButForTtlIdAndDf(@ForAll Random random, @ForAll KeyProfile profile) {
         String[] prefix = PREFIXES[random.nextInt(PREFIXES.length)];
         try (var near = new TunnelEnd(profile, true, nat46(prefix, 0));
@@ -48,7 +48,7 @@ class TranslationPropertiesTest {
         }
     }
 
-    @Property(tries = 20, seed = "2")
+    @Property(tries = 20)
     void whatIsSplitOnTheWayStillReassembles(@ForAll Random random) {
         Frame frame = Frame.udp(HOSTS[0] + ":1", HOSTS[1] + ":2")
                 .payload(1233 + random.nextInt(8000))
@@ -67,7 +67,7 @@ class TranslationPropertiesTest {
         }
     }
 
-    @Property(tries = 30, seed = "3")
+    @Property(tries = 30)
     void bothPathsGiveTheSameBytes(@ForAll Random random, @ForAll KeyProfile profile, @ForAll boolean stateful) {
         String[] prefix = PREFIXES[random.nextInt(PREFIXES.length)];
         Layer layer =

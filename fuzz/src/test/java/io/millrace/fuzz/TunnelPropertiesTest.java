@@ -43,7 +43,7 @@ class TunnelPropertiesTest {
         }
     }
 
-    @Property(tries = 30, seed = "1")
+    @Property(tries = 30)
     void unwrappingGivesBackWhatWasWrappedWhicheverEndBegins(@ForAll Random random, @ForAll KeyProfile profile) {
         List<Leg> legs = Leg.oneOrTwo(random);
         try (var near = new TunnelEnd(profile, true, layers(legs, 0));
@@ -62,7 +62,7 @@ class TunnelPropertiesTest {
         }
     }
 
-    @Property(tries = 30, seed = "2")
+    @Property(tries = 30)
     void bothPathsGiveTheSameBytesAndNoneOverTheMtu(@ForAll Random random, @ForAll KeyProfile profile) {
         List<Leg> legs = Leg.oneOrTwo(random);
         List<Layer> layers = new ArrayList<>(random.nextInt(4) == 0 ? List.of(Mirror.to("lan")) : List.of());
