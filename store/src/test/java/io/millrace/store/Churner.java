@@ -28,7 +28,7 @@ final class Churner {
     private static final long MAX_LIFE_NANOS = TimeUnit.MINUTES.toNanos(1);
 
     private final Gateway gateway = new Gateway(engine());
-    private final Segments segments = new Segments(gateway);
+    private final Packets packets = new Packets(gateway);
     private final Semaphore forwarding = new Semaphore(1, true);
     private final SplittableRandom random = new SplittableRandom();
     private final Witness witness;
@@ -86,15 +86,15 @@ final class Churner {
         int id = witness.newConnection();
         Endpoint client = Witness.client(id);
         Endpoint server = Witness.server(id);
-        Endpoint outside = segments.send("lan", Segments.SYN, client, server).source();
-        segments.send("wan", Segments.SYN_ACK, server, outside);
-        segments.send("lan", Segments.ACK, client, server);
+        Endpoint outside = packets.send("lan", Packets.SYN, client, server).source();
+        packets.send("wan", Packets.SYN_ACK, server, outside);
+        packets.send("lan", Packets.ACK, client, server);
         witness.established(id, outside.port(), System.nanoTime());
         return id;
     }
 
     private void reset(int id) {
         witness.ending(id);
-        segments.send("lan", Segments.RST, Witness.client(id), Witness.server(id));
+        packets.send("lan", Packets.RST, Witness.client(id), Witness.server(id));
     }
 }

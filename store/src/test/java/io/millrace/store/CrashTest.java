@@ -171,14 +171,11 @@ class CrashTest {
                 var store = old.store(state).open();
                 var next = large()) {
             old.handshake(client(0));
-            List<Frame> calls = IntStream.range(1, 2000)
-                    .mapToObj(i -> Frame.udp(client(i), SERVER))
-                    .toList();
             while (Files.exists(state.resolve("connections-00000001.map"))) {
                 assertThat(StateFiles.segments(state)).hasSizeLessThan(7);
                 old.after(ofSeconds(121)).expire();
                 old.answer(POOL + ":40000", 1);
-                calls.forEach(call -> old.send("lan", call));
+                IntStream.range(1, 2000).forEach(i -> old.call(client(i)));
                 drain(store);
             }
             next.now = old.now;

@@ -2,6 +2,7 @@ package io.millrace.store;
 
 import io.millrace.engine.Connection;
 import io.millrace.engine.ConnectionCursor;
+import io.millrace.engine.Endpoint;
 import io.millrace.engine.Engine;
 import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Worker;
@@ -33,6 +34,8 @@ final class Gateway implements AutoCloseable {
     final List<String> errors = new CopyOnWriteArrayList<>();
     volatile long now = START;
 
+    private final Packets packets = new Packets(this);
+
     Gateway(Engine.Builder builder) {
         engine = builder.build();
         worker = engine.newWorker();
@@ -51,7 +54,7 @@ final class Gateway implements AutoCloseable {
 
     /** Clients that all want the same outside port. */
     static String client(int number) {
-        return "10.%d.%d.%d:40000".formatted(number >> 16, number >> 8 & 255, number & 255);
+        return "10." + (number >> 16) + "." + (number >> 8 & 255) + "." + (number & 255) + ":40000";
     }
 
     Gateway after(Duration time) {
@@ -78,12 +81,17 @@ final class Gateway implements AutoCloseable {
 
     /** Sends a client's datagram, and returns its outside endpoint. */
     String call(String client) {
-        return send("lan", Frame.udp(client, SERVER)).source();
+        return packets.send("lan", Packets.DATAGRAM, Endpoint.of(client), Endpoint.of(SERVER))
+                .source()
+                .toString();
     }
 
     /** Who gets the server's datagram to an outside endpoint, or why nobody does. */
     String answer(String outside) {
-        return outcome(send("wan", Frame.udp(SERVER, outside)));
+        Packets.Ends sent = packets.send("wan", Packets.DATAGRAM, Endpoint.of(SERVER), Endpoint.of(outside));
+        return sent != null
+                ? sent.destination().toString()
+                : worker.lastDropReason().name();
     }
 
     /** Both ends are then at sequence number 1. Returns the outside endpoint. */
@@ -96,7 +104,8 @@ final class Gateway implements AutoCloseable {
 
     /** As {@link #answer}, for a segment. */
     String answer(String outside, long seq) {
-        return outcome(send("wan", Frame.tcp(SERVER, outside).seq(seq).ack(1).payload(1)));
+        Dissection sent = send("wan", Frame.tcp(SERVER, outside).seq(seq).ack(1).payload(1));
+        return sent != null ? sent.destination() : worker.lastDropReason().name();
     }
 
     void remove(String client) {
@@ -147,9 +156,5 @@ final class Gateway implements AutoCloseable {
     public void close() {
         worker.close();
         engine.close();
-    }
-
-    private String outcome(Dissection frame) {
-        return frame != null ? frame.destination() : worker.lastDropReason().name();
     }
 }

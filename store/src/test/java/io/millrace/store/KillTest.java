@@ -148,21 +148,21 @@ class KillTest {
         next.now = System.nanoTime();
         Map<Integer, Integer> holders = new HashMap<>();
         Set<Integer> established = readWholeConnections(next, holders);
-        var segments = new Segments(next);
+        var packets = new Packets(next);
         Address pool = Address.of(POOL);
         long oldestLost = 0;
         for (int id : witness.live()) {
             if (established.contains(id)) {
                 var outside = new Endpoint(pool, witness.port(id));
-                assertThat(segments.send("wan", Segments.ACK, Witness.server(id), outside))
-                        .extracting(Segments.Ends::destination)
+                assertThat(packets.send("wan", Packets.ACK, Witness.server(id), outside))
+                        .extracting(Packets.Ends::destination)
                         .isEqualTo(Witness.client(id));
             } else {
                 oldestLost = Math.max(oldestLost, Math.max(1, stoppedAt - witness.establishedAt(id)));
                 witness.ending(id);
             }
         }
-        assertNewcomersGetOnlyOtherPorts(segments, holders.keySet());
+        assertNewcomersGetOnlyOtherPorts(packets, holders.keySet());
         return Duration.ofNanos(oldestLost);
     }
 
@@ -189,11 +189,11 @@ class KillTest {
     }
 
     /** They ask for every port of the pool. */
-    private static void assertNewcomersGetOnlyOtherPorts(Segments segments, Set<Integer> resumedPorts) {
+    private static void assertNewcomersGetOnlyOtherPorts(Packets packets, Set<Integer> resumedPorts) {
         Address newcomer = Address.of("172.16.0.1");
         Set<Integer> given = new HashSet<>();
         for (int port = 2000; port < 2000 + Churner.PORTS; port++) {
-            Segments.Ends syn = segments.send("lan", Segments.SYN, new Endpoint(newcomer, port), Witness.server(0));
+            Packets.Ends syn = packets.send("lan", Packets.SYN, new Endpoint(newcomer, port), Witness.server(0));
             if (syn != null) {
                 given.add(syn.source().port());
             }

@@ -28,6 +28,10 @@ final class PageMap implements AutoCloseable {
     private static final int HEADER_LENGTH_OFFSET = Long.BYTES;
     static final int HEADER_PREFIX_BYTES = HEADER_LENGTH_OFFSET + Integer.BYTES;
 
+    /** Chronicle copies a buffer on the heap byte by byte. */
+    private static final ThreadLocal<ByteBuffer> OFF_HEAP =
+            ThreadLocal.withInitial(() -> ByteBuffer.allocateDirect(Page.MAX_BYTES));
+
     private final ChronicleMap<Integer, ByteBuffer> map;
     private int usedChunks;
     private int pages;
@@ -91,19 +95,23 @@ final class PageMap implements AutoCloseable {
     void add(ByteBuffer page) throws IOException {
         usedChunks += chunksFor(page.remaining());
         try {
-            map.put(pages, page);
+            map.put(pages, OFF_HEAP.get().clear().put(page).flip());
         } catch (RuntimeException | InternalError e) {
             throw failure(e);
         }
         pages++;
     }
 
-    /** Returns the page's length, or -1 if it is not there. */
-    @SuppressWarnings("ReferenceEquality") // Chronicle makes a new buffer for a value that is too long
+    /** Returns the page's length, or -1 if it is not there or does not fit. Chronicle's own get copies byte by byte. */
     int read(int number, ByteBuffer into) throws IOException {
-        try {
-            ByteBuffer page = map.getUsing(number, into.clear());
-            return page == into ? page.remaining() : -1;
+        try (var query = map.queryContext(number)) {
+            var entry = query.entry();
+            if (entry == null || entry.value().size() > into.capacity()) {
+                return -1;
+            }
+            var page = entry.value();
+            page.bytes().read(page.offset(), into.array(), into.arrayOffset(), (int) page.size());
+            return (int) page.size();
         } catch (RuntimeException | InternalError | AssertionError e) {
             throw failure(e);
         }

@@ -1,18 +1,39 @@
 package io.millrace.store.internal;
 
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A private file for one map, in memory if the system allows. A map that was opened on it outlives its name. */
 record ScratchFile(Path path) implements AutoCloseable {
     private static final Path MEMORY = Path.of("/dev/shm");
-    private static final String PREFIX = "millrace";
+    private static final String PREFIX = "millrace-scratch-";
+    private static final String SUFFIX = ".map";
+    /** A name is needed for seconds at most. */
+    private static final long ORPHAN_MILLIS = TimeUnit.MINUTES.toMillis(5);
+
+    private static final AtomicBoolean SWEPT = new AtomicBoolean();
 
     static ScratchFile create() throws IOException {
         boolean inMemory = Files.isWritable(MEMORY) && MEMORY.toFile().getUsableSpace() > 3L * PageMap.PAYLOAD_BYTES;
-        return new ScratchFile(
-                inMemory ? Files.createTempFile(MEMORY, PREFIX, null) : Files.createTempFile(PREFIX, null));
+        Path folder = inMemory ? MEMORY : Path.of(System.getProperty("java.io.tmpdir"));
+        if (!SWEPT.getAndSet(true)) {
+            deleteOrphans(folder);
+        }
+        return new ScratchFile(Files.createTempFile(folder, PREFIX, SUFFIX));
+    }
+
+    /** Those of killed processes. */
+    static void deleteOrphans(Path folder) {
+        File[] files = folder.toFile().listFiles((parent, name) -> name.startsWith(PREFIX) && name.endsWith(SUFFIX));
+        for (File file : files == null ? new File[0] : files) {
+            if (System.currentTimeMillis() - file.lastModified() > ORPHAN_MILLIS) {
+                file.delete();
+            }
+        }
     }
 
     @Override

@@ -6,8 +6,9 @@ import io.millrace.parser.Verdict;
 import io.millrace.testkit.Frame;
 import java.nio.ByteBuffer;
 
-/** Sends IPv4 segments far faster than {@link Frame} can build them. Their checksums are wrong, which the engine allows. */
-final class Segments {
+/** Sends IPv4 packets far faster than {@link Frame} can build them. Their checksums are wrong, which the engine allows. */
+final class Packets {
+    static final byte[] DATAGRAM = Frame.udp("10.0.0.1:1", "10.0.0.2:2").bytes();
     static final byte[] SYN = template("S", 0, 0);
     static final byte[] SYN_ACK = template("SA", 0, 1);
     static final byte[] ACK = template("A", 1, 1);
@@ -23,7 +24,7 @@ final class Segments {
     private final Gateway gateway;
     private final ByteBuffer packet = ByteBuffer.allocateDirect(128);
 
-    Segments(Gateway gateway) {
+    Packets(Gateway gateway) {
         this.gateway = gateway;
     }
 
