@@ -4,7 +4,6 @@ import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
-import io.millrace.ports.Dataplane;
 import io.millrace.store.ConnectionStore;
 import io.millrace.store.Restoration;
 import io.millrace.store.StateException;
@@ -30,7 +29,7 @@ final class Custody implements AutoCloseable {
     private final Reporter reporter;
     private final String directory;
     private final @Nullable ConnectionStore store;
-    private volatile @Nullable Dataplane dataplane;
+    private volatile @Nullable Forwarding forwarding;
 
     Custody(Engine engine, @Nullable FileName state, Reporter reporter) throws StateException {
         this.engine = engine;
@@ -40,9 +39,8 @@ final class Custody implements AutoCloseable {
                 ? null
                 : ConnectionStore.builder(engine, state.path())
                         .onError(failure -> reporter.notice(String.valueOf(failure.getMessage())))
-                        .onHandover(() -> ifJoined(Dataplane::pause), () -> ifJoined(Dataplane::resume))
-                        // Both processes have seen what came before this moment, and the other forwarded it.
-                        .onPredecessorStopped(() -> ifJoined(Dataplane::discard))
+                        .onHandover(() -> ifJoined(Forwarding::stop), () -> ifJoined(Forwarding::resume))
+                        .onPredecessorStopped(() -> ifJoined(Forwarding::dropCopies))
                         .open();
     }
 
@@ -52,17 +50,17 @@ final class Custody implements AutoCloseable {
 
     /** Resumes a paused dataplane as soon as no other process forwards. */
     @SuppressWarnings("FutureReturnValueIgnored") // the handler is all that is wanted
-    void assume(Dataplane paused, Runnable onHandedOver) throws StateException {
-        dataplane = paused;
+    void assume(Forwarding paused, Runnable onHandedOver) throws StateException {
+        forwarding = paused;
         if (store == null) {
-            paused.resume();
+            paused.dataplane().resume();
             return;
         }
         boolean succeeding = hasPredecessor();
         if (succeeding) {
             store.takeOver(PATIENCE);
         }
-        paused.resume();
+        paused.dataplane().resume();
         store.handedOver().thenRun(onHandedOver);
         store.start();
         reporter.status((succeeding ? "took over " : "") + directory + ": " + store.restoration());
@@ -104,8 +102,8 @@ final class Custody implements AutoCloseable {
         }
     }
 
-    private void ifJoined(Consumer<Dataplane> action) {
-        Dataplane joined = dataplane;
+    private void ifJoined(Consumer<Forwarding> action) {
+        Forwarding joined = forwarding;
         if (joined != null) {
             action.accept(joined);
         }

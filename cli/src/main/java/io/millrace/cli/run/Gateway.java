@@ -71,7 +71,7 @@ final class Gateway {
             if (inbox.hasEnded()) {
                 return inbox.take();
             }
-            custody.assume(dataplane, () -> inbox.end(Event.HANDED_OVER));
+            custody.assume(new Forwarding(dataplane, links), () -> inbox.end(Event.HANDED_OVER));
             operator.forwarding();
             reporter.status("ready: %s, %s, pid %d"
                     .formatted(
@@ -83,7 +83,7 @@ final class Gateway {
                 reload(engine, operator, dataplane);
             }
             if (event == Event.HANDED_OVER) {
-                links.detach(); // before anything else: until then some kinds take packets from the successor
+                links.detach(); // first, since the successor may be waiting for an XDP queue or a TAP device
             }
             return event;
         }

@@ -61,7 +61,7 @@ final class Links implements AutoCloseable {
         byPort.forEach(action);
     }
 
-    /** All at once: each takes the kernel tens of milliseconds, and until its turn would take a successor's packets. */
+    /** All at once: each takes the kernel tens of milliseconds, and a successor may be waiting. */
     void detach() {
         Executor ownThread = task -> new Thread(task, "millrace-detach").start();
         CompletableFuture.allOf(byPort.values().stream()
