@@ -7,7 +7,10 @@ import io.millrace.testkit.live.Child;
 import io.millrace.testkit.live.Lab;
 import io.millrace.testkit.live.Live;
 import io.millrace.testkit.live.Namespace;
+import io.millrace.testkit.live.Patience;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -112,6 +115,30 @@ class ProcessTest {
         assertThat(second.out()).contains("took over", "restored 4 connections");
         ping(SERVER);
         assertThat(second.signal("TERM").succeed()).contains("stopped: saved 5 connections");
+    }
+
+    @Test
+    void aProcessThatHasSteppedAsideForwardsAgainWhenItsSuccessorHangs() throws IOException {
+        String flags = "--port lan=xdp:lan0 --port wan=xdp:wan0" + state;
+        Child first = run(flags).await("ready");
+        configureClient();
+        ping(SERVER);
+        String lockFile = ":" + Files.getAttribute(lab.path("state/lock"), "unix:ino") + " ";
+
+        // Frozen in turn, so that the request is there for the first, and the second never acts on the answer.
+        first.signal("STOP");
+        Child second = run(flags).await("until AF_XDP is free");
+        Patience.until(
+                () -> gateway.run("cat /proc/locks")
+                        .lines()
+                        .anyMatch(lock -> lock.contains(lockFile) && lock.contains(" " + second.pid() + " ")),
+                () -> "a request from " + second);
+        second.signal("STOP");
+        first.signal("CONT").await("forwards on");
+
+        ping(SERVER);
+        second.close();
+        ping(SERVER);
     }
 
     @Test
