@@ -72,10 +72,13 @@ class ContinuityTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"xdp", "packet"})
-    void aTransferOutlivesAnUpgrade(String kind) throws IOException {
-        String options = "--port lan=%s:lan0 --port wan=%1$s:wan0 --state".formatted(kind);
+    @ValueSource(strings = {"lan=xdp:lan0 --port wan=xdp:wan0", "lan=tap:tap0 --port wan=packet:wan0"})
+    void aTransferOutlivesAnUpgrade(String ports) throws IOException {
+        String options = "--workers 2 --port " + ports + " --state";
         Child old = home.open(options, state);
+        if (ports.contains("tap")) { // a successor finds the device by name, so it stays here, bridged to the client
+            home.gateway.ip("link add br0 up type bridge\nlink set lan0 master br0\nlink set tap0 up master br0");
+        }
         Transfer transfer = startTransfer();
 
         home.rejectPort(DENIED_PORT);
@@ -84,7 +87,7 @@ class ContinuityTest {
         transfer.advance();
 
         assertThat(home.fetchFrom(REJECTED_PORT)).as("under the new policy").isZero();
-        if (kind.equals("xdp")) {
+        if (ports.contains("xdp")) {
             Patience.until(
                     () -> home.gateway.run("ip link show wan0").contains("prog/xdp"),
                     () -> "the XDP program of " + successor);

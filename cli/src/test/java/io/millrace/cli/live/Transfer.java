@@ -7,8 +7,11 @@ import io.millrace.testkit.live.Child;
 import io.millrace.testkit.live.Lab;
 import io.millrace.testkit.live.Patience;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.DigestOutputStream;
+import java.security.MessageDigest;
 import java.util.HexFormat;
 
 /** One curl download that lasts until it is told to finish, so that whatever a test does meanwhile is within it. */
@@ -51,7 +54,9 @@ final class Transfer {
     void finishWithTheRightDigest() throws IOException {
         lab.write("enough", "");
         curl.succeed();
-        String digest = HexFormat.of().formatHex(WebServer.sha256().digest(Files.readAllBytes(file)));
+        MessageDigest received = WebServer.sha256();
+        Files.copy(file, new DigestOutputStream(OutputStream.nullOutputStream(), received));
+        String digest = HexFormat.of().formatHex(received.digest());
         assertThat(server.await("sent ").out()).contains("sent " + digest).containsOnlyOnce("streaming to");
     }
 }

@@ -36,7 +36,7 @@ final class WebServer {
     static final int REJECTED_PORT = 8025;
 
     private static final int CHUNK_BYTES = 32 << 10;
-    private static final long CHUNK_PAUSE_NANOS = 5_000_000;
+    private static final long CHUNK_PAUSE_NANOS = 10_000_000;
     private static final int MAX_CHUNKS = 1 << 15;
 
     private WebServer() {}
