@@ -61,7 +61,9 @@ public final class SavedConnection {
         }
         for (int i = 0; i < request.depth; i++) {
             Tuple group = request.groups[i];
-            if (!isWellFormed(group) || (i < request.depth - 1 && !group.isTunnel())) {
+            // A key has no depth: it is read back as one group more than it has tunnels, while there is room.
+            boolean tunnelFits = i == request.groups.length - 1 || group.isTunnel() == (i < request.depth - 1);
+            if (!isWellFormed(group) || !hasOnlyItsProtocolsFields(group) || !tunnelFits) {
                 return false;
             }
         }
@@ -83,6 +85,14 @@ public final class SavedConnection {
                 && isAbsentOrBelow(group.tunnelId, 1L << 32)
                 && isAbsentOrBelow(group.icmpType, 1 << 8)
                 && isAbsentOrBelow(group.roceQp, 1 << 24);
+    }
+
+    /** The ICMP type and the queue pair share their bits, so one in the other's place would come back out of range. */
+    private static boolean hasOnlyItsProtocolsFields(Tuple group) {
+        boolean icmp = group.proto == Wire.ICMP || group.proto == Wire.ICMPV6;
+        return (icmp || (group.icmpType == Tuple.ABSENT && group.echo == Tuple.NOT_ECHO))
+                && (group.proto == Wire.UDP || group.roceQp == Tuple.ABSENT)
+                && (group.isTunnel() ? !icmp && group.proto != Wire.TCP : group.tunnelId == Tuple.ABSENT);
     }
 
     private static boolean isAbsentOrBelow(long value, long limit) {
