@@ -185,4 +185,67 @@ class OpeningTest {
         }
         assertThat(client.send("PAUEC")).isEqualTo(UNCHANGED);
     }
+
+    @Test
+    void aRetriedSynMayAddDataAndAScaleButNotWithdrawOne() {
+        for (boolean offeredFirst : new boolean[] {true, false}) {
+            var retried = new Talk();
+            var syn = retried.client.next("S");
+            retried.client.send(offeredFirst ? syn.windowScale(3) : syn);
+            retried.client.send((offeredFirst ? syn : syn.windowScale(3)).payload(100));
+            retried.client.seq += 100;
+
+            assertThat(retried.server.send(retried.server.next("SA").windowScale(0)))
+                    .isEqualTo(STATE_CHANGED);
+            retried.client.send("A");
+            assertEdge(retried.server, Talk.WINDOW << 3);
+        }
+    }
+
+    @Test
+    void theSynAckOfASimultaneousOpenMayBringDataAndAWiderWindow() {
+        var clientSyn = client.next("S").window(100);
+        var serverSyn = server.next("S");
+        client.send(clientSyn);
+        server.send(serverSyn);
+        assertThat(client.send(clientSyn.flags("SA").ack(server.seq).window(500).payload(10)))
+                .isEqualTo(UNCHANGED);
+        client.seq += 10;
+
+        assertThat(server.send(serverSyn.flags("SA").ack(client.seq))).isEqualTo(STATE_CHANGED);
+        assertEdge(server, 500);
+    }
+
+    @Test
+    void untilTheClientAcksTheServerHasTheWindowOfItsSyn() {
+        client.send("S");
+        server.send("SA");
+        assertEdge(server, Talk.WINDOW);
+    }
+
+    @Test
+    void anAnsweredStraySynsDataMayBeAcknowledged() {
+        talk.open();
+        client.seq += 9_000_000;
+        server.seq += 70_000_000;
+        var synAck = server.peek("SA").ack(client.seq + 101);
+        client.send(client.peek("S"));
+        assertThat(server.send(synAck)).isEqualTo(OUT_OF_WINDOW);
+
+        client.send(client.peek("S").payload(100));
+        assertThat(server.send(synAck)).isNotEqualTo(OUT_OF_WINDOW);
+    }
+
+    @Test
+    void aResetWithoutItsAckFlagDoesNotRefuseASyn() {
+        client.send("S");
+        server.send(server.peek("R").ack(client.seq));
+        assertThat(talk.state()).isEqualTo(SYN_SENT);
+    }
+
+    private static void assertEdge(Talk.Host sender, int windowBytes) {
+        assertThat(sender.send(sender.peek("A").seq(sender.seq + windowBytes + 1)))
+                .isEqualTo(OUT_OF_WINDOW);
+        assertThat(sender.send(sender.peek("A").seq(sender.seq + windowBytes))).isNotEqualTo(OUT_OF_WINDOW);
+    }
 }

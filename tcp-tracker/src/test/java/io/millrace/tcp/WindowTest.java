@@ -119,6 +119,16 @@ class WindowTest {
         assertEdge(opening, WINDOW);
     }
 
+    @Test
+    void anAckMayLagByTheSendersLargestWindowWhereThatIsMore() {
+        var scaled = Talk.scaled(4, 0);
+        var ack = scaled.client.peek("A");
+        assertThat(scaled.client.send(ack.ack(scaled.server.seq - (WINDOW << 4))))
+                .isEqualTo(UNCHANGED);
+        assertThat(scaled.client.send(ack.ack(scaled.server.seq - (WINDOW << 4) - 1)))
+                .isEqualTo(OUT_OF_WINDOW);
+    }
+
     private static void assertEdge(Talk talk, int windowBytes) {
         var segment = talk.client.peek("A");
         assertThat(talk.client.send(segment.seq(talk.client.seq + windowBytes + 1)))
