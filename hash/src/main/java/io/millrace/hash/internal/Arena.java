@@ -19,6 +19,7 @@ public final class Arena {
     private final List<Gate> gates = new ArrayList<>();
     private final List<Arena> sections = new ArrayList<>();
     private volatile boolean closed;
+    private boolean freed;
     private long reservedBytes;
 
     /** {@code owner} names what is closed, in errors. */
@@ -27,9 +28,9 @@ public final class Arena {
         this.owner = owner;
     }
 
-    /** Not zeroed, so the system commits a page only when it is first written. */
+    /** Not zeroed, so the system commits a page only when it is first written. A thread that is in may ask after a close. */
     public synchronized long reserve(long bytes) {
-        if (closed) {
+        if (freed) {
             throw closedError();
         }
         long alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : 128;
@@ -94,6 +95,7 @@ public final class Arena {
 
     private synchronized void freeIfEmpty() {
         if (gates.stream().allMatch(gate -> gate.get() == 0)) {
+            freed = true;
             blocks.forEach(UnsafeApi::freeMemory);
             blocks.clear();
             sections.forEach(Arena::close);
