@@ -2,53 +2,67 @@ package io.millrace.engine.internal;
 
 import io.millrace.engine.Connection;
 import io.millrace.engine.internal.state.Walk;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
-import org.jctools.queues.atomic.MpmcAtomicArrayQueue;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Walks over all connections that other threads ask for, and that workers do in bounded steps. */
 public final class Chores {
     private static final int MAX_WAITING = 1024;
 
-    /** A walk that removes what its filter selects. It waits in the queue between steps, for whichever worker is next. */
+    /** A walk that removes what its filter selects. Each step is taken by whichever worker is next. */
     public static final class Removal {
         public final Predicate<Connection> filter;
         public final CompletableFuture<Integer> result = new CompletableFuture<>();
         public final Walk walk = new Walk();
         public int removed;
+        private final AtomicBoolean taken = new AtomicBoolean();
 
         Removal(Predicate<Connection> filter) {
             this.filter = filter;
         }
     }
 
-    /** Twice the limit, so that a worker can always put back what it took. */
-    private final MpmcAtomicArrayQueue<Removal> removals = new MpmcAtomicArrayQueue<>(2 * MAX_WAITING);
+    /** Oldest first, and replaced whole. A ring would jam, a lap later, on the cell of a suspended worker. */
+    private final AtomicReference<Removal[]> removals = new AtomicReference<>(new Removal[0]);
 
     private final AtomicBoolean reviewWanted = new AtomicBoolean();
     private volatile boolean closed;
 
-    public synchronized CompletableFuture<Integer> remove(Predicate<Connection> filter) {
-        if (removals.size() >= MAX_WAITING) {
-            throw new IllegalStateException(MAX_WAITING + " removals are waiting; poll a worker");
-        }
+    public CompletableFuture<Integer> remove(Predicate<Connection> filter) {
         Removal removal = new Removal(filter);
-        putBack(removal);
+        removals.updateAndGet(waiting -> {
+            if (waiting.length == MAX_WAITING) {
+                throw new IllegalStateException(MAX_WAITING + " removals are waiting; poll a worker");
+            }
+            return Stream.concat(Stream.of(waiting), Stream.of(removal)).toArray(Removal[]::new);
+        });
+        if (closed) {
+            close();
+        }
         return removal.result;
     }
 
+    /** The oldest that no worker has. The caller puts it back, finished or not. */
     public @Nullable Removal takeRemoval() {
-        return removals.relaxedPoll();
+        for (Removal removal : waiting()) {
+            if (!removal.taken.get() && removal.taken.compareAndSet(false, true)) {
+                return removal;
+            }
+        }
+        return null;
     }
 
     public void putBack(Removal removal) {
-        if (!removals.relaxedOffer(removal)) {
-            removal.result.completeExceptionally(new IllegalStateException("the queue of removals is full"));
-        }
-        if (closed) {
-            close();
+        if (removal.result.isDone()) {
+            removals.updateAndGet(waiting ->
+                    Stream.of(waiting).filter(other -> other != removal).toArray(Removal[]::new));
+        } else {
+            removal.taken.set(false);
         }
     }
 
@@ -62,13 +76,23 @@ public final class Chores {
     }
 
     public boolean anyWaiting() {
-        return reviewWanted.get() || !removals.isEmpty();
+        for (Removal removal : waiting()) {
+            if (!removal.taken.get()) {
+                return true;
+            }
+        }
+        return reviewWanted.get();
     }
 
-    void close() {
+    /** We write "closed" and then take the removals; {@link #remove} adds one and then reads it. One sees the other. */
+    public void close() {
         closed = true;
-        for (Removal removal = removals.poll(); removal != null; removal = removals.poll()) {
+        for (Removal removal : removals.getAndSet(new Removal[0])) {
             removal.result.completeExceptionally(new IllegalStateException("the engine is closed"));
         }
+    }
+
+    private Removal[] waiting() {
+        return Objects.requireNonNull(removals.get());
     }
 }

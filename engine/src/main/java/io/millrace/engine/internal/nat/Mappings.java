@@ -56,9 +56,12 @@ public final class Mappings {
      */
     public int lease(int owner, Tuple inside, NatPool pool, @Nullable Tuple previous) {
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+            Table newest = mappings.table();
             int kept = previous == null ? NONE : findUsed(owner, inside, pool, previous);
             int lease = kept == NONE ? tryLease(owner, inside, pool) : mappings.share(kept, Integer.MAX_VALUE);
-            if (lease != AGAIN) {
+            if (lease >= 0 && mappings.table() != newest) {
+                release(lease); // the engine has grown, and inserts into two tiers do not see each other
+            } else if (lease != AGAIN) {
                 return countLate(lease, owner, inside, pool);
             }
         }
@@ -91,15 +94,10 @@ public final class Mappings {
         return EXHAUSTED;
     }
 
-    /** Takes a further lease on the mapping that a connection has. False if the connection has ended. */
-    public boolean share(int lease, long connection) {
-        return protect(lease, connection) && mappings.share(lease, Integer.MAX_VALUE) == lease;
-    }
-
     /** Makes a connection's lease safe to read until the next call. False if the connection has ended. */
     public boolean protect(int lease, long connection) {
         mappings.protect(lease);
-        return ConnectionRecord.life(connection) == ConnectionRecord.LIVE;
+        return ConnectionRecord.isAlive(connection);
     }
 
     public Address address(int lease) {
@@ -284,8 +282,14 @@ public final class Mappings {
     /** Adds one to a host's count. Returns its slot, or a negative code. */
     private int count(int owner, Tuple inside, int limit) {
         MappingRecord.writeCountKey(key, owner, inside);
-        int slot = counts().find(key);
-        return slot == NONE ? counts().insert(key, 0, NONE) : counts().share(slot, limit);
+        Table newest = counts().table();
+        int found = counts().find(key);
+        int slot = found == NONE ? counts().insert(key, 0, NONE) : counts().share(found, limit);
+        if (slot >= 0 && counts().table() != newest) { // as in lease
+            uncount(slot);
+            return AGAIN;
+        }
+        return slot;
     }
 
     /** A mapping from before its pool had a limit goes on, even over the limit, but counts toward it. */

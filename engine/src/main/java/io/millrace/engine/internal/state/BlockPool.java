@@ -30,6 +30,11 @@ public final class BlockPool {
         return blocks + (long) index * blockBytes;
     }
 
+    /** No block at or after this index has been taken. */
+    public int everUsed() {
+        return neverUsed.get();
+    }
+
     public int take() {
         for (long old = top.get(); (int) old != NONE; old = top.get()) {
             if (top.compareAndSet(old, successor(old, Memory.getInt(link((int) old))))) {

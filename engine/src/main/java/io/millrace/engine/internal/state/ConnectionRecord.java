@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  *  0       8     24      32      40       48        56          64       96     112        120       128
  *  | state | TCP | flows | ports | leases | created | envelopes | counts | MACs | identity | unkeyed |
  *
- *  state:  serial (62 bits), life (2): OPENING ─► LIVE ─► ENDED, each step one CAS
+ *  state:  serial (62 bits), life (2): OPENING ─► LIVE ─► (MOVING ─►) ENDED, each step one CAS
  *  MACs:   the request's sender (6 bytes), the reply's (6), and the last drop (4): second of life (24 bits), reason (8)
  * </pre>
  *
@@ -27,6 +27,9 @@ public final class ConnectionRecord {
     public static final int BYTES = 128;
     public static final int NONE = -1;
     public static final int MAX_LEASES = 2;
+
+    /** Alive, and on its way to a larger table: it can end only there. */
+    public static final int MOVING = 0;
 
     public static final int OPENING = 1;
     public static final int LIVE = 2;
@@ -103,6 +106,21 @@ public final class ConnectionRecord {
 
     public static int life(long at) {
         return lifeOf(state(at));
+    }
+
+    /** Whether it is live or moving. */
+    public static boolean isAlive(long at) {
+        return isAliveIn(state(at));
+    }
+
+    public static boolean isAliveIn(long state) {
+        return lifeOf(state) == LIVE || lifeOf(state) == MOVING;
+    }
+
+    /** Whether it is alive, and still the connection that had this state. */
+    public static boolean isStill(long at, long earlierState) {
+        long state = state(at);
+        return state >>> 2 == earlierState >>> 2 && isAliveIn(state);
     }
 
     public static boolean changeLife(long at, int from, int to) {

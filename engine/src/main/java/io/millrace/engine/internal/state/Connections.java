@@ -18,6 +18,9 @@ import org.jspecify.annotations.Nullable;
  * direction's identity. So the flow table is also the index of connections, and two entries a connection always do.
  */
 public final class Connections {
+    /** About what a visit to one connection costs. */
+    private static final int STRETCH = 512;
+
     public final int limit;
     /** Shared with the tables before and after this one. */
     public final Quota open;
@@ -78,6 +81,19 @@ public final class Connections {
         if (marks != null) {
             marks.mark(index);
         }
+    }
+
+    /**
+     * The first index at or after this one that may be in use, or {@link TimeTree#NONE}. It reads a bounded stretch of the
+     * deadlines themselves, and not their tree, in which a suspended thread can hide one.
+     */
+    public int nextInUse(int from) {
+        int end = records.everUsed();
+        int index = from;
+        while (index < end && index < from + STRETCH && deadlines.get(index) == TimeTree.NEVER) {
+            index++;
+        }
+        return index < end ? index : TimeTree.NONE;
     }
 
     /** The connection record of a flow record. */

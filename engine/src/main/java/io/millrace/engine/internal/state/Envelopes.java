@@ -86,11 +86,17 @@ public final class Envelopes {
         int way = chooseWay(slot, planId);
         long entry = word(slot, way, 0);
         long header = Memory.getLongAcquire(entry);
-        if ((header & WRITING) == 0 && Memory.casLong(entry, header, header | WRITING)) {
+        if ((header & WRITING) != 0) {
+            return;
+        }
+        long admitted = describe(planId, words) | header + 2 & VERSION;
+        if ((int) header >>> 24 == words && hasLoadedWords(slot, way)) {
+            Memory.casLong(entry, header, admitted); // no lock, since others must read it to judge it again too
+        } else if (Memory.casLong(entry, header, header | WRITING)) {
             for (int i = 0; i < words; i++) {
                 putLong(word(slot, way, 1 + i), getLong(loaded + 8L * i));
             }
-            Memory.putLongRelease(entry, describe(planId, words) | header + 2 & VERSION);
+            Memory.putLongRelease(entry, admitted);
         }
     }
 
@@ -121,12 +127,16 @@ public final class Envelopes {
     private boolean matches(int slot, int way, int planId) {
         long entry = word(slot, way, 0);
         long header = Memory.getLongAcquire(entry);
+        return hasLoadedWords(slot, way) && isUnchanged(entry, header, planId, words);
+    }
+
+    private boolean hasLoadedWords(int slot, int way) {
         for (int i = 0; i < words; i++) {
             if (getLong(word(slot, way, 1 + i)) != getLong(loaded + 8L * i)) {
                 return false;
             }
         }
-        return isUnchanged(entry, header, planId, words);
+        return true;
     }
 
     private static boolean isUnchanged(long entry, long header, int planId, int words) {

@@ -8,7 +8,7 @@ import java.util.List;
 /**
  * A time for each connection, under a tree in which every node is no later than its children. It finds what is due
  * without scanning what is not. A timer wheel would belong to one thread; this belongs to none, so any worker can
- * expire any connection, and a paused one delays only what it holds.
+ * expire any connection, and a paused one can only make some late.
  *
  * <p>Making a time earlier lowers its ancestors at once. Making it later leaves them early, until a search passes by
  * and raises them. A raiser writes and then rereads the children; a lowerer writes the child and then reads the node.

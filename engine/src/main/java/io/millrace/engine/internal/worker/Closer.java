@@ -2,13 +2,16 @@ package io.millrace.engine.internal.worker;
 
 import static io.millrace.engine.internal.state.ConnectionRecord.ENDED;
 import static io.millrace.engine.internal.state.ConnectionRecord.LIVE;
+import static io.millrace.engine.internal.state.ConnectionRecord.MOVING;
 import static io.millrace.engine.internal.state.ConnectionRecord.OPENING;
 
 import io.millrace.engine.Connection;
 import io.millrace.engine.EndReason;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
+import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.Link;
 import io.millrace.parser.internal.Keys;
@@ -42,7 +45,7 @@ final class Closer {
         snapshot = new Snapshot(lane);
     }
 
-    /** Whether a flow's connection is live and not idle past its timeout. If not, the flow is out of the way on return. */
+    /** Whether a flow's connection is live and not idle past its timeout. If not, it is out of the way, or moving. */
     boolean isUsable(int slot) {
         long flow = lane.flows.record(slot);
         long connection = lane.connections.of(flow);
@@ -56,11 +59,13 @@ final class Closer {
             }
             end(FlowRecord.connection(flow), EndReason.EXPIRED);
         }
-        lane.flows.retire(slot);
+        if (ConnectionRecord.life(connection) == ENDED) {
+            lane.flows.retire(slot);
+        }
         return false;
     }
 
-    /** False if another worker has ended it. */
+    /** False if another worker has ended it, or it is moving. */
     boolean end(int index, EndReason reason) {
         if (!detach(index)) {
             return false;
@@ -70,7 +75,7 @@ final class Closer {
         return true;
     }
 
-    /** Ends a connection without a word. False if another worker has ended it. */
+    /** Ends a connection without a word. False as for {@link #end}. */
     boolean forget(int index) {
         if (!detach(index)) {
             return false;
@@ -89,12 +94,33 @@ final class Closer {
     /** The first half of an end: no packet finds the connection afterwards, but it still has its room and leases. */
     boolean detach(int index) {
         long connection = lane.connections.records.at(index);
+        Connections old = lane.connections.predecessor;
+        if (old != null) {
+            dropOriginal(old, index); // or it would be moved again
+        }
         if (!ConnectionRecord.changeLife(connection, LIVE, ENDED)) {
             return false;
         }
         detachedPlanId = FlowRecord.planId(lane.connections.flow(connection, false));
         unlink(index);
         return true;
+    }
+
+    /** Completes the move of a connection that has been live in the table in hand, if it is a copy and nobody has. */
+    void dropOriginal(Connections old, int copy) {
+        Connections next = lane.connections;
+        long connection = next.records.at(copy);
+        int words = FlowRecord.copyKey(next.flows, ConnectionRecord.flow(connection, false), scratch.address);
+        next.markChanged(copy); // before the original's end is
+        lane.use(old);
+        int slot = lane.access.find(scratch.address, words, Lane.COPY);
+        int index = slot == Table.NONE ? Table.NONE : FlowRecord.connection(old.flows.record(slot));
+        if (slot != Table.NONE && ConnectionRecord.changeLife(old.records.at(index), MOVING, ENDED)) {
+            unlink(index);
+            old.markChanged(index);
+            lane.graveyard.add(index); // its room and leases are the copy's now
+        }
+        lane.use(next);
     }
 
     /** Reports the end of the connection last detached, and frees it. */
@@ -149,7 +175,7 @@ final class Closer {
     }
 
     /** The opener finds its connection ended, cleans up, and starts again. */
-    private static void outwait(long connection) {
+    static void outwait(long connection) {
         for (int spins = 0; spins < PATIENCE_SPINS && ConnectionRecord.life(connection) == OPENING; spins++) {
             Thread.onSpinWait();
         }

@@ -157,7 +157,7 @@ final class Explainer implements Sorter.Handler {
 
     private boolean isUsable(int slot) {
         long connection = lane.connections.of(lane.flows.record(slot));
-        if (ConnectionRecord.life(connection) != ConnectionRecord.LIVE) {
+        if (!ConnectionRecord.isAlive(connection)) {
             return false;
         }
         boolean over = lane.idleLimits.expiry(lane.connections, connection) <= lane.now;

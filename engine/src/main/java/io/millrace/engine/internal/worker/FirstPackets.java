@@ -98,6 +98,7 @@ final class FirstPackets {
     /** Opens a packet's connection, or gives it this layer. Returns its slot, or a result negated. */
     int install(Packet packet, int ingress, long key, Layer layer) {
         for (int attempt = 0; attempt < SlowPath.MAX_ATTEMPTS; attempt++) {
+            lane.useSuccessor();
             int slot = find(key, Lane.FLOW);
             if (slot != NONE && !closer.isUsable(slot)) {
                 continue;

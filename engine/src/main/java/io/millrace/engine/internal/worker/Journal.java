@@ -5,7 +5,6 @@ import io.millrace.engine.internal.saved.SavedConnection;
 import io.millrace.engine.internal.state.Changes;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
-import io.millrace.engine.internal.state.TimeTree;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -133,6 +132,10 @@ final class Journal {
         if (live) {
             lane.use(ledger.table);
             live = visitor.visit(index) && saver.save(index, saved);
+            if (!live && visitor.visit(index)) { // a suspended worker is changing its envelope
+                ledger.changes.mark(index);
+                return 0;
+            }
         }
         rename(ledger, index, live ? visitor.handle(index) : 0);
         if (live) {
@@ -168,9 +171,7 @@ final class Journal {
             if (ledgerInHand() == null) {
                 Ledger ledger = new Ledger(table);
                 ledgers.add(ledger);
-                for (int i = table.deadlines.next(0, TimeTree.ANY);
-                        i >= 0;
-                        i = table.deadlines.next(i + 1, TimeTree.ANY)) {
+                for (int i = table.nextInUse(0); i >= 0; i = table.nextInUse(i + 1)) {
                     ledger.changes.mark(i);
                 }
             }

@@ -45,6 +45,9 @@ public final class Keeper {
         lane.enter(now);
         try {
             int index = restorer.restore(saved);
+            if (index < 0 && lane.useSuccessor()) {
+                index = restorer.restore(saved);
+            }
             if (index < 0) {
                 return 0;
             }

@@ -104,6 +104,15 @@ final class Lane {
         }
     }
 
+    /** Takes the larger table in hand, if this one has been outgrown. */
+    boolean useSuccessor() {
+        Connections successor = connections.successor;
+        if (successor != null) {
+            use(successor);
+        }
+        return successor != null;
+    }
+
     /** Whether a table's memory is there for the rest of this call. */
     boolean reaches(Connections table) {
         return table == home.connections

@@ -1,8 +1,10 @@
 package io.millrace.engine.internal.worker;
 
+import static io.millrace.engine.internal.state.ConnectionRecord.LIVE;
+import static io.millrace.engine.internal.state.ConnectionRecord.MOVING;
+import static io.millrace.engine.internal.state.ConnectionRecord.OPENING;
 import static io.millrace.flowtable.internal.Table.NONE;
 
-import io.millrace.engine.EndReason;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
@@ -16,8 +18,10 @@ import io.millrace.parser.internal.TupleStack;
 /**
  * Moves connections from an outgrown table into the one in hand, under traffic.
  *
- * <p>The copy is live, with its own room and leases, before the original ends. So a packet always finds one of them, and
- * a mover that is paused at any step holds up nobody. Tested by GrowthTest.
+ * <p>The original is first marked as moving, so that it cannot end. Any number of threads may then copy it; a copy goes
+ * live only if it has both keys and the original is still moving. It takes over the room and the leases, and the original
+ * is dropped, at the latest by whoever ends the copy. So a packet always finds one of the two, the connection ends once,
+ * and a mover that is suspended at any step holds up nobody. Tested by GrowthStepsTest.
  */
 final class Mover {
     private static final int KEY_BYTES = Keys.MAX_WORDS * Long.BYTES;
@@ -44,66 +48,65 @@ final class Mover {
     int find(long key, int hazard) {
         Connections old = lane.connections.predecessor; // before the search, which a move might otherwise outrun
         int slot = lane.access.find(key, wordsOf(key), hazard);
-        boolean moving = old != null;
-        for (int attempt = 0; old != null && moving && slot == NONE && attempt < SlowPath.MAX_ATTEMPTS; attempt++) {
-            moving = fetch(old, key);
+        if (slot == NONE && old != null) {
+            fetch(old, key);
             slot = lane.access.find(key, wordsOf(key), hazard);
         }
         return slot;
     }
 
-    /** Tries to move one connection of the old table. */
-    void move(Connections old, int index) {
-        Connections next = lane.connections;
-        lane.use(old);
-        if (visitor.visit(index) && saver.readRequest(old.records.at(index), request) >= 0) {
-            lane.use(next);
-            replace(old, index);
-        }
-        lane.use(next);
-    }
-
-    /** False if the old table has no such connection. */
-    private boolean fetch(Connections old, long key) {
+    /** Moves the old table's connection with this key. True if it has none now, and so never will. */
+    boolean fetch(Connections old, long key) {
         Connections next = lane.connections;
         lane.use(old);
         int slot = lane.access.find(key, wordsOf(key), Lane.COPY);
         lane.use(next);
-        if (slot == NONE || ConnectionRecord.life(old.of(old.flows.record(slot))) != ConnectionRecord.LIVE) {
-            return false;
+        if (slot == NONE) {
+            return true;
         }
-        move(old, FlowRecord.connection(old.flows.record(slot)));
-        return true;
+        long original = old.of(old.flows.record(slot));
+        if (ConnectionRecord.life(original) == OPENING) {
+            Closer.outwait(original);
+        }
+        return move(old, FlowRecord.connection(old.flows.record(slot)));
+    }
+
+    /** Moves one connection of the old table into the one in hand. False if it is still there. */
+    boolean move(Connections old, int index) {
+        Connections next = lane.connections;
+        lane.use(old);
+        boolean there = visitor.visit(index);
+        long original = old.records.at(index);
+        for (int attempt = 0; there && attempt < SlowPath.MAX_ATTEMPTS; attempt++) {
+            lane.use(old);
+            ConnectionRecord.changeLife(original, LIVE, MOVING);
+            if (saver.readRequest(original, request) >= 0) {
+                lane.use(next);
+                replace(old, index);
+            }
+            there = ConnectionRecord.isAlive(original);
+        }
+        lane.use(next);
+        return !there;
     }
 
     private void replace(Connections old, int index) {
-        Connections next = lane.connections;
         long original = old.records.at(index);
         FlowRecord.copyKey(old.flows, ConnectionRecord.flow(original, false), requestKey);
         FlowRecord.copyKey(old.flows, ConnectionRecord.flow(original, true), replyKey);
-        int copy = copy(old, index);
+        int copy = liveHolder(replyKey);
+        if (copy == NONE && liveHolder(requestKey) == NONE) {
+            copy = copy(old, index);
+        }
         if (copy != NONE) {
-            lane.use(old);
-            if (!closer.forget(index)) { // it ended meanwhile, and so must its copy
-                lane.use(next);
-                closer.forget(copy);
-            }
-        } else if (hasRival(requestKey, original) || hasRival(replyKey, original)) {
-            lane.use(old);
-            closer.end(index, EndReason.REUSED);
+            closer.dropOriginal(old, copy);
         }
     }
 
-    /**
-     * Two workers, one in each table, can open one connection at once as growth begins. A paused mover's unfinished copy is
-     * no rival, and this clears it away for the next attempt.
-     */
-    private boolean hasRival(long key, long original) {
+    /** The connection that has a key here, protected; or none, and a suspended mover's unfinished copy is cleared away. */
+    private int liveHolder(long key) {
         int slot = lane.access.find(key, wordsOf(key), Lane.COPY);
-        return slot != NONE
-                && closer.isUsable(slot)
-                && ConnectionRecord.identity(lane.connections.of(lane.flows.record(slot)))
-                        != ConnectionRecord.identity(original);
+        return slot != NONE && closer.isUsable(slot) ? FlowRecord.connection(lane.flows.record(slot)) : NONE;
     }
 
     /** The live copy's index, protected; or none. */
@@ -119,7 +122,8 @@ final class Mover {
         int slot = lane.access.claim(requestKey, wordsOf(requestKey));
         int replySlot = lane.access.claim(replyKey, wordsOf(replyKey));
         ConnectionRecord.setFlows(connection, slot, replySlot);
-        if (!shareHoldings(connection, original) || slot == NONE || replySlot == NONE) {
+        copyHoldings(connection, original);
+        if (slot == NONE || replySlot == NONE) {
             return abandon(index);
         }
         int planId = FlowRecord.planId(old.flow(original, false));
@@ -134,36 +138,21 @@ final class Mover {
             return abandon(index);
         }
         lane.connections.deadlines.set(index, lane.idleLimits.expiry(lane.connections, connection));
-        if (!ConnectionRecord.changeLife(connection, ConnectionRecord.OPENING, ConnectionRecord.LIVE)) {
+        if (ConnectionRecord.life(original) != MOVING || !ConnectionRecord.changeLife(connection, OPENING, LIVE)) {
             return abandon(index);
         }
         FlowRecord.setPlanId(lane.flows.record(slot), planId);
         if (lane.connections.isClosed(connection)) {
             lane.connections.closed.set(index, Math.min(lane.connections.lastSeen(connection), TimeTree.ANY));
         }
-        lane.connections.markChanged(index);
         return index;
     }
 
-    /** Whatever the result, the copy holds exactly what its record says. */
-    private boolean shareHoldings(long connection, long original) {
-        boolean live = true;
+    private static void copyHoldings(long connection, long original) {
         for (int i = 0; i < ConnectionRecord.MAX_LEASES; i++) {
-            int lease = ConnectionRecord.lease(original, i);
-            live = live && (lease == ConnectionRecord.NONE || lane.mappings.share(lease, original));
-            ConnectionRecord.setLease(connection, i, live ? lease : ConnectionRecord.NONE);
+            ConnectionRecord.setLease(connection, i, ConnectionRecord.lease(original, i));
         }
         ConnectionRecord.setPorts(connection, ConnectionRecord.port(original), ConnectionRecord.peerPort(original));
-        enterPort(ConnectionRecord.port(original));
-        enterPort(ConnectionRecord.peerPort(original));
-        lane.connections.open.take(Integer.MAX_VALUE);
-        return live;
-    }
-
-    private void enterPort(int portId) {
-        if (portId != ConnectionRecord.NONE) {
-            lane.core.ports.require(portId).connections.take(Integer.MAX_VALUE);
-        }
     }
 
     /** Without its plan a flow is judged again, and whatever its operands are then, they are compared and not used. */
@@ -179,8 +168,7 @@ final class Mover {
 
     private int abandon(int index) {
         closer.cancel(index);
-        lane.connections.open.giveBack();
-        closer.discard(index);
+        lane.graveyard.add(index);
         return NONE;
     }
 

@@ -10,6 +10,7 @@ import io.millrace.engine.internal.plan.Draft;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * and one CAS then makes it live for both. A worker that loses at any step takes everything back.
  */
 final class Opener {
-    /** The request's key has been taken meanwhile. */
+    /** The request's key has been taken meanwhile, or the table outgrown. */
     static final int RACED = -1;
     /** The reply's key, at {@link #replyKey}, is taken. */
     static final int CLASHED = -2;
@@ -131,9 +132,11 @@ final class Opener {
 
     private int insert(Tuple[] groups, int depth, Plan plan, @Nullable Layer standIn, @Nullable History history) {
         int replyWords = writeReplyKey(groups, depth);
-        if (lane.connections.predecessor != null) { // whoever has either key must be here to defend it
-            mover.find(requestKey, Lane.COPY);
-            mover.find(replyKey, Lane.COPY);
+        Connections old = lane.connections.predecessor;
+        if (old != null) { // whoever has either key must be here to defend it
+            if (!mover.fetch(old, requestKey) || !mover.fetch(old, replyKey)) {
+                return RACED;
+            }
             lane.envelopes.load(groups, depth);
         }
         long replyHash = lane.flows.hash(replyKey, replyWords);
@@ -170,7 +173,8 @@ final class Opener {
             return abort(index, RACED);
         }
         lane.connections.deadlines.set(index, lane.idleLimits.expiry(lane.connections, connection));
-        if (!ConnectionRecord.changeLife(connection, OPENING, LIVE)) {
+        // We publish and then look for a larger table; whoever opens there searches here first. One sees the other.
+        if (lane.connections.successor != null || !ConnectionRecord.changeLife(connection, OPENING, LIVE)) {
             return abort(index, RACED);
         }
         judge.handOverLeases();

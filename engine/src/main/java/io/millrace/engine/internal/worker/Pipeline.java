@@ -58,9 +58,9 @@ public final class Pipeline {
         Tracking tracking = new Tracking(lane);
         visitor = new Visitor(lane);
         closer = new Closer(lane, responder);
-        sweeper = new Sweeper(lane, visitor, closer);
-        lane.judge.expireWith(() -> sweeper.expire(Sweeper.ROOM_BUDGET));
         mover = new Mover(lane, visitor, closer);
+        sweeper = new Sweeper(lane, visitor, closer, mover);
+        lane.judge.expireWith(() -> sweeper.expire(Sweeper.ROOM_BUDGET));
         opener = new Opener(lane, closer, sweeper, mover);
         reconciler = new Reconciler(lane, opener, closer);
         forwarder = new Forwarder(lane, tracking, executor);

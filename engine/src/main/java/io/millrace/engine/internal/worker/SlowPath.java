@@ -77,6 +77,10 @@ final class SlowPath {
         moved = false;
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
             int slot = attempt == 0 && knownSlot != NONE ? knownSlot : mover.find(key(), Lane.FLOW);
+            Connections successor = lane.connections.successor;
+            if (successor != null) { // the engine has grown during this call
+                return handleIn(successor, packet, ingress, kinship);
+            }
             int result = slot != NONE ? meet(packet, ingress, kinship, slot) : miss(packet, ingress, kinship);
             if (result != AGAIN) {
                 if (slot != NONE && kinship != Kinship.ERROR) {
@@ -94,16 +98,16 @@ final class SlowPath {
         return firstPackets.install(packet, ingress, key(), layer);
     }
 
+    private int handleIn(Connections successor, Packet packet, int ingress, Kinship kinship) {
+        Connections table = lane.connections;
+        lane.use(successor);
+        int result = handle(packet, ingress, kinship, NONE);
+        lane.use(table);
+        return result;
+    }
+
     private int miss(Packet packet, int ingress, Kinship kinship) {
         hit = false;
-        Connections table = lane.connections;
-        Connections successor = table.successor;
-        if (successor != null) { // the engine has grown during this call
-            lane.use(successor);
-            int result = handle(packet, ingress, kinship, NONE);
-            lane.use(table);
-            return result;
-        }
         if (moved) {
             return dropped(DropReason.CONNECTION_MOVED);
         }

@@ -22,12 +22,14 @@ final class Sweeper {
     private final Lane lane;
     private final Visitor visitor;
     private final Closer closer;
+    private final Mover mover;
     private final Snapshot snapshot;
     private int expiryPosition;
     private int reclaimPosition;
     private int reviewPosition = NO_REVIEW;
 
-    Sweeper(Lane lane, Visitor visitor, Closer closer) {
+    Sweeper(Lane lane, Visitor visitor, Closer closer, Mover mover) {
+        this.mover = mover;
         this.visitor = visitor;
         this.lane = lane;
         this.closer = closer;
@@ -134,18 +136,25 @@ final class Sweeper {
                 Snapshot next = step(removal.walk, Long.MIN_VALUE);
                 if (removal.walk.done) {
                     removal.result.complete(removal.removed);
-                } else if (next != null && removal.filter.test(next) && closer.end(next.index(), EndReason.REMOVED)) {
-                    removal.removed++;
+                } else if (next != null && removal.filter.test(next)) {
+                    removeSelected(removal, next.index());
                 }
             }
         } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
             removal.result.completeExceptionally(e);
         }
         lane.use(table);
-        if (!removal.result.isDone()) {
-            lane.core.chores.putBack(removal);
-        }
+        lane.core.chores.putBack(removal);
         return Math.max(seen, 1);
+    }
+
+    private void removeSelected(Chores.Removal removal, int index) {
+        Connections table = lane.connections;
+        if (closer.end(index, EndReason.REMOVED)) {
+            removal.removed++;
+        } else if (lane.useSuccessor() && !mover.move(table, index)) { // the walk is to meet it again there
+            removal.walk.position = index;
+        }
     }
 
     /** Ends a connection that is over, and otherwise sets its deadline right. */

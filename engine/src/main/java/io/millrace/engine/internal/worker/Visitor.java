@@ -1,6 +1,5 @@
 package io.millrace.engine.internal.worker;
 
-import static io.millrace.engine.internal.state.TimeTree.ANY;
 import static io.millrace.engine.internal.state.TimeTree.NEVER;
 import static io.millrace.engine.internal.state.TimeTree.NONE;
 
@@ -17,7 +16,7 @@ final class Visitor {
     }
 
     /**
-     * The next index of a walk, with its table in hand; or none, and the walk is done. Connections move only to a later
+     * The next index for a walk to visit, with its table in hand; or none, and the walk is done. Connections move only to a later
      * table, so a walk that takes the tables in order misses none.
      */
     int step(Walk walk) {
@@ -28,7 +27,7 @@ final class Visitor {
                 walk.position = 0;
             }
             lane.use(table);
-            int index = table.deadlines.next(walk.position, ANY);
+            int index = table.nextInUse(walk.position);
             walk.position = index + 1;
             if (index != NONE) {
                 return index;
@@ -46,11 +45,11 @@ final class Visitor {
             return false;
         }
         long state = ConnectionRecord.state(connection);
-        if (ConnectionRecord.lifeOf(state) != ConnectionRecord.LIVE) {
+        if (!ConnectionRecord.isAliveIn(state)) {
             return false;
         }
         lane.access.protect(ConnectionRecord.flow(connection, false), Lane.VISITED);
-        return ConnectionRecord.state(connection) == state;
+        return ConnectionRecord.isStill(connection, state);
     }
 
     /** As {@link #visit}, with the handle's table in hand. */
