@@ -41,8 +41,8 @@ final class Campaign {
         JQWIK_LOG.setLevel(Level.WARNING);
     }
 
-    /** The properties whose names contain the text. */
-    List<Method> find(String only) {
+    /** The properties whose names contain any of these. */
+    List<Method> find(List<String> only) {
         TestPlan plan = launcher.discover(request()
                 .selectors(selectPackage("io.millrace.fuzz"))
                 .filters(includeClassNamePatterns(".*PropertiesTest"))
@@ -52,7 +52,7 @@ final class Campaign {
                 .flatMap(test -> test.getSource().stream())
                 .filter(MethodSource.class::isInstance)
                 .map(source -> ((MethodSource) source).getJavaMethod())
-                .filter(property -> Round.nameOf(property).contains(only))
+                .filter(property -> only.stream().anyMatch(Round.nameOf(property)::contains))
                 .sorted(Comparator.comparing(Round::nameOf))
                 .toList();
     }

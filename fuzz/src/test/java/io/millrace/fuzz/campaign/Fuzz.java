@@ -35,8 +35,8 @@ public final class Fuzz implements Callable<Integer> {
     @Option(names = "--seed", paramLabel = "N", description = "The first round's seed. By default a random one.")
     private long seed = new SecureRandom().nextInt(1_000_000_000);
 
-    @Option(names = "--only", paramLabel = "TEXT", description = "Only the properties whose names contain this.")
-    private String only = "";
+    @Option(names = "--only", paramLabel = "TEXT", split = ",", description = "Only properties with this in the name.")
+    private List<String> only;
 
     @SuppressWarnings("UnusedVariable")
     @Option(names = "--help", usageHelp = true, description = "Show this.")
@@ -54,9 +54,9 @@ public final class Fuzz implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         var campaign = new Campaign(System.out, Path.of(System.getProperty("fuzz.lastWords")));
-        List<Method> properties = campaign.find(only);
+        List<Method> properties = campaign.find(only == null ? List.of("") : only);
         if (properties.isEmpty()) {
-            throw new ParameterException(spec.commandLine(), "no property has '" + only + "' in its name");
+            throw new ParameterException(spec.commandLine(), "no property has " + only + " in its name");
         }
         return campaign.run(properties, seed, time, millions * 1_000_000L) ? 0 : FAILED;
     }
