@@ -36,7 +36,7 @@ build_inputs() {
     for path in pom.xml .mvn */pom.xml */src/main; do
         case $path in
             "$1"/* | */pom.xml) ;;
-            bench/* | examples/* | fuzz/*) continue ;; # nothing depends on these
+            bench/* | examples/* | fuzz/* | races/*) continue ;; # nothing depends on these
         esac
         printf '%s\n' "$path"
     done
