@@ -138,7 +138,23 @@ class ExplainCommandTest extends OperatorRig {
                         .flags("SA")
                         .ack(Dissection.of(SYN.bytes()).seq() + 1));
         assertThat(flagsOf(gateway, "lan", HOST, WEB)).isEqualTo("A");
-        assertThat(gateway.ask("explain", "--from=lan", "tcp", HOST, WEB).out()).contains("sequence numbers are 0");
+    }
+
+    @Test
+    void aTupleIsInItsConnectionsWindowUnlessItsNumbersAreGiven() throws IOException {
+        Served gateway = kept(Served.forwarding(control(), POLICY + "    tcp: strict\n"));
+        String[] reply = {"explain", "--from=wan", "tcp", WEB, OUTSIDE};
+        gateway.send("lan", SYN.seq(3_000_000_000L));
+        assertThat(gateway.ask(reply).out()).contains("sequence numbers are made up");
+
+        gateway.send(
+                "wan", Frame.tcp(WEB, OUTSIDE).flags("SA").seq(1_000_000_000).ack(3_000_000_001L));
+        gateway.send("lan", Frame.tcp(HOST, WEB).flags("A").seq(3_000_000_001L).ack(1_000_000_001));
+
+        assertThat(gateway.ask(reply).out()).contains("forward to lan").doesNotContain("outside the TCP window");
+        assertThat(gateway.ask("explain", "--from=wan", "--seq=5", "tcp", WEB, OUTSIDE)
+                        .out())
+                .contains("drop, out-of-window");
     }
 
     @Test

@@ -18,10 +18,18 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Explains a packet, or a tuple made into one. */
 final class Explaining implements Answerer {
     private static final int HEADROOM = 256;
+    private static final int WINDOW_TRIES = 4;
+
+    // The engine tells of windows only in its notes. ExplainCommandTest holds these to its wording.
+    private static final String OUT_OF_WINDOW = "outside the TCP window";
+    private static final Pattern NEXT_NUMBERS =
+            Pattern.compile(OUT_OF_WINDOW + ".*seq (\\d+) and ack (\\d+) come next");
 
     private final Subject subject;
 
@@ -54,8 +62,8 @@ final class Explaining implements Answerer {
             if (explanation.lookup() == Explanation.Lookup.NEW_FLOW && !request.has("--src-mac")) {
                 caveats.add("a tuple's MACs are made up, unless --src-mac and --dst-mac give them");
             }
-            if (explanation.connection().get().tcpState() != null && !request.has("--seq")) {
-                caveats.add("a tuple's sequence numbers are 0, unless --seq and --ack give them");
+            if (!request.has("--seq") && explanation.notes().stream().anyMatch(note -> note.contains(OUT_OF_WINDOW))) {
+                caveats.add("the tuple's sequence numbers are made up, so only --seq and --ack can test the window");
             }
         }
         return caveats;
@@ -71,13 +79,27 @@ final class Explaining implements Answerer {
                         .map(state -> state == TcpState.SYN_SENT || state == TcpState.CLOSED || state == TcpState.RESET)
                         .orElse(true);
         if (!opens) {
-            return later;
+            return request.has("--seq") || request.has("--ack") ? later : inWindow(from, tuple, later);
         }
         boolean answers = later.connection()
                 .map(connection ->
                         tuple.isFrom(connection.translatedServer()) && connection.tcpState() == TcpState.SYN_SENT)
                 .orElse(false);
         return explain(burstOf(from, from.link(), tuple.packet(from.link(), Tuple.SYN | (answers ? Tuple.ACK : 0))));
+    }
+
+    /** Tries the numbers that the connection awaits; more than once, since a busy one moves on meanwhile. */
+    private Explanation inWindow(Port from, Tuple tuple, Explanation first) {
+        Explanation latest = first;
+        for (int tries = 0; tries < WINDOW_TRIES; tries++) {
+            Matcher next = NEXT_NUMBERS.matcher(String.join("\n", latest.notes()));
+            if (!next.find()) {
+                break;
+            }
+            tuple.number(Integer.parseUnsignedInt(next.group(1)), Integer.parseUnsignedInt(next.group(2)));
+            latest = explain(burstOf(from, from.link(), tuple.packet(from.link(), Tuple.ACK)));
+        }
+        return latest;
     }
 
     private Explanation ofPacket(Port from, Request request) throws CommandException {

@@ -30,6 +30,8 @@ final class Tuple {
     private final int protocol;
     private final Endpoint source;
     private final Endpoint destination;
+    private int seq;
+    private int ack;
 
     /** The request's "tuple" is the three words. */
     Tuple(Request request) {
@@ -46,6 +48,8 @@ final class Tuple {
             throw new UsageException("the destination needs a port, as in 192.0.2.1:443 or [2001:db8::1]:443");
         }
         protocol = named == Protocols.ICMP && !isIpv4() ? Protocols.ICMPV6 : named;
+        seq = sequence("--seq");
+        ack = sequence("--ack");
     }
 
     static boolean hasPort(String end) {
@@ -58,6 +62,11 @@ final class Tuple {
 
     boolean isTcp() {
         return protocol == Protocols.TCP;
+    }
+
+    void number(int nextSeq, int nextAck) {
+        seq = nextSeq;
+        ack = nextAck;
     }
 
     /** {@code tcpFlags} count unless the request has its own. */
@@ -90,7 +99,7 @@ final class Tuple {
         int payload = flags.number("--payload", 0, MAX_PAYLOAD_BYTES).orElse(0L).intValue();
         return switch (protocol) {
             case Protocols.TCP -> {
-                ByteBuffer tcp = ports(20 + payload).putInt(sequence("--seq")).putInt(sequence("--ack"));
+                ByteBuffer tcp = ports(20 + payload).putInt(seq).putInt(ack);
                 yield withChecksum(tcp.put((byte) 0x50).put((byte) tcpFlags).putShort((short) 0xffff), 16);
             }
             case Protocols.UDP -> withChecksum(ports(8 + payload).putShort((short) (8 + payload)), 6);

@@ -14,10 +14,10 @@ final class TupleOptions {
             description = "A tuple's TCP flags, such as S or FA (default: what its connection awaits).")
     private @Nullable String tcpFlags;
 
-    @Option(names = "--seq", paramLabel = "N", description = "Its TCP sequence number (default: 0).")
+    @Option(names = "--seq", paramLabel = "N", description = "Its TCP sequence number (default: the next).")
     private @Nullable String seq;
 
-    @Option(names = "--ack", paramLabel = "N", description = "Its TCP acknowledgement number (default: 0).")
+    @Option(names = "--ack", paramLabel = "N", description = "Its TCP acknowledgement number (default: the next).")
     private @Nullable String ack;
 
     @Option(names = "--payload", paramLabel = "BYTES", description = "Its payload's size (default: 0).")
