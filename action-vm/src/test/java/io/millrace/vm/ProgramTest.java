@@ -130,4 +130,14 @@ class ProgramTest {
         assertThatThrownBy(() -> builder.set(Field.IP_ECN, 4)).hasMessageContaining("line 2");
         assertThat(builder.drop().build()).isEqualTo(Program.assemble("dec_ttl\ndrop"));
     }
+
+    @Test
+    void operandsMayReachTheLimitAndOnlyPartsAddTheirsUp() {
+        assertThat(Program.assemble("set ipv4.src $252\nset ipv4.dst $252").operandBytes())
+                .isEqualTo(256);
+        String part = "part\nset ipv4.src $124\nend\n";
+        assertThat(Program.assemble(part + part).operandBytes()).isEqualTo(256);
+        assertThatThrownBy(() -> Program.assemble(part + part + "part\nset ip.ttl $0\nend"))
+                .hasMessage("microcode line 8: a program may have at most 256 bytes of operands");
+    }
 }

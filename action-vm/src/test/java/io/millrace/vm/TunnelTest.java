@@ -219,4 +219,24 @@ class TunnelTest {
         Run.of("mark_ce").turns(inner.tos(42), inner.tos(43));
         Run.of("mark_ce").turns(udp(HOST6, SERVER6).tos(1), udp(HOST6, SERVER6).tos(3));
     }
+
+    @Test
+    void aClampLooksOnlyAtOptionsAndMendsTheChecksumsAroundThem() {
+        Frame syn = tcp(HOST, SERVER).flags("S");
+        Run.of("clamp_mss 1360").leaves(syn.payload(hex("020405b4")));
+        Run.of("clamp_mss@1 1360")
+                .turns(
+                        syn.tcpOptions(hex("020405b4")).inGeneve("fd00::1", "fd00::2", 1),
+                        syn.tcpOptions(hex("02040550")).inGeneve("fd00::1", "fd00::2", 1));
+        Run.of("clamp_mss@1 1360").leaves(syn.tcpOptions(hex("020405b4")));
+    }
+
+    @Test
+    void vxlanGpeOfAnotherVersionOrForOamIsNotUnwrapped() {
+        byte[] wrapped = inner.inVxlanGpe(LOCAL, PEER, 1).bytes();
+        Run unwrap = Run.of("unwrap vxlan_gpe");
+        assertThat(unwrap.forwarded(wrapped)).endsWith(inner.ipBytes());
+        unwrap.drops(patched(wrapped, TUNNEL_HEADER, "1c"), DropReason.TUNNEL_OPTION);
+        unwrap.drops(patched(wrapped, TUNNEL_HEADER, "0d"), DropReason.TUNNEL_OPTION);
+    }
 }
