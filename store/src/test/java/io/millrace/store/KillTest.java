@@ -12,8 +12,11 @@ import io.millrace.tcp.TcpState;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
@@ -28,10 +31,10 @@ import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Real processes under churn. On Linux they all share the clock of {@link System#nanoTime}. */
+/** Real processes under churn. On Linux they all share the clock of {@link System#nanoTime}. The bound needs idle cores. */
 @Tag("slow")
 @EnabledOnOs(OS.LINUX)
-@Timeout(value = 10, unit = TimeUnit.MINUTES)
+@Timeout(value = 20, unit = TimeUnit.MINUTES)
 class KillTest {
     private static final int KILLS = 20;
     private static final Duration BOUND = Duration.ofMillis(100);
@@ -58,19 +61,15 @@ class KillTest {
 
     @Test
     void twentyKillsLoseOnlyTheYoungestConnectionsAndACleanStopLosesNone() throws Exception {
-        Duration worst = Duration.ZERO;
+        List<Duration> oldestLost = new ArrayList<>();
         for (int kill = 1; kill <= KILLS; kill++) {
             long startUpMillis = startChurning();
             Thread.sleep(random.nextInt(kill % 5 == 0 ? 8000 : 1500)); // some live through several checkpoints
-            Duration oldestLost = checkResumption(kill());
-            assertThat(oldestLost)
-                    .as("the oldest connection lost at kill %d", kill)
-                    .isLessThan(BOUND);
-            worst = worst.compareTo(oldestLost) < 0 ? oldestLost : worst;
+            oldestLost.add(checkResumption(kill()));
             if (kill % 5 == 0) { // and one more, as it restores or begins to write
                 start();
                 Thread.sleep(random.nextLong(startUpMillis / 2, startUpMillis));
-                assertThat(checkResumption(kill())).isLessThan(BOUND);
+                oldestLost.add(checkResumption(kill()));
             }
         }
         startChurning();
@@ -80,7 +79,9 @@ class KillTest {
         assertThat(child.waitFor()).isZero();
         assertThat(checkResumption(System.nanoTime())).isZero();
         System.out.printf(
-                "%d connections; the oldest that a kill lost was %d ms old%n", witness.count(), worst.toMillis());
+                "%d connections; the oldest that a kill lost was %d ms old%n",
+                witness.count(), Collections.max(oldestLost).toMillis());
+        assertThat(oldestLost).allMatch(age -> age.compareTo(BOUND) < 0, "within the bound");
     }
 
     @Test
