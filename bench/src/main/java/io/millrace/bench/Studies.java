@@ -42,6 +42,7 @@ final class Studies {
                             .formatted(allocation(Workloads.nat(flows)), allocation(new WholeConnections(flows)))),
             entry("memory", (flows, seconds) -> memory(Workloads::nat, flows)),
             entry("memory-full-key", (flows, seconds) -> memory(Workloads::natWithFullKeys, flows)),
+            entry("soak", Soak::measure),
             entry("start-up", Studies::startUp),
             entry("save-restore", StoreStudies::saveAndRestore),
             entry("handover", StoreStudies::handover));
@@ -158,7 +159,7 @@ final class Studies {
         }
     }
 
-    private static long residentBytes() {
+    static long residentBytes() {
         try (var lines = Files.lines(Path.of("/proc/self/status"))) {
             return 1024
                     * lines.filter(line -> line.startsWith("VmRSS:"))
