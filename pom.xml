@@ -32,6 +32,7 @@
     <module>cli</module>
     <module>bench</module>
     <module>fuzz</module>
+    <module>races</module>
     <module>examples</module>
   </modules>
 
