@@ -4,16 +4,19 @@ import static io.millrace.ports.PortCounter.RX_BYTES;
 import static io.millrace.ports.PortCounter.RX_CHECKSUMMED;
 import static io.millrace.ports.PortCounter.RX_PACKETS;
 import static io.millrace.ports.PortCounter.TX_BYTES;
+import static io.millrace.ports.PortCounter.TX_COALESCED;
 import static io.millrace.ports.PortCounter.TX_PACKETS;
 import static io.millrace.ports.PortCounter.TX_REFUSED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assumptions.assumeThat;
 
 import io.millrace.parser.Burst;
 import io.millrace.parser.Link;
 import io.millrace.ports.PortQueue;
 import io.millrace.ports.QueueWaiter;
+import io.millrace.ports.internal.live.linux.Host;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
 import io.millrace.testkit.live.Live;
@@ -154,6 +157,24 @@ class LivePortTest {
 
     @Test
     @Tag("slow")
+    void datagramsThatLeaveAsOneFrameArriveOneByOne() throws Exception {
+        assumeThat(Host.segmentsUdp()).isTrue();
+        Probe near = bench.connect(kind, 1);
+        try (DatagramSocket socket = farSocket()) {
+            near.send(
+                    0,
+                    IntStream.range(0, 70)
+                            .mapToObj(id -> bytesOf(frameToFar(socket).id(id).payload("number " + (100 + id))))
+                            .toList());
+            for (int id = 0; id < 70; id++) {
+                assertThat(receive(socket)).asString(UTF_8).isEqualTo("number " + (100 + id));
+            }
+            assertThat(near.count(TX_COALESCED)).isEqualTo(70);
+        }
+    }
+
+    @Test
+    @Tag("slow")
     void aWaiterWakesForAPacketAndWhenAsked() throws Exception {
         Probe near = bench.connect(kind, 1);
         try (DatagramSocket socket = farSocket();
@@ -264,9 +285,14 @@ class LivePortTest {
     }
 
     private byte[] toFar(DatagramSocket socket, byte[] payload) {
-        Frame frame = Frame.udp("10.0.0.1:53", "10.0.0.9:" + socket.getLocalPort())
-                .macs(Bench.NEAR_MAC, Bench.FAR_MAC)
-                .payload(payload);
+        return bytesOf(frameToFar(socket).payload(payload));
+    }
+
+    private static Frame frameToFar(DatagramSocket socket) {
+        return Frame.udp("10.0.0.1:53", "10.0.0.9:" + socket.getLocalPort()).macs(Bench.NEAR_MAC, Bench.FAR_MAC);
+    }
+
+    private byte[] bytesOf(Frame frame) {
         return kind.equals("tun") ? frame.ipBytes() : frame.bytes();
     }
 

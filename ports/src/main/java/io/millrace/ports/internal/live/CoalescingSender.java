@@ -2,9 +2,10 @@ package io.millrace.ports.internal.live;
 
 import io.millrace.parser.Link;
 import io.millrace.ports.PortCounter;
+import io.millrace.ports.internal.live.linux.Host;
 import io.millrace.ports.internal.live.offload.Coalescer;
 
-/** Sends a run of TCP segments as one offloaded frame, and other packets the plain way, all in order. */
+/** Sends a run of one flow's packets as one offloaded frame, and other packets the plain way, all in order. */
 final class CoalescingSender implements Sender {
     private final Sender plain;
     private final int maxPlainBytes;
@@ -18,7 +19,7 @@ final class CoalescingSender implements Sender {
         this.maxPlainBytes = maxPlainBytes;
         this.writer = writer;
         this.counts = counts;
-        run = new Coalescer(writer.frame(), link == Link.ETHERNET);
+        run = new Coalescer(writer.frame(), link == Link.ETHERNET, Host.segmentsUdp());
     }
 
     @Override

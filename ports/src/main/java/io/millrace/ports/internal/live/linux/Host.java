@@ -3,6 +3,8 @@ package io.millrace.ports.internal.live.linux;
 import io.millrace.hash.internal.Memory;
 import io.millrace.ports.PortException;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Whether this machine can have live ports. */
 public final class Host {
@@ -28,6 +30,13 @@ public final class Host {
             failure.initCause(e);
             throw failure;
         }
+    }
+
+    /** Whether the kernel takes offloaded UDP frames from a process, which it does from Linux 6.2. */
+    public static boolean segmentsUdp() {
+        Matcher version = Pattern.compile("(\\d{1,4})\\.(\\d{1,3})").matcher(System.getProperty("os.version"));
+        return version.lookingAt()
+                && 1000 * Integer.parseInt(version.group(1)) + Integer.parseInt(version.group(2)) >= 6002;
     }
 
     static int bpfCall() {

@@ -9,15 +9,18 @@ import io.millrace.hash.internal.Sums;
 import io.millrace.parser.internal.Wire;
 
 /**
- * Joins a run of one TCP flow's segments into one offloaded frame, which crosses the kernel for about the price of one
+ * Joins a run of one flow's TCP segments or UDP datagrams into one offloaded frame, which crosses the kernel for about the price of one
  * packet. It joins only what segmentation turns back into the same bytes. That writes new checksums, so a segment with
  * a bad one is left alone. One thread.
  */
 public final class Coalescer {
     public static final int MAX_FRAME_BYTES = 0xffff;
 
-    /** Smaller segments are not bulk data, and would be copied twice for nothing. */
+    /** Smaller TCP segments are not bulk data, and would be copied twice for nothing. */
     private static final int MIN_SEGMENT_BYTES = 256;
+
+    /** The kernel's limit for one frame. */
+    private static final int MAX_DATAGRAMS = 64;
 
     private static final int PLAIN_IPV4 = 0x45;
     private static final int PSH = 0x08;
@@ -26,8 +29,10 @@ public final class Coalescer {
 
     private final long frame;
     private final int l3;
+    private final boolean joinsUdp;
 
     private boolean ipv4;
+    private int proto;
     private int l4;
     private int headerBytes;
     private int segmentBytes;
@@ -36,25 +41,26 @@ public final class Coalescer {
     private boolean ended;
 
     /** Builds in the {@link #MAX_FRAME_BYTES} at {@code frame}. */
-    public Coalescer(long frame, boolean ethernet) {
+    public Coalescer(long frame, boolean ethernet, boolean joinsUdp) {
         this.frame = frame;
+        this.joinsUdp = joinsUdp;
         l3 = ethernet ? Wire.ETHERNET_BYTES : 0;
     }
 
     /** Begins a run, if more could follow this packet. There must be no run. */
     public boolean start(long packet, int bytes) {
-        if (bytes < l3 + Wire.IPV6_BYTES + Wire.TCP_BYTES + MIN_SEGMENT_BYTES
+        if (bytes <= l3 + Wire.IPV4_BYTES + Wire.UDP_BYTES
                 || bytes > MAX_FRAME_BYTES / 2
-                || !isPlainTcp(packet, bytes)) {
+                || !isPlainIp(packet, bytes)) {
             return false;
         }
-        long tcp = packet + l4;
-        int tcpBytes = 4 * (u8(tcp + Wire.TCP_DATA_OFFSET) >> 4);
-        if (tcpBytes < Wire.TCP_BYTES || (u8(tcp + Wire.TCP_FLAGS) & ~ECE) != Wire.ACK) {
+        boolean starts = proto == Wire.TCP
+                ? startsTcp(packet, bytes)
+                : proto == Wire.UDP && joinsUdp && startsUdp(packet, bytes);
+        if (!starts) {
             return false;
         }
         Memory.copy(packet, frame, bytes);
-        headerBytes = l4 + tcpBytes;
         segmentBytes = bytes - headerBytes;
         length = bytes;
         segments = 1;
@@ -70,17 +76,20 @@ public final class Coalescer {
                 || payloadBytes <= 0
                 || payloadBytes > Math.min(segmentBytes, MAX_FRAME_BYTES - length)
                 || !continuesIp(packet, bytes)
-                || !continuesTcp(packet + l4)
+                || !(proto == Wire.TCP ? continuesTcp(packet + l4) : continuesUdp(packet, bytes))
                 || !isIntact(packet, bytes)
                 || (segments == 1 && !isIntact(frame, length))) {
             return false;
         }
         Memory.copy(packet + headerBytes, frame + length, payloadBytes);
-        int flags = u8(packet + l4 + Wire.TCP_FLAGS);
-        Memory.put8(frame + l4 + Wire.TCP_FLAGS, flags);
-        ended = payloadBytes < segmentBytes || (flags & PSH) != 0;
         length += payloadBytes;
         segments++;
+        ended = payloadBytes < segmentBytes;
+        if (proto == Wire.TCP) {
+            int flags = u8(packet + l4 + Wire.TCP_FLAGS);
+            Memory.put8(frame + l4 + Wire.TCP_FLAGS, flags);
+            ended |= (flags & PSH) != 0;
+        }
         return true;
     }
 
@@ -107,9 +116,15 @@ public final class Coalescer {
         } else {
             Memory.put16(ip + Wire.IPV6_LENGTH, length - l4);
         }
-        Memory.put16(frame + l4 + Wire.TCP_CHECKSUM, Sums.fold(pseudoHeader(frame, length)));
         int type = ipv4 ? VnetHeader.TCP_V4 : VnetHeader.TCP_V6;
-        VnetHeader.writeOffloaded(vnetHeader, type, headerBytes, segmentBytes, l4, Wire.TCP_CHECKSUM);
+        int checksum = Wire.TCP_CHECKSUM;
+        if (proto == Wire.UDP) {
+            Memory.put16(frame + l4 + Wire.UDP_LENGTH, length - l4);
+            type = VnetHeader.UDP_DATAGRAMS;
+            checksum = Wire.UDP_CHECKSUM;
+        }
+        Memory.put16(frame + l4 + checksum, Sums.fold(pseudoHeader(frame, length)));
+        VnetHeader.writeOffloaded(vnetHeader, type, headerBytes, segmentBytes, l4, checksum);
     }
 
     public void clear() {
@@ -117,17 +132,40 @@ public final class Coalescer {
     }
 
     /** Untagged, unfragmented, and without IP options or padding. */
-    private boolean isPlainTcp(long packet, int bytes) {
+    private boolean isPlainIp(long packet, int bytes) {
         long ip = packet + l3;
         ipv4 = u8(ip) == PLAIN_IPV4;
         l4 = l3 + (ipv4 ? Wire.IPV4_BYTES : Wire.IPV6_BYTES);
         if (l3 != 0 && u16(packet + Wire.ETH_TYPE) != (ipv4 ? Wire.TYPE_IPV4 : Wire.TYPE_IPV6)) {
             return false;
         }
-        boolean tcp = ipv4
-                ? u8(ip + Wire.IPV4_PROTO) == Wire.TCP && (u16(ip + Wire.IPV4_FRAGMENT) & ~Wire.IPV4_DF) == 0
-                : u8(ip) >> 4 == 6 && u8(ip + Wire.IPV6_NEXT) == Wire.TCP;
-        return tcp && statesItsLength(ip, bytes);
+        proto = u8(ip + (ipv4 ? Wire.IPV4_PROTO : Wire.IPV6_NEXT));
+        boolean plain = ipv4 ? (u16(ip + Wire.IPV4_FRAGMENT) & ~Wire.IPV4_DF) == 0 : u8(ip) >> 4 == 6;
+        return plain && statesItsLength(ip, bytes);
+    }
+
+    private boolean startsTcp(long packet, int bytes) {
+        if (bytes < l4 + Wire.TCP_BYTES + MIN_SEGMENT_BYTES) {
+            return false;
+        }
+        headerBytes = l4 + 4 * (u8(packet + l4 + Wire.TCP_DATA_OFFSET) >> 4);
+        return headerBytes >= l4 + Wire.TCP_BYTES && (u8(packet + l4 + Wire.TCP_FLAGS) & ~ECE) == Wire.ACK;
+    }
+
+    /** Not a tunnel's or RoCE's, whose receivers may read below the socket layer, where frames are cut. */
+    private boolean startsUdp(long packet, int bytes) {
+        headerBytes = l4 + Wire.UDP_BYTES;
+        return bytes > headerBytes
+                && isSummedDatagram(packet, bytes)
+                && !Wire.isParsedUdpPort(u16(packet + l4 + Wire.DST_PORT));
+    }
+
+    private boolean continuesUdp(long packet, int bytes) {
+        return segments < MAX_DATAGRAMS && same(packet, l4, l4 + Wire.UDP_LENGTH) && isSummedDatagram(packet, bytes);
+    }
+
+    private boolean isSummedDatagram(long packet, int bytes) {
+        return u16(packet + l4 + Wire.UDP_LENGTH) == bytes - l4 && u16(packet + l4 + Wire.UDP_CHECKSUM) != 0;
     }
 
     private boolean statesItsLength(long ip, int bytes) {
@@ -173,6 +211,6 @@ public final class Coalescer {
 
     private long pseudoHeader(long packet, int bytes) {
         int addresses = l3 + (ipv4 ? Wire.IPV4_SRC : Wire.IPV6_SRC);
-        return Sums.of(packet + addresses, l4 - addresses) + Wire.TCP + bytes - l4;
+        return Sums.of(packet + addresses, l4 - addresses) + proto + bytes - l4;
     }
 }

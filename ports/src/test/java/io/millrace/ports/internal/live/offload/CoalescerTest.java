@@ -12,10 +12,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 class CoalescerTest {
     private static final Frame V4 = Frame.tcp("10.0.0.5:4000", "192.0.2.9:80").df();
     private static final Frame V6 = Frame.tcp("[fd00::5]:4000", "[2001:db8::9]:80");
+    private static final Frame UDP = Frame.udp("10.0.0.5:4000", "192.0.2.9:443");
     private static final int MSS = 1001;
 
     private final Block frame = new Block(Coalescer.MAX_FRAME_BYTES);
-    private final Coalescer run = new Coalescer(frame.address, true);
+    private final Coalescer run = new Coalescer(frame.address, true, true);
 
     @ParameterizedTest
     @ValueSource(ints = {4, 6})
@@ -32,6 +33,25 @@ class CoalescerTest {
         var header = new Block(VnetHeader.BYTES);
         run.seal(header.address);
         assertThat(SegmenterTest.cut(header, frame, run.length())).containsExactlyElementsOf(packets);
+    }
+
+    @Test
+    void soAreUpTo64Datagrams() {
+        List<byte[]> packets = IntStream.range(0, 70)
+                .mapToObj(id -> UDP.id(id).payload(19).bytes())
+                .toList();
+        assertThat(join(packets)).isEqualTo(64);
+        var header = new Block(VnetHeader.BYTES);
+        run.seal(header.address);
+        assertThat(SegmenterTest.cut(header, frame, run.length())).containsExactlyElementsOf(packets.subList(0, 64));
+
+        Frame first = UDP.id(0).payload(19);
+        assertThat(List.of(
+                        first,
+                        first.id(1).noChecksum(),
+                        first.id(1).payload(20),
+                        Frame.udp("10.0.0.5:4000", "192.0.2.9:444").id(1).payload(19)))
+                .allSatisfy(other -> assertThat(join(first, other)).isEqualTo(1));
     }
 
     @Test
@@ -87,7 +107,7 @@ class CoalescerTest {
     }
 
     @Test
-    void startsOnlyWithPlainBulkTcp() {
+    void startsOnlyWithPlainBulkTcpOrSummedUdp() {
         Frame first = segment(V4, 0);
         assertThat(List.of(
                         first.flags("S"),
@@ -96,7 +116,11 @@ class CoalescerTest {
                         first.payload(10),
                         first.vlans(5),
                         first.ipOptions(new byte[4]),
-                        Frame.udp("10.0.0.5:4000", "192.0.2.9:80").payload(MSS)))
+                        UDP.payload(MSS).noChecksum(),
+                        UDP.payload(0),
+                        UDP.payload(1).padTo(60),
+                        Frame.udp("10.0.0.5:1", "192.0.2.9:4789").payload(MSS),
+                        Frame.ping("10.0.0.5:1", "192.0.2.9").payload(MSS)))
                 .allSatisfy(other -> assertThat(join(other)).isZero());
     }
 
