@@ -2,6 +2,7 @@ package io.millrace.vm;
 
 import io.millrace.parser.Addresses;
 import io.millrace.parser.TunnelType;
+import io.millrace.parser.internal.IpLiteral;
 import io.millrace.vm.internal.Wrap;
 import java.util.ArrayList;
 import java.util.HexFormat;
@@ -76,7 +77,7 @@ public final class Encapsulation {
     Wrap instruction() {
         Settings settings = new Settings();
         changes.forEach(change -> change.accept(settings));
-        Addresses.Ip from = Addresses.parse(local);
+        IpLiteral from = IpLiteral.parse(local);
         return new Wrap(
                 type,
                 settings.id,

@@ -3,6 +3,7 @@ package io.millrace.vm;
 import static io.millrace.vm.Names.quote;
 
 import io.millrace.parser.Addresses;
+import io.millrace.parser.internal.IpLiteral;
 import io.millrace.parser.internal.Wire;
 import io.millrace.vm.internal.Instruction;
 import io.millrace.vm.internal.Instruction.Compare;
@@ -91,13 +92,13 @@ final class Literals {
         if (slash < 0 || !text.contains(":")) {
             throw new IllegalArgumentException("expected an IPv6 prefix such as 64:ff9b::/96, not " + quote(text));
         }
-        Addresses.Ip network = Addresses.parse(text.substring(0, slash));
+        IpLiteral network = IpLiteral.parse(text.substring(0, slash));
         return new TranslationPrefix(
                 network.high(), network.low(), integer("a prefix's length", text.substring(slash + 1)));
     }
 
     private static Source address(Field field, String text, int version) {
-        Addresses.Ip ip = Addresses.parse(text);
+        IpLiteral ip = IpLiteral.parse(text);
         if (ip.version() != version) {
             throw new IllegalArgumentException(field.label() + " takes an IPv" + version + " address, not " + ip);
         }

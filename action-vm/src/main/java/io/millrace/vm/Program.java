@@ -274,11 +274,6 @@ public final class Program {
             return add(Opcode.PUNT, 0);
         }
 
-        /** Hands the packet to the engine's meter, mirror or shaper. A {@link Machine} has none, and goes on. */
-        public Builder call() {
-            return add(Opcode.CALL, 0);
-        }
-
         /** Throws {@link MicrocodeException} if a block is still open. */
         public Program build() {
             return verifier.finish();

@@ -1,6 +1,7 @@
 package io.millrace.engine;
 
 import io.millrace.parser.Addresses;
+import io.millrace.parser.internal.IpLiteral;
 import org.jspecify.annotations.Nullable;
 
 /** An IPv4 or IPv6 address. Immutable; whatever is not an address is an {@link IllegalArgumentException}. */
@@ -9,7 +10,7 @@ public final class Address {
     private final long high;
     private final long low;
 
-    private Address(Addresses.Ip ip) {
+    private Address(IpLiteral ip) {
         version = ip.version();
         high = ip.high();
         low = ip.low();
@@ -17,12 +18,12 @@ public final class Address {
 
     /** Reads a literal such as {@code 192.0.2.1} or {@code 2001:db8::1}. Never looks up a name. */
     public static Address of(String literal) {
-        return new Address(Addresses.parse(literal));
+        return new Address(IpLiteral.parse(literal));
     }
 
     /** For version 4, only the low 32 bits of {@code low} may be set. */
     public static Address of(int version, long high, long low) {
-        return new Address(new Addresses.Ip(version, high, low));
+        return new Address(new IpLiteral(version, high, low));
     }
 
     /** The first octet is the most significant. */

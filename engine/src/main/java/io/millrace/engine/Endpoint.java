@@ -1,6 +1,7 @@
 package io.millrace.engine;
 
 import io.millrace.parser.Addresses;
+import io.millrace.parser.internal.IpLiteral;
 
 /** An address and a port, written {@code 192.0.2.1:80} or {@code [2001:db8::1]:80}. */
 public record Endpoint(Address address, int port) {
@@ -16,8 +17,8 @@ public record Endpoint(Address address, int port) {
      * @throws IllegalArgumentException if the text is not one
      */
     public static Endpoint of(String text) {
-        Addresses.Endpoint parsed = Addresses.parseEndpoint(text);
-        Addresses.Ip ip = parsed.ip();
+        IpLiteral.WithPort parsed = IpLiteral.parseEndpoint(text);
+        IpLiteral ip = parsed.ip();
         return new Endpoint(Address.of(ip.version(), ip.high(), ip.low()), parsed.port());
     }
 

@@ -11,6 +11,7 @@ import io.millrace.parser.Link;
 import io.millrace.parser.ParseStatus;
 import io.millrace.parser.Parser;
 import io.millrace.parser.TunnelType;
+import io.millrace.parser.internal.IpLiteral;
 import io.millrace.testkit.Frame;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
@@ -100,9 +101,9 @@ class ParserPropertiesTest {
         for (int word = 0; word < 8; word++) {
             address.putChar((char) ((zeroWords >> word & 1) == 1 ? 0 : random.nextInt(0xffff) >> random.nextInt(16)));
         }
-        Addresses.Ip ip = new Addresses.Ip(6, address.getLong(0), address.getLong(8));
+        IpLiteral ip = new IpLiteral(6, address.getLong(0), address.getLong(8));
 
-        assertThat(Addresses.parse(ip.toString())).isEqualTo(ip);
+        assertThat(IpLiteral.parse(ip.toString())).isEqualTo(ip);
         assertThat(InetAddress.getByName("[" + ip + "]").getAddress()).isEqualTo(address.array());
     }
 

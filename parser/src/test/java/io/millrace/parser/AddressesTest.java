@@ -3,6 +3,7 @@ package io.millrace.parser;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.millrace.parser.internal.IpLiteral;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -24,14 +25,14 @@ class AddressesTest {
         "64:ff9b::192.0.2.33, 64:ff9b::c000:221"
     })
     void aLiteralComesBackInItsCanonicalForm(String literal, String canonical) {
-        assertThat(Addresses.parse(literal)).hasToString(canonical);
+        assertThat(IpLiteral.parse(literal)).hasToString(canonical);
     }
 
     @Test
     void halvesAreInNetworkOrder() {
-        assertThat(Addresses.parse("192.0.2.1")).isEqualTo(new Addresses.Ip(4, 0, 0xc0000201L));
-        assertThat(Addresses.parse("fd00:1::8000:0:0:2"))
-                .isEqualTo(new Addresses.Ip(6, 0xfd00000100000000L, 0x8000000000000002L));
+        assertThat(IpLiteral.parse("192.0.2.1")).isEqualTo(new IpLiteral(4, 0, 0xc0000201L));
+        assertThat(IpLiteral.parse("fd00:1::8000:0:0:2"))
+                .isEqualTo(new IpLiteral(6, 0xfd00000100000000L, 0x8000000000000002L));
     }
 
     @ParameterizedTest
@@ -65,14 +66,14 @@ class AddressesTest {
             })
     void anythingElseIsRefused(String text) {
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> Addresses.parse(text))
+                .isThrownBy(() -> IpLiteral.parse(text))
                 .withMessageContaining("not an IP");
     }
 
     @Test
     void aRefusalQuotesLittleAndNoControlCharacter() {
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> Addresses.parse("\033[2J" + "1".repeat(100_000)))
+                .isThrownBy(() -> IpLiteral.parse("\033[2J" + "1".repeat(100_000)))
                 .satisfies(refusal ->
                         assertThat(refusal.getMessage()).hasSizeLessThan(200).doesNotContain("\033"));
     }
@@ -80,13 +81,13 @@ class AddressesTest {
     @ParameterizedTest
     @ValueSource(strings = {"192.0.2.1:0", "[2001:db8::1]:65535", "[::]:80"})
     void anEndpointComesBackAsWritten(String text) {
-        assertThat(Addresses.parseEndpoint(text)).hasToString(text);
+        assertThat(IpLiteral.parseEndpoint(text)).hasToString(text);
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"192.0.2.1", "192.0.2.1:65536", "192.0.2.1:080", "[192.0.2.1]:80", "::1:80", "host:80"})
     void aBadEndpointIsRefused(String text) {
-        assertThatIllegalArgumentException().isThrownBy(() -> Addresses.parseEndpoint(text));
+        assertThatIllegalArgumentException().isThrownBy(() -> IpLiteral.parseEndpoint(text));
     }
 
     @Test

@@ -2,6 +2,7 @@ package io.millrace.vm.internal;
 
 import io.millrace.parser.Addresses;
 import io.millrace.parser.TunnelType;
+import io.millrace.parser.internal.IpLiteral;
 import io.millrace.vm.Field;
 import java.util.List;
 import java.util.Locale;
@@ -10,7 +11,7 @@ import java.util.Locale;
 public record Wrap(
         TunnelType type,
         long id,
-        Addresses.Ip local,
+        IpLiteral local,
         Source remote,
         long srcMac,
         long dstMac,
@@ -54,7 +55,7 @@ public record Wrap(
                 "geneve has room for " + MAX_OPTIONS_BYTES + " bytes of options");
     }
 
-    public static Field remoteField(Addresses.Ip local) {
+    public static Field remoteField(IpLiteral local) {
         return local.version() == 4 ? Field.IPV4_DST : Field.IPV6_DST;
     }
 

@@ -170,8 +170,8 @@ final class StackWriter {
         group.icmpType = echo ? (ipv6 ? 128 + reply : 8 - 8 * reply) : ipv6 ? 1 + random.nextInt(4) : 3 + 8 * reply;
         out.putInt(group.icmpType << 24).putInt(echo ? port() << 16 : 0);
         if (!echo) {
-            writeGroup(
-                    new Stack(Framing.BARE, ipv6 ? Network.IPV6 : Network.IPV4, QUOTED[random.nextInt(QUOTED.length)], null));
+            writeGroup(new Stack(
+                    Framing.BARE, ipv6 ? Network.IPV6 : Network.IPV4, QUOTED[random.nextInt(QUOTED.length)], null));
             groups.remove(groups.size() - 1);
         }
     }
