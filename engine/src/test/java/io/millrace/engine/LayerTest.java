@@ -144,4 +144,31 @@ class LayerTest extends Rig {
         out(Frame.udp("[fd00::5]:1", "[ff02::1]:1")).isDropped(DropReason.REJECTED);
         assertThat(poll()).isEmpty();
     }
+
+    @Test
+    void noErrorAnswersALinkMulticastOrAnUnspecifiedSource() {
+        start(Decision::reject);
+        out(REQUEST.macs("02:00:00:00:00:01", "01:00:00:00:00:00")).isDropped(DropReason.REJECTED);
+        out(Frame.udp("[::]:1", "[fd00::7]:1")).isDropped(DropReason.REJECTED);
+        assertThat(poll()).isEmpty();
+    }
+
+    @Test
+    void aRejectedIpv6DatagramIsQuotedWithoutItsPadding() {
+        start(Decision::reject);
+        Frame datagram = Frame.udp("[fd00::5]:1", "[fd00::7]:1");
+        out(datagram.padTo(100));
+
+        Dissection error = poll().get(0).leaves("lan");
+        assertThat(List.of(error.icmpType(), error.icmpCode())).containsExactly(1, 1);
+        assertThat(error.payload()).isEqualTo(datagram.ipBytes());
+        assertThat(engine.counters().generated()).isEqualTo(1);
+    }
+
+    @Test
+    void theResetForARejectedSynAcknowledgesItsData() {
+        start(Decision::reject);
+        out(Frame.tcp(CLIENT, SERVER).flags("S").seq(100).payload(20));
+        assertThat(poll().get(0).leaves("lan").ack()).isEqualTo(121);
+    }
 }
