@@ -44,6 +44,7 @@ final class Gateway {
 
     /** Returns once it has stopped; false if that was for an internal error. */
     boolean run() throws IOException {
+        HugePages.turnOff();
         Event end;
         String farewell;
         try (Engine engine = buildEngine();

@@ -69,6 +69,8 @@ class ProcessTest {
         ping(SERVER);
 
         assertThat(server.run("ip neigh show 203.0.113.2")).contains("02:00:00:00:00:01");
+        assertThat(gateway.run("grep THP_enabled /proc/" + process.pid() + "/status"))
+                .endsWith("0\n");
         assertThat(process.signal("INT").succeed()).endsWith("stopped\n");
         assertThat(gateway.run("ip -details link")).isEqualTo(before);
     }
