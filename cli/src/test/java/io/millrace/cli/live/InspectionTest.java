@@ -63,6 +63,7 @@ class InspectionTest {
                 json("explain --from lan tcp %s %s:%d".formatted(CLIENT, SERVER_V4, WebServer.REJECTED_PORT));
 
         assertThat(reply.at("/connection/client").asText()).as("%s", reply).isEqualTo(CLIENT);
+        assertThat(reply.path("egress").asText()).as("%s", reply).isEqualTo("lan");
         assertThat(fresh.path("egress").asText()).as("%s", fresh).isEqualTo("wan");
         assertThat(refused.path("verdict").asText()).isEqualTo("drop");
         assertThat(refused.at("/rulings/0/at").asText()).endsWith("policy.yaml:7");
@@ -92,7 +93,7 @@ class InspectionTest {
                 .start("capture --at egress --port wan --count 2 --match", "proto: tcp")
                 .succeed();
 
-        assertThat(packets).contains(Home.CLIENT + " -> " + Home.POOL, Transfer.CLIENT_PORT + " -> " + outsidePort);
+        assertThat(packets).contains(SERVER, Transfer.CLIENT_PORT + " -> " + outsidePort);
     }
 
     @Test
