@@ -116,6 +116,15 @@ class FailSafeTest {
     }
 
     @Test
+    void attachesAgainWhenItsXdpProgramIsDetached() throws Exception {
+        Probe port = bench.cable("fast").open(bench.near, SPEC, 1);
+        XdpLinks.detachTheOnlyOne();
+        port.await(each -> port.count(RECOVERIES) == 1 && !each.isFallenBack());
+        assertThat(port.count(FAILOVERS)).isEqualTo(1);
+        assertExchangeOn("fast", port);
+    }
+
+    @Test
     void bothHalvesCanBeOneInterface() throws Exception {
         Probe holder = bench.open(bench.near, "xdp:plain", 1);
         Probe port = bench.open(bench.near, "failsafe:xdp:plain,packet:plain", 1);
