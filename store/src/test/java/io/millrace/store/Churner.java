@@ -25,7 +25,7 @@ final class Churner {
     private static final int LIVE = 10_000;
     private static final int PER_MILLISECOND = 30;
     private static final int NONE = -1;
-    private static final long MAX_LIFE_NANOS = TimeUnit.MINUTES.toNanos(1);
+    private static final long MAX_LIFE_NANOS = TimeUnit.MINUTES.toNanos(5);
 
     private final Gateway gateway = new Gateway(engine());
     private final Packets packets = new Packets(gateway);

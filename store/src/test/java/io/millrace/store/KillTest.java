@@ -64,7 +64,8 @@ class KillTest {
         List<Duration> oldestLost = new ArrayList<>();
         for (int kill = 1; kill <= KILLS; kill++) {
             long startUpMillis = startChurning();
-            Thread.sleep(random.nextInt(kill % 5 == 0 ? 8000 : 1500)); // some live through several checkpoints
+            // Some live long enough to fill segments, and to pass the whole pool round.
+            awaitConnections(kill % 5 == 0 ? random.nextInt(40_000, 120_000) : random.nextInt(10_000));
             oldestLost.add(checkResumption(kill()));
             if (kill % 5 == 0) { // and one more, as it restores or begins to write
                 start();
@@ -87,21 +88,19 @@ class KillTest {
     @Test
     void aTakeoverUnderChurnLosesNone() throws Exception {
         startChurning();
-        Thread.sleep(2000);
+        awaitConnections(2 * Churner.PORTS);
         var stoppedAt = new AtomicLong();
         try (var next = new Gateway(Churner.engine());
                 var store = ConnectionStore.builder(next.engine, state)
                         .onPredecessorStopped(() -> stoppedAt.set(System.nanoTime()))
                         .open()) {
-            int whenReady = witness.count();
-            Thread.sleep(500);
+            awaitConnections(Churner.PORTS);
             assertThat(store.isOwner()).isFalse();
             store.takeOver(Duration.ofSeconds(30));
             System.out.printf(
                     "the gap was %d ms%n", TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - stoppedAt.get()));
 
             assertThat(child.waitFor()).isZero();
-            assertThat(witness.count()).isGreaterThan(whenReady);
             assertThat(check(next, store.restoration(), System.nanoTime())).isZero();
         }
     }
@@ -111,7 +110,7 @@ class KillTest {
         startChurning();
         try (var next = new Gateway(Churner.engine());
                 var store = ConnectionStore.builder(next.engine, state).open()) {
-            Thread.sleep(500);
+            awaitConnections(Churner.PORTS);
             assertThat(store.isOwner()).isFalse();
             long killedAt = kill();
             store.takeOver(Duration.ZERO);
@@ -129,6 +128,15 @@ class KillTest {
         start();
         assertThat(child.inputReader().readLine()).isEqualTo("churning");
         return TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - began);
+    }
+
+    /** A count and not a time, so that a slow machine tests as much. */
+    private void awaitConnections(int count) throws InterruptedException {
+        int goal = witness.count() + count;
+        while (witness.count() < goal) {
+            assertThat(child.isAlive()).as("the child is alive").isTrue();
+            Thread.sleep(1);
+        }
     }
 
     private long kill() throws InterruptedException {
