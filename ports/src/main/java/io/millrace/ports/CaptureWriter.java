@@ -67,7 +67,8 @@ public final class CaptureWriter implements Closeable, Flushable {
      * Appends a packet as it now is, with its wire length. Like tcpdump, it keeps the first 262,144 bytes, which is the
      * most that other tools will read.
      *
-     * @param timeNanos since the epoch; held within the years that pcap can state, 1970 to 2106
+     * @param timeNanos since the epoch; held within the years that pcap can state, 1970 to 2106, and after 0 for an
+     *     empty packet
      * @throws IllegalArgumentException if the packet's link is not the file's
      * @throws IndexOutOfBoundsException if the burst has no such packet
      */

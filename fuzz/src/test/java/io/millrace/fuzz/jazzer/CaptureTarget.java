@@ -84,7 +84,8 @@ final class CaptureTarget implements Target {
                 Checks.holds(reader.cookedVlans().stream().allMatch(id -> id >> 12 == 0), "a VLAN id has 12 bits");
                 if (reader.hasPacket()) {
                     ByteBuffer bytes = ByteBuffer.wrap(burst.toArray(reader.addTo(burst.clear())));
-                    packets.add(new Packet(reader.link(), reader.timeNanos(), burst.wireLength(0), bytes));
+                    long time = Math.max(reader.timeNanos(), reader.wireLength() == 0 ? 1 : 0); // as it is written
+                    packets.add(new Packet(reader.link(), time, burst.wireLength(0), bytes));
                 }
             }
             return new Outcome(packets, "");

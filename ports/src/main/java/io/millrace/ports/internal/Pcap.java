@@ -63,7 +63,8 @@ public final class Pcap implements Format {
     }
 
     public static void putRecordHeader(ByteBuffer to, long timeNanos, int captured, int original) {
-        long nanos = clampTime(timeNanos);
+        // Records that are all zeros read as the hole that a crash leaves, so an empty frame is never at the time 0.
+        long nanos = Math.max(clampTime(timeNanos), original == 0 ? 1 : 0);
         to.putInt((int) (nanos / SECOND_NANOS)).putInt((int) (nanos % SECOND_NANOS));
         to.putInt(captured).putInt(original);
     }
