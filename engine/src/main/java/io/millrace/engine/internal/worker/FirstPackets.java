@@ -30,9 +30,6 @@ final class FirstPackets {
     /** Done before each new connection, so that expiry keeps pace even if nobody polls. */
     private static final int EXPIRY_PER_OPEN = 2;
 
-    private static final int PORTS_EXHAUSTED = dropped(DropReason.NAT_PORTS_EXHAUSTED);
-    private static final int SOURCE_LIMIT = dropped(DropReason.NAT_SOURCE_LIMIT);
-
     private final Lane lane;
     private final Plans plans;
     private final Judge judge;
@@ -86,8 +83,6 @@ final class FirstPackets {
             if (result == PASSES) {
                 return forwardFirst(packet, plan);
             }
-        } else if ((result == PORTS_EXHAUSTED || result == SOURCE_LIMIT) && sweeper.expire(Sweeper.ROOM_BUDGET) > 0) {
-            result = AGAIN;
         } else {
             result = forwarder.refuse(packet, ingress, result);
         }
