@@ -37,7 +37,7 @@ import org.junit.jupiter.api.io.TempDir;
 @Timeout(value = 20, unit = TimeUnit.MINUTES)
 class KillTest {
     private static final int KILLS = 20;
-    private static final Duration BOUND = Duration.ofMillis(100);
+    private static final Duration BOUND = Duration.ofMillis(Long.getLong("kill.boundMillis", 100));
     private static final int KILLED_BY_SIGKILL = 128 + 9;
 
     private final SplittableRandom random = new SplittableRandom();
