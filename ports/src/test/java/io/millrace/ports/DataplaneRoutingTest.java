@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.millrace.parser.Link;
 import io.millrace.policy.Acl;
 import io.millrace.policy.Nat64;
+import io.millrace.policy.Route;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
 import java.util.List;
@@ -141,6 +142,48 @@ class DataplaneRoutingTest extends DataplaneRig {
                         .payload(payload)
                         .bytes());
         assertThat(wan.drain()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"10.0.0.5:4000, 10.0.0.1:53", "[fd00::5]:4000, [fd00::1]:53"})
+    void whatElseIsSentToTheGatewayDoesNotLeaveByTheUplink(String host, String gateway) {
+        start(NAT4, NAT6, ROUTE);
+
+        fromHost(Frame.udp(host, gateway));
+        fromHost(Frame.udp(host, gateway).vlans(7));
+
+        assertThat(wan.drain()).isEmpty();
+        assertThat(count("lan", "no-service")).isEqualTo(2);
+    }
+
+    @Test
+    void norDoesItFromABareIpPort() {
+        start(lanWith(NAT4, ROUTE).link(Link.IP));
+
+        arrive(lan, Frame.udp("10.0.0.5:4000", "10.0.0.1:53").ipBytes());
+
+        assertThat(wan.drain()).isEmpty();
+        assertThat(count("lan", "no-service")).isEqualTo(1);
+    }
+
+    @Test
+    void aGatewayAddressThatIsNamedAsALayersGoesToThePolicy() {
+        build(lanWith(NAT4, ROUTE), builder -> builder.address("lan", "10.0.0.1"));
+        settle();
+
+        fromHost(Frame.udp("10.0.0.5:4000", "10.0.0.1:53"));
+
+        assertThat(left(wan).destination()).isEqualTo("10.0.0.1:53");
+    }
+
+    @Test
+    void aGatewayAddressThatIsAlsoThePoolStillTurnsPacketsRound() {
+        start(NAT4, Route.of(OURS, ROUTER, HOST).address("203.0.113.1"));
+
+        fromHost(Frame.udp("10.0.0.5:4000", "203.0.113.1:5000"));
+        fromHost(Frame.udp("10.0.0.6:5000", "203.0.113.1:4000"));
+
+        assertThat(left(lan).destination()).isEqualTo("10.0.0.5:4000");
     }
 
     @Test

@@ -17,6 +17,8 @@ enum Count {
 
     /** Sent to another station's MAC, on a link where we are a router. */
     NOT_FOR_US(Family.DROPS),
+    /** Sent to the gateway's own address, and not a ping. */
+    NO_SERVICE(Family.DROPS),
     BAD_DISCOVERY(Family.DROPS),
     /** A question or a ping that was left unanswered to keep within the rate. */
     ANSWER_RATE(Family.DROPS),

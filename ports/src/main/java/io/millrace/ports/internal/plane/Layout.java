@@ -1,5 +1,6 @@
 package io.millrace.ports.internal.plane;
 
+import io.millrace.engine.Address;
 import io.millrace.engine.Port;
 import io.millrace.engine.Prefix;
 import io.millrace.parser.Link;
@@ -81,7 +82,7 @@ final class Layout {
                 .addresses()
                 .forEach(prefix -> claims.add(new Claim(prefix, macs[0], Vlans.ANY, !transparent)));
         Role role = transparent ? Role.TRANSPARENT : Role.ROUTED;
-        return new Side(uplink, true, role, macs, new Claims(claims), crossings, Macs.NONE);
+        return new Side(uplink, true, role, macs, new Claims(claims), List.of(), crossings, Macs.NONE);
     }
 
     private static Side portSide(Member member, List<Member> ports, Member uplink) {
@@ -101,8 +102,18 @@ final class Layout {
                 frontage.role,
                 new long[] {mac},
                 new Claims(claims),
+                deadEndsOf(member, ports),
                 crossingsFrom(member, ports, uplink),
                 member.isTransparent() && answeredFor ? uplink.spareMac() : Macs.NONE);
+    }
+
+    /** A gateway's address may also be a pool or a virtual address, or be named for a layer of the user's own. */
+    private static List<Address> deadEndsOf(Member member, List<Member> ports) {
+        List<Prefix> served = new ArrayList<>(member.attachment.addresses());
+        ports.forEach(port -> served.addAll(port.frontage.outsideAddresses));
+        return member.frontage.insideAddresses.stream()
+                .filter(address -> served.stream().noneMatch(prefix -> prefix.contains(address)))
+                .toList();
     }
 
     private static List<Side.Crossing> crossingsFrom(Member member, List<Member> ports, Member uplink) {

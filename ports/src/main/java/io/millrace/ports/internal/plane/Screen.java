@@ -10,8 +10,8 @@ import io.millrace.ports.internal.plane.Message.Kind;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes from a received burst what is the link's business and not the policy's: ARP, neighbour discovery, pings for the
- * gateway, and frames for other stations. One a worker.
+ * Takes from a received burst what is the link's business and not the policy's: ARP, neighbour discovery, packets for
+ * the gateway, and frames for other stations. One a worker.
  */
 final class Screen {
     private final Queues queues;
@@ -23,6 +23,7 @@ final class Screen {
 
     private final Message message = new Message();
     private final Echo echo = new Echo();
+    private final Terminus terminus = new Terminus();
     private final Composer composer = new Composer();
     private final Burst rest = new Burst(Burst.MAX_CAPACITY);
 
@@ -46,6 +47,9 @@ final class Screen {
                 taken |= 1L << i;
             } else if (side.isGateway && echo.isRequest(side, frame, length)) {
                 answerPing(side, burst, i, now);
+                taken |= 1L << i;
+            } else if (side.isGateway && terminus.endsHere(side, frame, length)) {
+                tally.increment(side.index, Count.NO_SERVICE);
                 taken |= 1L << i;
             }
         }

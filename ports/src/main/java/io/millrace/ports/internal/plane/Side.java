@@ -29,6 +29,9 @@ final class Side {
     final long mac;
 
     final Claims claims;
+    /** The gateway's addresses for which no layer has a use. */
+    final Address[] deadEnds;
+
     final List<Crossing> crossings;
     /** The destination that the uplink's stations use for this transparent port's hosts, or {@link Macs#NONE}. */
     final long standIn;
@@ -44,6 +47,7 @@ final class Side {
             Role role,
             long[] ownMacs,
             Claims claims,
+            List<Address> deadEnds,
             List<Crossing> crossings,
             long standIn) {
         index = member.index();
@@ -52,6 +56,7 @@ final class Side {
         this.uplink = uplink;
         this.role = role;
         this.claims = claims;
+        this.deadEnds = deadEnds.toArray(Address[]::new);
         this.crossings = List.copyOf(crossings);
         this.standIn = standIn;
         ethernet = port.link() == Link.ETHERNET;
