@@ -70,6 +70,19 @@ class StandByTest {
         assertArrive(peer, old);
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"xdp:eth0", "failsafe:xdp:eth0,packet:eth0"})
+    void aChangeToXdpTakesNothingUntilItsTurn(String spec) throws Exception {
+        Probe old = bench.cable("eth0", 2).open(bench.near, "packet:eth0", 2);
+        Probe peer = bench.farEnd("eth0");
+        Probe next = bench.standBy(spec, 2);
+        assertArrive(peer, old);
+
+        next.drain();
+        assertArrive(peer, next);
+        assertThat(old.drain()).isEmpty();
+    }
+
     @Test
     void waitsForADeviceOfOneQueue() throws Exception {
         bench.near.ip("tuntap add t0 mode tap\nlink set t0 up");

@@ -34,7 +34,7 @@ final class Leg {
         this.portCounts = portCounts;
         driver = switch (spec.kind()) {
             case PACKET -> new PacketDriver(spec.name());
-            case XDP -> new XdpDriver(spec.name());
+            case XDP -> new XdpDriver(spec.name(), standBy);
             case TAP -> new TunDriver(spec.name(), Link.ETHERNET, netlink, standBy);
             case TUN -> new TunDriver(spec.name(), Link.IP, netlink, standBy);
         };

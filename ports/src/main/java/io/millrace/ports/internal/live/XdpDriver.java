@@ -37,12 +37,18 @@ final class XdpDriver implements Driver {
 
     private final String name;
 
-    XdpDriver(String name) {
+    /** Until the first try. A later one follows the end of the predecessor's program, and so of its turn. */
+    private boolean standBy;
+
+    XdpDriver(String name, boolean standBy) {
         this.name = name;
+        this.standBy = standBy;
     }
 
     @Override
     public Binding bind(@Nullable Nic found, Counts[] counts) throws Refusal, SystemException {
+        boolean standingBy = standBy;
+        standBy = false;
         Nic nic = Refusal.unlessUsableEthernet(name, found);
         if (nic.xdpProgram() != 0) {
             throw Refusal.busy(("%s has an XDP program already; stop the process that attached it, or run:"
@@ -61,8 +67,13 @@ final class XdpDriver implements Driver {
                 Resources umem = unowned.add(new Resources());
                 var socket = new Xsk(frameBytes(nic), resources, umem);
                 sockets.add(socket);
-                channels.add(channel(socket, nic, queue, counts[queue], resources, umem));
-                Bpf.put(map, queue, socket.fd.number);
+                var receiver = new XdpReceiver(socket, !nic.isHardware(), counts[queue]);
+                channels.add(channel(socket, receiver, nic, queue, counts[queue], resources, umem));
+                if (standingBy) { // the predecessor reads by AF_PACKET, which sees only what the program passes
+                    receiver.joinAtFirstReceive(map, queue);
+                } else {
+                    Bpf.put(map, queue, socket.fd.number);
+                }
             }
             for (int queue = queues; queue < counts.length; queue++) {
                 channels.add(sendingChannel(nic, counts[queue], resources));
@@ -119,9 +130,9 @@ final class XdpDriver implements Driver {
         return queues.total();
     }
 
-    private Channel channel(Xsk socket, Nic nic, int queue, Counts counts, Resources owner, Resources umem)
+    private Channel channel(
+            Xsk socket, Receiver receiver, Nic nic, int queue, Counts counts, Resources owner, Resources umem)
             throws Refusal, SystemException {
-        var receiver = new XdpReceiver(socket, !nic.isHardware(), counts);
         bindPatiently(socket, nic, queue);
         Sender sender = new XdpSender(socket, counts);
         if (!socket.isZeroCopy()) { // then it sends within the call, so a second socket keeps the order

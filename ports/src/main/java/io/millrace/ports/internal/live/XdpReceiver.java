@@ -2,6 +2,8 @@ package io.millrace.ports.internal.live;
 
 import io.millrace.hash.internal.Memory;
 import io.millrace.ports.PortCounter;
+import io.millrace.ports.internal.live.linux.Bpf;
+import io.millrace.ports.internal.live.linux.Fd;
 import io.millrace.ports.internal.live.linux.Libc;
 import io.millrace.ports.internal.live.linux.SystemException;
 import io.millrace.ports.internal.live.linux.Xsk;
@@ -22,6 +24,10 @@ final class XdpReceiver implements Receiver {
 
     private int released;
     private long reportedDrops;
+    /** The program's map, while the socket is still to be entered in it. */
+    private @Nullable Fd mapToJoin;
+
+    private int queue;
 
     /** {@code local}: frames come from this machine's stack, and XDP does not say which lack their checksum. */
     XdpReceiver(Xsk socket, boolean local, Counts counts) {
@@ -34,8 +40,17 @@ final class XdpReceiver implements Receiver {
         release();
     }
 
+    /** For a socket that is standing by. */
+    void joinAtFirstReceive(Fd map, int key) {
+        mapToJoin = map;
+        queue = key;
+    }
+
     @Override
     public void receive(Arrivals arrivals) {
+        if (mapToJoin != null) {
+            join(mapToJoin);
+        }
         int count = Math.min(unread(), arrivals.room());
         if (count == 0) {
             if (socket.fill.needsWakeup()) {
@@ -71,6 +86,11 @@ final class XdpReceiver implements Receiver {
     }
 
     @Override
+    public boolean hasWork() {
+        return mapToJoin != null;
+    }
+
+    @Override
     public int unread() {
         return socket.received.producedAcquire() - consumed;
     }
@@ -80,5 +100,14 @@ final class XdpReceiver implements Receiver {
         long before = reportedDrops;
         reportedDrops = socket.drops();
         return reportedDrops - before;
+    }
+
+    private void join(Fd map) {
+        mapToJoin = null;
+        try {
+            Bpf.put(map, queue, fd());
+        } catch (SystemException interfaceIsGone) {
+            // The port's thread is about to see that too.
+        }
     }
 }
