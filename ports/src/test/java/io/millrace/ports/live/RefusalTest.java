@@ -58,6 +58,13 @@ class RefusalTest {
     }
 
     @ParameterizedTest
+    @CsvSource({"tap:t0", "tun:t0"})
+    void aDeviceOfSeveralQueuesIsNotSharedWithItsUser(String spec) throws Exception {
+        bench.open(bench.near, spec, 1);
+        assertThatThrownBy(() -> bench.open(bench.near, spec, 1)).hasMessageContaining("another process has t0");
+    }
+
+    @ParameterizedTest
     @CsvSource({
         "packet:eth1, net_raw, CAP_NET_RAW",
         "xdp:eth1, 'bpf,-sys_admin', CAP_BPF",

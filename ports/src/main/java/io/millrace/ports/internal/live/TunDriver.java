@@ -38,6 +38,9 @@ final class TunDriver implements Driver {
             throw new Refusal(name + " was deleted; run: " + creation());
         }
         int flags = nic == null ? type() | OUR_FLAGS : flagsOf(nic, counts.length);
+        if (nic != null && nic.tunQueues() > 0 && !standBy) { // the kernel would give each of us some of the flows
+            throw inUse();
+        }
         boolean standingBy = standBy && !boundBefore && nic != null && (flags & Tun.IFF_MULTI_QUEUE) != 0;
         try (var resources = new Resources();
                 var unowned = new Resources()) {
@@ -86,7 +89,7 @@ final class TunDriver implements Driver {
             queue.attach(name, flags);
         } catch (SystemException e) {
             if (e.errno == Errno.EBUSY) {
-                throw Refusal.busy("another process has " + name + "; stop it, or choose another name");
+                throw inUse();
             }
             throw e;
         }
@@ -108,6 +111,10 @@ final class TunDriver implements Driver {
         Sender sender =
                 headerBytes == 0 ? writer : new CoalescingSender(writer, Integer.MAX_VALUE, writer, link, counts);
         return new Channel(receiver, sender, packetMemory, link, counts);
+    }
+
+    private Refusal inUse() {
+        return Refusal.busy("another process has " + name + "; stop it, or choose another name");
     }
 
     private int type() {

@@ -46,6 +46,8 @@ public final class Netlink implements Resource {
     private static final int IFLA_TUN_PI = 4;
     private static final int IFLA_TUN_VNET_HDR = 5;
     private static final int IFLA_TUN_MULTI_QUEUE = 7;
+    private static final int IFLA_TUN_NUM_QUEUES = 8;
+    private static final int IFLA_TUN_NUM_DISABLED_QUEUES = 9;
 
     private static final int MAX_MESSAGE_BYTES = 1 << 16;
     private static final int MAX_NEWS_AT_ONCE = 1024;
@@ -116,6 +118,7 @@ public final class Netlink implements Resource {
         var link = Attributes.in(message.slice(ATTRIBUTES, bytes - ATTRIBUTES));
         var info = Attributes.in(link.get(IFLA_LINKINFO));
         String kind = UTF_8.decode(info.get(IFLA_INFO_KIND)).toString().trim();
+        var tun = Attributes.in(kind.equals("tun") ? info.get(IFLA_INFO_DATA) : Struct.of(0));
         return new Nic(
                 message.getInt(LINK_INDEX),
                 message.getChar(LINK_TYPE),
@@ -124,7 +127,9 @@ public final class Netlink implements Resource {
                 mac(link.get(IFLA_ADDRESS)),
                 kind,
                 Attributes.in(link.get(IFLA_XDP)).get(IFLA_XDP_PROG_ID).getInt(0),
-                kind.equals("tun") ? tunFlags(Attributes.in(info.get(IFLA_INFO_DATA))) : 0);
+                kind.equals("tun") ? tunFlags(tun) : 0,
+                tun.get(IFLA_TUN_NUM_QUEUES).getInt(0)
+                        + tun.get(IFLA_TUN_NUM_DISABLED_QUEUES).getInt(0));
     }
 
     private static long mac(ByteBuffer address) {

@@ -6,8 +6,10 @@ package io.millrace.ports.internal.live.linux;
  * @param kind such as {@code veth} or {@code tun}; empty for hardware
  * @param xdpProgram the id of the attached program, or 0
  * @param tunFlags for the kind {@code tun}, the flags that open it as it is
+ * @param tunQueues for such a device with {@code multi_queue}, how many queues are open
  */
-public record Nic(int index, int type, int flags, int mtu, long mac, String kind, int xdpProgram, int tunFlags) {
+public record Nic(
+        int index, int type, int flags, int mtu, long mac, String kind, int xdpProgram, int tunFlags, int tunQueues) {
     private static final int ARPHRD_ETHER = 1;
     private static final int IFF_UP = 0x1;
     private static final int IFF_LOWER_UP = 0x10000;
