@@ -10,6 +10,8 @@ module io.millrace.ports {
             io.millrace.cli;
     exports io.millrace.ports.internal.live to
             io.millrace.cli;
+    exports io.millrace.ports.internal.live.linux to
+            io.millrace.cli;
     exports io.millrace.ports.internal.plane to
             io.millrace.cli;
 }

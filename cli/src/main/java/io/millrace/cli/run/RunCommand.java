@@ -2,6 +2,7 @@ package io.millrace.cli.run;
 
 import io.millrace.cli.Console;
 import io.millrace.cli.Main;
+import io.millrace.ports.internal.live.linux.Host;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -32,6 +33,7 @@ public final class RunCommand implements Callable<Integer> {
         options.check();
         Inbox inbox = new Inbox();
         try (Signals signals = new Signals()) {
+            Host.requireSupport(); // before anything else calls the C library
             signals.on("HUP", inbox::askForReload);
             signals.on("INT", () -> inbox.end(Inbox.Event.STOP));
             signals.on("TERM", () -> inbox.end(Inbox.Event.STOP));

@@ -88,6 +88,15 @@ class ProcessTest {
     }
 
     @Test
+    void aNativeLibraryThatCannotBeLoadedIsOneLine() {
+        Child process =
+                start("--port lan=packet:lan0 --port wan=packet:wan0", "-Djna.nounpack=true", "-Djna.nosys=true");
+
+        assertThat(process.exitStatus()).isEqualTo(1);
+        assertThat(process.err()).contains("-Djna.tmpdir").hasLineCount(1);
+    }
+
+    @Test
     void aHostLearnsTheUplinksMtuAndAnAddressOfTheGatewaysOwnDrawsAWarning() {
         gateway.ip("link set wan0 mtu 1300\naddress add 203.0.113.1/32 dev lo");
         Child process = run("--port lan=packet:lan0 --port wan=packet:wan0").await("ready");
@@ -194,13 +203,14 @@ class ProcessTest {
     }
 
     /** With SIGHUP and SIGINT ignored, as {@code nohup ... &} leaves them. */
-    private Child start(String flags) {
+    private Child start(String flags, String... jvmFlags) {
         List<Object> words = new ArrayList<>(List.of("trap '' HUP INT; exec \"$@\"", "sh"));
         words.add(Path.of(System.getProperty("java.home"), "bin", "java"));
         ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
                 .filter(flag -> flag.startsWith("--add-"))
                 .forEach(words::add);
         words.addAll(List.of("--enable-native-access=ALL-UNNAMED", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
+        words.addAll(List.of(jvmFlags));
         words.addAll(List.of("-cp", System.getProperty("java.class.path"), Main.class.getName(), "run"));
         words.addAll(List.of("--policy", lab.path("policy.yaml"), "--control", lab.path("control")));
         words.addAll(List.of(flags.split(" ")));
