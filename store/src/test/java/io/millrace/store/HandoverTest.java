@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -196,5 +197,36 @@ class HandoverTest {
             resumed.countDown();
         };
         return old.store(state).onHandover(stop, resume).open();
+    }
+
+    @Test
+    void anOwnerThatRunsOutOfHeapAsItHandsOverForwardsAndSavesAgain() throws Exception {
+        var starved = new AtomicBoolean();
+        try (var store = old.store(state)
+                .epochClock(() -> {
+                    if (starved.getAndSet(false)) {
+                        throw new OutOfMemoryError("Java heap space");
+                    }
+                    return old.now;
+                })
+                .onHandover(() -> starved.set(true), resumed::countDown)
+                .open()) {
+            starved.set(true);
+            store.poll();
+            assertThat(store.isSaving()).isFalse();
+            store.start();
+            while (!store.isSaving()) {
+                Thread.sleep(5);
+            }
+
+            try (var successor = next.store(state).open()) {
+                assertThatThrownBy(() -> successor.takeOver(ofSeconds(1))).isInstanceOf(StateException.class);
+            }
+            resumed.await();
+            while (!store.isSaving()) {
+                Thread.sleep(5);
+            }
+            assertThat(old.errors).hasSize(2).allMatch(line -> line.contains("Out of memory (Java heap space)"));
+        }
     }
 }

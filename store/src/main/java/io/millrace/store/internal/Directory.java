@@ -117,14 +117,17 @@ public final class Directory {
     }
 
     /** The one line for a failure of the system's, such as {@code cannot read the state in DIR: Permission denied; ...}. */
-    public StateException failure(String verb, Exception cause, String remedy) {
+    public StateException failure(String verb, Throwable cause, String remedy) {
         return cause instanceof StateException known
                 ? known
                 : new StateException(
                         "cannot %s the state in %s: %s; %s".formatted(verb, path, reason(cause), remedy), cause);
     }
 
-    private static String reason(Exception cause) {
+    private static String reason(Throwable cause) {
+        if (cause instanceof OutOfMemoryError) {
+            return "Out of memory (" + cause.getMessage() + ")";
+        }
         if (cause instanceof AccessDeniedException) {
             return "Permission denied";
         }

@@ -86,7 +86,7 @@ public final class Tenure {
                 retryNanos = 0;
             }
             return records;
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | OutOfMemoryError e) {
             fail(e);
             return 0;
         }
@@ -112,7 +112,7 @@ public final class Tenure {
             if (isOwner()) {
                 recorder.saveAll();
             }
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | OutOfMemoryError e) {
             abandon(e);
             throw directory.failure("save", e, "it keeps what was saved before");
         }
@@ -144,7 +144,7 @@ public final class Tenure {
             forwarding.stop().run();
             ownership.setStopped(true);
             recorder.saveForHandover();
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | OutOfMemoryError e) {
             abandon(e);
             retryNanos = FIRST_RETRY_NANOS;
             resume(forwarding, directory.failure("hand over", e, "this process forwards on"));
@@ -175,7 +175,7 @@ public final class Tenure {
         hooks.onError().accept(why);
     }
 
-    private void fail(Exception cause) {
+    private void fail(Throwable cause) {
         boolean isNews = isSaving();
         retryNanos = Math.min(Math.max(2 * retryNanos, FIRST_RETRY_NANOS), LONGEST_RETRY_NANOS);
         failedAt = System.nanoTime();
@@ -186,7 +186,7 @@ public final class Tenure {
         }
     }
 
-    private void abandon(Exception cause) {
+    private void abandon(Throwable cause) {
         try {
             recorder.abandon();
         } catch (IOException e) {
