@@ -11,9 +11,10 @@ import io.millrace.cli.report.Json;
 import io.millrace.cli.socket.Threads;
 import io.millrace.engine.ConnectionCursor;
 import io.millrace.ports.internal.Messages;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -101,6 +102,16 @@ final class ConnectionExport implements AutoCloseable {
     }
 
     private OutputStream open() throws IOException {
-        return PrivateFiles.append(file.isStandardStream() ? Path.of("/dev/stdout") : file.path());
+        return file.isStandardStream() ? new StandardOutput() : PrivateFiles.append(file.path());
+    }
+
+    /** The descriptor itself: /dev/stdout cannot be opened if it is a socket, and in a file would have its own position. */
+    private static final class StandardOutput extends FileOutputStream {
+        StandardOutput() {
+            super(FileDescriptor.out);
+        }
+
+        @Override
+        public void close() {} // the process goes on using it
     }
 }
