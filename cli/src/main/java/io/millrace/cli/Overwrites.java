@@ -6,7 +6,9 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Refuses an output that is an input or another output, under whatever name or link. Name the inputs first. */
@@ -23,6 +25,15 @@ public final class Overwrites {
         if (identity != null) {
             uses.put(identity, "an input");
         }
+    }
+
+    /** The store's own files, made yet or not. Others in its directory may be written. */
+    public void readsState(FileName directory) {
+        String[] segments = directory.path().toFile().list((folder, name) -> name.matches("connections-\\d+\\.map"));
+        Stream.concat(Stream.of("index", "lock"), segments == null ? Stream.empty() : Stream.of(segments))
+                .map(name -> identityOf(directory.path().resolve(name)))
+                .filter(Objects::nonNull)
+                .forEach(identity -> uses.put(identity, "part of the state"));
     }
 
     public void writes(String flag, FileName file) {

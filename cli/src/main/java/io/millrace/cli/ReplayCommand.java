@@ -69,9 +69,10 @@ final class ReplayCommand implements Callable<Integer> {
         List<String> refusals = policies == null ? List.of() : policies.refusals();
         try (Inputs inputs = Inputs.open(sources, console)) {
             refusals.forEach(console::error);
+            long start = startTime(inputs, policies);
             try (Replay replay =
                     new Replay(policies == null ? engine.port(Replay.ONLY_PORT) : policies.applyTo(engine))) {
-                restore(replay, inputs);
+                restore(replay, start);
                 replay(replay, inputs, policies, sides, traced);
             }
             inputs.failures().forEach(failure -> console.error(String.valueOf(failure.getMessage())));
@@ -79,10 +80,19 @@ final class ReplayCommand implements Callable<Integer> {
         }
     }
 
+    /** With a state, the time as at which it is restored; the reloads until then have already happened. */
+    private long startTime(Inputs inputs, @Nullable Policies policies) throws IOException {
+        long start = options.state == null ? Long.MIN_VALUE : Replay.resumesAt(options.state, inputs);
+        if (policies != null) {
+            policies.startAt(start);
+        }
+        return start;
+    }
+
     /** Before any output is touched, since the state may be refused. */
-    private void restore(Replay replay, Inputs inputs) throws IOException {
+    private void restore(Replay replay, long start) throws IOException {
         if (options.state != null) {
-            Restoration restored = replay.keepStateIn(options.state, inputs.firstTime());
+            Restoration restored = replay.keepStateIn(options.state, start);
             if (!restored.refused().isEmpty() || (restored.restored() > 0 && !options.json)) {
                 console.error(options.state.text() + ": " + restored);
             }
@@ -186,6 +196,9 @@ final class ReplayCommand implements Callable<Integer> {
         options.reloads.forEach(reload -> files.reads(reload.file()));
         if (options.policy != null) {
             files.reads(options.policy);
+        }
+        if (options.state != null) {
+            files.readsState(options.state);
         }
         if (options.connections != null && !options.connections.isStandardStream()) {
             files.writes("--connections", options.connections);

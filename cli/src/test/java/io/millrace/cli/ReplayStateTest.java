@@ -8,6 +8,7 @@ import io.millrace.testkit.Frame;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Objects;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -74,6 +75,55 @@ class ReplayStateTest extends OperatorRig {
         assertRefused(resume(in("wan", new Pcap().at(101, ANSWER))), 1, "index");
         assertThat(state.resolve("index")).hasContent("something else");
         assertThat(left("wan")).hasSize(2);
+    }
+
+    @Test
+    void aWrongFlagLosesNoConnection() throws IOException {
+        String capture = file("next.pcap", new Pcap().at(101, ANSWER));
+        String policy = "--policy=" + folder.resolve("policy.yaml");
+        String kept = "--state=" + state;
+
+        assertRefused(replay(capture, kept), 2, "connections of other ports");
+        assertRefused(Run.of("replay", policy, "--in=wan=" + capture, kept, "--max-connections=1"), 2, "would lose 1");
+        assertThat(lines(offline("connections"))).hasSize(3);
+    }
+
+    @Test
+    void noOutputTakesThePlaceOfAFileOfTheState() throws IOException {
+        String input = in("wan", new Pcap().at(101, ANSWER));
+        for (String name : Objects.requireNonNull(state.toFile().list())) {
+            Path own = state.resolve(name);
+            assertRefused(offline("export lan " + own), 2, "part of the state");
+            assertRefused(replayUnder(POLICY, input, "--state=" + state, "--trace=" + own), 2, "part of the state");
+        }
+        assertThat(offline("export lan " + state.resolve("lan")).err()).contains("exported 2");
+    }
+
+    @Test
+    void aDirectoryWithNoStateIsNotQuestioned() throws IOException {
+        state = Files.createDirectory(folder.resolve("other"));
+
+        assertRefused(offline("connections"), 1, "holds no saved state");
+    }
+
+    @Test
+    void aReloadBeforeTheFirstFrameJudgesTheRestoredConnections() throws IOException {
+        replayUnder(
+                lan("acl: {out: [{deny: {}}]}"),
+                "--reload=" + (Pcap.EPOCH + 50) + "=" + file("later.yaml", POLICY),
+                in("wan", new Pcap().at(101, ANSWER)),
+                "--state=" + state);
+
+        assertThat(left("lan")).extracting(sent -> sent.packet().destination()).containsExactly(HOST);
+    }
+
+    @Test
+    void aTwoWayCaptureMayResumeWithAReply() throws IOException {
+        String capture = file("next.pcap", new Pcap().at(101, REPLY, Frame.udp(SERVER, SECOND_HOST)));
+
+        replayUnder(POLICY, "--inside=10.0.0.0/8", capture, "--state=" + state);
+
+        assertThat(left("lan")).extracting(sent -> sent.packet().destination()).containsExactly(HOST, SECOND_HOST);
     }
 
     @Test

@@ -188,11 +188,11 @@ public final class ConnectionStore implements AutoCloseable {
         }
     }
 
-    private void restore() throws IOException {
+    private void restore(Consumer<Restoration> check) throws IOException {
         boolean owns = ownership.tryAcquire();
         custodian.watch(); // now, since it takes time that a handover does not have
         var first = new Loader(directory, custodian, time);
-        restoration = loadOrUndo(first);
+        restoration = loadOrUndo(first, check);
         loader = first;
         if (owns) {
             becomeOwner(first);
@@ -260,11 +260,13 @@ public final class ConnectionStore implements AutoCloseable {
         }
     }
 
-    private static Restoration loadOrUndo(Loader loader) throws IOException {
+    private static Restoration loadOrUndo(Loader loader, Consumer<Restoration> check) throws IOException {
         try {
             loader.load();
-            return loader.result();
-        } catch (IOException e) {
+            Restoration result = loader.result();
+            check.accept(result);
+            return result;
+        } catch (IOException | RuntimeException e) {
             loader.undo();
             throw e;
         }
@@ -279,6 +281,7 @@ public final class ConnectionStore implements AutoCloseable {
                 System.getLogger(ConnectionStore.class.getName()).log(System.Logger.Level.ERROR, failure.getMessage());
         private Hooks.@Nullable Forwarding forwarding;
         private Runnable onPredecessorStopped = () -> {};
+        private Consumer<Restoration> onRestored = restoration -> {};
 
         private Builder(Engine engine, Path directory) {
             this.engine = Objects.requireNonNull(engine);
@@ -329,6 +332,15 @@ public final class ConnectionStore implements AutoCloseable {
         }
 
         /**
+         * Runs within {@link #open} and {@link #load}, before anything is written. An owner forgets the connections that
+         * were left out, so throw here to keep them: the state and the engine are then as they were.
+         */
+        public Builder onRestored(Consumer<Restoration> check) {
+            onRestored = Objects.requireNonNull(check);
+            return this;
+        }
+
+        /**
          * Restores the directory's connections, making it if need be, and owns it unless another store does.
          *
          * @throws StateException if the state is cut, corrupt, foreign or newer, or the JVM lacks a flag; the state and the
@@ -343,7 +355,7 @@ public final class ConnectionStore implements AutoCloseable {
             try {
                 directory.prepare();
                 store = new ConnectionStore(this, custodian, new Ownership(directory));
-                store.restore();
+                store.restore(onRestored);
                 opened = true;
                 return store;
             } catch (IOException e) {
@@ -362,7 +374,7 @@ public final class ConnectionStore implements AutoCloseable {
             Chronicle.prepare();
             directory.requireExists();
             try (var custodian = Custodian.of(engine)) {
-                return loadOrUndo(new Loader(directory, custodian, time));
+                return loadOrUndo(new Loader(directory, custodian, time), onRestored);
             } catch (IOException e) {
                 throw directory.failure("read", e, READ_REMEDY);
             }

@@ -186,4 +186,29 @@ class RestartTest {
             assertThat(first.poll()).isOne();
         }
     }
+
+    @Test
+    void aCheckThatThrowsKeepsWhatWasLeftOut() throws IOException {
+        try (var first = Gateway.nat();
+                var small = new Gateway(Gateway.nat(Snat.to(POOL), 1));
+                var last = Gateway.nat()) {
+            var store = first.store(state).open();
+            first.call(client(1));
+            first.call(client(2));
+            store.close();
+
+            assertThatThrownBy(() -> small.store(state)
+                            .onRestored(result -> {
+                                throw new IllegalStateException(result.toString());
+                            })
+                            .open())
+                    .hasMessageContaining("left out 1 over the connection limit");
+
+            assertThat(small.open()).isZero();
+            try (var next = last.store(state).open()) {
+                assertThat(next.isOwner()).isTrue();
+                assertThat(last.connections()).isEqualTo(first.connections());
+            }
+        }
+    }
 }

@@ -44,6 +44,9 @@ final class ExportCommand implements Callable<Integer> {
         if (target.policy != null) {
             var files = new Overwrites(UsageException::new);
             files.reads(target.policy);
+            if (target.state != null) {
+                files.readsState(target.state);
+            }
             files.writes("export", file);
         }
         try (OutputFile out = OutputFile.whole(file)) {

@@ -76,15 +76,12 @@ final class Target {
 
     /** Its time is that of the last save, so that no connection has expired since. */
     private void askOffline(Policy rules, Request request, Reply reply) throws IOException {
-        Instant time = state == null
-                ? Instant.now()
-                : ConnectionStore.savedAt(state.path()).orElseGet(Instant::now);
+        Instant time = state == null ? Instant.now() : savedAt(state);
         long now = Instant.EPOCH.until(time, ChronoUnit.NANOS);
         try (Engine engine = build(rules);
                 Subject subject = Subject.frozenAt(now, engine, rules)) {
             if (state != null) {
                 Restoration loaded = ConnectionStore.builder(engine, state.path())
-                        .clock(() -> now)
                         .epochClock(() -> now)
                         .load();
                 if (!loaded.refused().isEmpty()) {
@@ -93,6 +90,13 @@ final class Target {
             }
             new Desk(subject).answer(request, reply);
         }
+    }
+
+    /** An answer about no connections would pass for an answer about the right directory. */
+    private static Instant savedAt(FileName directory) throws IOException {
+        return ConnectionStore.savedAt(directory.path())
+                .orElseThrow(() -> new CommandException(
+                        directory.text() + " holds no saved state; name the --state of a 'run' or a 'replay'"));
     }
 
     private Engine build(Policy rules) throws CommandException {

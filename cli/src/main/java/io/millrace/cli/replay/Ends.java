@@ -41,6 +41,16 @@ record Ends(int protocol, Address source, int sourcePort, Address destination, i
         return ip.hasPorts() ? hosts.withPorts(ip.srcPort(), ip.dstPort()) : hosts.withEcho(ip.icmpType(), ip.echoId());
     }
 
+    /** Those of a connection's requests. */
+    static Ends of(int protocol, Endpoint client, Endpoint server) {
+        Ends hosts = new Ends(protocol, client.address(), NO_PORT, server.address(), NO_PORT);
+        return switch (protocol) {
+            case TCP, UDP, SCTP -> hosts.withPorts(client.port(), server.port());
+            case ICMP, ICMPV6 -> hosts.withPorts(client.port(), NO_PORT);
+            default -> hosts;
+        };
+    }
+
     /** RFC 792 and RFC 4443, 2.1. */
     static boolean isIcmpError(HeaderGroup ip) {
         int type = ip.icmpType();

@@ -19,7 +19,7 @@ public final class Policies {
 
     record Reload(long timeNanos, Policy policy) {}
 
-    private final Policy first;
+    private Policy first;
     private final List<Reload> reloads = new ArrayList<>();
     private final List<String> refusals = new ArrayList<>();
     private final Map<String, Link> links = new LinkedHashMap<>();
@@ -53,6 +53,13 @@ public final class Policies {
     /** A line for each reload that was left out. */
     public List<String> refusals() {
         return refusals;
+    }
+
+    /** Makes the policy that is in force at this time the first, so that it judges the restored connections. */
+    public void startAt(long timeNanos) {
+        while (!reloads.isEmpty() && reloads.get(0).timeNanos <= timeNanos) {
+            first = reloads.remove(0).policy;
+        }
     }
 
     /** Gives an engine the first policy. */

@@ -33,6 +33,11 @@ public final class PolicyFeed {
         witness = new Witness(replay.engine.port(policies.uplink()).id());
         replies = sides == null ? null : new Replies(Replies.MAX_TRANSLATIONS, witness);
         apply(policies.first());
+        if (replies != null) {
+            Replies farEnd = replies;
+            int uplink = replay.engine.port(policies.uplink()).id();
+            replay.forEachConnection(restored -> farEnd.recall(restored, uplink));
+        }
     }
 
     public void feed(Inputs inputs, Progress progress) throws IOException {

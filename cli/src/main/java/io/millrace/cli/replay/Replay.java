@@ -2,6 +2,8 @@ package io.millrace.cli.replay;
 
 import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
+import io.millrace.cli.UsageException;
+import io.millrace.cli.report.Figures;
 import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.Connection;
 import io.millrace.engine.ConnectionCursor;
@@ -25,6 +27,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** An engine that runs on a capture's time, and the books of what goes in and comes out. */
@@ -78,14 +81,20 @@ public final class Replay implements AutoCloseable {
         startNanos = System.nanoTime();
     }
 
+    /** The time as at which a directory is restored: the first frame's, or with no frame that of its last save. */
+    public static long resumesAt(FileName directory, Inputs inputs) throws StateException {
+        Optional<Long> firstTime = inputs.firstTime();
+        return firstTime.isPresent() ? firstTime.get() : timeOfLastSave(directory.path());
+    }
+
     /**
-     * Restores a directory's connections as at the first frame's time, and has {@link #finish} save them there. It never
+     * Restores a directory's connections as at that time, and has {@link #finish} save them there. It never
      * takes a directory from a running process.
      */
-    public Restoration keepStateIn(FileName directory, Optional<Long> firstTime) throws IOException {
-        long start = firstTime.isPresent() ? firstTime.get() : timeOfLastSave(directory.path());
+    public Restoration keepStateIn(FileName directory, long start) throws IOException {
         store = ConnectionStore.builder(engine, directory.path())
                 .epochClock(() -> Math.max(start, clock.now()))
+                .onRestored(restored -> refuseToLose(directory, restored))
                 .open();
         if (!store.isOwner()) {
             throw new CommandException(
@@ -131,10 +140,7 @@ public final class Replay implements AutoCloseable {
     public Totals finish() throws IOException {
         int open = engine.counters().connectionsOpen();
         if (census != null || log != null) {
-            ConnectionCursor cursor = new ConnectionCursor();
-            for (Connection next = worker.next(cursor); next != null; next = worker.next(cursor)) {
-                report(next, null);
-            }
+            forEachConnection(connection -> report(connection, null));
         }
         reportTo(null, null, files);
         if (store != null) {
@@ -153,6 +159,13 @@ public final class Replay implements AutoCloseable {
             if (store != null) {
                 store.close();
             }
+        }
+    }
+
+    void forEachConnection(Consumer<Connection> action) {
+        ConnectionCursor cursor = new ConnectionCursor();
+        for (Connection next = worker.next(cursor); next != null; next = worker.next(cursor)) {
+            action.accept(next);
         }
     }
 
@@ -210,6 +223,20 @@ public final class Replay implements AutoCloseable {
         }
         if (trace != null) {
             trace.drain();
+        }
+    }
+
+    /** What is left out is gone once the replay saves, and these two losses come from a wrong flag. */
+    private void refuseToLose(FileName directory, Restoration restored) {
+        Long excess = restored.refused().get(Restoration.Reason.NO_ROOM);
+        if (excess != null && restored.restored() >= engine.maxConnections()) {
+            throw new UsageException("%s would lose %s; raise --max-connections"
+                    .formatted(directory.text(), Figures.count(excess, "connection")));
+        }
+        if (restored.refused().containsKey(Restoration.Reason.NO_PORT) && restored.restored() == 0) {
+            throw new UsageException(directory.text()
+                    + " has connections of other ports, which would be lost; give the --policy that it was saved"
+                    + " under, if any, or another --state");
         }
     }
 

@@ -1,6 +1,7 @@
 package io.millrace.cli.replay;
 
 import io.millrace.engine.Address;
+import io.millrace.engine.Connection;
 import io.millrace.parser.Burst;
 import io.millrace.parser.Fragment;
 import io.millrace.parser.HeaderGroup;
@@ -91,12 +92,28 @@ final class Replies {
     /** After the engine has had the packet. */
     void learn(Burst burst) {
         Witness.Departure left = burst.verdict(0) == Verdict.HOLD ? witness.departure() : departureOf(burst);
-        if (captured == null
-                || left == null
-                || left.ends().source().version() != captured.source().version()) {
+        if (captured != null && left != null) {
+            learn(captured, left);
+        }
+    }
+
+    /** For a connection whose requests were in an earlier part of the capture. */
+    void recall(Connection connection, int uplink) {
+        Ends request = Ends.of(connection.protocol(), connection.client(), connection.server());
+        Ends leaving = request.between(connection.translatedClient(), connection.translatedServer());
+        if (!leaving.equals(request)) {
+            learn(
+                    request,
+                    new Witness.Departure(
+                            connection.isOutbound() ? uplink : connection.port().id(), leaving));
+        }
+    }
+
+    private void learn(Ends request, Witness.Departure left) {
+        if (left.ends().source().version() != request.source().version()) {
             return;
         }
-        Ends reply = captured.reversed();
+        Ends reply = request.reversed();
         Ends realReply = left.ends().reversed();
         if (expect(left.port(), reply, realReply)) { // for fragments that overtake their first
             expect(left.port(), reply.ofLaterFragments(), realReply.ofLaterFragments());
