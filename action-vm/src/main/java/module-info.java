@@ -2,6 +2,7 @@
 @org.jspecify.annotations.NullMarked
 module io.millrace.vm {
     requires transitive io.millrace.parser;
+    requires static org.jspecify;
 
     exports io.millrace.vm;
     exports io.millrace.vm.internal to

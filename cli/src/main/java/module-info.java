@@ -12,6 +12,7 @@ module io.millrace.cli {
     requires jdk.net;
     requires jdk.unsupported;
     requires org.snakeyaml.engine;
+    requires static org.jspecify;
 
     opens io.millrace.cli to
             info.picocli;

@@ -5,6 +5,7 @@ module io.millrace.engine {
     requires transitive io.millrace.vm;
     requires io.millrace.flowtable;
     requires org.jctools.core;
+    requires static org.jspecify;
 
     exports io.millrace.engine;
     exports io.millrace.engine.internal.judge to

@@ -2,6 +2,7 @@
 @org.jspecify.annotations.NullMarked
 module io.millrace.flowtable {
     requires transitive io.millrace.hash;
+    requires static org.jspecify;
 
     exports io.millrace.flowtable;
     exports io.millrace.flowtable.internal to

@@ -2,7 +2,7 @@
 @org.jspecify.annotations.NullMarked
 module io.millrace.hash {
     requires transitive org.agrona;
-    requires static transitive org.jspecify;
+    requires static org.jspecify;
 
     exports io.millrace.hash;
     exports io.millrace.hash.internal to

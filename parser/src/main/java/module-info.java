@@ -2,6 +2,7 @@
 @org.jspecify.annotations.NullMarked
 module io.millrace.parser {
     requires transitive io.millrace.hash;
+    requires static org.jspecify;
 
     exports io.millrace.parser;
     exports io.millrace.parser.internal to

@@ -4,6 +4,7 @@ module io.millrace.policy {
     requires transitive io.millrace.engine;
     requires transitive io.millrace.qos;
     requires io.millrace.flowtable;
+    requires static org.jspecify;
 
     exports io.millrace.policy;
     exports io.millrace.policy.internal to

@@ -4,6 +4,7 @@ module io.millrace.ports {
     requires transitive io.millrace.engine;
     requires com.sun.jna;
     requires io.millrace.policy;
+    requires static org.jspecify;
 
     exports io.millrace.ports;
     exports io.millrace.ports.internal to

@@ -2,6 +2,7 @@
 @org.jspecify.annotations.NullMarked
 module io.millrace.qos {
     requires transitive io.millrace.hash;
+    requires static org.jspecify;
 
     exports io.millrace.qos;
     exports io.millrace.qos.internal to

@@ -5,6 +5,7 @@ module io.millrace.store {
     requires chronicle.bytes;
     requires chronicle.map;
     requires org.slf4j;
+    requires static org.jspecify;
 
     exports io.millrace.store;
 }

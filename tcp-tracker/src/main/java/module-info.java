@@ -3,7 +3,7 @@
 module io.millrace.tcp {
     requires io.millrace.hash;
     requires transitive org.agrona;
-    requires static transitive org.jspecify;
+    requires static org.jspecify;
 
     exports io.millrace.tcp;
     exports io.millrace.tcp.internal to

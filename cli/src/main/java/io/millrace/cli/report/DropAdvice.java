@@ -71,6 +71,7 @@ public final class DropAdvice {
             case "tx-link-down" -> "the link was down or gone";
             case "tx-refused" -> "too short, of the wrong link type, or refused by the kernel";
             case "not-for-us" -> "sent to another MAC, or to a group";
+            case "no-service" -> "sent to the gateway itself, which answers only pings";
             case "unresolved" -> "its host does not answer ARP or neighbour discovery";
             case "bad-discovery" -> "malformed ARP or neighbour discovery";
             case "answer-rate" -> "questions or pings came faster than they are answered";
