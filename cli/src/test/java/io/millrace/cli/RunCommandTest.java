@@ -62,6 +62,15 @@ class RunCommandTest {
     }
 
     @Test
+    void anExportOverTheStateIsRefused() throws IOException {
+        Run run = run("{}", "PORTS --state %s --export %s".formatted(directory, directory.resolve("index")));
+
+        assertThat(run.status()).isEqualTo(2);
+        assertThat(run.err()).contains("part of the state");
+        assertThat(directory.resolve("index")).doesNotExist();
+    }
+
+    @Test
     void aPolicyOnStandardInputIsRefused() {
         Run run = Run.of(("run --policy - " + PORTS).split(" "));
 

@@ -56,6 +56,14 @@ public final class OperatorOptions {
         return period;
     }
 
+    public void refuseOverwritingState(FileName directory) {
+        if (export != null && !export.isStandardStream()) {
+            var files = new Overwrites(UsageException::new);
+            files.readsState(directory);
+            files.writes("--export", export);
+        }
+    }
+
     void refuseOverwriting(Policy policy) {
         if (export != null && !export.isStandardStream()) {
             var files = new Overwrites(UsageException::new);

@@ -75,6 +75,9 @@ final class RunOptions {
         if (policy.isStandardStream()) {
             throw new UsageException("--policy must be a file, which a reload can read again");
         }
+        if (state != null) {
+            operator.refuseOverwritingState(state);
+        }
         Set<String> names = new HashSet<>();
         Set<String> interfaces = new HashSet<>();
         for (PortFlag port : ports) {
