@@ -119,6 +119,9 @@ class AccessTest {
                 entries.addAndGet(key, users[thread].insert(keys[key]) == NONE ? 0 : 1);
                 key = random.nextInt(12);
                 entries.addAndGet(key, users[thread].remove(keys[key]) ? -1 : 0);
+                if (step % 8 == 0) { // full batches from every thread would take the set's count to 255, where it stays
+                    users[thread].access.freeRetired();
+                }
             }
         });
         for (int key = 0; key < keys.length; key++) {
