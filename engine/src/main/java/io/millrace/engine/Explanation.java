@@ -5,6 +5,7 @@ import io.millrace.parser.DropReason;
 import io.millrace.parser.Verdict;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /**
  * What would become of a packet, and why; from {@link Worker#explain}. Immutable. {@code toString} sets it all out for a
@@ -73,6 +74,15 @@ public sealed interface Explanation permits Report {
 
     /** Whatever else bears on it: its TCP window, a meter on its way, an answer to its sender. */
     List<String> notes();
+
+    /** Whether it is a TCP segment outside its connection's window. Only a strict port drops it for that. */
+    boolean isOutOfWindow();
+
+    /** For such a segment, the unsigned sequence number that comes next. Empty until both ends have sent. */
+    OptionalLong expectedSeq();
+
+    /** The acknowledgement number that goes with {@link #expectedSeq}. */
+    OptionalLong expectedAck();
 
     Verdict verdict();
 

@@ -108,8 +108,8 @@ public final class Nat64 implements Layer {
             int lease = judgement.lease(pool);
             if (lease >= 0
                     && translation.apply(
-                            judgement, 0, judgement.leasedAddress(lease).low(), 0, server)) {
-                setPort(judgement, packet, judgement.leasedPort(lease));
+                            judgement, 0, judgement.leases.address(lease).low(), 0, server)) {
+                setPort(judgement, packet, judgement.leases.port(lease));
             }
         } else if (packet.proto == Wire.UDP) {
             // A tunnel's source port is entropy. Its replies are known by the tunnel's id and what is inside.

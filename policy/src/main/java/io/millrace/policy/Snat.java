@@ -86,7 +86,7 @@ public final class Snat implements Layer {
         if (Rewrites.hasPort(packet, true)) {
             int lease = judgement.lease(pool);
             if (lease >= 0) {
-                judgement.rewrite(true, judgement.leasedAddress(lease), judgement.leasedPort(lease));
+                judgement.rewrite(true, judgement.leases.address(lease), judgement.leases.port(lease));
             }
         } else if (packet.proto == Wire.UDP) {
             // A tunnel's source port is entropy. Its replies are known by the tunnel's id and what is inside.

@@ -14,7 +14,6 @@ import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.port.Topology;
 import io.millrace.engine.internal.saved.SavedConnection;
-import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.trace.Trace;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Link;
@@ -24,7 +23,6 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import java.util.function.Consumer;
-import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a packet's header values through the layers that lie on its way. One a worker; each ruling replaces the last. */
@@ -39,14 +37,14 @@ public final class Judge {
     /** Where the layers' answers are noted, if anyone wants them. */
     public @Nullable Trace trace;
 
+    public final Leases leases;
+
     private final Ports ports;
     private final Plans plans;
-    private final Mappings mappings;
     private final Consumer<Throwable> onError;
     private final Judgement judgement;
     private final Tuple scratch = new Tuple();
 
-    private @Nullable Topology rehearsed;
     private @Nullable Regime first;
     private @Nullable Regime peer;
 
@@ -56,18 +54,13 @@ public final class Judge {
     public Judge(Ports ports, Plans plans, Services services, Mappings mappings, Consumer<Throwable> onError) {
         this.ports = ports;
         this.plans = plans;
-        this.mappings = mappings;
         this.onError = onError;
-        judgement = new Judgement(ports, services, mappings);
-    }
-
-    /** Sets what to run before a NAT port is refused. It ends connections that are over, and is over 0 if it found any. */
-    public void expireWith(IntSupplier expiry) {
-        judgement.expiry = expiry;
+        leases = new Leases(mappings);
+        judgement = new Judgement(ports, services, leases);
     }
 
     /**
-     * Rules on a packet. Whatever the result, the caller ends with {@link #handOverLeases} or {@link #releaseLeases}.
+     * Rules on a packet. Whatever the result, the caller then hands over or releases the {@link #leases}.
      *
      * @param standIn a controller's layer, asked in place of a punt
      * @param previous how the connection has been leaving, if it exists
@@ -107,30 +100,23 @@ public final class Judge {
 
     /** Until {@link #endDryRun}, rulings go by this topology, lease nothing and count nothing. */
     public void beginDryRun(Topology topology, Trace answers) {
-        rehearsed = topology;
+        judgement.topology = topology;
         trace = answers;
         judgement.dry = true;
     }
 
     public void endDryRun() {
-        releaseLeases();
-        rehearsed = null;
+        leases.release();
         trace = null;
         judgement.dry = false;
     }
 
     /** Rules on a saved connection, which asks for the NAT mappings that it had. */
     public int resume(SavedConnection saved, int ingress, @Nullable Layer standIn) {
-        judgement.resumed = saved;
-        judgement.leaseTaken = false;
+        leases.resume(saved);
         int result = rule(saved.request.groups, saved.request.depth, ingress, true, standIn, saved.leaving);
-        judgement.resumed = null;
+        leases.resumed = null;
         return result;
-    }
-
-    /** Whether another endpoint has a mapping that the connection last resumed asked for. */
-    public boolean foundLeaseTaken() {
-        return judgement.leaseTaken;
     }
 
     /** Rules on a packet that belongs to no connection, and makes none. */
@@ -173,37 +159,8 @@ public final class Judge {
         return regime != null && topology.owns(regime, groups, depth, scratch);
     }
 
-    public boolean hasLeasesOf(long connection) {
-        for (int i = 0; i < ConnectionRecord.MAX_LEASES; i++) {
-            if (lease(i) != ConnectionRecord.lease(connection, i)) {
-                return false;
-            }
-        }
-        return true;
-    }
-
-    /** Writes the leases into a record. They are the connection's only after {@link #handOverLeases}. */
-    public void writeLeases(long connection) {
-        for (int i = 0; i < ConnectionRecord.MAX_LEASES; i++) {
-            ConnectionRecord.setLease(connection, i, lease(i));
-        }
-    }
-
-    public void handOverLeases() {
-        judgement.leaseCount = 0;
-    }
-
-    public void releaseLeases() {
-        if (judgement.dry) {
-            judgement.leaseCount = 0;
-        }
-        while (judgement.leaseCount > 0) {
-            mappings.release(judgement.leases[--judgement.leaseCount]);
-        }
-    }
-
     private Topology topology() {
-        return rehearsed != null ? rehearsed : ports.topology();
+        return judgement.dry ? judgement.topology : ports.topology();
     }
 
     private void report(Throwable failure) {
@@ -212,10 +169,6 @@ public final class Judge {
         } else {
             onError.accept(failure);
         }
-    }
-
-    private int lease(int index) {
-        return index < judgement.leaseCount ? judgement.leases[index] : ConnectionRecord.NONE;
     }
 
     private void route(int ingress) {

@@ -16,8 +16,6 @@ import io.millrace.engine.internal.plan.Step;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.port.Topology;
-import io.millrace.engine.internal.saved.SavedConnection;
-import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
@@ -27,7 +25,6 @@ import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import io.millrace.parser.internal.Wire;
 import io.millrace.vm.Program;
-import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +38,7 @@ public final class Judgement implements Decision {
 
     public final Draft draft = new Draft();
     public final TupleStack stack = new TupleStack();
+    public final Leases leases;
 
     Topology topology;
     Regime regime;
@@ -65,13 +63,7 @@ public final class Judgement implements Decision {
     @Nullable
     Tuple previous;
 
-    @Nullable
-    SavedConnection resumed;
-
-    boolean leaseTaken;
-
-    IntSupplier expiry = () -> 0;
-
+    /** Whether rulings lease and count nothing, and keep the topology that they were given. */
     boolean dry;
     /** Which of its {@link #rules} the layer being asked went by, from 1; or 0. */
     int rule;
@@ -81,19 +73,15 @@ public final class Judgement implements Decision {
     final Group quote = new Group();
     boolean hasQuote;
 
-    final int[] leases = new int[ConnectionRecord.MAX_LEASES];
-    int leaseCount;
-
     private final Ports ports;
     private final Services services;
-    private final Mappings mappings;
     private final CustomSteps customSteps = new CustomSteps();
     private boolean standingIn;
 
-    Judgement(Ports ports, Services services, Mappings mappings) {
+    Judgement(Ports ports, Services services, Leases leases) {
         this.ports = ports;
         this.services = services;
-        this.mappings = mappings;
+        this.leases = leases;
     }
 
     public static Judgement of(Decision decision) {
@@ -222,29 +210,16 @@ public final class Judgement implements Decision {
 
     /** Leases the mapping of the packet's source, for as long as the connection lasts; negative, and a drop, if none. */
     public int lease(NatPool pool) {
-        if (!makesConnection || leaseCount == leases.length) {
+        if (!makesConnection || leases.isFull()) {
             drop(makesConnection ? DropReason.TOO_MANY_ACTIONS : DropReason.NO_CONNECTION);
             return -1;
         }
-        int lease = take(pool);
-        if (lease < 0 && !dry && expiry.getAsInt() > 0) {
-            lease = take(pool);
-        }
+        int portId = regime.port.id();
+        int lease = dry ? leases.foresee(portId, view(), pool, previous) : leases.take(portId, view(), pool, previous);
         if (lease < 0) {
-            leaseTaken = lease == Mappings.TAKEN;
             refuse(lease == Mappings.OVER_SOURCE_LIMIT ? DropReason.NAT_SOURCE_LIMIT : DropReason.NAT_PORTS_EXHAUSTED);
-        } else {
-            leases[leaseCount++] = lease;
         }
         return lease;
-    }
-
-    public Address leasedAddress(int lease) {
-        return mappings.address(lease);
-    }
-
-    public int leasedPort(int lease) {
-        return mappings.port(lease);
     }
 
     /** Sets one end of the packet. A port of {@link #ABSENT}, or one that the packet lacks, is left alone. */
@@ -404,21 +379,6 @@ public final class Judgement implements Decision {
                 .filter(port -> port.name().equals(name))
                 .findFirst()
                 .orElse(ports.find(name) == ports.uplink() ? ports.uplink() : null);
-    }
-
-    private int take(NatPool pool) {
-        if (dry) {
-            return mappings.foresee(regime.port.id(), view(), pool, previous);
-        }
-        SavedConnection saved = resumed;
-        for (int i = 0; saved != null && i < saved.leases; i++) {
-            int turn = (leaseCount + i) % saved.leases; // first the one that a layer in this place gave
-            if (pool.permits(saved.leaseAddresses[turn], saved.leasePorts[turn])) {
-                return mappings.resume(
-                        regime.port.id(), view(), pool, saved.leaseAddresses[turn], saved.leasePorts[turn]);
-            }
-        }
-        return mappings.lease(regime.port.id(), view(), pool, previous);
     }
 
     private void stop(int verdict) {

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** An explanation. The worker that makes it fills it in, and nothing changes it afterwards. */
@@ -32,6 +33,9 @@ public final class Report implements Explanation {
     private int result;
     private @Nullable Port egress;
     private byte[] bytes = {};
+    private boolean outOfWindow;
+    private OptionalLong expectedSeq = OptionalLong.empty();
+    private OptionalLong expectedAck = OptionalLong.empty();
 
     public Report(Port ingress, long now) {
         this.ingress = ingress;
@@ -45,6 +49,14 @@ public final class Report implements Explanation {
             case PUNT -> "punted to the exception queue";
             case HOLD, NONE -> "held for a later poll";
         };
+    }
+
+    public void noteOutOfWindow(OptionalLong seq, OptionalLong ack) {
+        outOfWindow = true;
+        expectedSeq = seq;
+        expectedAck = ack;
+        notes.add("it is outside the TCP window, and changes no state"
+                + (seq.isEmpty() ? "" : "; seq " + seq.getAsLong() + " and ack " + ack.getAsLong() + " come next"));
     }
 
     /** Both packets are parsed. */
@@ -100,6 +112,21 @@ public final class Report implements Explanation {
     @Override
     public List<String> notes() {
         return List.copyOf(notes);
+    }
+
+    @Override
+    public boolean isOutOfWindow() {
+        return outOfWindow;
+    }
+
+    @Override
+    public OptionalLong expectedSeq() {
+        return expectedSeq;
+    }
+
+    @Override
+    public OptionalLong expectedAck() {
+        return expectedAck;
     }
 
     @Override

@@ -118,7 +118,7 @@ final class Explainer implements Sorter.Handler {
 
     @Override
     public int alone(Packet packet, int ingress) {
-        judge.releaseLeases();
+        judge.leases.release();
         int ruling = judge.ruleAlone(packet, ingress, null);
         return ruling == PASSES ? rehearsal.run(ruledPlan(false)) : refused(ruling);
     }
@@ -141,7 +141,7 @@ final class Explainer implements Sorter.Handler {
             return result;
         }
         report.notes.add("it is for the port's own NAT pool, and so turns round and comes in");
-        judge.releaseLeases();
+        judge.leases.release();
         packet.parse();
         return sorter.sort(packet, Descriptor.egressOf(result), NONE);
     }
@@ -217,7 +217,7 @@ final class Explainer implements Sorter.Handler {
         }
         Plan own = plan;
         if (!ordinary && (!likeFirst || plan.judgedEnvelope)) {
-            judge.releaseLeases();
+            judge.leases.release();
             trace.clear();
             Layer installed = lane.connections.installedLayer(FlowRecord.connection(flow));
             int ruling =
@@ -236,7 +236,7 @@ final class Explainer implements Sorter.Handler {
         if (kinship != Kinship.MEMBER) {
             return alone(packet, ingress);
         }
-        judge.releaseLeases();
+        judge.leases.release();
         int ruling = judge.rule(packet.groups, packet.depth, ingress, true, null, null);
         if (ruling != PASSES) {
             return refused(ruling);
@@ -280,7 +280,7 @@ final class Explainer implements Sorter.Handler {
         if (reconciler.currentPlan(holder) != null) {
             return false;
         }
-        judge.releaseLeases();
+        judge.leases.release();
         judge.trace = new Trace(1);
         int ruling = reconciler.rule(holder, lane.connections.installedLayer(index));
         judge.trace = trace;

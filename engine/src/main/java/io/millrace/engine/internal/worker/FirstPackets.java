@@ -74,7 +74,7 @@ final class FirstPackets {
         sweeper.expire(EXPIRY_PER_OPEN);
         int result = judge.rule(packet.groups, packet.depth, ingress, true, null, null);
         if (result == Descriptor.PUNTED && forwarder.standIn != null) {
-            judge.releaseLeases();
+            judge.leases.release();
             return forwarder.alone(packet, ingress);
         }
         if (result == PASSES) {
@@ -86,7 +86,7 @@ final class FirstPackets {
         } else {
             result = forwarder.refuse(packet, ingress, result);
         }
-        judge.releaseLeases();
+        judge.leases.release();
         return result;
     }
 
@@ -94,7 +94,7 @@ final class FirstPackets {
     int install(Packet packet, int ingress, long key, Layer layer) {
         for (int attempt = 0; attempt < SlowPath.MAX_ATTEMPTS; attempt++) {
             lane.useSuccessor();
-            int slot = find(key, Lane.FLOW);
+            int slot = mover.find(key, Lane.FLOW);
             if (slot != NONE && !closer.isUsable(slot)) {
                 continue;
             }
@@ -104,7 +104,7 @@ final class FirstPackets {
             if (slot == NONE || reusesTuple(packet, flow, lane.connections.of(flow))) {
                 result = judge.rule(packet.groups, packet.depth, ingress, true, layer, null);
                 result = result == PASSES ? open(packet, key, index, plans.of(judge.draft()), layer) : result;
-                judge.releaseLeases();
+                judge.leases.release();
                 lane.tally.add(Tally.Count.CONNECTIONS_CREATED, result == PASSES ? 1 : 0);
                 slot = openedSlot;
             } else {
@@ -149,12 +149,12 @@ final class FirstPackets {
 
     /** The holder of our reply's key gives way if it is over, closed, or no longer wanted there by its own policy. */
     private int clearReplyKey(long key) {
-        judge.releaseLeases();
-        int slot = find(opener.replyKey, Lane.REPLY_FLOW);
+        judge.leases.release();
+        int slot = mover.find(opener.replyKey, Lane.REPLY_FLOW);
         if (slot == NONE || !closer.isUsable(slot)) {
             return AGAIN;
         }
-        if (find(key, Lane.FLOW) != NONE) {
+        if (mover.find(key, Lane.FLOW) != NONE) {
             return AGAIN; // it is this very connection, which another worker opened
         }
         int index = FlowRecord.connection(lane.flows.record(slot));
@@ -166,9 +166,5 @@ final class FirstPackets {
         return reconciler.currentPlan(holder) == null && reconciler.reconcile(index) != Reconciler.KEPT
                 ? AGAIN
                 : dropped(DropReason.REPLY_CLASH);
-    }
-
-    private int find(long key, int hazard) {
-        return mover.find(key, hazard);
     }
 }

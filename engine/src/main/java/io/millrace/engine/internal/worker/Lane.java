@@ -164,7 +164,7 @@ final class Lane {
     }
 
     void leave() {
-        judge.releaseLeases(); // there are none, unless an Error cut a ruling short
+        judge.leases.release(); // there are none, unless an Error cut a ruling short
         home.access.release();
         if (away != null) {
             away.access.release();

@@ -177,7 +177,7 @@ final class Opener {
         if (lane.connections.successor != null || !ConnectionRecord.changeLife(connection, OPENING, LIVE)) {
             return abort(index, RACED);
         }
-        judge.handOverLeases();
+        judge.leases.handOver();
         FlowRecord.setPlanId(lane.flows.record(slot), plan.id);
         if (history != null && lane.connections.isClosed(connection)) {
             lane.connections.closed.set(index, lane.now);
@@ -189,7 +189,7 @@ final class Opener {
         Tuple inner = groups[depth - 1];
         ConnectionRecord.setPorts(connection, idOf(judge.first()), idOf(judge.peer()));
         ConnectionRecord.setFirstPacket(connection, inner.srcMac, inner.dstMac, Keys.unkeyed(groups, depth));
-        judge.writeLeases(connection);
+        judge.leases.writeTo(connection);
     }
 
     private void initFlow(int slot, int index, boolean isReply, int depth) {

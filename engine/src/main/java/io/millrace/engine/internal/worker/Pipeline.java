@@ -60,7 +60,7 @@ public final class Pipeline {
         closer = new Closer(lane, responder);
         mover = new Mover(lane, visitor, closer);
         sweeper = new Sweeper(lane, visitor, closer, mover);
-        lane.judge.expireWith(() -> sweeper.expire(Sweeper.ROOM_BUDGET));
+        lane.judge.leases.expireWith(() -> sweeper.expire(Sweeper.ROOM_BUDGET));
         opener = new Opener(lane, closer, sweeper, mover);
         reconciler = new Reconciler(lane, opener, closer);
         forwarder = new Forwarder(lane, tracking, executor);

@@ -83,7 +83,7 @@ final class Previewer {
     private int rule(int index) {
         int ruling = Reconciler.AGAIN;
         for (int attempt = 0; ruling == Reconciler.AGAIN && attempt < SlowPath.MAX_ATTEMPTS; attempt++) {
-            lane.judge.releaseLeases();
+            lane.judge.leases.release();
             trace.clear();
             ruling = reconciler.rule(lane.connections.records.at(index), lane.connections.installedLayer(index));
         }

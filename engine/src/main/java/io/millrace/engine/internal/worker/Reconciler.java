@@ -68,7 +68,7 @@ final class Reconciler {
             return AGAIN;
         }
         int outcome = ruling == PASSES ? apply(index, standIn) : revoke(index, ruling);
-        judge.releaseLeases();
+        judge.leases.release();
         return outcome;
     }
 
@@ -153,7 +153,7 @@ final class Reconciler {
         return keepsReplyKey(connection)
                 && hasOperands(ConnectionRecord.flow(connection, false), false)
                 && hasOperands(ConnectionRecord.flow(connection, true), true)
-                && judge.hasLeasesOf(connection)
+                && judge.leases.areThoseOf(connection)
                 && ConnectionRecord.port(connection) == Opener.idOf(judge.first())
                 && ConnectionRecord.peerPort(connection) == Opener.idOf(judge.peer());
     }

@@ -22,6 +22,7 @@ import io.millrace.vm.internal.Host;
 import io.millrace.vm.internal.Interpreter;
 import java.lang.ref.Reference;
 import java.util.HexFormat;
+import java.util.OptionalLong;
 
 /** Runs the tracker and the interpreter on copies of a packet and of its connection's state, and reports what they do. */
 final class Rehearsal implements Host {
@@ -86,7 +87,7 @@ final class Rehearsal implements Host {
                 Math.min(segmentBytes, packet.length - inner.l4),
                 segmentBytes);
         if (outcome == Tracker.OUT_OF_WINDOW) {
-            report.notes.add("it is outside the TCP window, and changes no state" + expected(sender, receiver));
+            report.noteOutOfWindow(nextSeq(sender, receiver), nextSeq(receiver, sender));
         } else if (outcome == Tracker.STATE_CHANGED && slot != Table.NONE) {
             report.notes.add("its connection becomes " + Tracker.state(shared).label());
         }
@@ -148,10 +149,9 @@ final class Rehearsal implements Host {
         }
     }
 
-    private static String expected(long sender, long receiver) {
-        return !Side.hasSent(sender) || !Side.hasSent(receiver)
-                ? ""
-                : "; seq " + Integer.toUnsignedString(Side.nextSeq(sender)) + " and ack "
-                        + Integer.toUnsignedString(Side.nextSeq(receiver)) + " come next";
+    private static OptionalLong nextSeq(long side, long other) {
+        return Side.hasSent(side) && Side.hasSent(other)
+                ? OptionalLong.of(Integer.toUnsignedLong(Side.nextSeq(side)))
+                : OptionalLong.empty();
     }
 }

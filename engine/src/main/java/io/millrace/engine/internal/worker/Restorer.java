@@ -57,7 +57,7 @@ final class Restorer implements Opener.History {
         Layer standIn = saved.installed ? PASS : null;
         int ruling = judge.resume(saved, ingress.id() | (turned ? Plan.TURNED : 0), standIn);
         int index = ruling == PASSES ? open(standIn) : refuse(refusalFor(ruling));
-        judge.releaseLeases();
+        judge.leases.release();
         return index;
     }
 
@@ -107,7 +107,7 @@ final class Restorer implements Opener.History {
     }
 
     private Refusal refusalFor(int ruling) {
-        if (judge.foundLeaseTaken()) {
+        if (judge.leases.foundTaken()) {
             return Refusal.NAT_PORT_TAKEN;
         }
         return ruling == Descriptor.dropped(DropReason.NAT_PORTS_EXHAUSTED) ? Refusal.NO_ROOM : Refusal.DENIED;

@@ -179,7 +179,7 @@ final class SlowPath {
             }
             result = forwarder.forwardAsRuled(packet, plan, slot, own);
         }
-        judge.releaseLeases();
+        judge.leases.release();
         return result;
     }
 

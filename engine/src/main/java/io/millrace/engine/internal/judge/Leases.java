@@ -1,0 +1,122 @@
+package io.millrace.engine.internal.judge;
+
+import io.millrace.engine.Address;
+import io.millrace.engine.internal.nat.Mappings;
+import io.millrace.engine.internal.nat.NatPool;
+import io.millrace.engine.internal.saved.SavedConnection;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.parser.internal.Tuple;
+import java.util.function.IntSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** The NAT mappings that one ruling has leased. Every ruling ends in {@link #handOver} or {@link #release}. */
+public final class Leases {
+    /** The saved connection that is being judged, which asks for the mappings that it had. */
+    @Nullable
+    SavedConnection resumed;
+
+    private final Mappings mappings;
+    private final int[] leases = new int[ConnectionRecord.MAX_LEASES];
+    private IntSupplier expiry = () -> 0;
+    private int count;
+    private boolean onlyForeseen;
+    private boolean foundTaken;
+
+    Leases(Mappings mappings) {
+        this.mappings = mappings;
+    }
+
+    /** Sets what to run before a NAT port is refused. It ends connections that are over, and is over 0 if it found any. */
+    public void expireWith(IntSupplier sweep) {
+        expiry = sweep;
+    }
+
+    public Address address(int lease) {
+        return mappings.address(lease);
+    }
+
+    public int port(int lease) {
+        return mappings.port(lease);
+    }
+
+    /** Whether another endpoint has a mapping that the connection last resumed asked for. */
+    public boolean foundTaken() {
+        return foundTaken;
+    }
+
+    public boolean areThoseOf(long connection) {
+        for (int i = 0; i < leases.length; i++) {
+            if (get(i) != ConnectionRecord.lease(connection, i)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** They are the connection's only after {@link #handOver}. */
+    public void writeTo(long connection) {
+        for (int i = 0; i < leases.length; i++) {
+            ConnectionRecord.setLease(connection, i, get(i));
+        }
+    }
+
+    public void handOver() {
+        count = 0;
+    }
+
+    public void release() {
+        if (onlyForeseen) {
+            count = 0;
+        }
+        while (count > 0) {
+            mappings.release(leases[--count]);
+        }
+    }
+
+    void resume(SavedConnection saved) {
+        resumed = saved;
+        foundTaken = false;
+    }
+
+    boolean isFull() {
+        return count == leases.length;
+    }
+
+    /** A lease, or one of {@link Mappings}' refusals. */
+    int take(int portId, Tuple packet, NatPool pool, @Nullable Tuple previous) {
+        int lease = ask(portId, packet, pool, previous);
+        if (lease < 0 && expiry.getAsInt() > 0) {
+            lease = ask(portId, packet, pool, previous);
+        }
+        foundTaken |= lease == Mappings.TAKEN;
+        return keep(lease, false);
+    }
+
+    /** What {@link #take} would give, without holding it. */
+    int foresee(int portId, Tuple packet, NatPool pool, @Nullable Tuple previous) {
+        return keep(mappings.foresee(portId, packet, pool, previous), true);
+    }
+
+    private int ask(int portId, Tuple packet, NatPool pool, @Nullable Tuple previous) {
+        SavedConnection saved = resumed;
+        for (int i = 0; saved != null && i < saved.leases; i++) {
+            int turn = (count + i) % saved.leases; // first the one that a layer in this place gave
+            if (pool.permits(saved.leaseAddresses[turn], saved.leasePorts[turn])) {
+                return mappings.resume(portId, packet, pool, saved.leaseAddresses[turn], saved.leasePorts[turn]);
+            }
+        }
+        return mappings.lease(portId, packet, pool, previous);
+    }
+
+    private int keep(int lease, boolean foreseen) {
+        if (lease >= 0) {
+            leases[count++] = lease;
+            onlyForeseen = foreseen;
+        }
+        return lease;
+    }
+
+    private int get(int index) {
+        return index < count ? leases[index] : ConnectionRecord.NONE;
+    }
+}
