@@ -149,10 +149,10 @@ public final class Dataplane implements AutoCloseable {
                         "\"%s\" or its link is attached already; give each port one link".formatted(port));
             }
             for (LivePort other : links.values()) {
-                if (other.queues() != link.queues()) {
+                if (other.queueCount() != link.queueCount()) {
                     throw new IllegalArgumentException(
                             "\"%s\" has %d queues and another link %d; open all with the same"
-                                    .formatted(port, link.queues(), other.queues()));
+                                    .formatted(port, link.queueCount(), other.queueCount()));
                 }
             }
             links.put(engine.port(port).name(), Objects.requireNonNull(link));

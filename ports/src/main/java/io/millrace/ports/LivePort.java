@@ -1,6 +1,7 @@
 package io.millrace.ports;
 
 import io.millrace.parser.Link;
+import io.millrace.ports.internal.SimulatedPort;
 import io.millrace.ports.internal.live.LinuxPort;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -17,9 +18,10 @@ import java.util.function.Consumer;
  * </table>
  *
  * <p>Each port has a daemon thread, in the network namespace of the thread that opened it, which follows its interfaces
- * as they go down, come up, are deleted and are made again.
+ * as they go down, come up, are deleted and are made again. The caller closes the port; until then it keeps that thread
+ * and its rings. A closed port is down, and its methods still answer.
  */
-public interface LivePort extends AutoCloseable {
+public sealed interface LivePort extends AutoCloseable permits LinuxPort, SimulatedPort {
     /** As the other form, with no listener. */
     static LivePort open(String spec, int queues) throws PortException {
         return open(spec, queues, event -> {});
@@ -29,7 +31,8 @@ public interface LivePort extends AutoCloseable {
      * Opens a port with a queue for each of so many workers. Every queue must be read: each flow arrives on one.
      *
      * @param events hears a line for a person whenever the port's state changes, on the port's thread or this one;
-     *     it must not wait for a thread that is closing the port
+     *     it must not wait for a thread that is closing the port. What it throws goes to that thread's handler of
+     *     uncaught exceptions
      * @throws IllegalArgumentException if {@code spec} has none of the forms above, or {@code queues} is not 1 to 128
      * @throws PortException if an interface, a privilege or a kernel feature is missing; nothing is then left open
      */
@@ -64,23 +67,32 @@ public interface LivePort extends AutoCloseable {
     /** Whether this is a fail-safe port that is doing without its fast half. */
     boolean isFallenBack();
 
-    int queues();
+    /** As many as it was opened with. */
+    int queueCount();
 
-    /** The same object at every call. {@code index} is from 0. */
+    /**
+     * The same object at every call.
+     *
+     * @throws IndexOutOfBoundsException unless {@code index} is from 0 to below {@link #queueCount}
+     */
     PortQueue queue(int index);
 
-    /** Every counter, summed over the queues. It allocates, and still answers after {@link #close}. The kernel's drops show within a second. */
+    /** A copy of every counter, summed over the queues. It allocates. The kernel's drops show within a second. */
     Map<PortCounter, Long> counters();
 
     /**
      * Leaves what arrives from now on to a process that is {@linkplain #standBy standing by} and has made its first
-     * receive; or, with false, takes it again. It is quick, and cannot fail. AF_PACKET gives both a copy either way.
+     * receive. It is quick, and cannot fail. AF_PACKET gives both a copy either way.
      */
-    default void stepAside(boolean aside) {}
+    void stepAside();
+
+    /** Undoes {@link #stepAside}, as after an upgrade that failed. Otherwise it does nothing. */
+    void stepIn();
 
     /**
      * Detaches from the interfaces and leaves them as they were found. It may be called twice, and while workers use
-     * the queues, whose next call then throws. Packets already in a burst stay readable.
+     * the queues, whose next call then throws. Packets already in a burst keep their bytes until the release. It waits
+     * for the port's thread, unless the listener calls it.
      */
     @Override
     void close();

@@ -1,6 +1,8 @@
 package io.millrace.ports;
 
 import io.millrace.parser.Burst;
+import io.millrace.ports.internal.SimulatedPort;
+import io.millrace.ports.internal.live.LinuxQueue;
 
 /**
  * One worker's share of a {@link LivePort}, for one thread at a time. No method blocks or allocates.
@@ -20,9 +22,10 @@ import io.millrace.parser.Burst;
  * }</pre>
  *
  * <p>A link that is down or gone is no exception: nothing arrives, and what is sent is counted as lost. Once the port
- * is closed, every method but {@link #release} throws {@link IllegalStateException}.
+ * is closed, every method but {@link #release} throws {@link IllegalStateException}. So may a call that meets another
+ * thread's.
  */
-public interface PortQueue {
+public sealed interface PortQueue permits LinuxQueue, SimulatedPort.Queue {
     /** Every received packet has at least so many bytes free before it. */
     int HEADROOM = 128;
 

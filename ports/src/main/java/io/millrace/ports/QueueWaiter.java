@@ -4,10 +4,9 @@ import io.millrace.ports.internal.live.PollWaiter;
 import java.util.List;
 
 /** Lets a worker sleep until one of its queues has packets. It is for the thread that reads those queues. */
-public interface QueueWaiter extends AutoCloseable {
+public sealed interface QueueWaiter extends AutoCloseable permits PollWaiter {
     /**
-     * A waiter for these queues. One that no {@link LivePort#open} made cannot be watched, and limits each sleep to a
-     * millisecond.
+     * The queues may be of several ports. The waiter holds a file descriptor until the caller closes it.
      *
      * @throws PortException if the process is out of file descriptors, or this is not Linux
      */
@@ -24,7 +23,7 @@ public interface QueueWaiter extends AutoCloseable {
     /** Ends the current sleep, or else the next. Any thread may call it. */
     void wake();
 
-    /** Any thread may call it. The queues stay open. */
+    /** Ends the current sleep. Any thread may call it, also twice. The queues stay open. */
     @Override
     void close();
 }

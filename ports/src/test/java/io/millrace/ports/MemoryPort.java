@@ -2,6 +2,7 @@ package io.millrace.ports;
 
 import io.millrace.parser.Burst;
 import io.millrace.parser.Link;
+import io.millrace.ports.internal.SimulatedPort;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,7 +13,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Stream;
 
 /** A link in memory. As on a real one, nothing leaves before a flush, and a release spoils what was received. */
-final class MemoryPort implements LivePort {
+final class MemoryPort implements SimulatedPort {
     private static final int SLOT_BYTES = 4096;
 
     final BlockingQueue<byte[]> sent = new LinkedBlockingQueue<>();
@@ -43,7 +44,7 @@ final class MemoryPort implements LivePort {
         return frames;
     }
 
-    final class Queue implements PortQueue {
+    final class Queue implements SimulatedPort.Queue {
         final BlockingQueue<byte[]> waiting = new ArrayBlockingQueue<>(1024);
         volatile RuntimeException failure;
         volatile long sends;
@@ -117,7 +118,7 @@ final class MemoryPort implements LivePort {
     }
 
     @Override
-    public int queues() {
+    public int queueCount() {
         return queues.size();
     }
 

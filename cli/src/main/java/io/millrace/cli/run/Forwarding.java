@@ -7,12 +7,12 @@ record Forwarding(Dataplane dataplane, Links links) {
     /** From now on packets gather at the successor, instead of being lost here. */
     void stop() {
         dataplane.pause();
-        links.forEach((port, link) -> link.stepAside(true));
+        links.forEach((port, link) -> link.stepAside());
     }
 
     /** After a takeover that failed. */
     void resume() {
-        links.forEach((port, link) -> link.stepAside(false));
+        links.forEach((port, link) -> link.stepIn());
         dataplane.resume();
     }
 

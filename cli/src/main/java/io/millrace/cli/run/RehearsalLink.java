@@ -3,9 +3,9 @@ package io.millrace.cli.run;
 import io.millrace.parser.Addresses;
 import io.millrace.parser.Burst;
 import io.millrace.parser.Link;
-import io.millrace.ports.LivePort;
 import io.millrace.ports.PortCounter;
 import io.millrace.ports.PortQueue;
+import io.millrace.ports.internal.SimulatedPort;
 import java.nio.ByteBuffer;
 import java.util.Map;
 
@@ -13,7 +13,7 @@ import java.util.Map;
  * One side of a {@link Rehearsal}: clients that talk without end, or servers that send back what they get. Their
  * checksums are not filled in, since nothing on the path reads one.
  */
-final class RehearsalLink implements LivePort, PortQueue {
+final class RehearsalLink implements SimulatedPort, SimulatedPort.Queue {
     private static final int FRAMES = 16;
     private static final int SLOT_BYTES = HEADROOM + 128;
     private static final int FRAMES_PER_CONNECTION = 16;
@@ -175,7 +175,7 @@ final class RehearsalLink implements LivePort, PortQueue {
     }
 
     @Override
-    public int queues() {
+    public int queueCount() {
         return 1;
     }
 

@@ -39,7 +39,7 @@ record Probe(LivePort port) implements AutoCloseable {
 
     List<byte[]> drain() {
         var packets = new ArrayList<byte[]>();
-        for (int queue = 0; queue < port.queues(); queue++) {
+        for (int queue = 0; queue < port.queueCount(); queue++) {
             packets.addAll(drain(queue));
         }
         return packets;

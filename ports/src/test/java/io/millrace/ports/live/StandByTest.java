@@ -62,11 +62,11 @@ class StandByTest {
         Probe peer = tap ? bench.open(bench.near, "packet:eth0", 1) : bench.farEnd("eth0");
         try (Probe next = bench.standBy(kind + ":eth0", 2)) {
             next.drain();
-            old.port().stepAside(true);
+            old.port().stepAside();
             assertArrive(peer, next);
             assertThat(old.drain()).isEmpty();
         }
-        old.port().stepAside(false);
+        old.port().stepIn();
         assertArrive(peer, old);
     }
 

@@ -130,13 +130,13 @@ public final class LinuxPort implements LivePort {
     }
 
     @Override
-    public int queues() {
+    public int queueCount() {
         return queueCounts.length;
     }
 
     @Override
     public PortQueue queue(int index) {
-        return supervisor.queues.get(index);
+        return supervisor.queues.get(Objects.checkIndex(index, queueCount()));
     }
 
     @Override
@@ -152,8 +152,13 @@ public final class LinuxPort implements LivePort {
     }
 
     @Override
-    public void stepAside(boolean aside) {
-        supervisor.stepAside(aside);
+    public void stepAside() {
+        supervisor.setAside(true);
+    }
+
+    @Override
+    public void stepIn() {
+        supervisor.setAside(false);
     }
 
     @Override

@@ -16,7 +16,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
 /** A worker's queue. It outlives its channels, which come and go with their interfaces. */
-final class LinuxQueue implements PortQueue {
+public final class LinuxQueue implements PortQueue {
     static final int MAX_CHANNELS = 2;
 
     private static final int MAX_TAGS = 2;

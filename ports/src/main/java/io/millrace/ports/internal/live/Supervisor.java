@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps a port's queues on the best of its interfaces: they receive from all that are open, and send on the first that
- * can. One thread at a time, but for {@link #status} and {@link #stepAside}.
+ * can. One thread at a time, but for {@link #status} and {@link #setAside}.
  */
 final class Supervisor {
     private static final int DEFAULT_MTU = 1500;
@@ -121,14 +121,14 @@ final class Supervisor {
         report(describe(sending), first && sending == legs.get(0));
     }
 
-    synchronized void stepAside(boolean wanted) {
+    synchronized void setAside(boolean wanted) {
         aside = wanted;
         valves.forEach(valve -> valve.setReceiving(!wanted));
     }
 
     private synchronized void adopt(List<Valve> open) {
         valves = open;
-        stepAside(aside);
+        setAside(aside);
     }
 
     void close() {

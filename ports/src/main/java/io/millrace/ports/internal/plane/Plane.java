@@ -69,7 +69,7 @@ public final class Plane {
         ports.subList(0, ports.size() - 1).forEach(port -> requireWorkable(port.policy()));
         layout = survey();
         announcer = new Announcer(layout);
-        hire(attachments.get(0).link().queues());
+        hire(attachments.get(0).link().queueCount());
     }
 
     public List<Agent> agents() {

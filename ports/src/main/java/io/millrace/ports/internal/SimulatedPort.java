@@ -1,0 +1,16 @@
+package io.millrace.ports.internal;
+
+import io.millrace.ports.LivePort;
+import io.millrace.ports.PortQueue;
+
+/** A port with no interface behind it, for the command's warm-up and for tests. */
+public non-sealed interface SimulatedPort extends LivePort {
+    /** No descriptor shows its readiness, so a waiter looks at it every millisecond. */
+    non-sealed interface Queue extends PortQueue {}
+
+    @Override
+    default void stepAside() {}
+
+    @Override
+    default void stepIn() {}
+}
