@@ -2,23 +2,25 @@ package io.millrace.bench;
 
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
+import javax.management.JMException;
+import javax.management.ObjectName;
 import org.HdrHistogram.Histogram;
 
 /** Times workloads by the wall clock. */
 final class Timing {
     private static final int BURSTS_PER_READING = 250;
     private static final double WARM_UP_STEP_SECONDS = 0.25;
-    private static final int MAX_WARM_UP_STEPS = 20;
+    private static final int MAX_WARM_UP_STEPS = 120;
 
     private Timing() {}
 
-    /** Runs until the JIT compiler, which may have to share the one core, has been quiet for two steps. */
+    /** Runs until the JIT compiler, which may have to share the one core, has been idle for two steps. */
     static void warmUp(Workload workload) {
         CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
         for (int step = 0, quiet = 0; quiet < 2 && step < MAX_WARM_UP_STEPS; step++) {
             long before = compiler.getTotalCompilationTime();
             millionsPerSecond(workload, WARM_UP_STEP_SECONDS);
-            quiet = compiler.getTotalCompilationTime() - before < 5 ? quiet + 1 : 0;
+            quiet = compiler.getTotalCompilationTime() - before < 5 && !isCompilingOurs() ? quiet + 1 : 0;
         }
     }
 
@@ -45,6 +47,17 @@ final class Timing {
             last = now;
         }
         return histogram;
+    }
+
+    /** The compiler's total time moves only when a method is finished, and one may take seconds. */
+    private static boolean isCompilingOurs() {
+        try {
+            Object queue = ManagementFactory.getPlatformMBeanServer()
+                    .invoke(new ObjectName("com.sun.management:type=DiagnosticCommand"), "compilerQueue", null, null);
+            return queue.toString().contains("io.millrace");
+        } catch (JMException e) {
+            throw new IllegalStateException("this JVM does not show its compiler's queue", e);
+        }
     }
 
     private static void repeat(Workload workload) {
