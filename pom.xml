@@ -41,6 +41,8 @@
     <maven.compiler.release>17</maven.compiler.release>
     <agrona.export>--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED</agrona.export>
     <chronicle.opens>--add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.reflect=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/jdk.internal.ref=ALL-UNNAMED --add-opens=jdk.compiler/com.sun.tools.javac.file=ALL-UNNAMED</chronicle.opens>
+    <!-- Later JVMs warn of JNA's native calls and Chronicle's Unsafe unless told. -->
+    <native.access>--enable-native-access=ALL-UNNAMED -Dsun.misc.unsafe.memory.access=allow</native.access>
     <!-- Off: a bit field reads best as "a << 8 | b", and raw reads throw nothing that a fence would need "finally" for. -->
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:OperatorPrecedence:OFF -Xep:ReachabilityFenceUsage:OFF -XepExcludedPaths:.*/generated-.*</errorprone>
     <!-- All that a module may bring to its users, directly or not. The library's modules narrow it. -->
@@ -113,7 +115,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>${agrona.export} ${chronicle.opens} -XX:+UseSerialGC</argLine>
+            <argLine>${agrona.export} ${chronicle.opens} ${native.access} -XX:+UseSerialGC</argLine>
             <useModulePath>false</useModulePath>
             <excludedGroups>${tests.excluded}</excludedGroups>
           </configuration>

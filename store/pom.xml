@@ -12,6 +12,26 @@
   <artifactId>millrace-store</artifactId>
   <description>Connections that outlive their process: restart, handover and migration</description>
 
+  <properties>
+    <!-- After JCTools, all are Chronicle Map's. -->
+    <may.bring>
+      io.millrace:millrace-engine,
+      io.millrace:millrace-action-vm,
+      io.millrace:millrace-tcp-tracker,
+      io.millrace:millrace-flowtable,
+      io.millrace:millrace-parser,
+      io.millrace:millrace-hash,
+      org.agrona:agrona,
+      org.jctools:jctools-core,
+      net.openhft,
+      com.github.jnr,
+      com.squareup:javapoet,
+      net.java.dev.jna,
+      org.ow2.asm,
+      org.slf4j:slf4j-api
+    </may.bring>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>
