@@ -14,11 +14,14 @@ import java.io.InputStream;
 import java.lang.ref.Reference;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A cursor over the frames of a pcap or pcapng capture, gzipped or not; the content tells which. Plain files are mapped
- * a window at a time, and anything else goes through a bounded buffer. One thread uses a reader at a time.
+ * a window at a time, and anything else goes through a bounded buffer. One thread uses a reader at a time;
+ * {@link #next} and {@link #addTo} throw {@link IllegalStateException} if they meet another thread's call.
  *
  * <pre>{@code
  * try (var capture = CaptureReader.open(file)) {
@@ -36,10 +39,15 @@ import org.jspecify.annotations.Nullable;
  * <p>The methods that describe a frame throw {@link IllegalStateException} unless {@link #next} last returned true.
  */
 public final class CaptureReader implements Closeable {
+    private static final String CLOSED = "the capture is closed";
+
     private final String name;
     private final Input input;
     private final Format format;
     private final Frame frame = new Frame();
+    /** Moving on may unmap a window, and a copy from it on another thread would then crash the JVM. */
+    private final AtomicBoolean inUse = new AtomicBoolean();
+
     private long frameNumber;
     private boolean onFrame;
     private boolean closed;
@@ -51,7 +59,7 @@ public final class CaptureReader implements Closeable {
         try {
             input = opened = stored.decompressed();
             format = Format.detect(input);
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException e) {
             opened.close();
             throw e;
         }
@@ -68,6 +76,7 @@ public final class CaptureReader implements Closeable {
 
     /** As {@link #open(Path)}, with the name that messages give the file. */
     public static CaptureReader open(Path file, String name) throws CaptureException {
+        Objects.requireNonNull(name, "name");
         Memory.requireAccess();
         try {
             return new CaptureReader(name, Input.open(file));
@@ -78,9 +87,10 @@ public final class CaptureReader implements Closeable {
 
     /** As {@link #open(Path, String)}. The reader takes the stream over, and closes it, also if this fails. */
     public static CaptureReader open(InputStream stream, String name) throws CaptureException {
+        Objects.requireNonNull(name, "name");
         Memory.requireAccess();
         try {
-            return new CaptureReader(name, Input.of(stream));
+            return new CaptureReader(name, Input.of(Objects.requireNonNull(stream, "stream")));
         } catch (IOException e) {
             throw new CaptureException(name, e);
         }
@@ -96,21 +106,24 @@ public final class CaptureReader implements Closeable {
      */
     public boolean next() throws CaptureException {
         if (closed) {
-            throw new IllegalStateException("the capture is closed");
+            throw new IllegalStateException(CLOSED);
         }
         if (failure != null) {
             throw failure;
         }
-        onFrame = false;
+        enter();
         try {
+            onFrame = false;
             onFrame = format.next(frame, frameNumber + 1);
+            frameNumber += onFrame ? 1 : 0;
+            return onFrame;
         } catch (IOException e) {
             throw fail(e);
         } catch (InternalError e) {
             throw fail(shrank(e));
+        } finally {
+            inUse.setRelease(false);
         }
-        frameNumber += onFrame ? 1 : 0;
-        return onFrame;
     }
 
     /** How many frames have been returned, which is the current one's number, counting from 1. */
@@ -163,13 +176,14 @@ public final class CaptureReader implements Closeable {
      * @throws CaptureException if the file has shrunk since it was opened
      */
     public int addTo(Burst burst) throws CaptureException {
-        if (!hasPacket()) {
-            throw new IllegalStateException(
-                    "frame " + frameNumber + " holds neither Ethernet nor IP; check hasPacket()");
-        }
-        Frames frames = Frames.of(burst);
-        int origin = frames.origin & ~Descriptor.BARE_IP | (frame.link == Link.IP ? Descriptor.BARE_IP : 0);
+        enter();
         try {
+            if (!hasPacket()) {
+                throw new IllegalStateException(
+                        "frame " + frameNumber + " holds neither Ethernet nor IP; check hasPacket()");
+            }
+            Frames frames = Frames.of(burst);
+            int origin = frames.origin & ~Descriptor.BARE_IP | (frame.link == Link.IP ? Descriptor.BARE_IP : 0);
             int index = frames.addCopy(frame.address, frame.length, origin);
             burst.setTime(index, frame.timeNanos);
             burst.setWireLength(index, frame.wireLength);
@@ -177,6 +191,7 @@ public final class CaptureReader implements Closeable {
         } catch (InternalError e) {
             throw fail(shrank(e));
         } finally {
+            inUse.setRelease(false);
             Reference.reachabilityFence(this);
         }
     }
@@ -191,6 +206,7 @@ public final class CaptureReader implements Closeable {
         return input.storedSize();
     }
 
+    /** Closes the file or stream, and cannot fail. It may be called twice. Packets already in a burst are unaffected. */
     @Override
     public void close() {
         onFrame = false;
@@ -200,9 +216,16 @@ public final class CaptureReader implements Closeable {
         }
     }
 
+    private void enter() {
+        if (!inUse.compareAndSet(false, true)) {
+            throw new IllegalStateException("two threads are using one capture; open a reader for each");
+        }
+    }
+
     private Frame current() {
         if (!onFrame) {
-            throw new IllegalStateException("there is no current frame; call next(), and stop when it returns false");
+            throw new IllegalStateException(
+                    closed ? CLOSED : "there is no current frame; call next(), and stop when it returns false");
         }
         return frame;
     }

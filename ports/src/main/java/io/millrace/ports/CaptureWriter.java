@@ -8,12 +8,10 @@ import io.millrace.parser.internal.Frames;
 import io.millrace.ports.internal.Pcap;
 import java.io.Closeable;
 import java.io.Flushable;
-import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Objects;
 
@@ -26,41 +24,38 @@ import java.util.Objects;
 public final class CaptureWriter implements Closeable, Flushable {
     private static final int BUFFER_BYTES = 1 << 16;
 
-    private final OutputStream stream;
-    private final String name;
+    private final CaptureOutput output;
     private final Link link;
     private final byte[] bytes = new byte[BUFFER_BYTES];
     private final ByteBuffer buffer = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
-    private boolean writable = true;
+    private final CaptureOutput.Pending buffered = stream -> {
+        stream.write(bytes, 0, buffer.position());
+        buffer.clear();
+    };
 
-    private CaptureWriter(OutputStream stream, String name, Link link) {
-        this.stream = Objects.requireNonNull(stream);
-        this.name = name;
-        this.link = Objects.requireNonNull(link);
+    private CaptureWriter(Link link, CaptureOutput output) {
+        this.link = link;
+        this.output = output;
         Pcap.putFileHeader(buffer, link);
     }
 
-    /** Creates a file, or empties the one that is there. */
+    /**
+     * Creates a file, or empties the one that is there.
+     *
+     * @throws CaptureException if it cannot be opened for writing
+     */
     public static CaptureWriter create(Path file, Link link) throws CaptureException {
         return create(file, file.toString(), link);
     }
 
     /** As {@link #create(Path, Link)}, with the name that messages give the file. */
     public static CaptureWriter create(Path file, String name, Link link) throws CaptureException {
-        try {
-            return new CaptureWriter(Files.newOutputStream(file), name, link);
-        } catch (IOException e) {
-            throw new CaptureException(name, e);
-        }
+        return new CaptureWriter(Objects.requireNonNull(link, "link"), CaptureOutput.create(file, name));
     }
 
-    /** The writer takes the stream over, and closes it. */
+    /** The writer takes the stream over, and closes it. Messages call it {@code name}. */
     public static CaptureWriter create(OutputStream stream, String name, Link link) {
-        return new CaptureWriter(stream, name, link);
-    }
-
-    public Link link() {
-        return link;
+        return new CaptureWriter(Objects.requireNonNull(link, "link"), new CaptureOutput(stream, name));
     }
 
     /**
@@ -73,7 +68,7 @@ public final class CaptureWriter implements Closeable, Flushable {
      * @throws IndexOutOfBoundsException if the burst has no such packet
      */
     public void write(Burst burst, int index, long timeNanos) throws CaptureException {
-        requireWritable();
+        output.requireWritable();
         if (burst.linkOf(index) != link) {
             throw new IllegalArgumentException("packet %d starts with %s, but the capture's link is %s"
                     .formatted(index, burst.linkOf(index), link));
@@ -94,27 +89,13 @@ public final class CaptureWriter implements Closeable, Flushable {
 
     @Override
     public void flush() throws CaptureException {
-        requireWritable();
-        try {
-            stream.write(bytes, 0, buffer.position());
-            stream.flush();
-            buffer.clear();
-        } catch (IOException e) {
-            writable = false;
-            throw new CaptureException(name, e);
-        }
+        output.flush(buffered);
     }
 
+    /** Writes what is buffered, and closes the stream even if that fails. A second call does nothing. */
     @Override
     public void close() throws CaptureException {
-        try (stream) {
-            if (writable) {
-                writable = false;
-                stream.write(bytes, 0, buffer.position());
-            }
-        } catch (IOException e) {
-            throw new CaptureException(name, e);
-        }
+        output.close(buffered);
     }
 
     private int append(long address, int length) {
@@ -123,11 +104,5 @@ public final class CaptureWriter implements Closeable, Flushable {
         Memory.copy(address, bytes, at, count);
         buffer.position(at + count);
         return count;
-    }
-
-    private void requireWritable() {
-        if (!writable) {
-            throw new IllegalStateException("the capture is closed, or an earlier write failed");
-        }
     }
 }

@@ -6,13 +6,10 @@ import io.millrace.ports.internal.PcapngBlocks;
 import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
 import java.io.Flushable;
-import java.io.IOException;
 import java.io.OutputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Objects;
 
 /**
  * Writes an engine's captured packets as pcapng, for Wireshark. Each port is an interface, a packet is marked outbound at
@@ -26,30 +23,27 @@ public final class TraceWriter implements Closeable, Flushable {
 
     private static final int BUFFER_BYTES = 1 << 16;
 
-    private final OutputStream stream;
-    private final String name;
+    private final CaptureOutput output;
     private final ByteArrayOutputStream blocks = new ByteArrayOutputStream();
     private final Map<Interface, Integer> interfaces = new HashMap<>();
-    private boolean writable = true;
 
-    private TraceWriter(OutputStream stream, String name) {
-        this.stream = Objects.requireNonNull(stream);
-        this.name = name;
+    private TraceWriter(CaptureOutput output) {
+        this.output = output;
         blocks.writeBytes(PcapngBlocks.section());
     }
 
-    /** Creates a file, or empties the one that is there. */
+    /**
+     * Creates a file, or empties the one that is there.
+     *
+     * @throws CaptureException if it cannot be opened for writing
+     */
     public static TraceWriter create(Path file) throws CaptureException {
-        try {
-            return new TraceWriter(Files.newOutputStream(file), file.toString());
-        } catch (IOException e) {
-            throw new CaptureException(file.toString(), e);
-        }
+        return new TraceWriter(CaptureOutput.create(file, file.toString()));
     }
 
     /** The writer takes the stream over, and closes it. Messages call it {@code name}. */
     public static TraceWriter create(OutputStream stream, String name) {
-        return new TraceWriter(stream, name);
+        return new TraceWriter(new CaptureOutput(stream, name));
     }
 
     /**
@@ -58,7 +52,7 @@ public final class TraceWriter implements Closeable, Flushable {
      * @param epochNanos its time: {@code packet.timeNanos()}, plus however far the engine's clock is behind the epoch's
      */
     public void write(CapturedPacket packet, long epochNanos) throws CaptureException {
-        requireWritable();
+        output.requireWritable();
         int port = interfaces.computeIfAbsent(new Interface(packet.port().name(), packet.link()), this::describe);
         int direction = packet.point() == CapturedPacket.Point.EGRESS ? PcapngBlocks.OUTBOUND : PcapngBlocks.INBOUND;
         blocks.writeBytes(PcapngBlocks.packet(
@@ -70,40 +64,23 @@ public final class TraceWriter implements Closeable, Flushable {
 
     @Override
     public void flush() throws CaptureException {
-        requireWritable();
-        try {
-            blocks.writeTo(stream);
-            stream.flush();
-            blocks.reset();
-        } catch (IOException e) {
-            writable = false;
-            throw new CaptureException(name, e);
-        }
+        output.flush(blocks::writeTo);
+        blocks.reset();
     }
 
+    /** Writes what is buffered, and closes the stream even if that fails. A second call does nothing. */
     @Override
     public void close() throws CaptureException {
-        try (stream) {
-            if (writable) {
-                writable = false;
-                if (interfaces.isEmpty()) { // libpcap refuses a file with no interface
-                    blocks.writeBytes(PcapngBlocks.port("none", Link.ETHERNET));
-                }
-                blocks.writeTo(stream);
+        output.close(stream -> {
+            if (interfaces.isEmpty()) { // libpcap refuses a file with no interface
+                blocks.writeBytes(PcapngBlocks.port("none", Link.ETHERNET));
             }
-        } catch (IOException e) {
-            throw new CaptureException(name, e);
-        }
+            blocks.writeTo(stream);
+        });
     }
 
     private int describe(Interface port) {
         blocks.writeBytes(PcapngBlocks.port(port.port, port.link));
         return interfaces.size();
-    }
-
-    private void requireWritable() {
-        if (!writable) {
-            throw new IllegalStateException("the trace is closed, or an earlier write failed");
-        }
     }
 }

@@ -19,6 +19,8 @@ import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.SequenceInputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
@@ -28,6 +30,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -248,6 +252,54 @@ class CaptureReaderTest {
         assertThatIllegalStateException().isThrownBy(reader::length);
         reader.close();
         assertThatIllegalStateException().isThrownBy(reader::next);
+    }
+
+    @Test
+    void aSecondThreadIsRefusedWhileTheFirstMovesOn() throws Exception {
+        var waiting = new CompletableFuture<Void>();
+        var ended = new CompletableFuture<Integer>();
+        var pause = new InputStream() {
+            @Override
+            public int read() {
+                waiting.complete(null);
+                return ended.join();
+            }
+        };
+        var start = new ByteArrayInputStream(pcap(1).frame("abcd").toArray());
+        try (var reader = CaptureReader.open(new SequenceInputStream(start, pause), "pipe")) {
+            reader.next();
+            var first = new FutureTask<>(reader::next);
+            new Thread(first).start();
+            waiting.join();
+            try {
+                assertThatIllegalStateException()
+                        .isThrownBy(() -> reader.addTo(new Burst()))
+                        .withMessageContaining("two threads");
+                assertThatIllegalStateException().isThrownBy(reader::next).withMessageContaining("two threads");
+            } finally {
+                ended.complete(-1);
+            }
+            assertThat(first.get()).isFalse();
+        }
+    }
+
+    @Test
+    void aStreamThatThrowsAnythingAtTheStartIsClosed() {
+        var closed = new CompletableFuture<Void>();
+        var broken = new InputStream() {
+            @Override
+            public int read() {
+                throw new IllegalStateException("broken");
+            }
+
+            @Override
+            public void close() {
+                closed.complete(null);
+            }
+        };
+
+        assertThatIllegalStateException().isThrownBy(() -> CaptureReader.open(broken, "pipe"));
+        assertThat(closed).isDone();
     }
 
     /** Reads it in every way there is, which must all agree. */

@@ -4,6 +4,7 @@ import static io.millrace.ports.CaptureBytes.hex;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatNullPointerException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.parser.Burst;
@@ -11,9 +12,11 @@ import io.millrace.parser.Link;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -80,6 +83,36 @@ class CaptureWriterTest {
 
         assertThatThrownBy(writer::close).hasMessage("out.pcap: no space left on device");
         assertThatIllegalStateException().isThrownBy(writer::flush);
+    }
+
+    @Test
+    void aNullArgumentLeavesTheFileAlone() throws IOException {
+        Path file = Files.writeString(folder.resolve("kept.pcap"), "kept");
+
+        assertThatNullPointerException()
+                .isThrownBy(() -> CaptureWriter.create(file, null))
+                .withMessage("link");
+        assertThatNullPointerException()
+                .isThrownBy(() -> CaptureWriter.create(file, null, Link.IP))
+                .withMessage("name");
+        assertThat(file).hasContent("kept");
+    }
+
+    @Test
+    void theStreamIsClosedOnce() throws IOException {
+        var closes = new AtomicInteger();
+        var out = new ByteArrayOutputStream() {
+            @Override
+            public void close() {
+                closes.incrementAndGet();
+            }
+        };
+        var writer = CaptureWriter.create(out, "out", Link.IP);
+        writer.close();
+        writer.close();
+
+        assertThat(closes).hasValue(1);
+        assertThatIllegalStateException().isThrownBy(writer::flush).withMessage("the capture is closed");
     }
 
     @Test

@@ -1,0 +1,68 @@
+package io.millrace.ports;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Objects;
+
+/** A writer's stream, and its name for messages. After one failure it takes no more, so a file has no gap inside. */
+final class CaptureOutput {
+    /** What a writer has buffered. */
+    interface Pending {
+        void moveTo(OutputStream stream) throws IOException;
+    }
+
+    private final OutputStream stream;
+    private final String name;
+    private boolean writable = true;
+    private boolean closed;
+
+    CaptureOutput(OutputStream stream, String name) {
+        this.stream = Objects.requireNonNull(stream, "stream");
+        this.name = Objects.requireNonNull(name, "name");
+    }
+
+    /** It empties the file, so check every other argument first. */
+    static CaptureOutput create(Path file, String name) throws CaptureException {
+        Objects.requireNonNull(name, "name");
+        try {
+            return new CaptureOutput(Files.newOutputStream(file), name);
+        } catch (IOException e) {
+            throw new CaptureException(name, e);
+        }
+    }
+
+    void requireWritable() {
+        if (!writable) {
+            throw new IllegalStateException(
+                    closed ? "the capture is closed" : "an earlier write to the capture failed");
+        }
+    }
+
+    void flush(Pending pending) throws CaptureException {
+        requireWritable();
+        try {
+            pending.moveTo(stream);
+            stream.flush();
+        } catch (IOException e) {
+            writable = false;
+            throw new CaptureException(name, e);
+        }
+    }
+
+    void close(Pending last) throws CaptureException {
+        if (closed) {
+            return;
+        }
+        closed = true;
+        try (stream) {
+            if (writable) {
+                writable = false;
+                last.moveTo(stream);
+            }
+        } catch (IOException e) {
+            throw new CaptureException(name, e);
+        }
+    }
+}
