@@ -8,4 +8,6 @@ module io.millrace.store {
     requires static org.jspecify;
 
     exports io.millrace.store;
+    exports io.millrace.store.internal to
+            io.millrace.cli;
 }

@@ -1,61 +1,77 @@
 package io.millrace.cli;
 
+import io.millrace.cli.control.ControlDirectory;
+import io.millrace.store.internal.Directory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
-import java.util.Objects;
-import java.util.function.Function;
-import java.util.stream.Stream;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Refuses an output that is an input or another output, under whatever name or link. Name the inputs first. */
+/**
+ * Refuses an output that is an input, another output, or a file of any state or running process, under whatever name or
+ * link. Name the inputs first. Each method takes null for a flag that was not given.
+ */
 public final class Overwrites {
+    private static final String STATE = "part of the state";
+
     private final Map<Object, String> uses = new HashMap<>();
-    private final Function<String, RuntimeException> refusal;
+    private final Set<Path> states = new HashSet<>();
 
-    public Overwrites(Function<String, RuntimeException> refusal) {
-        this.refusal = refusal;
-    }
-
-    public void reads(FileName file) {
-        Object identity = identityOf(file.isStandardStream() ? Path.of("/dev/stdin") : file.path());
-        if (identity != null) {
-            uses.put(identity, "an input");
+    public Overwrites reads(@Nullable FileName file) {
+        if (file != null) {
+            use(file.isStandardStream() ? Path.of("/dev/stdin") : file.path(), "an input");
         }
+        return this;
     }
 
-    /** The store's own files, made yet or not. Others in its directory may be written. */
-    public void readsState(FileName directory) {
-        String[] segments = directory.path().toFile().list((folder, name) -> name.matches("connections-\\d+\\.map"));
-        Stream.concat(Stream.of("index", "lock"), segments == null ? Stream.empty() : Stream.of(segments))
-                .map(name -> identityOf(directory.path().resolve(name)))
-                .filter(Objects::nonNull)
-                .forEach(identity -> uses.put(identity, "part of the state"));
-    }
-
-    public void writes(String flag, FileName file) {
-        Object identity = identityOf(file.path());
-        String use = identity == null ? null : uses.put(identity, "also written by " + flag);
-        if (use != null) {
-            throw refusal.apply("%s would overwrite %s, which is %s".formatted(flag, file.text(), use));
+    /** Also guards a state that is yet to be made, and hard links to its files. */
+    public Overwrites readsState(@Nullable FileName directory) {
+        if (directory != null) {
+            states.add(Destination.of(directory.path()));
+            new Directory(directory.path()).ownFiles().forEach(file -> use(file, STATE));
         }
+        return this;
     }
 
-    /** Null for a device or a pipe, which has nothing to lose. */
-    private static @Nullable Object identityOf(Path path) {
-        try {
-            BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class);
-            if (!file.isRegularFile()) {
-                return null;
+    /** Throws {@link UsageException} to refuse. */
+    public Overwrites writes(String flag, @Nullable FileName file) {
+        if (file != null && !file.isStandardStream()) {
+            String earlier = use(file.path(), "also written by " + flag);
+            String use = earlier != null ? earlier : reservationOf(Destination.of(file.path()));
+            if (use != null) {
+                throw new UsageException("%s would overwrite %s, which is %s".formatted(flag, file.text(), use));
             }
-            return file.fileKey() != null ? file.fileKey() : path.toRealPath();
-        } catch (IOException e) {
-            // It may come to exist as folders are made: "new/../lan.pcap".
-            Path plain = path.toAbsolutePath().normalize();
-            return !plain.equals(path) && Files.isRegularFile(plain) ? identityOf(plain) : plain;
+        }
+        return this;
+    }
+
+    /** Returns its earlier use, if it had one. A device or a pipe has nothing to lose. */
+    private @Nullable String use(Path file, String use) {
+        return PrivateFiles.isPipeOrDevice(file) ? null : uses.put(identityOf(Destination.of(file)), use);
+    }
+
+    private @Nullable String reservationOf(Path file) {
+        Path folder = file.getParent();
+        if (folder != null
+                && Directory.isOwnName(String.valueOf(file.getFileName()))
+                && (states.contains(folder) || new Directory(folder).seemsToHoldState())) {
+            return STATE;
+        }
+        return ControlDirectory.isCounters(file) ? "a process's counters file" : null;
+    }
+
+    private static Object identityOf(Path destination) {
+        try {
+            Object key =
+                    Files.readAttributes(destination, BasicFileAttributes.class).fileKey();
+            return key != null ? key : destination;
+        } catch (IOException notMadeYet) {
+            return destination;
         }
     }
 }

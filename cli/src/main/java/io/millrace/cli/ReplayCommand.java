@@ -25,9 +25,6 @@ import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
-import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.Spec;
 
 /** Checks all that can be checked, and only then touches an output and runs the replay. */
 @Command(
@@ -43,9 +40,6 @@ import picocli.CommandLine.Spec;
 final class ReplayCommand implements Callable<Integer> {
     private final Console console;
 
-    @Spec
-    private CommandSpec spec;
-
     @Mixin
     private ReplayOptions options;
 
@@ -57,7 +51,7 @@ final class ReplayCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         String conflict = options.conflict();
         if (conflict != null) {
-            throw badUsage(conflict);
+            throw new UsageException(conflict);
         }
         Engine.Builder engine = options.engine();
         Policies policies = options.policy == null ? null : Policies.read(options.policy, options.reloads);
@@ -119,7 +113,13 @@ final class ReplayCommand implements Callable<Integer> {
             if (trace != null && trace.missed() > 0) {
                 console.error("--trace missed " + Figures.count(trace.missed(), "packet") + " that came all at once");
             }
+        } catch (Console.OutputException e) {
+            if (options.state != null) { // a reader that has left would otherwise pass for success
+                throw new CommandException(e.getMessage() + "; " + options.state.text() + " is as it was", e);
+            }
+            throw e;
         }
+        replay.commit(); // only now that every output is whole, so that a replay that failed can be run again
         if (totals.received() > 0 || inputs.failures().isEmpty()) {
             String summary = census == null ? totals.toJson() : TextSummary.of(totals, census);
             console.out().write(summary.getBytes(StandardCharsets.UTF_8));
@@ -149,7 +149,7 @@ final class ReplayCommand implements Callable<Integer> {
         CaptureFilter filter = options.trace.filter();
         if (options.trace.port != null) {
             if (policies == null) {
-                throw badUsage("--trace-port needs --policy");
+                throw new UsageException("--trace-port needs --policy");
             }
             requirePort("--trace-port", options.trace.port, policies);
         }
@@ -162,7 +162,7 @@ final class ReplayCommand implements Callable<Integer> {
             String port = inside.port() != null ? inside.port() : onlyPort(policies);
             requirePort("--inside", port, policies);
             if (port.equals(policies.uplink())) {
-                throw badUsage("--inside names the uplink, \"" + port + "\", which gets what is not inside");
+                throw new UsageException("--inside names the uplink, \"" + port + "\", which gets what is not inside");
             }
             claims.add(new Sides.Claim(port, inside.prefix()));
         }
@@ -172,7 +172,7 @@ final class ReplayCommand implements Callable<Integer> {
     private String onlyPort(Policies policies) {
         List<String> ports = policies.firstPorts();
         if (ports.size() != 1) {
-            throw badUsage("the policy has " + ports.size() + " ports, so name one: --inside PORT=PREFIX");
+            throw new UsageException("the policy has " + ports.size() + " ports, so name one: --inside PORT=PREFIX");
         }
         return ports.get(0);
     }
@@ -181,7 +181,7 @@ final class ReplayCommand implements Callable<Integer> {
     private void requirePort(String flag, String port, Policies policies) {
         if (!policies.links().containsKey(port) && policies.refusals().isEmpty()) {
             List<String> names = policies.links().keySet().stream().limit(10).toList();
-            throw badUsage("%s names the port \"%s\", but the policy has %s%s"
+            throw new UsageException("%s names the port \"%s\", but the policy has %s%s"
                     .formatted(
                             flag,
                             port,
@@ -191,29 +191,16 @@ final class ReplayCommand implements Callable<Integer> {
     }
 
     private void refuseOverwriting(List<Inputs.Source> sources, @Nullable Policies policies) {
-        Overwrites files = new Overwrites(this::badUsage);
+        Overwrites files = new Overwrites().reads(options.policy).readsState(options.state);
         sources.forEach(source -> files.reads(source.file()));
         options.reloads.forEach(reload -> files.reads(reload.file()));
-        if (options.policy != null) {
-            files.reads(options.policy);
-        }
-        if (options.state != null) {
-            files.readsState(options.state);
-        }
-        if (options.connections != null && !options.connections.isStandardStream()) {
-            files.writes("--connections", options.connections);
-        }
-        if (options.trace.file != null) {
-            files.writes("--trace", options.trace.file);
-        }
+        files.writes("--connections", options.connections)
+                .writes("--trace", options.trace.file)
+                .writes("--out", options.out);
         if (policies != null && options.out != null) {
             for (String port : policies.links().keySet()) {
                 files.writes("--out", PortFiles.fileOf(options.out, port));
             }
         }
-    }
-
-    private ParameterException badUsage(String message) {
-        return new ParameterException(spec.commandLine(), message);
     }
 }

@@ -4,8 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.millrace.cli.policy.Policy;
-import io.millrace.cli.policy.PolicyFile;
 import io.millrace.cli.socket.ControlServer;
 import io.millrace.engine.CounterFile;
 import io.millrace.engine.Metric;
@@ -108,15 +106,6 @@ class OperatorTest extends OperatorRig {
                 .hasMessageContaining("no such file");
         assertThatThrownBy(() -> gateway("--export-every=1s")).hasMessageContaining("needs --export");
         assertThat(files()).isEmpty();
-    }
-
-    @Test
-    void theExportIsNeverAppendedToThePolicy() throws IOException {
-        String file = file("p.yaml", POLICY);
-        Policy policy = PolicyFile.read(Path.of(file), file);
-
-        assertThatThrownBy(() -> kept(new Served(control(), policy, "--export=" + file)))
-                .hasMessageContaining("an input");
     }
 
     @Test

@@ -6,12 +6,19 @@ import io.millrace.engine.Engine;
 import io.millrace.store.ConnectionStore;
 import io.millrace.testkit.Frame;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
+import java.util.UUID;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 
 /** Slow, since Chronicle Map compiles classes as it starts. */
 @Tag("slow")
@@ -32,6 +39,17 @@ class ReplayStateTest extends OperatorRig {
 
     private Run resume(String input) throws IOException {
         return replayUnder(POLICY, input, "--state=" + state);
+    }
+
+    private Map<String, String> stateFiles() throws IOException {
+        Map<String, String> digests = new TreeMap<>();
+        for (String name : Objects.requireNonNull(state.toFile().list())) {
+            digests.put(
+                    name,
+                    UUID.nameUUIDFromBytes(Files.readAllBytes(state.resolve(name)))
+                            .toString());
+        }
+        return digests;
     }
 
     private Run offline(String words) {
@@ -84,8 +102,52 @@ class ReplayStateTest extends OperatorRig {
         String kept = "--state=" + state;
 
         assertRefused(replay(capture, kept), 2, "connections of other ports");
-        assertRefused(Run.of("replay", policy, "--in=wan=" + capture, kept, "--max-connections=1"), 2, "would lose 1");
+        assertRefused(
+                Run.of("replay", policy, "--in=wan=" + capture, kept, "--max-connections=1"),
+                2,
+                "would lose 1 connection; raise --max-connections to 2 or more");
         assertThat(lines(offline("connections"))).hasSize(3);
+    }
+
+    @Test
+    @EnabledOnOs(OS.LINUX)
+    void aReplayWhoseOutputFailsLeavesTheStateAsItWas() throws IOException {
+        Map<String, String> before = stateFiles();
+
+        Run run = replayUnder(POLICY, in("lan", new Pcap().at(101, SYN)), "--state=" + state, "--trace=/dev/full");
+
+        assertThat(run.status()).isOne();
+        assertThat(run.err()).contains("/dev/full");
+        assertThat(stateFiles()).isEqualTo(before);
+    }
+
+    @Test
+    void aReaderThatLeavesEarlyIsNoSuccess() throws IOException {
+        Map<String, String> before = stateFiles();
+        var closedPipe = new OutputStream() {
+            @Override
+            public void write(int value) throws IOException {
+                throw new IOException("Broken pipe");
+            }
+        };
+        String policy = "--policy=" + folder.resolve("policy.yaml");
+        String input = in("lan", new Pcap().at(101, SYN));
+
+        Run run = Run.withStreams(
+                new byte[0], closedPipe, "replay", policy, input, "--state=" + state, "--connections=-", "--json");
+
+        assertRefused(run, 1, "is as it was");
+        assertThat(stateFiles()).isEqualTo(before);
+    }
+
+    @Test
+    void aCutCaptureSavesWhatItsWholeFramesDid() throws IOException {
+        byte[] whole = new Pcap().at(101, SYN, Frame.udp("10.0.0.7:1", SERVER)).bytes();
+        Path cut = Files.write(folder.resolve("cut.pcap"), Arrays.copyOf(whole, whole.length - 1));
+
+        assertThat(resume("--in=lan=" + cut).status()).isOne();
+
+        assertThat(offline("connections").out()).contains(WEB, SECOND_HOST).doesNotContain("10.0.0.7");
     }
 
     @Test

@@ -71,6 +71,14 @@ class RunCommandTest {
     }
 
     @Test
+    void theExportIsNeverAppendedToThePolicy() throws IOException {
+        Run run = run("{}", "PORTS --export " + directory.resolve("policy.yaml"));
+
+        assertThat(run.status()).isEqualTo(2);
+        assertThat(run.err()).contains("an input");
+    }
+
+    @Test
     void aPolicyOnStandardInputIsRefused() {
         Run run = Run.of(("run --policy - " + PORTS).split(" "));
 

@@ -37,10 +37,7 @@ final class Served implements AutoCloseable {
 
     /** Standing by. */
     Served(Path control, String policyText, String... flags) throws IOException {
-        this(control, PolicyFile.read(policyText.getBytes(UTF_8), "gateway.yaml"), flags);
-    }
-
-    Served(Path control, Policy policy, String... flags) throws IOException {
+        Policy policy = PolicyFile.read(policyText.getBytes(UTF_8), "gateway.yaml");
         this.control = control;
         engine = policy.applyTo(Engine.builder())
                 .maxConnections(2048)

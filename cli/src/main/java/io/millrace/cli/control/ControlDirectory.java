@@ -211,8 +211,8 @@ public final class ControlDirectory {
         }
     }
 
-    private static boolean isCounters(Path file) {
-        return COUNTERS.matcher(file.getFileName().toString()).matches();
+    public static boolean isCounters(Path file) {
+        return COUNTERS.matcher(String.valueOf(file.getFileName())).matches();
     }
 
     /** By what it owns, since {@code user.name} can be set, and is "?" for an id that has no name. */

@@ -83,7 +83,6 @@ public final class Operator implements AutoCloseable {
             throws CommandException {
         Duration exportPeriod = options.exportPeriod();
         InetSocketAddress metricsAddress = options.metricsAddress();
-        options.refuseOverwriting(policy);
         ControlDirectory directory = ControlDirectory.of(options.control);
         var operator =
                 new Operator(Subject.live(engine, policy, clock), moreMetrics, log, directory.enter(), metricsAddress);

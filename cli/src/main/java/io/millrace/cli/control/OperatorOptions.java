@@ -4,7 +4,6 @@ import io.millrace.cli.FileName;
 import io.millrace.cli.Overwrites;
 import io.millrace.cli.UsageException;
 import io.millrace.cli.policy.Phrases;
-import io.millrace.cli.policy.Policy;
 import io.millrace.engine.Endpoint;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -56,20 +55,8 @@ public final class OperatorOptions {
         return period;
     }
 
-    public void refuseOverwritingState(FileName directory) {
-        if (export != null && !export.isStandardStream()) {
-            var files = new Overwrites(UsageException::new);
-            files.readsState(directory);
-            files.writes("--export", export);
-        }
-    }
-
-    void refuseOverwriting(Policy policy) {
-        if (export != null && !export.isStandardStream()) {
-            var files = new Overwrites(UsageException::new);
-            files.reads(new FileName(policy.file()));
-            files.writes("--export", export);
-        }
+    public void refuseOverwriting(Overwrites inputs) {
+        inputs.writes("--export", export);
     }
 
     /** Null for none. No name is looked up. */

@@ -3,6 +3,7 @@ package io.millrace.cli.ops;
 import io.millrace.cli.Console;
 import io.millrace.cli.FileName;
 import io.millrace.cli.Main;
+import io.millrace.cli.Overwrites;
 import io.millrace.cli.socket.Request;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -68,6 +69,7 @@ final class CaptureCommand implements Callable<Integer> {
         if (file == null || file.isStandardStream()) {
             running.ask(request, new ConsoleReply(console));
         } else {
+            new Overwrites().writes("-w", file);
             try (OutputFile out = OutputFile.growing(file)) {
                 running.ask(request, new ConsoleReply(console, out));
                 out.finish();

@@ -4,7 +4,6 @@ import io.millrace.cli.Console;
 import io.millrace.cli.FileName;
 import io.millrace.cli.Main;
 import io.millrace.cli.Overwrites;
-import io.millrace.cli.UsageException;
 import io.millrace.cli.socket.Request;
 import java.io.IOException;
 import java.util.concurrent.Callable;
@@ -41,14 +40,7 @@ final class ExportCommand implements Callable<Integer> {
             target.needingState().ask(request, new ConsoleReply(console));
             return Main.DONE;
         }
-        if (target.policy != null) {
-            var files = new Overwrites(UsageException::new);
-            files.reads(target.policy);
-            if (target.state != null) {
-                files.readsState(target.state);
-            }
-            files.writes("export", file);
-        }
+        new Overwrites().reads(target.policy).readsState(target.state).writes("export", file);
         try (OutputFile out = OutputFile.whole(file)) {
             target.needingState().ask(request, new ConsoleReply(console, out));
             out.finish();

@@ -5,13 +5,13 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.Console;
 import io.millrace.cli.FileName;
+import io.millrace.cli.PrivateFiles;
 import io.millrace.cli.report.ConnectionRow;
 import io.millrace.engine.Connection;
 import io.millrace.engine.EndReason;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.nio.file.Files;
 import org.jspecify.annotations.Nullable;
 
 /** One JSON line a connection. It is written from the engine's callback, so a failure waits for {@link #check}. */
@@ -34,7 +34,7 @@ public final class ConnectionLog implements Closeable {
     public static ConnectionLog create(FileName file, Console console, boolean withPorts) throws CommandException {
         try {
             return new ConnectionLog(
-                    file, file.isStandardStream() ? console.out() : Files.newOutputStream(file.path()), withPorts);
+                    file, file.isStandardStream() ? console.out() : PrivateFiles.create(file.path()), withPorts);
         } catch (IOException e) {
             throw new CommandException(file, e);
         }

@@ -2,6 +2,7 @@ package io.millrace.cli.replay;
 
 import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
+import io.millrace.cli.PrivateFiles;
 import io.millrace.engine.Port;
 import io.millrace.parser.Link;
 import io.millrace.ports.CaptureWriter;
@@ -10,7 +11,6 @@ import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
-import java.nio.file.StandardOpenOption;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -42,7 +42,7 @@ public final class PortFiles implements Closeable {
         for (Map.Entry<String, Link> port : ports.entrySet()) {
             FileName file = fileOf(folder, port.getKey());
             if (Files.isRegularFile(file.path())) {
-                CaptureWriter.create(file.path(), file.text(), port.getValue()).close();
+                writer(file, port.getValue(), true).close();
             }
         }
         return new PortFiles(folder);
@@ -60,10 +60,7 @@ public final class PortFiles implements Closeable {
             if (open.size() == MAX_OPEN) {
                 closeOldest();
             }
-            FileName file = fileOf(folder, port.name());
-            writer = begun.add(port.name())
-                    ? CaptureWriter.create(file.path(), file.text(), port.link())
-                    : CaptureWriter.create(append(file), file.text(), port.link());
+            writer = writer(fileOf(folder, port.name()), port.link(), begun.add(port.name()));
             open.put(port.name(), writer);
         }
         return writer;
@@ -91,9 +88,11 @@ public final class PortFiles implements Closeable {
         oldest.close();
     }
 
-    private static OutputStream append(FileName file) throws CommandException {
+    private static CaptureWriter writer(FileName file, Link link, boolean afresh) throws CommandException {
         try {
-            return new Continuation(Files.newOutputStream(file.path(), StandardOpenOption.APPEND));
+            OutputStream stream =
+                    afresh ? PrivateFiles.create(file.path()) : new Continuation(PrivateFiles.append(file.path()));
+            return CaptureWriter.create(stream, file.text(), link);
         } catch (IOException e) {
             throw new CommandException(file, e);
         }

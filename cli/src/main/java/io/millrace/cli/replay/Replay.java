@@ -2,8 +2,7 @@ package io.millrace.cli.replay;
 
 import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
-import io.millrace.cli.UsageException;
-import io.millrace.cli.report.Figures;
+import io.millrace.cli.Losses;
 import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.Connection;
 import io.millrace.engine.ConnectionCursor;
@@ -18,6 +17,8 @@ import io.millrace.ports.CaptureReader;
 import io.millrace.store.ConnectionStore;
 import io.millrace.store.Restoration;
 import io.millrace.store.StateException;
+import io.millrace.store.internal.Directory;
+import io.millrace.store.internal.Transaction;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -65,7 +66,7 @@ public final class Replay implements AutoCloseable {
     private @Nullable ConnectionLog log;
     private @Nullable PortFiles files;
     private @Nullable TraceFile trace;
-    private @Nullable ConnectionStore store;
+    private @Nullable Transaction state;
 
     public Replay(Engine.Builder builder) throws CommandException {
         try {
@@ -87,20 +88,13 @@ public final class Replay implements AutoCloseable {
         return firstTime.isPresent() ? firstTime.get() : timeOfLastSave(directory.path());
     }
 
-    /**
-     * Restores a directory's connections as at that time, and has {@link #finish} save them there. It never
-     * takes a directory from a running process.
-     */
+    /** Restores a directory's connections as at that time. The directory stays as it is until {@link #commit}. */
     public Restoration keepStateIn(FileName directory, long start) throws IOException {
-        store = ConnectionStore.builder(engine, directory.path())
-                .epochClock(() -> Math.max(start, clock.now()))
-                .onRestored(restored -> refuseToLose(directory, restored))
-                .open();
-        if (!store.isOwner()) {
-            throw new CommandException(
-                    directory.text() + " is in use by another process; stop it, or replay on a copy");
-        }
-        return store.restoration();
+        state = new Transaction(engine, new Directory(directory.path()), () -> Math.max(start, clock.now()));
+        Restoration found = state.begin();
+        Losses.requireRoom(directory, found, engine);
+        Losses.requirePorts(directory, found);
+        return found;
     }
 
     /** The caller closes it. */
@@ -136,15 +130,15 @@ public final class Replay implements AutoCloseable {
         forward(burst, latest);
     }
 
-    /** Lists and saves the connections that are open now, and then lets the held packets leave. */
+    /** Lists and sets aside the connections that are open now, and then lets the held packets leave. */
     public Totals finish() throws IOException {
         int open = engine.counters().connectionsOpen();
         if (census != null || log != null) {
             forEachConnection(connection -> report(connection, null));
         }
         reportTo(null, null, files);
-        if (store != null) {
-            store.close();
+        if (state != null) {
+            state.stage();
         }
         engine.setTimeouts(LONGEST); // a connection that expired meanwhile could send RSTs
         clock.runOut(worker::heldPackets);
@@ -153,11 +147,18 @@ public final class Replay implements AutoCloseable {
         return Totals.of(engine.counters(), open, ownDrops, neverProcessed, neverSent, System.nanoTime() - startNanos);
     }
 
+    /** Makes the connections that {@link #finish} set aside the directory's. */
+    public void commit() throws StateException {
+        if (state != null) {
+            state.commit();
+        }
+    }
+
     @Override
     public void close() throws StateException {
         try (engine) {
-            if (store != null) {
-                store.close();
+            if (state != null) {
+                state.close();
             }
         }
     }
@@ -223,20 +224,6 @@ public final class Replay implements AutoCloseable {
         }
         if (trace != null) {
             trace.drain();
-        }
-    }
-
-    /** What is left out is gone once the replay saves, and these two losses come from a wrong flag. */
-    private void refuseToLose(FileName directory, Restoration restored) {
-        Long excess = restored.refused().get(Restoration.Reason.NO_ROOM);
-        if (excess != null && restored.restored() >= engine.maxConnections()) {
-            throw new UsageException("%s would lose %s; raise --max-connections"
-                    .formatted(directory.text(), Figures.count(excess, "connection")));
-        }
-        if (restored.refused().containsKey(Restoration.Reason.NO_PORT) && restored.restored() == 0) {
-            throw new UsageException(directory.text()
-                    + " has connections of other ports, which would be lost; give the --policy that it was saved"
-                    + " under, if any, or another --state");
         }
     }
 

@@ -2,6 +2,7 @@ package io.millrace.cli.replay;
 
 import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
+import io.millrace.cli.PrivateFiles;
 import io.millrace.engine.Capture;
 import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.CapturedPacket;
@@ -10,7 +11,6 @@ import io.millrace.ports.CaptureException;
 import io.millrace.ports.TraceWriter;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.file.Files;
 
 /** A replay's capture on its way to a file. It is drained after each call of the worker's, so that nothing is missed. */
 public final class TraceFile implements Closeable {
@@ -24,7 +24,7 @@ public final class TraceFile implements Closeable {
 
     static TraceFile create(FileName file, Engine engine, CaptureFilter filter) throws CommandException {
         try {
-            TraceWriter writer = TraceWriter.create(Files.newOutputStream(file.path()), file.text());
+            TraceWriter writer = TraceWriter.create(PrivateFiles.create(file.path()), file.text());
             return new TraceFile(engine.capture(filter, System::nanoTime), writer);
         } catch (IOException e) {
             throw new CommandException(file, e);

@@ -2,6 +2,8 @@ package io.millrace.cli.run;
 
 import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
+import io.millrace.cli.Losses;
+import io.millrace.cli.report.Figures;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
 import io.millrace.store.ConnectionStore;
@@ -39,6 +41,7 @@ final class Custody implements AutoCloseable {
                 ? null
                 : ConnectionStore.builder(engine, state.path())
                         .onError(failure -> reporter.notice(String.valueOf(failure.getMessage())))
+                        .onRestored(found -> Losses.requireRoom(state, found, engine))
                         .onHandover(() -> ifJoined(Forwarding::stop), () -> ifJoined(Forwarding::resume))
                         .onPredecessorStopped(() -> ifJoined(Forwarding::dropCopies))
                         .open();
@@ -97,8 +100,8 @@ final class Custody implements AutoCloseable {
     void requireRoom() throws CommandException {
         Long excess = store == null ? null : store.restoration().refused().get(Restoration.Reason.NO_ROOM);
         if (excess != null && hasPredecessor()) {
-            throw new CommandException("%s: taking over would lose %s; raise --max-connections or the port's limit"
-                    .formatted(directory, Reporter.count(excess, "connection")));
+            throw new CommandException("%s: taking over would lose %s; raise the port's limit, or widen its NAT pool"
+                    .formatted(directory, Figures.count(excess, "connection")));
         }
     }
 

@@ -2,6 +2,7 @@ package io.millrace.cli.run;
 
 import io.millrace.cli.EngineOptions;
 import io.millrace.cli.FileName;
+import io.millrace.cli.Overwrites;
 import io.millrace.cli.UsageException;
 import io.millrace.cli.control.OperatorOptions;
 import io.millrace.engine.Prefix;
@@ -75,9 +76,7 @@ final class RunOptions {
         if (policy.isStandardStream()) {
             throw new UsageException("--policy must be a file, which a reload can read again");
         }
-        if (state != null) {
-            operator.refuseOverwritingState(state);
-        }
+        operator.refuseOverwriting(new Overwrites().reads(policy).readsState(state));
         Set<String> names = new HashSet<>();
         Set<String> interfaces = new HashSet<>();
         for (PortFlag port : ports) {

@@ -117,8 +117,8 @@ class ProcessTest {
         }
 
         Child cramped = start(flags + " --max-connections 1");
-        assertThat(cramped.exitStatus()).isEqualTo(1);
-        assertThat(cramped.err()).contains("raise --max-connections").hasLineCount(1);
+        assertThat(cramped.exitStatus()).isEqualTo(2);
+        assertThat(cramped.err()).contains("raise --max-connections to 3 or more");
         ping(SERVER);
 
         Child second = run(flags).await("ready");
@@ -126,6 +126,11 @@ class ProcessTest {
         assertThat(second.out()).contains("took over", "restored 4 connections");
         ping(SERVER);
         assertThat(second.signal("TERM").succeed()).contains("stopped: saved 5 connections");
+
+        Child cold = start(flags + " --max-connections 4");
+        assertThat(cold.exitStatus()).isEqualTo(2);
+        assertThat(cold.err()).contains("raise --max-connections to 5 or more");
+        assertThat(start(flags + " --max-connections 5").await("ready").out()).contains("restored 5 connections\n");
     }
 
     @Test

@@ -25,7 +25,13 @@ import java.util.regex.Pattern;
  * <p>The package uses {@link RandomAccessFile} throughout, because interrupting a thread closes any channel that it uses.
  */
 public final class Directory {
+    public static final String READ_REMEDY = "check its name, permissions and free space";
+
     private static final Pattern SEGMENT = Pattern.compile("connections-(\\d{8,18})\\.map");
+
+    private static final String INDEX = "index";
+    private static final String DRAFT = "index.new";
+    private static final String LOCK = "lock";
 
     private final Path path;
 
@@ -38,15 +44,39 @@ public final class Directory {
     }
 
     Path index() {
-        return path.resolve("index");
+        return path.resolve(INDEX);
     }
 
-    Path lock() {
-        return path.resolve("lock");
+    /** Do not open it: closing any descriptor of it drops the process's locks. */
+    public Path lock() {
+        return path.resolve(LOCK);
     }
 
     Path segment(long number) {
         return path.resolve(String.format(Locale.ROOT, "connections-%08d.map", number));
+    }
+
+    /** Whether a store writes or deletes a file of this name, now or later. */
+    public static boolean isOwnName(String name) {
+        return List.of(INDEX, DRAFT, LOCK).contains(name)
+                || SEGMENT.matcher(name).matches();
+    }
+
+    /** By the names alone, so that a damaged state counts too. */
+    public boolean seemsToHoldState() {
+        return (Files.exists(index()) && Files.exists(lock()))
+                || ownFiles().stream().anyMatch(file -> numberOf(file) >= 0);
+    }
+
+    /** None if it cannot be listed. */
+    public List<Path> ownFiles() {
+        try {
+            return list().stream()
+                    .filter(file -> isOwnName(String.valueOf(file.getFileName())))
+                    .toList();
+        } catch (IOException absentOrClosed) {
+            return List.of();
+        }
     }
 
     /** Makes it if need be, and refuses a stranger's before any lock file is put there. */
@@ -91,7 +121,7 @@ public final class Directory {
             write(index(), index);
             return;
         }
-        Path draft = path.resolve("index.new");
+        Path draft = path.resolve(DRAFT);
         Files.deleteIfExists(draft);
         createFile(draft);
         write(draft, index);

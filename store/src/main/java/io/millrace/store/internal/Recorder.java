@@ -107,9 +107,25 @@ public final class Recorder implements Custodian.Listener {
     /** Once traffic has stopped: every connection, synced to the disk. */
     void saveAll() throws IOException {
         saveLastChanges(); // first, in case the rest is killed or finds no room
-        log.beginCheckpoint(epochNow);
-        walk(new ConnectionCursor(), Integer.MAX_VALUE);
-        appendPage();
+        writeAll();
+        publishStaged();
+    }
+
+    /**
+     * Every connection, in segments that the index does not name yet. They will replace all others at once, so they need no
+     * era of their own, and the old records stay exact if they never do.
+     */
+    void stageAll() throws IOException {
+        if (log.index().equals(Index.EMPTY)) {
+            log.beginEra();
+        }
+        log.detach();
+        readClock();
+        flags = Page.EXACT;
+        writeAll();
+    }
+
+    void publishStaged() throws IOException {
         log.finishCheckpoint(epochNow, true);
     }
 
@@ -137,6 +153,12 @@ public final class Recorder implements Custodian.Listener {
     public void ended(long name) {
         page.addEnd(name);
         turnFullPage();
+    }
+
+    private void writeAll() throws IOException {
+        log.beginCheckpoint(epochNow);
+        walk(new ConnectionCursor(), Integer.MAX_VALUE);
+        appendPage();
     }
 
     private void beginCheckpoint() throws IOException {

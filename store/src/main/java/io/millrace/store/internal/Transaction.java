@@ -1,0 +1,81 @@
+package io.millrace.store.internal;
+
+import io.millrace.engine.Engine;
+import io.millrace.engine.internal.saved.Custodian;
+import io.millrace.store.Restoration;
+import io.millrace.store.StateException;
+import java.io.IOException;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A state directory for a job that can be run again, such as a replay. It keeps what it had until {@link #commit}, and
+ * then has the engine's connections in their place. For one thread; it takes a worker's slot.
+ */
+public final class Transaction implements AutoCloseable {
+    private static final String UNCHANGED = "it keeps what was saved before";
+
+    private final Directory directory;
+    private final Custodian custodian;
+    private final Loader loader;
+    private final Recorder recorder;
+    private @Nullable Ownership ownership;
+    private boolean staged;
+
+    public Transaction(Engine engine, Directory directory, LongSupplier epochClock) {
+        var time = new Timebase(epochClock, true);
+        this.directory = directory;
+        custodian = Custodian.of(engine);
+        loader = new Loader(directory, custodian, time);
+        recorder = new Recorder(directory, engine, custodian, time);
+    }
+
+    /** Locks the directory, making it if need be, and restores it. It never takes one from its owner. */
+    public Restoration begin() throws StateException {
+        Chronicle.prepare();
+        try {
+            directory.prepare();
+            ownership = new Ownership(directory);
+            if (!ownership.tryAcquire()) {
+                throw new StateException(directory.path() + " is in use by another process; stop it, or use a copy");
+            }
+            loader.load();
+            recorder.continueFrom(loader.index());
+            return loader.result();
+        } catch (IOException e) {
+            throw directory.failure("open", e, Directory.READ_REMEDY);
+        }
+    }
+
+    /** Writes the connections as they are now, where no reader looks yet. */
+    public void stage() throws StateException {
+        staged = true;
+        try {
+            recorder.stageAll();
+        } catch (IOException | RuntimeException e) {
+            throw directory.failure("save", e, UNCHANGED);
+        }
+    }
+
+    public void commit() throws StateException {
+        try {
+            recorder.publishStaged();
+            staged = false;
+        } catch (IOException | RuntimeException e) {
+            throw directory.failure("save", e, UNCHANGED);
+        }
+    }
+
+    @Override
+    public void close() throws StateException {
+        Ownership locks = ownership;
+        try (custodian;
+                locks) {
+            if (staged) {
+                recorder.abandon();
+            }
+        } catch (IOException e) {
+            throw directory.failure("close", e, UNCHANGED);
+        }
+    }
+}
