@@ -3,9 +3,13 @@ package io.millrace.ports.live;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.ports.LivePort;
+import io.millrace.ports.PortCounter;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
 import io.millrace.testkit.live.Live;
+import java.net.DatagramPacket;
+import java.net.DatagramSocket;
+import java.net.InetSocketAddress;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -55,6 +59,30 @@ class TunDeviceTest {
         assertThat(tun.port().isUp()).isFalse();
         bench.near.ip("tuntap add t0 mode tun multi_queue vnet_hdr\nlink set t0 up");
         assertTheHostAnswers(tun);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"tun", "tap"})
+    void whatAFullDeviceDropsIsCountedFromTheOpening(String kind) throws Exception {
+        bench.near.ip("""
+                tuntap add t0 mode %s
+                link set t0 txqueuelen 10 up
+                address add 10.0.0.9/24 dev t0
+                neighbour add 10.0.0.1 lladdr 02:00:00:00:00:01 dev t0""".formatted(kind));
+        bench.near.run("tc qdisc replace dev t0 root noqueue");
+        for (int opening = 0; opening < 2; opening++) {
+            Probe device = bench.open(bench.near, kind + ":t0", 1);
+            device.await(port -> bench.near.run("ip link show t0").contains("state UP"));
+            try (DatagramSocket socket = Inside.call(bench.near, DatagramSocket::new)) {
+                for (int i = 0; i < 100; i++) {
+                    socket.send(new DatagramPacket(new byte[1], 1, new InetSocketAddress("10.0.0.1", 53)));
+                }
+            }
+            int received = device.drain().size();
+            device.close();
+
+            assertThat(device.count(PortCounter.RX_KERNEL_DROPS)).isPositive().isEqualTo(100 - received);
+        }
     }
 
     private void assertTheHostAnswers(Probe tun) {

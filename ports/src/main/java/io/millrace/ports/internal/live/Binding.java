@@ -14,7 +14,17 @@ import org.jspecify.annotations.Nullable;
  * @param hostDevice the interface is the host's end of the link, so it may move to another network namespace, and its
  *     MTU limits only what the host sends
  */
-record Binding(List<Channel> channels, Resource resources, Valve valve, boolean hostDevice, Check check) {
+record Binding(List<Channel> channels, Resource resources, Valve valve, boolean hostDevice, Check check, Drops drops) {
+    /** For an interface whose channels count their own drops. */
+    Binding(List<Channel> channels, Resource resources, Valve valve, Check check) {
+        this(channels, resources, valve, false, check, nic -> 0);
+    }
+
+    interface Drops {
+        /** The frames lost since the last call that no channel knows of, given the interface that now has the name. */
+        long take(@Nullable Nic nic);
+    }
+
     interface Check {
         /** Whether the hold is still good, given the interface that now has the name. */
         boolean holds(@Nullable Nic nic) throws SystemException;

@@ -141,6 +141,7 @@ final class Leg {
     }
 
     private void countKernelDrops(Binding open) throws SystemException {
+        portCounts.add(PortCounter.RX_KERNEL_DROPS, open.drops().take(nic));
         for (Channel channel : open.channels()) {
             portCounts.add(PortCounter.RX_KERNEL_DROPS, channel.takeKernelDrops());
         }

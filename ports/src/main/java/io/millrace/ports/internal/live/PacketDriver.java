@@ -44,7 +44,6 @@ final class PacketDriver implements Driver {
                     channels,
                     resources.handOver(),
                     Valve.none(),
-                    false,
                     now -> now != null && PacketSockets.isBound(promiscuous, now.index()));
         }
     }

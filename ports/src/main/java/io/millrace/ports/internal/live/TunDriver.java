@@ -62,9 +62,11 @@ final class TunDriver implements Driver {
                             : new Valve(
                                     queues.size(),
                                     (queue, receiving) -> queues.get(queue).setReceiving(receiving)));
+            Nic device = nic == null ? netlink.find(name) : nic;
+            Binding.Drops drops = device == null ? now -> 0 : new TunDrops(device);
             boundBefore = true;
             unowned.handOver();
-            return new Binding(channels, resources.handOver(), valve, true, now -> first.exists());
+            return new Binding(channels, resources.handOver(), valve, true, now -> first.exists(), drops);
         }
     }
 

@@ -86,7 +86,6 @@ final class XdpDriver implements Driver {
                     channels,
                     resources.handOver(),
                     valve,
-                    false,
                     now -> now != null
                             && now.xdpProgram() == programId
                             && frameBytes(now) <= frameBytes(nic)

@@ -38,6 +38,7 @@ public final class Netlink implements Resource {
     private static final int IFLA_IFNAME = 3;
     private static final int IFLA_MTU = 4;
     private static final int IFLA_LINKINFO = 18;
+    private static final int IFLA_STATS64 = 23;
     private static final int IFLA_XDP = 43;
     private static final int IFLA_INFO_KIND = 1;
     private static final int IFLA_INFO_DATA = 2;
@@ -49,9 +50,12 @@ public final class Netlink implements Resource {
     private static final int IFLA_TUN_NUM_QUEUES = 8;
     private static final int IFLA_TUN_NUM_DISABLED_QUEUES = 9;
 
+    // struct rtnl_link_stats64
+    private static final int TX_DROPPED = 7 * Long.BYTES;
+
     private static final int MAX_MESSAGE_BYTES = 1 << 16;
     private static final int MAX_NEWS_AT_ONCE = 1024;
-    private static final ByteBuffer ABSENT = Struct.of(Long.BYTES);
+    private static final ByteBuffer ABSENT = Struct.of(TX_DROPPED + Long.BYTES);
 
     private final Scratch memory = new Scratch(MAX_MESSAGE_BYTES);
     private final ByteBuffer message = memory.buffer().order(ByteOrder.nativeOrder());
@@ -129,7 +133,8 @@ public final class Netlink implements Resource {
                 Attributes.in(link.get(IFLA_XDP)).get(IFLA_XDP_PROG_ID).getInt(0),
                 kind.equals("tun") ? tunFlags(tun) : 0,
                 tun.get(IFLA_TUN_NUM_QUEUES).getInt(0)
-                        + tun.get(IFLA_TUN_NUM_DISABLED_QUEUES).getInt(0));
+                        + tun.get(IFLA_TUN_NUM_DISABLED_QUEUES).getInt(0),
+                kind.equals("tun") ? link.get(IFLA_STATS64).getLong(TX_DROPPED) : 0);
     }
 
     private static long mac(ByteBuffer address) {

@@ -7,9 +7,19 @@ package io.millrace.ports.internal.live.linux;
  * @param xdpProgram the id of the attached program, or 0
  * @param tunFlags for the kind {@code tun}, the flags that open it as it is
  * @param tunQueues for such a device with {@code multi_queue}, how many queues are open
+ * @param tunDrops for the kind {@code tun}, the frames that the host has failed to hand to a queue
  */
 public record Nic(
-        int index, int type, int flags, int mtu, long mac, String kind, int xdpProgram, int tunFlags, int tunQueues) {
+        int index,
+        int type,
+        int flags,
+        int mtu,
+        long mac,
+        String kind,
+        int xdpProgram,
+        int tunFlags,
+        int tunQueues,
+        long tunDrops) {
     private static final int ARPHRD_ETHER = 1;
     private static final int IFF_UP = 0x1;
     private static final int IFF_LOWER_UP = 0x10000;
