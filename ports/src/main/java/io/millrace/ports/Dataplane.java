@@ -33,11 +33,12 @@ import org.agrona.concurrent.Agent;
  * passes those of others across a port that does not route, finds the MACs of a port's hosts, and splits or reports
  * what is too long for a link. Only meeting a new host allocates.
  *
- * <p>The engine and the links stay the caller's, to close after this. Any thread may call any method, but not from a
- * layer or an engine's callback. Starting, changing or discarding throws {@link IllegalStateException} once it is closed.
+ * <p>The engine and the links stay the caller's, to close after this. Any thread may call any method.
+ * Starting, changing or discarding throws {@link IllegalStateException} once it is closed. Those, pausing, resuming and
+ * closing also throw it inside one of its workers, as from a layer or an engine's callback.
  */
 public final class Dataplane implements AutoCloseable {
-    /** What a worker's thread does while there are no packets. */
+    /** What a worker's thread does while there are no packets. More may be added. */
     public enum Idle {
         /** Keeps looking: the least latency, for a whole core. */
         SPIN,
@@ -55,17 +56,17 @@ public final class Dataplane implements AutoCloseable {
 
     /** For an engine that has an uplink. */
     public static Builder builder(Engine engine) {
-        return new Builder(Objects.requireNonNull(engine));
+        return new Builder(Objects.requireNonNull(engine, "engine"));
     }
 
     /**
-     * Runs each worker on a thread of its own.
+     * Runs each worker on a thread of its own, until {@link #close}.
      *
      * @throws IllegalStateException if it was started before
      * @throws PortException if the system cannot watch the links for {@link Idle#SLEEP}
      */
     public void start(Idle idle) throws PortException {
-        plane.start(Objects.requireNonNull(idle));
+        controlled().start(Objects.requireNonNull(idle, "idle"));
     }
 
     /**
@@ -76,7 +77,10 @@ public final class Dataplane implements AutoCloseable {
         return plane.agents();
     }
 
-    /** Completes after {@link #close}, or fails with what a worker threw. One worker's failure stops them all. */
+    /**
+     * Completes after {@link #close}, or fails with what a worker threw, as when a link or the engine is closed under it.
+     * One worker's failure stops them all, and is reported only here. Completing or cancelling the result stops nothing.
+     */
     public CompletableFuture<Void> stopped() {
         return plane.stopped.copy();
     }
@@ -87,12 +91,12 @@ public final class Dataplane implements AutoCloseable {
      * @throws IllegalArgumentException also if a port has no link, or cannot work on it; nothing then changes
      */
     public void replacePorts(List<PortPolicy> policies) {
-        plane.replacePorts(policies);
+        controlled().replacePorts(policies);
     }
 
     /** Makes the links follow a change that was made on the engine itself. It checks nothing. */
     public void refresh() {
-        plane.refresh();
+        controlled().refresh();
     }
 
     /** Each link's state and counters, and what happened outside the engine. It allocates, and works once closed. */
@@ -105,7 +109,7 @@ public final class Dataplane implements AutoCloseable {
      * links meanwhile, while there is room. It may come before the start.
      */
     public void pause() {
-        plane.pause();
+        controlled().pause();
     }
 
     /**
@@ -114,18 +118,23 @@ public final class Dataplane implements AutoCloseable {
      * @throws IllegalStateException unless it is paused
      */
     public void discard() {
-        plane.discard();
+        controlled().discard();
     }
 
     /** Forwards again, and announces our addresses. It does nothing unless the dataplane is paused and open. */
     public void resume() {
-        plane.resume();
+        controlled().resume();
     }
 
     /** Ends the workers. Unless it is paused, held packets first get up to a second to leave. It may be called twice. */
     @Override
     public void close() {
-        plane.close();
+        controlled().close();
+    }
+
+    private Plane controlled() {
+        plane.requireOutsideRound();
+        return plane;
     }
 
     /** For one thread. A method throws {@link IllegalArgumentException} for what cannot work, with the remedy. */
@@ -144,6 +153,7 @@ public final class Dataplane implements AutoCloseable {
 
         /** Gives a port, or the uplink, its link. Each needs one of its own, and all the same number of queues. */
         public Builder attach(String port, LivePort link) {
+            Objects.requireNonNull(link, "link");
             if (links.containsKey(port) || links.containsValue(link)) {
                 throw new IllegalArgumentException(
                         "\"%s\" or its link is attached already; give each port one link".formatted(port));
@@ -155,7 +165,7 @@ public final class Dataplane implements AutoCloseable {
                                     .formatted(port, link.queueCount(), other.queueCount()));
                 }
             }
-            links.put(engine.port(port).name(), Objects.requireNonNull(link));
+            links.put(engine.port(port).name(), link);
             return this;
         }
 
@@ -173,7 +183,7 @@ public final class Dataplane implements AutoCloseable {
 
         /** The engine's time in nanoseconds, for every worker. By default {@link System#nanoTime}. */
         public Builder clock(LongSupplier nanos) {
-            clock = Objects.requireNonNull(nanos);
+            clock = Objects.requireNonNull(nanos, "nanos");
             return this;
         }
 
@@ -186,9 +196,12 @@ public final class Dataplane implements AutoCloseable {
             return this;
         }
 
-        /** Hears of what will work only in part, as it is built and at each change. By default they are logged. */
+        /**
+         * Hears of what will work only in part, on the thread that builds or changes the dataplane. By default it is
+         * logged.
+         */
         public Builder onWarning(Consumer<String> listener) {
-            warnings = Objects.requireNonNull(listener);
+            warnings = Objects.requireNonNull(listener, "listener");
             return this;
         }
 

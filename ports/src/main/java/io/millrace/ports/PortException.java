@@ -2,7 +2,7 @@ package io.millrace.ports;
 
 import java.io.IOException;
 
-/** A live port cannot be opened. The message is one line, with the cause and the remedy. */
+/** A live port, or a waiter for its queues, cannot be opened. The message is one line, with the cause and the remedy. */
 public final class PortException extends IOException {
     private static final long serialVersionUID = 1;
 

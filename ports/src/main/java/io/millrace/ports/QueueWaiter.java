@@ -16,7 +16,9 @@ public sealed interface QueueWaiter extends AutoCloseable permits PollWaiter {
 
     /**
      * Returns when a queue may have packets, after {@link #wake}, or when the time is up; now and then sooner. It
-     * allocates nothing. Flush first. Once the waiter is closed it returns at once.
+     * allocates nothing. Flush first. Once the waiter is closed it returns at once. An interrupt does not end it.
+     *
+     * @throws IllegalStateException if another thread is waiting here
      */
     void await(long timeoutNanos);
 

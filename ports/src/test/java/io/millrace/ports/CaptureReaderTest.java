@@ -19,7 +19,6 @@ import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.SequenceInputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -258,9 +257,9 @@ class CaptureReaderTest {
     void aSecondThreadIsRefusedWhileTheFirstMovesOn() throws Exception {
         var waiting = new CompletableFuture<Void>();
         var ended = new CompletableFuture<Integer>();
-        var pause = new InputStream() {
+        var pause = new ByteArrayInputStream(new byte[0]) {
             @Override
-            public int read() {
+            public synchronized int read(byte[] into, int offset, int length) {
                 waiting.complete(null);
                 return ended.join();
             }
@@ -286,9 +285,9 @@ class CaptureReaderTest {
     @Test
     void aStreamThatThrowsAnythingAtTheStartIsClosed() {
         var closed = new CompletableFuture<Void>();
-        var broken = new InputStream() {
+        var broken = new ByteArrayInputStream(new byte[0]) {
             @Override
-            public int read() {
+            public synchronized int read(byte[] into, int offset, int length) {
                 throw new IllegalStateException("broken");
             }
 

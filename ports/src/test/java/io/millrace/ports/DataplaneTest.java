@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.sun.management.ThreadMXBean;
 import io.millrace.engine.Decision;
@@ -19,7 +20,10 @@ import io.millrace.policy.Shaper;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
 import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
 import org.agrona.concurrent.Agent;
@@ -71,6 +75,62 @@ class DataplaneTest extends DataplaneRig {
 
         assertThatThrownBy(() -> dataplane.stopped().get(30, SECONDS)).hasCause(failure);
         assertThatThrownBy(dataplane.agents().get(0)::doWork).isInstanceOf(AgentTerminationException.class);
+    }
+
+    @Test
+    void aLayerThatControlsItsDataplaneIsRefusedAndNothingHangs() {
+        List<Throwable> refusals = new ArrayList<>();
+        start(decision -> {
+            refusals.add(catchThrowable(dataplane::pause));
+            refusals.add(catchThrowable(dataplane::close));
+        });
+
+        fromHost(REQUEST);
+
+        assertThat(refusals)
+                .isNotEmpty()
+                .allSatisfy(refusal -> assertThat(refusal).hasMessageContaining("another thread"));
+        assertThat(wan.drain()).hasSize(1);
+    }
+
+    @Test
+    void anEngineThatIsClosedFirstStopsItWithTheCause() throws Exception {
+        build(lanWith(), UnaryOperator.identity());
+        dataplane.start(Dataplane.Idle.BACKOFF);
+
+        engine.close();
+
+        assertThatThrownBy(() -> dataplane.stopped().get(30, SECONDS)).hasMessageContaining("closed");
+    }
+
+    @Test
+    void theLinksFollowAChangeEvenIfTheListenerThrows() {
+        build(
+                lanWith(),
+                builder -> builder.onWarning(line -> {
+                    throw new IllegalStateException(line);
+                }));
+        dataplane.replacePorts(List.of());
+
+        assertThatIllegalStateException()
+                .isThrownBy(() -> dataplane.replacePorts(List.of(lanWith(Route.of(OURS, ROUTER)))));
+        settle();
+        fromHost(REQUEST);
+
+        assertThat(left(wan).dstMac()).isEqualTo(ROUTER);
+    }
+
+    @Test
+    @EnabledOnOs(OS.LINUX)
+    void aWaiterRefusesASecondThread() throws Exception {
+        try (var waiter = QueueWaiter.of(List.of())) {
+            Runnable waiting = () -> waiter.await(Long.MAX_VALUE);
+            Executor ownThread = work -> new Thread(work).start();
+            var either = CompletableFuture.anyOf(
+                    CompletableFuture.runAsync(waiting, ownThread), CompletableFuture.runAsync(waiting, ownThread));
+
+            assertThatThrownBy(either::get).hasMessageContaining("two threads");
+        }
     }
 
     @Test

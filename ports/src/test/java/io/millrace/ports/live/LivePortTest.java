@@ -10,10 +10,13 @@ import static io.millrace.ports.PortCounter.TX_REFUSED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
+import static org.assertj.core.api.Assertions.assertThatNullPointerException;
 import static org.assertj.core.api.Assumptions.assumeThat;
 
 import io.millrace.parser.Burst;
 import io.millrace.parser.Link;
+import io.millrace.ports.LivePort;
 import io.millrace.ports.PortQueue;
 import io.millrace.ports.QueueWaiter;
 import io.millrace.ports.internal.live.linux.Host;
@@ -225,6 +228,42 @@ class LivePortTest {
         queue.release();
         System.gc();
         assertThat(burst.toArray(0)).containsOnly(0);
+    }
+
+    @Test
+    @Tag("slow")
+    void misuseIsAnExceptionAndThePortGoesOn() throws Exception {
+        Probe near = bench.connect(kind, 1);
+        LivePort port = near.port();
+        PortQueue queue = port.queue(0);
+        for (int index : new int[] {-1, 1, Integer.MAX_VALUE}) {
+            assertThatIndexOutOfBoundsException().isThrownBy(() -> port.queue(index));
+            assertThatIndexOutOfBoundsException().isThrownBy(() -> queue.send(new Burst(), index));
+        }
+        assertThatNullPointerException().isThrownBy(() -> queue.receive(null));
+        assertThatNullPointerException().isThrownBy(() -> queue.send(null, 0));
+        assertThatNullPointerException().isThrownBy(() -> QueueWaiter.of(Arrays.asList(queue, null)));
+        var huge = new Burst().link(port.link());
+        assertThat(queue.send(huge, huge.add(new byte[70_000], 0, 70_000))).isFalse();
+        queue.release();
+        port.stepIn();
+        try (DatagramSocket socket = farSocket()) {
+            socket.send(datagram(new byte[1], 53));
+        }
+        assertThat(near.receive(1)).hasSize(1);
+
+        QueueWaiter waiter = QueueWaiter.of(List.of(queue));
+        port.close();
+        port.close();
+        port.stepAside();
+        port.stepIn();
+        queue.release();
+        waiter.close();
+        waiter.close();
+        waiter.wake();
+        waiter.await(Long.MAX_VALUE);
+        assertThat(port.isUp()).isFalse();
+        assertThat(near.count(RX_PACKETS)).isEqualTo(1);
     }
 
     @Test

@@ -131,6 +131,10 @@ final class Channel {
         return unread;
     }
 
+    static IllegalStateException usedByTwoThreads() {
+        return new IllegalStateException("two threads are using one queue; give each worker its own");
+    }
+
     private void freeIfLast() {
         if (awaitedBeforeFreeing.decrementAndGet() == 0) {
             packetMemory.close();
@@ -142,7 +146,7 @@ final class Channel {
         while (true) {
             int before = state.get();
             if (before == BUSY) {
-                throw new IllegalStateException("two threads are using one queue; give each worker its own");
+                throw usedByTwoThreads();
             }
             if (before == CLOSED || state.compareAndSet(before, BUSY)) {
                 return before;

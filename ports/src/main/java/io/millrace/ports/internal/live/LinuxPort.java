@@ -56,7 +56,8 @@ public final class LinuxPort implements LivePort {
 
     public static LivePort open(String spec, int queues, boolean standBy, Consumer<String> events)
             throws PortException {
-        Objects.requireNonNull(events);
+        Objects.requireNonNull(spec, "spec");
+        Objects.requireNonNull(events, "events");
         List<Spec> legs = Spec.parse(spec);
         if (queues < 1 || queues > MAX_QUEUES) {
             throw new IllegalArgumentException("queues must be 1 to %d, not %d".formatted(MAX_QUEUES, queues));

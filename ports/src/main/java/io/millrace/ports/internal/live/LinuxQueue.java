@@ -72,9 +72,13 @@ public final class LinuxQueue implements PortQueue {
 
     @Override
     public void release() {
-        while (lenderCount > 0) {
-            Channel lender = Objects.requireNonNull(lenders[--lenderCount]);
-            lenders[lenderCount] = null;
+        for (int last = lenderCount - 1; last >= 0; last--) {
+            Channel lender = lenders[last];
+            lenders[last] = null;
+            lenderCount = last;
+            if (lender == null) {
+                throw Channel.usedByTwoThreads();
+            }
             lender.release();
         }
     }

@@ -7,6 +7,7 @@ import io.millrace.ports.internal.live.linux.Host;
 import io.millrace.ports.internal.live.linux.Poller;
 import io.millrace.ports.internal.live.linux.SystemException;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * Sleeps on the descriptors that its queues have now. A queue wakes it after changing them, so it never stays on one
@@ -19,6 +20,7 @@ public final class PollWaiter implements QueueWaiter {
     private final LinuxQueue[] queues;
     private final long maxSleepNanos;
     private final Poller poller;
+    private final AtomicBoolean awaiting = new AtomicBoolean();
 
     private PollWaiter(List<? extends PortQueue> all) throws SystemException {
         queues = all.stream().filter(LinuxQueue.class::isInstance).toArray(LinuxQueue[]::new);
@@ -32,7 +34,7 @@ public final class PollWaiter implements QueueWaiter {
     public static QueueWaiter of(List<? extends PortQueue> queues) throws PortException {
         Host.requireSupport();
         try {
-            return new PollWaiter(queues);
+            return new PollWaiter(List.copyOf(queues));
         } catch (SystemException e) {
             throw new PortException("cannot wait for packets: " + e.getMessage() + "; raise ulimit -n");
         }
@@ -40,6 +42,17 @@ public final class PollWaiter implements QueueWaiter {
 
     @Override
     public void await(long timeoutNanos) {
+        if (!awaiting.compareAndSet(false, true)) {
+            throw new IllegalStateException("two threads are using one waiter; give each worker its own");
+        }
+        try {
+            sleep(timeoutNanos);
+        } finally {
+            awaiting.setRelease(false);
+        }
+    }
+
+    private void sleep(long timeoutNanos) {
         long nanos = Math.min(timeoutNanos, maxSleepNanos);
         for (LinuxQueue queue : queues) {
             for (Channel channel : queue.route().receiving) {

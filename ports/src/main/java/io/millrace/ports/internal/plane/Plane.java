@@ -2,15 +2,11 @@ package io.millrace.ports.internal.plane;
 
 import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
-import io.millrace.engine.Port;
 import io.millrace.engine.PortPolicy;
-import io.millrace.policy.internal.link.Frontage;
 import io.millrace.ports.Dataplane;
 import io.millrace.ports.PortException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
@@ -35,7 +31,7 @@ public final class Plane {
     final Neighbours neighbours = new Neighbours();
     final @Nullable ExceptionReader exceptions;
 
-    private final Map<String, Integer> linkIndexes = new HashMap<>();
+    private final Surveyor surveyor;
     private final Consumer<String> warnings;
     private final List<WorkerAgent> agents = new ArrayList<>();
     private final Runners runners = new Runners(this);
@@ -56,24 +52,22 @@ public final class Plane {
         this.clock = clock;
         this.warnings = warnings;
         exceptions = hasController ? null : new ExceptionReader(engine.exceptions());
-        for (Attachment attachment : attachments) {
-            linkIndexes.put(engine.port(attachment.name()).name(), linkIndexes.size());
-        }
-        List<Port> ports = engine.ports();
-        if (ports.size() < 2) {
-            throw new IllegalArgumentException("a dataplane joins ports to an uplink; give the engine both");
-        }
-        Port uplink = uplink();
-        Wiring.requireLink(
-                uplink.name(), uplink.link(), attachment(uplink.name()).link().link());
-        ports.subList(0, ports.size() - 1).forEach(port -> requireWorkable(port.policy()));
-        layout = survey();
+        surveyor = new Surveyor(engine, this.attachments);
+        layout = surveyor.survey(warnings);
         announcer = new Announcer(layout);
         hire(attachments.get(0).link().queueCount());
     }
 
     public List<Agent> agents() {
         return List.copyOf(agents);
+    }
+
+    /** Whoever has the lock may be waiting for a worker's round to end, so a round must not ask for it. */
+    public void requireOutsideRound() {
+        if (agents.stream().anyMatch(WorkerAgent::isRunningOnThisThread)) {
+            throw new IllegalStateException(
+                    "a layer or callback cannot control its dataplane; leave that to another thread");
+        }
     }
 
     public synchronized void start(Dataplane.Idle idle) throws PortException {
@@ -83,15 +77,17 @@ public final class Plane {
 
     public synchronized void replacePorts(List<PortPolicy> policies) {
         requireOpen();
-        policies.forEach(this::requireWorkable);
+        policies.forEach(surveyor::requireWorkable);
         engine.replacePorts(policies);
         refresh();
     }
 
     public synchronized void refresh() {
         requireOpen();
-        layout = survey();
+        List<String> doubts = new ArrayList<>();
+        layout = surveyor.survey(doubts::add);
         announce();
+        doubts.forEach(warnings); // last, so that a listener that throws cannot leave the links behind the engine
     }
 
     public List<Metric> metrics() {
@@ -182,39 +178,6 @@ public final class Plane {
     private void announce() {
         announcer = new Announcer(layout);
         runners.wake();
-    }
-
-    private Port uplink() {
-        List<Port> ports = engine.ports();
-        return ports.get(ports.size() - 1);
-    }
-
-    private Attachment attachment(String port) {
-        Integer index = linkIndexes.get(port);
-        if (index == null) {
-            throw new IllegalArgumentException("\"%s\" has no link; attach one to every port".formatted(port));
-        }
-        return attachments.get(index);
-    }
-
-    private void requireWorkable(PortPolicy policy) {
-        Attachment attachment = attachment(policy.name());
-        Wiring.requireLink(policy.name(), policy.link(), attachment.link().link());
-        Wiring.requireWorkable(policy, uplink().link(), attachment.addresses());
-    }
-
-    /** Lays out the engine's ports as they are now, less any that has no link. */
-    private Layout survey() {
-        List<Layout.Member> members = new ArrayList<>();
-        for (Port port : engine.ports()) {
-            Integer index = linkIndexes.get(port.name());
-            if (index != null) {
-                members.add(new Layout.Member(index, port, attachments.get(index), new Frontage(port.policy())));
-            }
-        }
-        Layout.Member uplink = members.remove(members.size() - 1);
-        members.forEach(member -> Wiring.doubts(member, uplink).forEach(warnings));
-        return new Layout(members, uplink, attachments.size());
     }
 
     private void hire(int workers) {

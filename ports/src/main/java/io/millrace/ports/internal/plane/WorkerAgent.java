@@ -1,6 +1,6 @@
 package io.millrace.ports.internal.plane;
 
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import org.agrona.concurrent.Agent;
 import org.agrona.concurrent.AgentTerminationException;
@@ -13,12 +13,16 @@ import org.agrona.concurrent.AgentTerminationException;
  */
 final class WorkerAgent implements Agent {
     private static final long TURN_WAIT_NANOS = 20_000;
+    private static final long FREE = 0;
+    private static final long PAUSED = -1;
 
     final Cycle cycle;
 
     private final Plane plane;
     private final String name;
-    private final AtomicBoolean turn = new AtomicBoolean();
+    /** During a round, the id of the thread that runs it, which is positive. */
+    private final AtomicLong turn = new AtomicLong(FREE);
+
     private long deadline = Long.MIN_VALUE;
 
     WorkerAgent(Plane plane, int index) {
@@ -33,7 +37,7 @@ final class WorkerAgent implements Agent {
             plane.requireAlive();
             return 0;
         }
-        if (!turn.compareAndSet(false, true)) {
+        if (!turn.compareAndSet(FREE, Thread.currentThread().getId())) {
             return 0;
         }
         Throwable failure;
@@ -46,7 +50,7 @@ final class WorkerAgent implements Agent {
         } catch (RuntimeException | Error e) {
             failure = e;
         } finally {
-            turn.setRelease(false);
+            turn.setRelease(FREE);
         }
         plane.fail(failure);
         throw new AgentTerminationException(failure);
@@ -62,14 +66,18 @@ final class WorkerAgent implements Agent {
         return deadline;
     }
 
+    boolean isRunningOnThisThread() {
+        return turn.get() == Thread.currentThread().getId();
+    }
+
     /** Waits for the round under way. The plane has stopped forwarding, so no other follows. */
     void takeTurn() {
-        while (!turn.compareAndSet(false, true)) {
+        while (!turn.compareAndSet(FREE, PAUSED)) {
             LockSupport.parkNanos(TURN_WAIT_NANOS);
         }
     }
 
     void returnTurn() {
-        turn.set(false);
+        turn.set(FREE);
     }
 }
