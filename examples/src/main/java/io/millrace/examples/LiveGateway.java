@@ -8,6 +8,7 @@ import io.millrace.ports.Dataplane;
 import io.millrace.ports.LivePort;
 import io.millrace.ports.PortException;
 import java.io.IOException;
+import java.util.function.Consumer;
 
 /**
  * A NAT gateway between two Linux interfaces, until Enter is pressed. Hosts route through 10.0.0.1, and appear beyond it
@@ -34,14 +35,19 @@ public final class LiveGateway {
     private static void forward(String lanSpec, String wanSpec, String routerMac) throws IOException {
         var route = Route.of("02:00:00:00:00:01", routerMac).address("10.0.0.1");
         var builder = Engine.builder().uplink("wan").port("lan", Acl.denyIn(), Snat.to("203.0.113.1"), route);
+        Consumer<String> report = System.err::println;
 
         try (var engine = builder.build();
-                var lan = LivePort.open(lanSpec, WORKERS);
-                var wan = LivePort.open(wanSpec, WORKERS);
+                var lan = LivePort.open(lanSpec, WORKERS, report);
+                var wan = LivePort.open(wanSpec, WORKERS, report);
                 var dataplane = Dataplane.builder(engine)
                         .attach("lan", lan)
                         .attach("wan", wan)
                         .build()) {
+            dataplane.stopped().exceptionally(failure -> {
+                report.accept("forwarding has stopped: " + failure.getCause());
+                return null;
+            });
             dataplane.start(Dataplane.Idle.SLEEP);
             System.out.println("forwarding; press Enter to stop");
             System.in.read();
