@@ -14,10 +14,11 @@ import io.millrace.vm.internal.Host;
 import io.millrace.vm.internal.Interpreter;
 import java.lang.ref.Reference;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * Runs programs on the packets of a burst, without an engine and without allocating. One thread uses a machine at a
- * time.
+ * time; a second, or a burst that a worker is processing, gets an {@link IllegalStateException}.
  *
  * <p>Packets are edited in place, and each gets a verdict in its burst. A malformed one is dropped unchanged; a
  * forwarded one has its own port as its egress. Header views made before a run are stale after it.
@@ -28,6 +29,7 @@ public final class Machine {
     private final Scratch operands = new Scratch(Program.MAX_OPERAND_BYTES);
     private final Interpreter interpreter = new Interpreter();
     private final Packet packet = new Packet();
+    private final AtomicBoolean running = new AtomicBoolean();
 
     public Machine() {}
 
@@ -67,6 +69,18 @@ public final class Machine {
             throw new IllegalArgumentException("the program reads %d bytes of operands, but was given %d"
                     .formatted(code.operandBytes(), operandBytes.length));
         }
+        frames.requireNotBusy();
+        if (!running.compareAndSet(false, true)) {
+            throw new IllegalStateException("this machine is in use; each thread needs its own");
+        }
+        try {
+            run(code, frames, from, to, operandBytes);
+        } finally {
+            running.setRelease(false);
+        }
+    }
+
+    private void run(Code code, Frames frames, int from, int to, byte[] operandBytes) {
         Memory.copy(operandBytes, 0, operands.address, code.operandBytes());
         frames.version++;
         for (int index = from; index < to; index++) {

@@ -2,6 +2,8 @@ package io.millrace.engine;
 
 import io.millrace.parser.Addresses;
 import io.millrace.parser.internal.IpLiteral;
+import java.net.InetAddress;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** An IPv4 or IPv6 address. Immutable; whatever is not an address is an {@link IllegalArgumentException}. */
@@ -26,6 +28,12 @@ public final class Address {
         return new Address(new IpLiteral(version, high, low));
     }
 
+    /** Its name and scope are left out. */
+    public static Address of(InetAddress address) {
+        ByteBuffer bytes = ByteBuffer.wrap(address.getAddress());
+        return bytes.capacity() == Integer.BYTES ? ipv4(bytes.getInt()) : of(6, bytes.getLong(), bytes.getLong());
+    }
+
     /** The first octet is the most significant. */
     public static Address ipv4(int bits) {
         return of(4, 0, Integer.toUnsignedLong(bits));
@@ -44,6 +52,13 @@ public final class Address {
     /** The last 64 bits of an IPv6 address, or the 32 bits of an IPv4 one, unsigned. */
     public long low() {
         return low;
+    }
+
+    /** In network order: 4 bytes or 16, as {@link InetAddress#getByAddress(byte[])} takes them. */
+    public byte[] toBytes() {
+        return version == 4
+                ? ByteBuffer.allocate(Integer.BYTES).putInt((int) low).array()
+                : ByteBuffer.allocate(2 * Long.BYTES).putLong(high).putLong(low).array();
     }
 
     @Override

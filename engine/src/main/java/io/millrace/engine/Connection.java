@@ -24,6 +24,12 @@ public sealed interface Connection permits Snapshot {
 
     int protocol();
 
+    /** The outermost VLAN id that its first packet arrived with, or else left with; -1 if neither. */
+    int vlan();
+
+    /** The VNI, TEID or GRE key of the outermost tunnel that its first packet arrived in, or else left in; -1 if neither. */
+    long tunnelId();
+
     /** As the first packet had it on arrival. */
     Endpoint client();
 
@@ -55,7 +61,8 @@ public sealed interface Connection permits Snapshot {
     /** When that was, up to a second early; {@link Long#MIN_VALUE} if never. */
     long lastDropNanos();
 
-    /** Whether its innermost headers fit a match, in either direction, before or after translation. */
+    /** Whether its innermost headers fit a match, in either direction, before or after translation. A match with
+     * a VNI takes those headers with the outermost tunnel and VLANs, as {@link PortPolicy#owns} does. */
     boolean matches(Match match);
 
     /** Null for other protocols. */

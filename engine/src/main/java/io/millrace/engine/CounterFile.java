@@ -5,6 +5,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.millrace.engine.internal.counters.CounterLayout;
 import io.millrace.engine.internal.counters.CounterRecords;
+import io.millrace.hash.internal.Memory;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -74,6 +75,7 @@ public final class CounterFile implements Closeable {
             throw new IllegalArgumentException(
                     "capacity must be 1 to %d, not %d".formatted(CounterLayout.MAX_CAPACITY, capacity));
         }
+        Memory.requireAccess();
         synchronized (WRITERS) {
             if (Files.exists(file)) {
                 Reading old = read(file);
@@ -93,6 +95,7 @@ public final class CounterFile implements Closeable {
      * @throws IOException with the cause, if the file is cut, corrupt, of a newer format or of another kind
      */
     public static Reading read(Path file) throws IOException {
+        Memory.requireAccess();
         synchronized (WRITERS) {
             CounterFile own = WRITERS.get(keyOf(file));
             if (own != null) {

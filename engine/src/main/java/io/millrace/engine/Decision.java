@@ -3,16 +3,18 @@ package io.millrace.engine;
 import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.parser.DropReason;
 import io.millrace.vm.Program;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A connection's first packet as the previous layer left it, and what a {@link Layer} may ask for. It shows the
- * outermost header group. It belongs to the worker, and is valid only during {@link Layer#decide}.
+ * outermost header group. It belongs to the worker, and is valid only during {@link Layer#decide}: later, or on another
+ * thread, its methods throw {@link IllegalStateException}.
  *
  * <p>After {@link #drop}, {@link #reject} or {@link #punt}, no later layer is asked. Only the methods that return an
  * object allocate.
  */
 public sealed interface Decision permits Judgement {
-    /** What a number reads as when the packet has no such field. */
+    /** What a protocol, port or VLAN reads as when the packet has none. */
     int ABSENT = -1;
 
     /** The port whose policy this is. */
@@ -43,6 +45,17 @@ public sealed interface Decision permits Judgement {
      * @throws IllegalStateException if the frame is not IP
      */
     Endpoint destination();
+
+    /**
+     * When a connection is judged again, the source that its packets have been leaving with, after every layer; else null.
+     * A layer that chooses among several keeps a connection where it is by choosing this again.
+     */
+    @Nullable
+    Endpoint previousSource();
+
+    /** As {@link #previousSource}, for the destination. */
+    @Nullable
+    Endpoint previousDestination();
 
     /** For TCP, UDP and SCTP. */
     int sourcePort();

@@ -78,6 +78,10 @@ public final class Engine implements AutoCloseable {
         return core.ports.require(id);
     }
 
+    public Optional<Port> uplink() {
+        return Optional.ofNullable(core.ports.uplink());
+    }
+
     /** The ports in the order they were added, and then the uplink if there is one. */
     public List<Port> ports() {
         return core.ports.all();
@@ -109,12 +113,13 @@ public final class Engine implements AutoCloseable {
 
     /**
      * Removes the connections that a filter selects. A worker does it, a few at each {@link Worker#poll}, and calls the
-     * filter on its own thread. The result is how many were removed; it fails if the filter throws or the engine closes.
+     * filter on its own thread. The result is how many were removed; it fails if the filter throws or the engine closes. It
+     * completes within that poll, so follow it with {@code thenRunAsync} for anything slow.
      *
      * @throws IllegalStateException if 1,024 such requests are waiting
      */
     public CompletableFuture<Integer> removeConnections(Predicate<Connection> filter) {
-        return core.chores.remove(filter);
+        return core.chores.remove(Objects.requireNonNull(filter));
     }
 
     /**
@@ -131,11 +136,12 @@ public final class Engine implements AutoCloseable {
 
     /**
      * Moves to a table with room for more connections, under traffic, with no packet lost or reordered. The caller does
-     * the work, on a worker's slot, and waits for calls that are under way; so a layer or callback must not call it. No
-     * worker waits. Both tables are in memory until it returns. Connections' handles lapse.
+     * the work, on a worker's slot, and waits for calls that are under way. No worker waits.
+     * Both tables are in memory until it returns. Connections' handles lapse.
      *
      * @throws IllegalArgumentException if that is fewer than now
-     * @throws IllegalStateException if the system refuses the memory, or every worker's slot is taken; nothing then changes
+     * @throws IllegalStateException if the system refuses the memory, every worker's slot is taken, or the caller is a layer
+     *     or callback; nothing then changes
      */
     public void grow(int maxConnections) {
         crew.grow(Builder.requireInRange("maxConnections", maxConnections, 1, MAX_CONNECTIONS));
@@ -183,13 +189,16 @@ public final class Engine implements AutoCloseable {
         return new Preview(new Trial(core.ports, policies));
     }
 
-    /** Refuses further packets, and frees the memory as soon as no worker is in a call. It reports no connection's end. */
+    /**
+     * Refuses further packets, and frees the tables as soon as no worker is in a call. It reports no connection's end. The
+     * counters and the exception queue can still be read, and a change of policy is accepted to no effect.
+     */
     @Override
     public void close() {
         core.close();
     }
 
-    /** A setter throws {@link IllegalArgumentException} for a value out of range. */
+    /** For one thread. A setter throws {@link IllegalArgumentException} for a value out of range. */
     public static final class Builder {
 
         private final List<PortPolicy> ports = new ArrayList<>();

@@ -9,9 +9,12 @@ import org.jspecify.annotations.Nullable;
 
 /** One packet of the {@link ExceptionQueue}, as it arrived. Valid only while the handler has it. */
 public sealed interface ExceptionPacket permits ExceptionEntry {
+    /** More may be added. */
     enum Kind {
-        /** A layer punted it, or a program did, with the edits made so far. It has gone nowhere else. */
+        /** A layer punted it, unchanged. It has gone nowhere else, and is for {@link Worker#resend}. */
         PUNTED,
+        /** Microcode punted it, with the edits made so far. Resending it would only repeat them, and punt it again. */
+        PUNTED_BY_PROGRAM,
         /** A copy of a SYN, FIN or RST, whose original went on its way. */
         TCP_COPY
     }
@@ -24,7 +27,7 @@ public sealed interface ExceptionPacket permits ExceptionEntry {
 
     long timeNanos();
 
-    /** The whole packet, with the tag of {@link Engine.Builder#exceptionVlan} if there is one. */
+    /** The whole packet, with the tag of {@link Engine.Builder#exceptionVlan} if there is one. Only for reading. */
     DirectBuffer frame();
 
     /**

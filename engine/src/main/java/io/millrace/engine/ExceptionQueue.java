@@ -10,6 +10,7 @@ import java.util.function.Consumer;
 public sealed interface ExceptionQueue permits ExceptionRing {
     /**
      * Hands up to {@code limit} packets to a handler, oldest first, and returns how many. One thread at a time.
+     * What the handler throws ends the poll, and the packet that it had is gone; so keep the limit within a burst's room.
      *
      * @throws IllegalStateException if another poll is under way
      */

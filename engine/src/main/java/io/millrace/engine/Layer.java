@@ -15,10 +15,15 @@ import java.util.Locale;
  * };
  * }</pre>
  *
- * <p>Workers call it, several at once, on the packet path: it must be thread-safe and should not block. It is asked
- * again about a connection after the port's policy changes, and about every packet that belongs to no connection, such
- * as a frame that is not IP. If it throws, that packet is dropped and the exception goes to {@link
- * Engine.Builder#onError}.
+ * <p>Workers call it, several at once, on the packet path: it must be thread-safe and should not block. If it throws, that
+ * packet is dropped and what it threw goes to {@link Engine.Builder#onError}.
+ *
+ * <p>It may be asked again about a connection at any packet, and always is after the port's policy changes; see {@link
+ * Decision#previousDestination}. It is also asked about every packet that belongs to no connection, such as a frame that is
+ * not IP, and about first packets that are then refused. So the number of calls is no count of connections.
+ *
+ * <p>It may pass the decision to a built-in layer. Meters or shapers with equal settings that it calls share their buckets,
+ * and a port has at most 256 different ones. A tunnel does not make room for an outer one that is called in this way.
  */
 @FunctionalInterface
 public interface Layer {

@@ -6,8 +6,8 @@ import io.millrace.parser.Ingress;
 /**
  * A port of an {@link Engine}, or its uplink. Safe for any thread.
  *
- * <p>A change of policy takes no longer with more connections, and leaves other ports alone. Each connection is judged
- * again at its next packet. The methods that change a port throw {@link IllegalStateException} for the uplink, which has
+ * <p>A change of policy takes no longer with more connections, and each of them is judged again at its next packet.
+ * Other ports are left alone, unless a new {@code owns} or network may take packets from them. The methods that change a port throw {@link IllegalStateException} for the uplink, which has
  * no policy, and for a port that was removed.
  */
 public sealed interface Port extends Ingress permits PortState {
@@ -26,7 +26,7 @@ public sealed interface Port extends Ingress permits PortState {
      */
     void replace(PortPolicy policy);
 
-    /** Stops the port's traffic at once. Workers end its connections as they poll. */
+    /** From each worker's next call, nothing arrives or leaves on it. Workers end its connections as they poll. */
     void remove();
 
     /** How many connections it has now. */

@@ -42,6 +42,8 @@ public final class Worker implements AutoCloseable {
     /**
      * Processes the one packet between a buffer's position and limit, which then bound the result. Up to 256 bytes before
      * the position are its headroom. {@link #lastEgress} or {@link #lastDropReason} says more.
+     *
+     * @throws IllegalArgumentException if the port is another engine's
      */
     public Verdict process(Port from, ByteBuffer packet, long nowNanos) {
         process(fill(single, from, packet), nowNanos);
@@ -49,27 +51,31 @@ public final class Worker implements AutoCloseable {
         return single.verdict(0);
     }
 
-    /** Where the one-packet form last forwarded to. */
+    /** Where the one-packet form last forwarded to. It throws {@link IllegalStateException} after another verdict. */
     public Port lastEgress() {
         return crew.port(single.egress(0));
     }
 
-    /** Why the one-packet form last dropped. */
+    /** Why the one-packet form last dropped. It throws {@link IllegalStateException} after another verdict. */
     public DropReason lastDropReason() {
         return single.dropReason(0);
     }
 
     /**
      * Does a bounded amount of what is due: expires connections, and adds held, copied and generated packets to {@code
-     * out} while it has room. They are forwarded, and {@link Burst#copyTo} reads them.
+     * out} while it has room. They are forwarded, and {@link Burst#copyTo} reads them. Clear {@code out} first:
+     * a full one gets nothing.
      *
-     * @return the work done, so 0 when the caller may idle
+     * @return the work done, which is no count of packets; 0 when the caller may idle
      */
     public int poll(Burst out, long nowNanos) {
         return open().poll(Frames.of(out), nowNanos);
     }
 
-    /** When {@link #poll} may next have work, unless more packets come first; {@link Long#MAX_VALUE} for never. */
+    /**
+     * When {@link #poll} may next have work, which may be long past; {@link Long#MAX_VALUE} for never. More packets can bring
+     * it forward, and so can a removal or a shorter timeout, whose caller should therefore wake a loop that sleeps.
+     */
     public long nextDeadline() {
         return open().nextDeadline();
     }
@@ -77,21 +83,26 @@ public final class Worker implements AutoCloseable {
     /**
      * Makes a connection for a punted packet, without forwarding it. The port's layers decide as usual, and {@code layer}
      * stands in for the one that punts, now and whenever the connection is judged again. If the connection exists,
-     * {@code layer} replaces the one that it had.
+     * {@code layer} replaces the one that it had. It is kept for the connection's life, and any worker may call it.
      *
-     * @return the connection's handle, or 0 if it was refused; the packet then has the reason as its verdict
+     * @return the connection's handle, or 0 if it was refused; the packet then has the reason as its verdict, and the
+     *     answer to a rejected one comes from this worker's {@link #poll}
      */
     public long install(Burst burst, int index, Layer layer, long nowNanos) {
         Objects.checkIndex(index, burst.size());
         return open().install(Frames.of(burst), index, Objects.requireNonNull(layer), nowNanos);
     }
 
-    /** Processes punted packets again. One that a layer would punt is passed by that layer, and makes no connection. */
+    /**
+     * Processes packets of the kind {@link ExceptionPacket.Kind#PUNTED} again. One that {@link #install} refused stays
+     * dropped, and is now counted, unless it is a later fragment or an ICMP error of some connection. Any other that a layer
+     * would punt is passed by that layer, and makes no connection; so a NAT layer drops it.
+     */
     public void resend(Burst burst, long nowNanos) {
         open().resend(Frames.of(burst), nowNanos);
     }
 
-    /** How many packets it has that a later {@link #poll} will hand back or drop. */
+    /** How many packets it has that a later {@link #poll} will hand back or drop. It still answers once the engine is closed. */
     public int heldPackets() {
         return open().heldPackets();
     }
@@ -145,7 +156,7 @@ public final class Worker implements AutoCloseable {
         return open().preview(preview.trial, nowNanos, budget, visitor);
     }
 
-    /** Connections are unaffected. Packets that it still holds are dropped, so poll first. */
+    /** Connections are unaffected. Packets that it still holds are dropped, so poll first. Not from within one of its calls. */
     @Override
     public void close() {
         if (!closed) {
@@ -154,7 +165,8 @@ public final class Worker implements AutoCloseable {
         }
     }
 
-    private static Burst fill(Burst burst, Port from, ByteBuffer packet) {
+    private Burst fill(Burst burst, Port from, ByteBuffer packet) {
+        crew.requireOwn(from);
         burst.clear().from(from).headroom(Math.min(packet.position(), ONE_PACKET_HEADROOM));
         burst.add(packet, packet.position(), packet.remaining());
         return burst;

@@ -53,7 +53,7 @@ public final class Entry {
     /** Restarts the idle time. A lookup alone does not, and an earlier time is ignored. */
     public Entry touch(long nowNanos) {
         if (nowNanos - lastSeenNanos() > 0) {
-            Memory.putLong(address + record.lastSeenOffset, nowNanos);
+            Memory.putLong(address() + record.lastSeenOffset, nowNanos);
         }
         return this;
     }
@@ -108,9 +108,10 @@ public final class Entry {
     }
 
     private long address() {
-        if (address == 0) {
+        long at = address;
+        if (at == 0) {
             throw new IllegalStateException("this view has lapsed; look the entry up again");
         }
-        return address;
+        return at;
     }
 }

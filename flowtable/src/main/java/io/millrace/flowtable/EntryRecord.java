@@ -1,6 +1,7 @@
 package io.millrace.flowtable;
 
 import io.millrace.flowtable.internal.Layout;
+import io.millrace.hash.internal.Buffers;
 import io.millrace.hash.internal.Memory;
 import java.lang.ref.Reference;
 import java.util.Objects;
@@ -54,7 +55,7 @@ final class EntryRecord {
     }
 
     static void copy(long from, MutableDirectBuffer to, int offset, int bytes) {
-        Objects.checkFromIndexSize(offset, bytes, to.isExpandable() ? Integer.MAX_VALUE : to.capacity());
+        Buffers.requireWritable(to, offset, bytes);
         for (int at = 0; at < bytes; at++) {
             to.putByte(offset + at, (byte) Memory.u8(from + at));
         }

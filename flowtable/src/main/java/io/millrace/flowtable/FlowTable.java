@@ -92,7 +92,7 @@ public final class FlowTable implements AutoCloseable {
         size.decrementAndGet();
     }
 
-    /** A setter throws {@link IllegalArgumentException} for a value out of range. */
+    /** For one thread. A setter throws {@link IllegalArgumentException} for a value out of range. */
     public static final class Builder {
         private final int keyBytes;
         private final int valueBytes;

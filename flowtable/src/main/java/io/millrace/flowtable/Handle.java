@@ -8,6 +8,7 @@ import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Arena;
 import io.millrace.hash.internal.Memory;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.agrona.DirectBuffer;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * One thread's way into a {@link FlowTable}, with its own L1. Only {@link #close} takes a lock, and nothing allocates.
  *
  * <p>A handle is for one thread at a time. Its methods throw {@link IllegalStateException} once it or the table is
- * closed, and {@link IndexOutOfBoundsException} for a key or value that leaves its buffer.
+ * closed or while another thread is in one, and {@link IndexOutOfBoundsException} for a key or value that leaves its buffer.
  */
 public final class Handle implements AutoCloseable {
     /** The most keys in one {@link #lookUp}. */
@@ -34,6 +35,7 @@ public final class Handle implements AutoCloseable {
     private final Access access;
     private final BurstLookup burst;
     private final Entry entry;
+    private final AtomicBoolean inCall = new AtomicBoolean();
     private long found;
     private int sweepSlot;
     private boolean closed;
@@ -51,8 +53,13 @@ public final class Handle implements AutoCloseable {
 
     /** The entry with this key, or null. */
     public @Nullable Entry find(DirectBuffer key, int offset) {
-        int slot = access.find(begin(key, offset), record.keyWords, HELD);
-        return slot == NONE ? null : entry.show(table.record(slot), false);
+        enter();
+        try {
+            int slot = access.find(words(key, offset), record.keyWords, HELD);
+            return slot == NONE ? null : entry.show(table.record(slot), false);
+        } finally {
+            leave();
+        }
     }
 
     /**
@@ -60,16 +67,20 @@ public final class Handle implements AutoCloseable {
      * than {@link #find}. Returns a mask with bit i set if key i was found; {@link #found} then gives its entry.
      */
     public long lookUp(DirectBuffer keys, int offset, int stride, int count) {
-        begin();
-        if (count < 0 || count > MAX_BURST) {
-            throw new IndexOutOfBoundsException("count must be 0 to %d, not %d".formatted(MAX_BURST, count));
+        enter();
+        try {
+            if (count < 0 || count > MAX_BURST) {
+                throw new IndexOutOfBoundsException("count must be 0 to %d, not %d".formatted(MAX_BURST, count));
+            }
+            record.copyKeys(keys, offset, stride, count, burst.keys);
+            for (int i = 0; record.keyWords > 2 && i < count; i++) {
+                burst.setKeyWords(i, record.keyWords);
+            }
+            found = burst.lookUp(count);
+            return found;
+        } finally {
+            leave();
         }
-        record.copyKeys(keys, offset, stride, count, burst.keys);
-        for (int i = 0; record.keyWords > 2 && i < count; i++) {
-            burst.setKeyWords(i, record.keyWords);
-        }
-        found = burst.lookUp(count);
-        return found;
     }
 
     /**
@@ -94,10 +105,112 @@ public final class Handle implements AutoCloseable {
     /** As the other form, but a new entry starts with this value, and no thread sees it without. */
     public @Nullable Entry findOrInsert(
             DirectBuffer key, int offset, @Nullable DirectBuffer value, int valueOffset, long nowNanos) {
-        long words = begin(key, offset);
         if (value != null) {
             Objects.checkFromIndexSize(valueOffset, record.valueBytes, value.capacity());
         }
+        enter();
+        try {
+            return findOrInsert(words(key, offset), value, valueOffset, nowNanos);
+        } finally {
+            leave();
+        }
+    }
+
+    /** Removes the entry with this key, and returns a last view of it; null if there is none. */
+    public @Nullable Entry remove(DirectBuffer key, int offset) {
+        enter();
+        try {
+            int slot = access.find(words(key, offset), record.keyWords, HELD);
+            if (slot == NONE || !table.retire(slot)) {
+                return null;
+            }
+            discard(slot);
+            return entry.show(table.record(slot), false);
+        } finally {
+            leave();
+        }
+    }
+
+    /** The next entry of a walk, or null at its end. */
+    public @Nullable Entry next(Cursor cursor) {
+        enter();
+        try {
+            while ((cursor.slot = table.nextLive(cursor.slot, table.slots)) < table.slots) {
+                int slot = cursor.slot++;
+                if (access.protectLive(slot, HELD)) {
+                    return entry.show(table.record(slot), false);
+                }
+            }
+            return null;
+        } finally {
+            leave();
+        }
+    }
+
+    /**
+     * Examines the next {@code maxSlots} slots, going round the table from call to call, and removes the entries that
+     * have been idle past the timeout. Whichever threads call this, one listener hears of each entry, once, and none
+     * hears of one that {@link #remove} returned. A touch that races with the entry's expiry may be too late.
+     *
+     * @return how many were removed
+     */
+    public int expire(long nowNanos, int maxSlots, Consumer<Entry> listener) {
+        int expired = 0;
+        for (int budget = Math.min(maxSlots, table.slots); budget > 0; ) {
+            int slot;
+            boolean retired;
+            enter(); // again each time, since the listener may use the handle, or close it
+            try {
+                int end = (int) Math.min(table.slots, (long) sweepSlot + budget);
+                slot = table.nextLive(sweepSlot, end);
+                int next = Math.min(slot + 1, end);
+                budget -= next - sweepSlot;
+                sweepSlot = next % table.slots;
+                retired = slot < end && retireIfIdle(slot, nowNanos);
+                if (retired) {
+                    discard(slot);
+                }
+            } finally {
+                leave();
+            }
+            if (retired) {
+                expired++;
+                listener.accept(entry.show(table.record(slot), false));
+            }
+        }
+        return expired;
+    }
+
+    /** Ends all views. An idle handle otherwise keeps the few records that it last saw from being reused. */
+    public void release() {
+        release(false);
+    }
+
+    @Override
+    public void close() {
+        release(true);
+    }
+
+    private void release(boolean forGood) {
+        occupy();
+        try {
+            if (!closed) {
+                found = 0;
+                entry.hide();
+                access.release();
+                access.freeRetired();
+                closed = forGood;
+                if (forGood) {
+                    state.gate().leave();
+                    owner.handles.giveBack(state);
+                }
+            }
+        } finally {
+            leave();
+        }
+    }
+
+    private @Nullable Entry findOrInsert(long words, @Nullable DirectBuffer value, int valueOffset, long nowNanos) {
         while (true) { // goes round only when another thread has inserted the key
             int slot = access.find(words, record.keyWords, HELD);
             if (slot != NONE) {
@@ -115,73 +228,6 @@ public final class Handle implements AutoCloseable {
                 return entry.show(table.record(slot), true);
             }
             discard(slot);
-        }
-    }
-
-    /** Removes the entry with this key, and returns a last view of it; null if there is none. */
-    public @Nullable Entry remove(DirectBuffer key, int offset) {
-        int slot = access.find(begin(key, offset), record.keyWords, HELD);
-        if (slot == NONE || !table.retire(slot)) {
-            return null;
-        }
-        discard(slot);
-        return entry.show(table.record(slot), false);
-    }
-
-    /** The next entry of a walk, or null at its end. */
-    public @Nullable Entry next(Cursor cursor) {
-        begin();
-        while ((cursor.slot = table.nextLive(cursor.slot, table.slots)) < table.slots) {
-            int slot = cursor.slot++;
-            if (access.protectLive(slot, HELD)) {
-                return entry.show(table.record(slot), false);
-            }
-        }
-        return null;
-    }
-
-    /**
-     * Examines the next {@code maxSlots} slots, going round the table from call to call, and removes the entries that
-     * have been idle past the timeout. Whichever threads call this, one listener hears of each entry, once, and none
-     * hears of one that {@link #remove} returned. A touch that races with the entry's expiry may be too late.
-     *
-     * @return how many were removed
-     */
-    public int expire(long nowNanos, int maxSlots, Consumer<Entry> listener) {
-        int expired = 0;
-        for (int budget = Math.min(maxSlots, table.slots); budget > 0; ) {
-            begin(); // again each time, since the listener may have closed the handle
-            int end = (int) Math.min(table.slots, (long) sweepSlot + budget);
-            int slot = table.nextLive(sweepSlot, end);
-            int next = Math.min(slot + 1, end);
-            budget -= next - sweepSlot;
-            sweepSlot = next % table.slots;
-            if (slot < end && retireIfIdle(slot, nowNanos)) {
-                expired++;
-                discard(slot);
-                listener.accept(entry.show(table.record(slot), false));
-            }
-        }
-        return expired;
-    }
-
-    /** Ends all views. An idle handle otherwise keeps the few records that it last saw from being reused. */
-    public void release() {
-        if (!closed) {
-            found = 0;
-            entry.hide();
-            access.release();
-            access.freeRetired();
-        }
-    }
-
-    @Override
-    public void close() {
-        if (!closed) {
-            release();
-            closed = true;
-            state.gate().leave();
-            owner.handles.giveBack(state);
         }
     }
 
@@ -221,10 +267,30 @@ public final class Handle implements AutoCloseable {
         access.freeLater(slot, record.keyWords);
     }
 
-    private long begin(DirectBuffer key, int offset) {
-        begin();
+    private long words(DirectBuffer key, int offset) {
         record.copyKey(key, offset, burst.keys);
         return burst.keys;
+    }
+
+    private void enter() {
+        occupy();
+        try {
+            begin();
+        } catch (IllegalStateException closedAlready) {
+            leave();
+            throw closedAlready;
+        }
+    }
+
+    /** Two threads in one handle would share its hazards, and so could free a record twice. */
+    private void occupy() {
+        if (!inCall.compareAndSet(false, true)) {
+            throw new IllegalStateException("this handle is in use; each thread needs its own");
+        }
+    }
+
+    private void leave() {
+        inCall.setRelease(false);
     }
 
     private void begin() {

@@ -6,7 +6,10 @@ import io.millrace.hash.internal.Sums;
 import java.util.Objects;
 import org.agrona.DirectBuffer;
 
-/** The Internet checksum (RFC 1071), whole and incremental. Values are 16-bit numbers as the header shows them. */
+/**
+ * The Internet checksum (RFC 1071), whole and incremental, for any thread. Values are 16-bit numbers as the header shows them.
+ * A range that leaves its buffer throws {@link IndexOutOfBoundsException}.
+ */
 public final class Checksum {
     private Checksum() {}
 

@@ -1,5 +1,6 @@
 package io.millrace.hash;
 
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import org.agrona.DirectBuffer;
 
@@ -15,7 +16,7 @@ public final class Rss {
     private final AtomicIntegerArray indirection = new AtomicIntegerArray(BUCKETS);
     private final int workers;
 
-    /** Deals the buckets out in turn to workers 0 to {@code workers - 1}. */
+    /** Deals the buckets out in turn to workers 0 to {@code workers - 1}. There may be 1 to 128. */
     public Rss(int workers) {
         if (workers < 1 || workers > BUCKETS) {
             throw new IllegalArgumentException("workers must be 1 to %d, not %d".formatted(BUCKETS, workers));
@@ -36,11 +37,16 @@ public final class Rss {
         return indirection.getOpaque(hash & (BUCKETS - 1));
     }
 
-    /** Moves one bucket's flows to another worker, to even out the load. */
+    /**
+     * Moves one bucket's flows to another worker, to even out the load.
+     *
+     * @throws IndexOutOfBoundsException if there is no such bucket
+     * @throws IllegalArgumentException if there is no such worker
+     */
     public void assign(int bucket, int worker) {
         if (worker < 0 || worker >= workers) {
             throw new IllegalArgumentException("worker must be 0 to %d, not %d".formatted(workers - 1, worker));
         }
-        indirection.set(bucket, worker);
+        indirection.set(Objects.checkIndex(bucket, BUCKETS), worker);
     }
 }

@@ -1,6 +1,5 @@
 package io.millrace.hash;
 
-import io.millrace.hash.internal.ToeplitzTable;
 import java.util.Objects;
 import java.util.random.RandomGenerator;
 import org.agrona.DirectBuffer;
@@ -14,12 +13,24 @@ public final class Toeplitz {
     private static final int STANDARD_KEY_BYTES = 40;
     private static final int MAX_INPUT_BYTES = 1024;
 
-    private final ToeplitzTable table;
+    /** The hash is the XOR of each input byte's own, so those are computed once: 256 for each position. */
+    private final int[] shares;
+
     private final int maxInputBytes;
 
     private Toeplitz(byte[] key) {
         maxInputBytes = key.length - Integer.BYTES;
-        table = new ToeplitzTable(key);
+        shares = new int[maxInputBytes << 8];
+        for (int position = 0; position < maxInputBytes; position++) {
+            long window = 0;
+            for (int i = 0; i <= Integer.BYTES; i++) {
+                window = window << 8 | (key[position + i] & 0xff);
+            }
+            for (int value = 1; value < 256; value++) {
+                int ofLowestBit = (int) (window >>> (1 + Integer.numberOfTrailingZeros(value)));
+                shares[position << 8 | value] = ofLowestBit ^ shares[position << 8 | (value & (value - 1))];
+            }
+        }
     }
 
     /** A key of n bytes hashes inputs of up to n - 4. */
@@ -61,7 +72,7 @@ public final class Toeplitz {
         }
         int hash = 0;
         for (int i = 0; i < length; i++) {
-            hash ^= table.ofByte(i, input.getByte(offset + i));
+            hash ^= shares[i << 8 | (input.getByte(offset + i) & 0xff)];
         }
         return hash;
     }

@@ -5,8 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 
-import io.millrace.hash.internal.Scratch;
-import io.millrace.hash.internal.ToeplitzTable;
 import java.util.HexFormat;
 import java.util.SplittableRandom;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -60,19 +58,6 @@ class ToeplitzTest {
         assertThat(Toeplitz.symmetric().hash(other, 0, 12)).isEqualTo(0xc533c533);
         var random = Toeplitz.random(12, new SplittableRandom(1));
         assertThat(random.hash(one, 0, 12)).isNotEqualTo(random.hash(other, 0, 12));
-    }
-
-    @Test
-    void hashingByWordsAgreesWithHashingByBytes() {
-        var input = tuple("3ffe:2501:200:1fff::7", 0, "3ffe:2501:200:3::1", 0);
-        var table = new ToeplitzTable(KEY);
-        var memory = new Scratch(32);
-        input.getBytes(0, memory.buffer(), 0, 32);
-        int hash = 0;
-        for (int word = 0; word < 4; word++) {
-            hash ^= table.ofWord(word, memory.address + 8L * word);
-        }
-        assertThat(hash).isEqualTo(0x2cc18cd5);
     }
 
     @Test

@@ -1,5 +1,6 @@
 package io.millrace.parser;
 
+import io.millrace.hash.internal.Buffers;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
@@ -40,11 +41,13 @@ public final class Burst {
         this(32);
     }
 
+    /** Room for 1 to {@link #MAX_CAPACITY} packets; any other number is an {@link IllegalArgumentException}. */
     public Burst(int capacity) {
         frames = new Frames(requireInRange("capacity", capacity, 1, MAX_CAPACITY));
     }
 
-    /** The port that the next packets arrived on, and with it their link type. At first: port 0, Ethernet. */
+    /** The port that the next packets arrived on, and with it their link type. At first: port 0, Ethernet. Only its id is
+     * kept, so it must be a port of the engine that gets the burst. */
     public Burst from(Ingress ingress) {
         port = requireInRange("port id", ingress.id(), 0, Descriptor.MAX_PORT);
         return link(ingress.link());
@@ -189,12 +192,7 @@ public final class Burst {
     public int copyTo(int index, MutableDirectBuffer to, int offset) {
         long at = descriptor(index);
         int length = Descriptor.length(at);
-        to.checkLimit(Math.addExact(offset, length));
-        Objects.checkFromIndexSize(offset, length, to.capacity());
-        ByteBuffer owner = to.byteBuffer();
-        if (owner != null) {
-            requireWritable(owner);
-        }
+        Buffers.requireWritable(to, offset, length);
         UnsafeApi.copyMemory(null, Descriptor.address(at), to.byteArray(), to.addressOffset() + offset, length);
         Reference.reachabilityFence(to);
         Reference.reachabilityFence(frames);

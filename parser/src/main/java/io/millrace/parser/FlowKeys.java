@@ -2,6 +2,7 @@ package io.millrace.parser;
 
 import static java.nio.ByteOrder.BIG_ENDIAN;
 
+import io.millrace.hash.internal.Buffers;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Group;
@@ -18,7 +19,7 @@ import org.agrona.MutableDirectBuffer;
  * flow, within one release. One thread uses an instance at a time, and it does not allocate.
  *
  * <p>A packet has no key if it is malformed, is not IP at its innermost, is a later fragment, or needs more than the
- * size given. The methods then write nothing and return false.
+ * size given. The methods then write nothing and return false. They throw if the buffer is read-only or too short.
  */
 public final class FlowKeys {
     /** The most that {@link #writeRssInput} writes. */
@@ -34,7 +35,7 @@ public final class FlowKeys {
         this(profile, profile.maxKeyBytes());
     }
 
-    /** Shorter keys, for traffic that is known to need no more. */
+    /** Shorter keys, for traffic that is known to need no more: a multiple of 8, from 16 to the profile's most. */
     public FlowKeys(KeyProfile profile, int keyBytes) {
         if (keyBytes < 16 || keyBytes > profile.maxKeyBytes() || keyBytes % Long.BYTES != 0) {
             throw new IllegalArgumentException("keyBytes must be a multiple of 8 from 16 to %d, not %d"
@@ -93,6 +94,8 @@ public final class FlowKeys {
         }
         Group inner = packet.innermost();
         int length = inner.ipVersion == 4 ? 8 : 32;
+        boolean withPorts = !inner.isFragment() && !inner.isTunnel() && Wire.hasPorts(inner.proto);
+        Buffers.requireWritable(to, offset, withPorts ? length + 4 : length);
         if (inner.ipVersion == 4) {
             to.putLong(offset, inner.srcLow << 32 | inner.dstLow, BIG_ENDIAN);
         } else {
@@ -101,7 +104,7 @@ public final class FlowKeys {
             to.putLong(offset + 16, inner.dstHigh, BIG_ENDIAN);
             to.putLong(offset + 24, inner.dstLow, BIG_ENDIAN);
         }
-        if (inner.isFragment() || inner.isTunnel() || !Wire.hasPorts(inner.proto)) {
+        if (!withPorts) {
             return length;
         }
         to.putInt(offset + length, inner.srcPort << 16 | inner.dstPort, BIG_ENDIAN);
@@ -133,6 +136,7 @@ public final class FlowKeys {
         if (8 * words > keyBytes) {
             return false;
         }
+        Buffers.requireWritable(to, offset, keyBytes);
         for (int at = 0; at < keyBytes; at += Long.BYTES) {
             to.putLong(offset + at, at < 8 * words ? Memory.getLong(scratch.address + at) : 0);
         }

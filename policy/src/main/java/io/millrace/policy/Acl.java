@@ -30,9 +30,9 @@ public final class Acl implements Layer {
     /**
      * A rule that can never match.
      *
-     * @param index its place among its direction's rules, from 0
+     * @param rule its place among its direction's rules, from 1
      */
-    public record DeadRule(boolean outbound, int index, String reason) {}
+    public record DeadRule(boolean outbound, int rule, String reason) {}
 
     private final Rules in;
     private final Rules out;
@@ -51,6 +51,7 @@ public final class Acl implements Layer {
         return builder().in(Action.DENY, Match.any()).build();
     }
 
+    /** Denies every IP packet that opens a connection. Other frames, such as ARP, still pass. */
     public static Acl denyAll() {
         return builder()
                 .in(Action.DENY, Match.any())
@@ -82,7 +83,7 @@ public final class Acl implements Layer {
         return Stream.concat(in.dead(false), out.dead(true)).toList();
     }
 
-    /** Rules apply in the order in which they are added. */
+    /** For one thread. Rules apply in the order in which they are added. */
     public static final class Builder {
         private final List<Entry> in = new ArrayList<>();
         private final List<Entry> out = new ArrayList<>();
@@ -121,7 +122,7 @@ public final class Acl implements Layer {
 
         Stream<DeadRule> dead(boolean outbound) {
             return Classifier.shadowed(rules).stream()
-                    .map(shadow -> new DeadRule(outbound, shadow.rule(), shadow.reason()));
+                    .map(shadow -> new DeadRule(outbound, shadow.rule() + 1, shadow.reason()));
         }
     }
 }

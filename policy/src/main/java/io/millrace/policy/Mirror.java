@@ -3,13 +3,10 @@ package io.millrace.policy;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
-import io.millrace.engine.Port;
 import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.plan.Action;
 import io.millrace.engine.internal.plan.Step;
-import io.millrace.parser.internal.Descriptor;
-import io.millrace.policy.internal.Memo;
 
 /**
  * Copies both directions of a connection, as they are on this layer's port side, to another port. A copy crosses that
@@ -18,20 +15,16 @@ import io.millrace.policy.internal.Memo;
  * it does not affect the original. Immutable.
  */
 public final class Mirror implements Layer {
-    /** No port has this id. */
-    private static final int NOWHERE = Descriptor.MAX_PORT;
-
-    private final String portName;
+    private final Step copying;
     private final Rule match;
-    private final Memo<Step> stepsByPort = new Memo<>(Mirror::copyingTo);
 
-    private Mirror(String portName, Rule match) {
-        this.portName = portName;
+    private Mirror(Step copying, Rule match) {
+        this.copying = copying;
         this.match = match;
     }
 
     /**
-     * Copies everything. The port is looked up when a connection is judged; if there is none, the copies are dropped as
+     * Copies everything. The port is looked up for each copy; while there is none, the copies are dropped as
      * {@code unknown-port}.
      *
      * @throws IllegalArgumentException if the name is blank
@@ -40,26 +33,25 @@ public final class Mirror implements Layer {
         if (port.isBlank()) {
             throw new IllegalArgumentException("a mirror needs the name of a port");
         }
-        return new Mirror(port, Rule.of(Match.any()));
+        return new Mirror(copyingTo(port), Rule.of(Match.any()));
     }
 
     /** A copy for only those connections whose first packet matches, in whichever direction. */
     public Mirror match(Match packets) {
-        return new Mirror(portName, Rule.of(packets));
+        return new Mirror(copying, Rule.of(packets));
     }
 
     @Override
     public void decide(Decision decision) {
         Judgement judgement = Judgement.of(decision);
         if (!judgement.isMirrored() && judgement.matches(match)) {
-            Port port = judgement.findPort(portName);
-            judgement.add(stepsByPort.get(port == null ? NOWHERE : port.id()));
+            judgement.add(copying);
         }
     }
 
-    private static Step copyingTo(int portId) {
+    private static Step copyingTo(String port) {
         Action copy = (packet, passage) -> {
-            passage.mirror(packet, portId);
+            passage.mirror(packet, port);
             return 0;
         };
         return Step.calling(copy, copy);

@@ -60,6 +60,11 @@ public final class Nat64 implements Layer {
         return new Nat64(translation, prefixes, addresses);
     }
 
+    /**
+     * The outside ports to use; by default 1,024 to 65,535.
+     *
+     * @throws IllegalArgumentException unless they are a range within 1 to 65,535
+     */
     public Nat64 ports(int first, int last) {
         return new Nat64(translation, prefixes, pool.withPorts(first, last));
     }

@@ -51,6 +51,11 @@ public final class Snat implements Layer {
         return new Snat(addresses, pool, Rule.of(packets));
     }
 
+    /**
+     * The outside ports to use; by default 1,024 to 65,535.
+     *
+     * @throws IllegalArgumentException unless they are a range within 1 to 65,535
+     */
     public Snat ports(int first, int last) {
         return new Snat(addresses, pool.withPorts(first, last), match);
     }

@@ -118,10 +118,10 @@ public final class Tunnel implements Layer {
 
     /** Once wrapped, a packet can be neither split nor reported, so it must now fit the tunnels that follow too. */
     private TwoWay fit(Judgement judgement, Tuple frame) {
-        List<Layer> layers = judgement.port().policy().layers();
+        List<Layer> layers = judgement.policy().layers();
         int room = Integer.MAX_VALUE;
         boolean clamps = clampMss;
-        for (int i = layers.size() - 1, own = layers.lastIndexOf(this); own >= 0 && i > own; i--) {
+        for (int i = layers.size() - 1; i > judgement.position(); i--) {
             if (layers.get(i) instanceof Tunnel outer) {
                 room = outer.roomWithin(room);
                 clamps |= outer.clampMss;

@@ -137,8 +137,8 @@ class AclTest extends Gateway {
                 .out(Acl.Action.ALLOW, Match.any().src("10.1.0.0/16"))
                 .build();
         assertThat(acl.deadRules())
-                .extracting(rule -> rule.outbound() + " " + rule.index())
-                .containsExactly("true 1");
+                .extracting(rule -> rule.outbound() + " " + rule.rule())
+                .containsExactly("true 2");
     }
 
     private static Acl onlyOut(Match allowed) {

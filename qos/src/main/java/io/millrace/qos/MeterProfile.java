@@ -1,9 +1,9 @@
 package io.millrace.qos;
 
+import io.millrace.hash.internal.Buffers;
 import io.millrace.qos.internal.Bucket;
 import io.millrace.qos.internal.Marker;
 import java.lang.ref.Reference;
-import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.agrona.concurrent.AtomicBuffer;
 
@@ -65,8 +65,7 @@ public final class MeterProfile {
     private static long address(AtomicBuffer states, int offset) {
         Objects.checkFromIndexSize(offset, STATE_BYTES, states.capacity());
         long address = states.addressOffset() + offset;
-        ByteBuffer wrapped = states.byteBuffer();
-        if (states.byteArray() != null || (wrapped != null && wrapped.isReadOnly()) || address % Long.BYTES != 0) {
+        if (states.byteArray() != null || Buffers.isReadOnly(states) || address % Long.BYTES != 0) {
             throw new IllegalArgumentException("a meter's state must be writable, off the heap and aligned to 8 bytes;"
                     + " wrap a direct buffer or a native address");
         }

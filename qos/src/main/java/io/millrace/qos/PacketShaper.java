@@ -158,7 +158,7 @@ public final class PacketShaper implements AutoCloseable {
         return scheduler.hold(outlet, arrival, profile.limits, staging.address, length, now);
     }
 
-    /** A setter throws {@link IllegalArgumentException} for a value out of range. */
+    /** For one thread. A setter throws {@link IllegalArgumentException} for a value out of range. */
     public static final class Builder {
         private static final int MAX_FLOWS = 1 << 26;
         private static final long MIN_BUFFER_BYTES = 4L << 10;

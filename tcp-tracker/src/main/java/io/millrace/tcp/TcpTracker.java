@@ -1,5 +1,6 @@
 package io.millrace.tcp;
 
+import io.millrace.hash.internal.Buffers;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.tcp.internal.Segment;
 import io.millrace.tcp.internal.Side;
@@ -16,7 +17,7 @@ import org.agrona.concurrent.UnsafeBuffer;
  *
  * <p>A tracker serves any number of connections, keeps nothing of the caller's, and allocates nothing per segment. Each
  * thread needs its own, and only one thread at a time may use a record. A range that leaves its buffer throws {@link
- * IndexOutOfBoundsException}; a bad segment never throws.
+ * IndexOutOfBoundsException}, and read-only records {@link IllegalArgumentException}; a bad segment never throws.
  */
 public final class TcpTracker {
     /** The size of one connection's record. */
@@ -74,6 +75,7 @@ public final class TcpTracker {
             int capturedBytes,
             int segmentBytes) {
         Objects.checkFromIndexSize(tcpOffset, capturedBytes, packet.capacity());
+        Buffers.requireWritable(records, recordOffset, RECORD_BYTES);
         load(records, recordOffset);
         if (capturedBytes < Segment.MIN_HEADER_BYTES) {
             return Outcome.MALFORMED;

@@ -21,8 +21,8 @@ final class AclReader {
         Acl acl = builder.build();
         context.check(() -> acl.deadRules().stream()
                 .map(dead -> new Context.Warning(
-                        (dead.outbound() ? out : in).get(dead.index()).line(),
-                        "rule " + (dead.index() + 1) + " can never match: " + dead.reason())));
+                        (dead.outbound() ? out : in).get(dead.rule() - 1).line(),
+                        "rule " + dead.rule() + " can never match: " + dead.reason())));
         return acl;
     }
 

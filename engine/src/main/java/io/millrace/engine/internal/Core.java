@@ -32,6 +32,9 @@ public final class Core {
     public final DatagramTable datagrams;
     public final Services services;
 
+    /** Random, so that another engine's handle names nothing here. */
+    public final long firstSerial;
+
     /** The table that new connections go into. */
     public volatile Connections connections;
 
@@ -61,6 +64,7 @@ public final class Core {
         nat = new NatTable(arena, settings.maxConnections(), settings.maxWorkers(), random);
         datagrams = new DatagramTable(arena, settings.maxWorkers(), random);
         services = new Services(arena, settings.maxConnections(), settings.maxWorkers(), random);
+        firstSerial = random.nextLong(1L << 34);
     }
 
     /** One thread at a time. */

@@ -78,6 +78,12 @@ public final class Frames {
         return first + (long) index * Descriptor.BYTES;
     }
 
+    public void requireNotBusy() {
+        if (busy) {
+            throw new IllegalStateException("the burst is being processed; a layer or callback must not use it");
+        }
+    }
+
     public void clear() {
         requireNotBusy();
         size = 0;
@@ -195,11 +201,5 @@ public final class Frames {
             throw new IllegalStateException("the burst is full at " + capacity + " packets; process and clear it");
         }
         return index;
-    }
-
-    private void requireNotBusy() {
-        if (busy) {
-            throw new IllegalStateException("the burst is being processed; a layer or callback must not change it");
-        }
     }
 }

@@ -112,4 +112,13 @@ public class Tuple {
     public final int vlan(int index) {
         return (int) (vlans >>> (VLAN_BITS * (vlanCount() - 1 - index))) & (VLAN_PRESENT - 1);
     }
+
+    /** Becomes an inner packet, with the tunnel and the VLANs that it came in. */
+    public final Tuple copyInside(Tuple inner, Tuple outer) {
+        copyValues(inner);
+        setTunnel(outer.tunnel);
+        tunnelId = outer.tunnelId;
+        vlans = outer.vlans;
+        return this;
+    }
 }

@@ -56,7 +56,7 @@ public final class Judge {
         this.plans = plans;
         this.onError = onError;
         leases = new Leases(mappings);
-        judgement = new Judgement(ports, services, leases);
+        judgement = new Judgement(services, leases);
     }
 
     /**
@@ -85,15 +85,20 @@ public final class Judge {
         j.wrapped = 0;
         j.answered = j.turnsRound = j.local = j.runsCustom = false;
         peer = null;
+        j.judging = Thread.currentThread().getId();
         try {
             route(ingress);
             if (j.runsCustom && (j.result == PASSES || j.answered)) {
                 plans.of(j.draft); // users' programs may together be over a limit, which is the layers' failure
             }
-        } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
+        } catch (InternalError e) {
+            throw e; // the JVM's own, as when a mapped packet has gone; no layer is to blame
+        } catch (Throwable e) {
             j.result = LAYER_FAILED;
             j.answered = false;
             report(e);
+        } finally {
+            j.judging = 0;
         }
         return j.result;
     }

@@ -7,13 +7,13 @@ import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.Port;
 import io.millrace.engine.PortPolicy;
+import io.millrace.engine.internal.Endpoints;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.nat.NatPool;
 import io.millrace.engine.internal.plan.Draft;
 import io.millrace.engine.internal.plan.Services;
 import io.millrace.engine.internal.plan.Step;
-import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.port.Topology;
 import io.millrace.hash.internal.Memory;
@@ -39,6 +39,9 @@ public final class Judgement implements Decision {
     public final Draft draft = new Draft();
     public final TupleStack stack = new TupleStack();
     public final Leases leases;
+
+    /** The id of the thread whose ruling is under way, or 0. A layer may have kept this object, or handed it on. */
+    long judging;
 
     Topology topology;
     Regime regime;
@@ -73,23 +76,24 @@ public final class Judgement implements Decision {
     final Group quote = new Group();
     boolean hasQuote;
 
-    private final Ports ports;
     private final Services services;
     private final CustomSteps customSteps = new CustomSteps();
     private boolean standingIn;
 
-    Judgement(Ports ports, Services services, Leases leases) {
-        this.ports = ports;
+    Judgement(Services services, Leases leases) {
         this.services = services;
         this.leases = leases;
     }
 
     public static Judgement of(Decision decision) {
-        return (Judgement) decision;
+        Judgement judgement = (Judgement) decision;
+        judgement.requireCurrent();
+        return judgement;
     }
 
     /** The outermost group. Only a layer that adds a step to match may change it. */
     public Tuple view() {
+        requireCurrent();
         draft.judgedEnvelope |= stack.depth - wrapped > 1;
         return stack.outermost();
     }
@@ -153,11 +157,6 @@ public final class Judgement implements Decision {
 
     public Services services() {
         return services;
-    }
-
-    /** Another port, by name. */
-    public @Nullable Port findPort(String name) {
-        return dry ? findRehearsed(name) : ports.find(name);
     }
 
     /** Says which of its so many rules the layer goes by, from 0. */
@@ -257,16 +256,19 @@ public final class Judgement implements Decision {
 
     @Override
     public Port port() {
+        requireCurrent();
         return regime.port;
     }
 
     @Override
     public boolean isOutbound() {
+        requireCurrent();
         return outbound;
     }
 
     @Override
     public boolean isDryRun() {
+        requireCurrent();
         return dry;
     }
 
@@ -284,13 +286,24 @@ public final class Judgement implements Decision {
     public Endpoint source() {
         Tuple packet = ipPacket();
         dependOn(Rule.SRC_PORT);
-        return new Endpoint(Address.of(packet.ipVersion, packet.srcHigh, packet.srcLow), packet.srcPort);
+        return Endpoints.source(packet);
     }
 
     @Override
     public Endpoint destination() {
-        Tuple packet = ipPacket();
-        return new Endpoint(Address.of(packet.ipVersion, packet.dstHigh, packet.dstLow), packet.dstPort);
+        return Endpoints.destination(ipPacket());
+    }
+
+    @Override
+    public @Nullable Endpoint previousSource() {
+        requireCurrent();
+        return previous == null ? null : Endpoints.source(previous);
+    }
+
+    @Override
+    public @Nullable Endpoint previousDestination() {
+        requireCurrent();
+        return previous == null ? null : Endpoints.destination(previous);
     }
 
     @Override
@@ -316,16 +329,19 @@ public final class Judgement implements Decision {
 
     @Override
     public void drop() {
+        requireCurrent();
         drop(DropReason.DENIED);
     }
 
     @Override
     public void reject() {
+        requireCurrent();
         refuse(DropReason.REJECTED);
     }
 
     @Override
     public void punt() {
+        requireCurrent();
         if (standIn == null || standingIn) {
             stop(Descriptor.PUNTED);
             return;
@@ -360,6 +376,7 @@ public final class Judgement implements Decision {
 
     @Override
     public void run(Program request, Program reply) {
+        requireCurrent();
         if (add(customSteps.of(request, reply))) {
             runsCustom = true;
             int depth = stack.depth;
@@ -373,12 +390,11 @@ public final class Judgement implements Decision {
         return topology.neighbourOf(regime, stack.outermost());
     }
 
-    private @Nullable Port findRehearsed(String name) {
-        return topology.regimes.stream()
-                .<Port>map(other -> other.port)
-                .filter(port -> port.name().equals(name))
-                .findFirst()
-                .orElse(ports.find(name) == ports.uplink() ? ports.uplink() : null);
+    private void requireCurrent() {
+        if (judging != Thread.currentThread().getId()) {
+            throw new IllegalStateException(
+                    "a decision is valid only during Layer.decide, on its thread; to decide later, punt");
+        }
     }
 
     private void stop(int verdict) {

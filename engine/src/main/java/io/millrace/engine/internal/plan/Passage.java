@@ -19,7 +19,7 @@ public interface Passage {
     <H extends Holder> H holder(Holder.Kind<H> kind);
 
     /** Sends a copy out through a port's layers, to leave on that port. */
-    void mirror(Packet packet, int portId);
+    void mirror(Packet packet, String port);
 
     /** Sends a copy through the rest of the plan, with these bytes in place of the next step's first operands. */
     void fork(Packet packet, byte[] operands);

@@ -11,6 +11,7 @@ import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
 import io.millrace.tcp.TcpState;
 import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
 import org.agrona.DirectBuffer;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
@@ -35,17 +36,24 @@ public final class ExceptionEntry implements ExceptionPacket {
     private static final int RECEIVER_SEQ = SENDER_SEQ + Integer.BYTES;
     static final int HEADER_BYTES = RECEIVER_SEQ + Integer.BYTES;
 
-    private static final int NOT_TCP = -1;
+    // In place of a TCP state.
+    static final int PUNTED = -1;
+    static final int PUNTED_BY_PROGRAM = -2;
+
     private static final int HEADROOM = 256;
     private static final TcpState[] STATES = TcpState.values();
 
     private final Ports ports;
+    /** So that a burst refuses the frame, which the ring is about to reuse. */
+    private final ByteBuffer readOnlyRing;
+
     private final UnsafeBuffer message = new UnsafeBuffer(0, 0);
     private final UnsafeBuffer frame = new UnsafeBuffer(0, 0);
     private boolean shown;
 
-    ExceptionEntry(Ports ports) {
+    ExceptionEntry(Ports ports, ByteBuffer ring) {
         this.ports = ports;
+        readOnlyRing = ring.asReadOnlyBuffer();
     }
 
     static void write(long at, long time, int ingress, boolean ethernet, int charged, int missing) {
@@ -55,16 +63,16 @@ public final class ExceptionEntry implements ExceptionPacket {
         putInt(at + MISSING, missing);
     }
 
-    static void writeTcp(long at, long connection, @Nullable TcpState state, int senderSeq, int receiverSeq) {
+    static void writeTcp(long at, long connection, int state, int senderSeq, int receiverSeq) {
         putLong(at + CONNECTION, connection);
-        putInt(at + TCP_STATE, state == null ? NOT_TCP : state.ordinal());
+        putInt(at + TCP_STATE, state);
         putInt(at + SENDER_SEQ, senderSeq);
         putInt(at + RECEIVER_SEQ, receiverSeq);
     }
 
     void show(DirectBuffer ring, int offset, int length) {
         message.wrap(ring, offset, length);
-        frame.wrap(ring, offset + HEADER_BYTES, length - HEADER_BYTES);
+        frame.wrap(readOnlyRing, offset + HEADER_BYTES, length - HEADER_BYTES);
         shown = true;
     }
 
@@ -78,7 +86,11 @@ public final class ExceptionEntry implements ExceptionPacket {
 
     @Override
     public Kind kind() {
-        return tcpState() == null ? Kind.PUNTED : Kind.TCP_COPY;
+        return switch (message().getInt(TCP_STATE)) {
+            case PUNTED -> Kind.PUNTED;
+            case PUNTED_BY_PROGRAM -> Kind.PUNTED_BY_PROGRAM;
+            default -> Kind.TCP_COPY;
+        };
     }
 
     @Override
@@ -120,7 +132,7 @@ public final class ExceptionEntry implements ExceptionPacket {
     @Override
     public @Nullable TcpState tcpState() {
         int state = message().getInt(TCP_STATE);
-        return state == NOT_TCP ? null : STATES[state];
+        return state < 0 ? null : STATES[state];
     }
 
     @Override

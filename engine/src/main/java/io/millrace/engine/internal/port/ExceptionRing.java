@@ -9,13 +9,13 @@ import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Wire;
 import io.millrace.tcp.TcpState;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.agrona.concurrent.MessageHandler;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.agrona.concurrent.ringbuffer.ManyToOneRingBuffer;
 import org.agrona.concurrent.ringbuffer.RingBufferDescriptor;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The exception queue. Fairness is by dynamic threshold (Choudhury and Hahne, 1998): a port may add only while it holds
@@ -35,11 +35,11 @@ public final class ExceptionRing implements ExceptionQueue {
     private Consumer<ExceptionPacket> handler = packet -> {};
 
     public ExceptionRing(int bytes, int vlan, Ports ports) {
-        Scratch memory = new Scratch(bytes + RingBufferDescriptor.TRAILER_LENGTH);
+        Scratch memory = allocate(bytes);
         ring = new ManyToOneRingBuffer(new UnsafeBuffer(memory.buffer()));
         address = memory.address;
         this.vlan = vlan;
-        entry = new ExceptionEntry(ports);
+        entry = new ExceptionEntry(ports, memory.buffer());
         reader = (type, buffer, offset, length) -> {
             entry.show(buffer, offset, length);
             entry.chargedPort().exceptionBytes.addAndGet(-length);
@@ -49,6 +49,7 @@ public final class ExceptionRing implements ExceptionQueue {
 
     @Override
     public int poll(Consumer<ExceptionPacket> packetHandler, int limit) {
+        Objects.requireNonNull(packetHandler);
         if (!polling.compareAndSet(false, true)) {
             throw new IllegalStateException("the exception queue has one reader at a time");
         }
@@ -63,23 +64,49 @@ public final class ExceptionRing implements ExceptionQueue {
         }
     }
 
-    public boolean punt(Packet packet, int ingress, PortState charged, long now) {
-        return copy(packet, ingress, charged, now, 0, null, 0, 0);
+    /** False if there is no room. */
+    public boolean punt(Packet packet, int ingress, PortState charged, long now, boolean byProgram) {
+        int kind = byProgram ? ExceptionEntry.PUNTED_BY_PROGRAM : ExceptionEntry.PUNTED;
+        return add(packet, ingress, charged, now, 0, kind, 0, 0);
     }
 
-    /** False if there is no room. {@code state} is null for a punt. */
+    /** False if there is no room. */
+    @SuppressWarnings("EnumOrdinal") // the numbers never leave the process
     public boolean copy(
             Packet packet,
             int ingress,
             PortState charged,
             long now,
             long connection,
-            @Nullable TcpState state,
+            TcpState state,
+            int senderSeq,
+            int receiverSeq) {
+        return add(packet, ingress, charged, now, connection, state.ordinal(), senderSeq, receiverSeq);
+    }
+
+    private static Scratch allocate(int bytes) {
+        try {
+            return new Scratch(bytes + RingBufferDescriptor.TRAILER_LENGTH);
+        } catch (OutOfMemoryError e) {
+            throw new IllegalStateException(
+                    "no direct memory for an exception queue of %,d bytes; lower exceptionQueueBytes or raise -XX:MaxDirectMemorySize"
+                            .formatted(bytes),
+                    e);
+        }
+    }
+
+    private boolean add(
+            Packet packet,
+            int ingress,
+            PortState charged,
+            long now,
+            long connection,
+            int state,
             int senderSeq,
             int receiverSeq) {
         boolean tagged = vlan != Settings.NO_VLAN && packet.ethernet;
         int bytes = ExceptionEntry.HEADER_BYTES + packet.length + (tagged ? Wire.VLAN_BYTES : 0);
-        int share = (ring.capacity() - ring.size()) >> (state == null ? 0 : 1);
+        int share = (ring.capacity() - ring.size()) >> (state < 0 ? 0 : 1);
         int offset = bytes > ring.maxMsgLength() || charged.exceptionBytes.get() + bytes > share
                 ? -1
                 : ring.tryClaim(MESSAGE_TYPE, bytes);

@@ -47,6 +47,11 @@ public final class PortState implements Port {
         return paid - now <= ERROR_BURST_NANOS && errorsPaidUntil.compareAndSet(old, paid);
     }
 
+    @SuppressWarnings("ReferenceEquality")
+    public boolean isOf(Ports engine) {
+        return ports == engine;
+    }
+
     public boolean isRemoved() {
         return removed;
     }

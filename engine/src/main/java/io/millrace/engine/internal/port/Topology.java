@@ -49,7 +49,7 @@ public final class Topology {
     private int ownerIdOf(Tuple[] groups, int depth, Tuple scratch) {
         int id = owners.portOf(groups[0]);
         if (id == Owners.NONE && depth > 1) {
-            id = tunnelOwners.portOf(inside(groups, scratch));
+            id = tunnelOwners.portOf(scratch.copyInside(groups[1], groups[0]));
         }
         return id == Owners.NONE ? ownerOfTheRest : id;
     }
@@ -60,7 +60,8 @@ public final class Topology {
         if (rule == null) {
             return regimes.size() == 1 || ownerIdOf(groups, depth, scratch) == regime.port.id();
         }
-        return rule.matches(groups[0]) || (depth > 1 && rule.hasVni() && rule.matches(inside(groups, scratch)));
+        return rule.matches(groups[0])
+                || (depth > 1 && rule.hasVni() && rule.matches(scratch.copyInside(groups[1], groups[0])));
     }
 
     /** Another port of the sender's network that owns this destination. */
@@ -73,15 +74,6 @@ public final class Topology {
     /** The fields outside the key that any port's match tests. */
     public int unkeyedFields() {
         return owners.unkeyedFields();
-    }
-
-    /** The inner packet, with the tunnel and the VLANs that it came in. */
-    private static Tuple inside(Tuple[] groups, Tuple scratch) {
-        scratch.copyValues(groups[1]);
-        scratch.setTunnel(groups[0].tunnel);
-        scratch.tunnelId = groups[0].tunnelId;
-        scratch.vlans = groups[0].vlans;
-        return scratch;
     }
 
     private static Map<String, Owners> networksOf(List<Regime> regimes) {

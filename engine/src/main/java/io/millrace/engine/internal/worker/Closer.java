@@ -135,7 +135,7 @@ final class Closer {
         if (listener != null && ended != null) {
             try {
                 listener.accept(ended, reason);
-            } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
+            } catch (Throwable e) {
                 lane.report(e);
             }
         }

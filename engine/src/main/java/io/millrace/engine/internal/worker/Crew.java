@@ -3,6 +3,7 @@ package io.millrace.engine.internal.worker;
 import io.millrace.engine.Metric;
 import io.millrace.engine.Port;
 import io.millrace.engine.internal.Core;
+import io.millrace.engine.internal.port.PortState;
 import io.millrace.flowtable.internal.ThreadSlots;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -36,6 +37,10 @@ public final class Crew {
     }
 
     public void grow(int limit) {
+        if (lanes.stream().anyMatch(Lane::isCalledByThisThread)) {
+            throw new IllegalStateException(
+                    "a layer or callback cannot grow the engine, since that waits for its worker");
+        }
         synchronized (growing) {
             int current = core.connections.limit;
             if (limit < current) {
@@ -55,6 +60,12 @@ public final class Crew {
 
     public Port port(int id) {
         return core.ports.require(id);
+    }
+
+    public void requireOwn(Port port) {
+        if (!((PortState) port).isOf(core.ports)) {
+            throw new IllegalArgumentException("port \"%s\" is another engine's".formatted(port.name()));
+        }
     }
 
     public List<Metric> metrics() {

@@ -3,6 +3,7 @@ package io.millrace.engine.internal.worker;
 import static io.millrace.flowtable.internal.Table.NONE;
 import static io.millrace.parser.internal.Descriptor.dropped;
 
+import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.Datagrams;
@@ -49,6 +50,18 @@ final class Dispatcher implements Sorter.Handler {
     /** The result for a parsed packet, once it has gone round if it must. */
     int dispatch(Packet packet, int ingress, int knownSlot) {
         return turnRound(packet, sort(packet, ingress, knownSlot));
+    }
+
+    /** For a packet that {@link #install} refused. A later fragment or an ICMP error may yet follow a connection. */
+    int dispatchRefused(Packet packet, int ingress, int refusal) {
+        if (refusal != dropped(DropReason.NO_CONNECTION)) {
+            return refusal;
+        }
+        Layer standIn = forwarder.standIn;
+        forwarder.standIn = Decision::drop;
+        int result = dispatch(packet, ingress, NONE);
+        forwarder.standIn = standIn;
+        return result;
     }
 
     /** A packet turns at most once: the connection that it meets coming in leads to a port. */

@@ -5,6 +5,8 @@ import static io.millrace.parser.internal.Descriptor.dropped;
 import io.millrace.engine.internal.plan.Holder;
 import io.millrace.engine.internal.plan.Passage;
 import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.port.PortState;
+import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Memory;
@@ -118,8 +120,8 @@ final class Executor implements Host, Passage, Holder.Resumer {
         }
     }
 
-    int punt(Packet packet, int ingress, int chargedPort) {
-        return lane.core.exceptions.punt(packet, ingress, lane.core.ports.require(chargedPort), lane.now)
+    int punt(Packet packet, int ingress, int chargedPort, boolean byProgram) {
+        return lane.core.exceptions.punt(packet, ingress, lane.core.ports.require(chargedPort), lane.now, byProgram)
                 ? Descriptor.PUNTED
                 : dropped(DropReason.EXCEPTION_QUEUE_FULL);
     }
@@ -151,8 +153,9 @@ final class Executor implements Host, Passage, Holder.Resumer {
     }
 
     @Override
-    public void mirror(Packet packet, int portId) {
-        outbox.mirror(packet, portId);
+    public void mirror(Packet packet, String port) {
+        PortState tap = lane.core.ports.find(port);
+        outbox.mirror(packet, tap == null ? Ports.MAX_PORTS : tap.id()); // no port has that id
     }
 
     @Override
@@ -197,7 +200,7 @@ final class Executor implements Host, Passage, Holder.Resumer {
         int part = interpreter.stoppedPart();
         int mtu = interpreter.exceededMtu();
         if (result == Descriptor.PUNTED) {
-            return punt(packet, plan.twin.egress, policyPort(lane, plan));
+            return punt(packet, plan.twin.egress, policyPort(lane, plan), true);
         }
         if (mtu != 0 && interpreter.mayFragment()) {
             return split(packet, part, mtu);

@@ -68,7 +68,7 @@ final class FastPath {
     }
 
     /** The same stages, timed, for a tracer that has begun. */
-    void trace(Frames frames, boolean on) {
+    void trace(Frames frames, boolean on, long refused) {
         Tracer tracer = lane.tracer;
         if (on) {
             writeKeys(frames.first, frames.size);
@@ -79,7 +79,7 @@ final class FastPath {
         if (on) {
             act(frames, found);
         } else {
-            bypass(frames);
+            bypass(frames, refused);
         }
         tracer.lap();
         tracer.report(frames, on ? missed : -1L, lookup.foundInL1());
@@ -111,14 +111,17 @@ final class FastPath {
         lane.tally.add(Count.SENT, count - Long.bitCount(settled | plainPath.settled));
     }
 
-    /** With the fast path off. */
-    void bypass(Frames frames) {
+    /** Without the lookup. {@code refused} has a bit for each packet whose verdict is a refused install's. */
+    void bypass(Frames frames, long refused) {
         for (int i = 0; i < frames.size; i++) {
             long descriptor = frames.descriptor(i);
             lane.advanceTo(frames.time(i));
             Packet packet = parse(descriptor, i);
             receive(descriptor, i);
-            lane.accounts.settle(descriptor, packet, dispatcher.dispatch(packet, Descriptor.port(descriptor), NONE));
+            int result = (refused >>> i & 1) != 0
+                    ? dispatcher.dispatchRefused(packet, Descriptor.port(descriptor), Descriptor.result(descriptor))
+                    : dispatcher.dispatch(packet, Descriptor.port(descriptor), NONE);
+            lane.accounts.settle(descriptor, packet, result);
             lane.tally.increment(Count.MISSES);
         }
     }

@@ -103,7 +103,11 @@ final class FirstPackets {
             int result;
             if (slot == NONE || reusesTuple(packet, flow, lane.connections.of(flow))) {
                 result = judge.rule(packet.groups, packet.depth, ingress, true, layer, null);
-                result = result == PASSES ? open(packet, key, index, plans.of(judge.draft()), layer) : result;
+                if (result == PASSES) {
+                    result = open(packet, key, index, plans.of(judge.draft()), layer);
+                } else if (judge.answersSender()) {
+                    forwarder.refuse(packet, ingress, result);
+                }
                 judge.leases.release();
                 lane.tally.add(Tally.Count.CONNECTIONS_CREATED, result == PASSES ? 1 : 0);
                 slot = openedSlot;

@@ -65,7 +65,7 @@ final class Forwarder {
     /** Punts or answers a packet that the judge has just stopped, if it asked for that. */
     int refuse(Packet packet, int ingress, int ruling) {
         if (ruling == Descriptor.PUNTED) {
-            return executor.punt(packet, ingress, Opener.idOf(judge.first()));
+            return executor.punt(packet, ingress, Opener.idOf(judge.first()), false);
         }
         if (judge.answersSender()) {
             executor.answerRefusal(packet, Descriptor.reasonOf(ruling));

@@ -65,6 +65,8 @@ final class Lane {
     private @Nullable Site away;
     private volatile int epoch;
     private long serial;
+    /** The id of the thread that is in a call, or 0. Only that thread can rely on it. */
+    private long caller;
 
     Lane(Core core, int thread) {
         this.core = core;
@@ -78,12 +80,13 @@ final class Lane {
         epoch = core.epoch.get();
         home = new Site(core.connections, thread, fullKeys);
         use(home);
-        serial = thread;
+        serial = core.firstSerial + thread;
         judge = new Judge(core.ports, core.plans, core.services, mappings, this::report);
     }
 
     void enter(long nowNanos) {
         gate.enter();
+        caller = Thread.currentThread().getId();
         if (epoch != core.epoch.get()) {
             followGrowth();
         }
@@ -139,6 +142,10 @@ final class Lane {
         return gate.get() != 0;
     }
 
+    boolean isCalledByThisThread() {
+        return caller == Thread.currentThread().getId();
+    }
+
     void requireIdle() {
         if (isInCall()) {
             throw new IllegalStateException("a worker cannot be closed while it is in a call");
@@ -164,7 +171,7 @@ final class Lane {
     }
 
     void leave() {
-        judge.leases.release(); // there are none, unless an Error cut a ruling short
+        judge.leases.release(); // there are none, unless a fault cut a packet short
         home.access.release();
         if (away != null) {
             away.access.release();
@@ -172,6 +179,7 @@ final class Lane {
         }
         mappings.releaseHazards();
         datagrams.release();
+        caller = 0;
         gate.leave();
     }
 
@@ -209,7 +217,7 @@ final class Lane {
             try {
                 handler.accept(error);
                 return;
-            } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
+            } catch (Throwable e) {
                 error = e;
             }
         }

@@ -13,6 +13,7 @@ import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.engine.internal.state.Walk;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Link;
+import io.millrace.parser.Verdict;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Packet;
@@ -28,6 +29,9 @@ public final class Pipeline {
 
     /** Past this many waiting packets a poll ends no connection, since the RSTs of a mass expiry would overflow. */
     private static final int OUTBOX_BACKLOG = 1024;
+
+    /** "At once", from a worker that has not been told the time. The caller can subtract its clock from it. */
+    private static final long LONG_AGO = Long.MIN_VALUE / 2;
 
     private static final Layer PASS = decision -> {};
 
@@ -80,24 +84,27 @@ public final class Pipeline {
     }
 
     public void process(Frames frames, long now) {
-        requireFree(frames);
+        frames.requireNotBusy();
         lane.enter(now);
         try {
-            run(frames);
+            run(frames, 0);
         } finally {
             lane.leave();
         }
     }
 
     public void resend(Frames frames, long now) {
-        requireFree(frames);
+        frames.requireNotBusy();
         lane.enter(now);
         try {
+            long refused = 0;
             for (int i = 0; i < frames.size; i++) {
-                unmark(frames.descriptor(i));
+                long descriptor = frames.descriptor(i);
+                refused |= Descriptor.verdictOf(Descriptor.result(descriptor)) == Verdict.DROP ? 1L << i : 0;
+                unmark(descriptor);
             }
             forwarder.standIn = PASS;
-            run(frames);
+            run(frames, refused);
         } finally {
             forwarder.standIn = null;
             lane.leave();
@@ -105,7 +112,7 @@ public final class Pipeline {
     }
 
     public long install(Frames frames, int index, Layer layer, long now) {
-        requireFree(frames);
+        frames.requireNotBusy();
         lane.enter(now);
         try {
             long descriptor = frames.descriptor(index);
@@ -115,8 +122,8 @@ public final class Pipeline {
             frames.busy = true;
             returned.parse();
             int slot = dispatcher.install(returned, Descriptor.port(descriptor), layer);
+            Descriptor.setResult(descriptor, slot < 0 ? -slot : 0);
             if (slot < 0) {
-                Descriptor.setResult(descriptor, -slot);
                 return 0;
             }
             long flow = lane.flows.record(slot);
@@ -151,9 +158,10 @@ public final class Pipeline {
     public long nextDeadline() {
         lane.enter(Long.MIN_VALUE);
         try {
-            return outbox.queue.size() > 0
+            long deadline = outbox.queue.size() > 0
                     ? lane.now
                     : Math.min(sweeper.nextDeadline(), Math.min(dispatcher.nextDeadline(), holders.nextDeadline()));
+            return deadline == Long.MIN_VALUE ? LONG_AGO : deadline;
         } finally {
             lane.leave();
         }
@@ -238,36 +246,30 @@ public final class Pipeline {
         lane.now = Long.MIN_VALUE;
     }
 
-    /** A second call would clear the first one's guard on the burst's memory as it returned. */
-    private static void requireFree(Frames frames) {
-        if (frames.busy) {
-            throw new IllegalStateException("the burst is being processed; a layer or callback must not use it");
-        }
-    }
-
-    private void run(Frames frames) {
+    private void run(Frames frames, long refused) {
         frames.version++;
         frames.busy = true;
+        boolean fast = lane.core.fastPath && refused == 0;
         try {
             if (lane.tracer.begin(frames)) {
-                trace(frames);
-            } else if (lane.core.fastPath) {
+                trace(frames, fast, refused);
+            } else if (fast) {
                 fastPath().process(frames);
             } else {
-                fastPath().bypass(frames);
+                fastPath().bypass(frames, refused);
             }
         } catch (RuntimeException | Error internal) {
             attachDump(internal, frames);
             throw internal;
         } finally {
             frames.busy = false;
+            frames.writeBack(); // so that no packet is forwarded without its edits
         }
-        frames.writeBack();
     }
 
-    private void trace(Frames frames) {
+    private void trace(Frames frames, boolean fast, long refused) {
         try {
-            fastPath().trace(frames, lane.core.fastPath);
+            fastPath().trace(frames, fast, refused);
         } finally {
             lane.tracer.end();
         }
@@ -292,6 +294,11 @@ public final class Pipeline {
         Descriptor.store(descriptor, returned);
     }
 
+    private boolean leadsToRemovedPort(int result) {
+        return Descriptor.isForwarded(result)
+                && lane.core.ports.require(Descriptor.egressOf(result)).isRemoved();
+    }
+
     private int drainOutbox(Frames out) {
         PacketQueue queue = outbox.queue;
         int taken = 0;
@@ -308,6 +315,7 @@ public final class Pipeline {
                 packet.parse();
                 result = dispatcher.dispatch(packet, queue.port, NONE);
             }
+            result = leadsToRemovedPort(result) ? Descriptor.dropped(DropReason.UNKNOWN_PORT) : result;
             lane.accounts.settleLate(packet, port, result);
             if (Descriptor.isForwarded(result)) {
                 int origin =

@@ -1,10 +1,10 @@
 package io.millrace.engine.internal.worker;
 
-import io.millrace.engine.Address;
 import io.millrace.engine.Connection;
 import io.millrace.engine.Endpoint;
 import io.millrace.engine.Match;
 import io.millrace.engine.Port;
+import io.millrace.engine.internal.Endpoints;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.FlowRecord;
@@ -24,6 +24,7 @@ public final class Snapshot implements Connection {
     private final Scratch key = new Scratch(Keys.MAX_WORDS * Long.BYTES);
     private final TupleStack request = new TupleStack();
     private final TupleStack reply = new TupleStack();
+    private final Tuple packet = new Tuple();
     /** By direction: the request's, then the reply's. */
     private final long[] packets = new long[2];
 
@@ -95,6 +96,18 @@ public final class Snapshot implements Connection {
     }
 
     @Override
+    public int vlan() {
+        Tuple outer = (request.outermost().vlans != 0 ? request : reply).outermost();
+        return outer.vlans == 0 ? Tuple.ABSENT : outer.vlan(0);
+    }
+
+    @Override
+    public long tunnelId() {
+        Tuple outer = (request.outermost().isTunnel() ? request : reply).outermost();
+        return outer.isTunnel() ? outer.tunnelId : Tuple.ABSENT;
+    }
+
+    @Override
     public Endpoint client() {
         return end(request, !requestIsServers);
     }
@@ -161,14 +174,17 @@ public final class Snapshot implements Connection {
 
     @Override
     public boolean matches(Match match) {
-        return fitsEitherWay(Rule.of(match), request.innermost()) || fitsEitherWay(Rule.of(match), reply.innermost());
+        Rule rule = Rule.of(match);
+        return fitsEitherWay(rule, request) || fitsEitherWay(rule, reply);
     }
 
-    private static boolean fitsEitherWay(Rule rule, Tuple packet) {
-        boolean fits = rule.matches(packet);
-        packet.reverse();
-        fits |= rule.matches(packet);
-        packet.reverse();
+    private boolean fitsEitherWay(Rule rule, TupleStack stack) {
+        Tuple inner = stack.innermost();
+        boolean fits = false;
+        for (int way = 0; way < 2; way++) {
+            fits |= rule.matches(rule.hasVni() ? packet.copyInside(inner, stack.outermost()) : inner);
+            inner.reverse();
+        }
         return fits;
     }
 
@@ -179,9 +195,6 @@ public final class Snapshot implements Connection {
     }
 
     private static Endpoint end(TupleStack stack, boolean source) {
-        Tuple inner = stack.innermost();
-        return source
-                ? new Endpoint(Address.of(inner.ipVersion, inner.srcHigh, inner.srcLow), inner.srcPort)
-                : new Endpoint(Address.of(inner.ipVersion, inner.dstHigh, inner.dstLow), inner.dstPort);
+        return source ? Endpoints.source(stack.innermost()) : Endpoints.destination(stack.innermost());
     }
 }

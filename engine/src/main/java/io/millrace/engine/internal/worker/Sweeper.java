@@ -140,7 +140,7 @@ final class Sweeper {
                     removeSelected(removal, next.index());
                 }
             }
-        } catch (Exception | StackOverflowError | AssertionError | LinkageError e) {
+        } catch (Throwable e) {
             removal.result.completeExceptionally(e);
         }
         lane.use(table);

@@ -119,7 +119,7 @@ final class Cycle {
 
     private void countPunt(ExceptionPacket packet) {
         Side side = plane.layout().ofPort(packet.ingress().id());
-        if (side != null && packet.kind() == ExceptionPacket.Kind.PUNTED) {
+        if (side != null && packet.kind() != ExceptionPacket.Kind.TCP_COPY) {
             tally.increment(side.index, Count.NO_CONTROLLER);
         }
     }
