@@ -8,6 +8,8 @@ module io.millrace.engine {
     requires static org.jspecify;
 
     exports io.millrace.engine;
+    exports io.millrace.engine.internal.counters to
+            io.millrace.cli;
     exports io.millrace.engine.internal.judge to
             io.millrace.policy,
             io.millrace.ports;

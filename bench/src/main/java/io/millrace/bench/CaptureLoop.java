@@ -59,7 +59,7 @@ final class CaptureLoop implements Workload {
             }
             burst.setTime(burst.add(frames, offsets[next], offsets[next + 1] - offsets[next]), now);
         }
-        worker.process(burst, burst.time(0));
+        worker.process(burst, burst.timeNanos(0));
         engine.exceptions().poll(packet -> {}, Integer.MAX_VALUE);
     }
 

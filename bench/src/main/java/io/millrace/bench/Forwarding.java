@@ -49,7 +49,7 @@ final class Forwarding implements Workload {
             int flow = firstFlow + (skewed ? drawSkewed(random) : Draws.uniform(random, flows));
             long frame = slots.address(i);
             ack.write(frame, Draws.address(flow), Draws.port(flow));
-            burst.add(frame, ack.length);
+            burst.addNative(frame, ack.length);
         }
         state = random;
     }

@@ -95,7 +95,7 @@ final class Gateway implements AutoCloseable {
     void add(Template template, int index, int address, int port) {
         long frame = slots.address(index);
         template.write(frame, address, port);
-        slots.burst.add(frame, template.length);
+        slots.burst.addNative(frame, template.length);
     }
 
     void process() {

@@ -36,7 +36,7 @@ public class MachineBenchmark extends Defaults {
         slots.burst.clear();
         for (int i = 0; i < Workload.BURST; i++) {
             template.write(slots.address(i), Draws.address(i), Draws.port(i));
-            slots.burst.add(slots.address(i), template.length);
+            slots.burst.addNative(slots.address(i), template.length);
         }
         machine.run(program, slots.burst);
         slots.requireForwarded();

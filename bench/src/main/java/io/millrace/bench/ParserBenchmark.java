@@ -20,7 +20,7 @@ public class ParserBenchmark extends Defaults {
         Template template = Template.of(Shape.valueOf(shape), true, "A", 1, 1);
         for (int i = 0; i < Workload.BURST; i++) {
             template.write(slots.address(i), Draws.address(i), Draws.port(i));
-            slots.burst.add(slots.address(i), template.length);
+            slots.burst.addNative(slots.address(i), template.length);
         }
     }
 

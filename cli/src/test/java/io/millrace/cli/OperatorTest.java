@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.cli.socket.ControlServer;
-import io.millrace.engine.CounterFile;
 import io.millrace.engine.Metric;
+import io.millrace.engine.internal.counters.CounterFile;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;

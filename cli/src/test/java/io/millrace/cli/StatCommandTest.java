@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.cli.report.Dashboard;
 import io.millrace.cli.report.Sample;
-import io.millrace.engine.CounterFile;
 import io.millrace.engine.Metric;
+import io.millrace.engine.internal.counters.CounterFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.attribute.PosixFilePermissions;

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * object allocate.
  */
 public sealed interface Decision permits Judgement {
-    /** What a protocol, port or VLAN reads as when the packet has none. */
+    /** What a number reads as when the packet has no such field. */
     int ABSENT = -1;
 
     /** The port whose policy this is. */
@@ -26,7 +26,10 @@ public sealed interface Decision permits Judgement {
     /** Whether the answer is only for an explanation or a preview. A layer with state of its own should then leave it be. */
     boolean isDryRun();
 
-    /** 4 or 6; 0 for a frame that is not IP. */
+    /** False for a frame such as ARP, which has no source or destination. */
+    boolean hasIp();
+
+    /** 4 or 6. */
     int ipVersion();
 
     /** The upper-layer protocol. */

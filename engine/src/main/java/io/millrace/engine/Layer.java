@@ -8,7 +8,7 @@ import java.util.Locale;
  *
  * <pre>{@code
  * Layer members = decision -> {
- *     boolean leaving = decision.isOutbound() && decision.ipVersion() != 0;
+ *     boolean leaving = decision.isOutbound() && decision.hasIp();
  *     if (leaving && !sessions.contains(decision.source().address())) {
  *         decision.drop();
  *     }

@@ -201,7 +201,7 @@ class FlowTest extends Rig {
         burst.add(new UnsafeBuffer(buffers.get(2)), 9, frame.length);
         burst.add(buffers.get(3), 9, frame.length);
         burst.add(new UnsafeBuffer(buffers.get(4)), 9, frame.length);
-        burst.add(BufferUtil.address(buffers.get(5)) + 9, frame.length);
+        burst.addNative(BufferUtil.address(buffers.get(5)) + 9, frame.length);
         worker.process(burst, now);
 
         ByteBuffer expected = ByteBuffer.allocate(100)

@@ -6,6 +6,7 @@ import io.millrace.engine.Engine;
 import io.millrace.engine.ExceptionPacket;
 import io.millrace.engine.Worker;
 import io.millrace.parser.Burst;
+import io.millrace.parser.Verdict;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
 import java.nio.ByteBuffer;
@@ -60,8 +61,9 @@ public final class Controller {
             return;
         }
         long now = System.nanoTime();
-        if (worker.install(burst, index, decision -> decision.setDestination(server), now) != 0) {
-            worker.resend(burst, now); // so that the first packet is not lost
+        worker.install(burst, index, decision -> decision.setDestination(server), now);
+        worker.resend(burst, now); // so that the first packet is not lost; one that was refused stays dropped
+        if (burst.verdict(index) == Verdict.FORWARD) {
             System.out.printf(
                     "controller: installed; %s gets %s%n",
                     engine.port(burst.egress(index)).name(), Dissection.of(burst.toArray(index)));

@@ -29,13 +29,13 @@ public final class FlowMonitor {
     private static final int BYTES = PACKETS + Long.BYTES;
     private static final int NAME = BYTES + Long.BYTES;
     private static final int TRACKING = NAME + Long.BYTES;
-    private static final int VALUE_BYTES = TRACKING + TcpTracker.RECORD_BYTES;
+    private static final int VALUE_BYTES = TRACKING + TcpTracker.recordBytes();
 
     private final Parser parser = new Parser();
     private final FlowKeys keys = new FlowKeys(KeyProfile.FIVE_TUPLE);
     private final TcpTracker tracker = new TcpTracker();
     private final UnsafeBuffer key = new UnsafeBuffer(new byte[keys.keyBytes()]);
-    private final UnsafeBuffer tracking = new UnsafeBuffer(new byte[TcpTracker.RECORD_BYTES]);
+    private final UnsafeBuffer tracking = new UnsafeBuffer(new byte[TcpTracker.recordBytes()]);
     private final ExpandableArrayBuffer packet = new ExpandableArrayBuffer();
     private final List<String> names = new ArrayList<>();
 
@@ -83,16 +83,16 @@ public final class FlowMonitor {
         int start = inner.transportOffset();
         int segmentBytes = inner.ipOffset() + inner.ipLength() - start;
         int capturedBytes = Math.min(segmentBytes, burst.copyTo(0, packet, 0) - start);
-        flow.getBytes(TRACKING, tracking, 0, TcpTracker.RECORD_BYTES);
+        flow.getBytes(TRACKING, tracking, 0, TcpTracker.recordBytes());
         tracker.track(tracking, 0, !FlowKeys.isReversed(headers), packet, start, segmentBytes, capturedBytes);
-        flow.putBytes(TRACKING, tracking, 0, TcpTracker.RECORD_BYTES);
+        flow.putBytes(TRACKING, tracking, 0, TcpTracker.recordBytes());
     }
 
     private void report(Handle flows) {
         String[] lines = new String[names.size()];
         Cursor cursor = new Cursor();
         for (Entry flow = flows.next(cursor); flow != null; flow = flows.next(cursor)) {
-            flow.getBytes(TRACKING, tracking, 0, TcpTracker.RECORD_BYTES);
+            flow.getBytes(TRACKING, tracking, 0, TcpTracker.recordBytes());
             int place = flow.getInt(NAME);
             lines[place] = "%7d %8d  %-12s %s"
                     .formatted(

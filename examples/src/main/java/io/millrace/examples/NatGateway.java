@@ -26,7 +26,7 @@ public final class NatGateway {
     record Subscribers(Set<Address> paidUp) implements Layer {
         @Override
         public void decide(Decision decision) {
-            boolean leaving = decision.isOutbound() && decision.ipVersion() != 0;
+            boolean leaving = decision.isOutbound() && decision.hasIp();
             if (leaving && !paidUp.contains(decision.source().address())) {
                 decision.reject();
             }

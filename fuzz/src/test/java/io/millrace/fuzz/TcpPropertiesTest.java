@@ -51,7 +51,7 @@ class TcpPropertiesTest {
     @Property(tries = 300)
     void anyBytesInAnyRecordGetAnOutcomeAndTouchNothingElse(@ForAll Random random) {
         var tracker = new TcpTracker();
-        byte[] record = new byte[TcpTracker.RECORD_BYTES];
+        byte[] record = new byte[TcpTracker.recordBytes()];
         random.nextBytes(record);
         var records = new UnsafeBuffer(new byte[record.length + 2]);
         records.putBytes(1, record);
@@ -103,7 +103,7 @@ class TcpPropertiesTest {
 
         private final Scratch memory = new Scratch(128);
         private final long shared = memory.address;
-        private final long header = shared + TcpTracker.RECORD_BYTES;
+        private final long header = shared + TcpTracker.recordBytes();
 
         int advanceOrTrack(Segment segment) {
             return Side.advance(side(segment.fromClient()), header, place(segment)) ? 0 : track(segment);
@@ -117,7 +117,7 @@ class TcpPropertiesTest {
         }
 
         byte[] bytes() {
-            byte[] bytes = new byte[TcpTracker.RECORD_BYTES];
+            byte[] bytes = new byte[TcpTracker.recordBytes()];
             memory.buffer().get(0, bytes);
             return bytes;
         }

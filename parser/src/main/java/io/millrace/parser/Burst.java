@@ -113,7 +113,7 @@ public final class Burst {
     }
 
     /** The caller promises that the packet and its headroom are writable memory. */
-    public int add(long address, int length) {
+    public int addNative(long address, int length) {
         return frames.addNative(address, 0, requireLength(length), frames.origin);
     }
 
@@ -184,7 +184,7 @@ public final class Burst {
     }
 
     /** The time given to {@link #setTime}, or for a polled packet its time of leaving; else {@link Long#MIN_VALUE}. */
-    public long time(int index) {
+    public long timeNanos(int index) {
         return frames.time(Objects.checkIndex(index, frames.size));
     }
 

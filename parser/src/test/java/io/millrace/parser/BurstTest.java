@@ -74,7 +74,7 @@ class BurstTest {
     @Test
     void aNativeAddressIsUsedAsGiven() {
         ByteBuffer memory = ByteBuffer.allocateDirect(BYTES).put(counting(0));
-        int index = burst.add(BufferUtil.address(memory) + 5, 2);
+        int index = burst.addNative(BufferUtil.address(memory) + 5, 2);
 
         assertThat(burst.toArray(index)).containsExactly(5, 6);
         assertThat(burst.offset(index)).isZero();
@@ -125,10 +125,10 @@ class BurstTest {
         burst.add(counting(0), 0, 10);
         burst.setTime(0, 5);
         burst.setWireLength(0, 1500);
-        assertThat(new long[] {burst.time(0), burst.wireLength(0)}).containsExactly(5, 1500);
+        assertThat(new long[] {burst.timeNanos(0), burst.wireLength(0)}).containsExactly(5, 1500);
 
         burst.clear().add(counting(0), 0, 10);
-        assertThat(new long[] {burst.time(0), burst.wireLength(0)}).containsExactly(Long.MIN_VALUE, 10);
+        assertThat(new long[] {burst.timeNanos(0), burst.wireLength(0)}).containsExactly(Long.MIN_VALUE, 10);
     }
 
     @Test

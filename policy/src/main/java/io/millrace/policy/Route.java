@@ -54,7 +54,7 @@ public final class Route implements Layer {
     @Override
     public void decide(Decision decision) {
         Judgement judgement = Judgement.of(decision);
-        if (decision.ipVersion() == 0) {
+        if (!decision.hasIp()) {
             judgement.drop(DropReason.MISSING_HEADER);
         } else {
             judgement.add(decision.isOutbound() ? outward : inward);

@@ -87,7 +87,7 @@ final class QosRig implements AutoCloseable {
             for (Worker each : workers) {
                 each.poll(burst.clear(), now);
                 for (int i = 0; i < burst.size(); i++) {
-                    left.add(new Left(burst.time(i) / MS, Dissection.of(burst.toArray(i))));
+                    left.add(new Left(burst.timeNanos(i) / MS, Dissection.of(burst.toArray(i))));
                 }
             }
         }

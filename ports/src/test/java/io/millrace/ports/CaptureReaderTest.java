@@ -319,7 +319,7 @@ class CaptureReaderTest {
                 if (reader.hasPacket()) {
                     reader.addTo(burst.clear());
                     String bytes = HexFormat.of().formatHex(burst.toArray(0));
-                    seen.add(new Seen(burst.time(0), burst.linkOf(0), bytes, burst.wireLength(0)));
+                    seen.add(new Seen(burst.timeNanos(0), burst.linkOf(0), bytes, burst.wireLength(0)));
                 } else {
                     seen.add(new Seen(reader.timeNanos(), reader.link(), "no packet", reader.wireLength()));
                 }

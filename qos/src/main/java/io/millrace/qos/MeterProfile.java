@@ -9,19 +9,21 @@ import org.agrona.concurrent.AtomicBuffer;
 
 /**
  * The rates and bursts of a three-colour meter. Immutable, and shared by any number of meters, each of which is a {@link
- * ColourMeter} or {@link #STATE_BYTES} of the caller's own memory.
+ * ColourMeter} or {@link #stateBytes} of the caller's own memory.
  *
  * <p>Rates are from 1 bit/s to 1 Pbit/s. A burst is up to 128 GiB if its rate is a whole number of kbit/s, and otherwise
  * up to 128 MiB. The factories throw {@link IllegalArgumentException} outside these limits.
  */
 public final class MeterProfile {
-    /** The size of one meter's state. All zeros is a meter with full buckets. */
-    public static final int STATE_BYTES = Marker.STATE_BYTES;
-
     private final Marker marker;
 
     private MeterProfile(Marker marker) {
         this.marker = marker;
+    }
+
+    /** The size of one meter's state: a multiple of 8, which may change between releases. All zeros is full buckets. */
+    public static int stateBytes() {
+        return Marker.STATE_BYTES;
     }
 
     /** RFC 2697. With an excess burst of 0 it is a plain token bucket, and nothing is yellow. */
@@ -63,7 +65,7 @@ public final class MeterProfile {
     }
 
     private static long address(AtomicBuffer states, int offset) {
-        Objects.checkFromIndexSize(offset, STATE_BYTES, states.capacity());
+        Objects.checkFromIndexSize(offset, Marker.STATE_BYTES, states.capacity());
         long address = states.addressOffset() + offset;
         if (states.byteArray() != null || Buffers.isReadOnly(states) || address % Long.BYTES != 0) {
             throw new IllegalArgumentException("a meter's state must be writable, off the heap and aligned to 8 bytes;"

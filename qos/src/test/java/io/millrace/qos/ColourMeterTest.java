@@ -126,10 +126,10 @@ class ColourMeterTest {
     @Test
     void metersInTheCallersMemoryAreSeparateAndStayWithinIt() {
         MeterProfile profile = MeterProfile.singleRate(80_000, 500, 0);
-        UnsafeBuffer states = new UnsafeBuffer(ByteBuffer.allocateDirect(2 * MeterProfile.STATE_BYTES));
+        UnsafeBuffer states = new UnsafeBuffer(ByteBuffer.allocateDirect(2 * MeterProfile.stateBytes()));
 
         assertThat(profile.colour(states, 0, 500, GREEN, -5)).isEqualTo(GREEN);
-        assertThat(profile.tryGreen(states, MeterProfile.STATE_BYTES, 500, -5)).isTrue();
+        assertThat(profile.tryGreen(states, MeterProfile.stateBytes(), 500, -5)).isTrue();
         assertThat(profile.colour(states, 0, 500, GREEN, -5)).isEqualTo(RED);
         assertThatIndexOutOfBoundsException().isThrownBy(() -> profile.tryGreen(states, 40, 1, 0));
         assertThatIllegalArgumentException().isThrownBy(() -> profile.tryGreen(states, 4, 1, 0));

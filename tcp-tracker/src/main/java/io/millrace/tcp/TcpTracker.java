@@ -12,7 +12,7 @@ import org.agrona.MutableDirectBuffer;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /**
- * Follows TCP connections whose records the caller keeps: {@link #RECORD_BYTES} each, at any offset of a heap or direct
+ * Follows TCP connections whose records the caller keeps: {@link #recordBytes} each, at any offset of a heap or direct
  * buffer, all zeros for a new connection. A record's layout is private and may change between versions.
  *
  * <p>A tracker serves any number of connections, keeps nothing of the caller's, and allocates nothing per segment. Each
@@ -20,8 +20,7 @@ import org.agrona.concurrent.UnsafeBuffer;
  * IndexOutOfBoundsException}, and read-only records {@link IllegalArgumentException}; a bad segment never throws.
  */
 public final class TcpTracker {
-    /** The size of one connection's record. */
-    public static final int RECORD_BYTES = Tracker.SHARED_BYTES + 2 * Side.BYTES;
+    private static final int RECORD_BYTES = Tracker.SHARED_BYTES + 2 * Side.BYTES;
 
     /** What a segment did to its connection. More may be added. */
     public enum Outcome {
@@ -48,6 +47,11 @@ public final class TcpTracker {
 
     /** Needs the JVM flag that Agrona needs, and throws {@link IllegalStateException} naming it if it is absent. */
     public TcpTracker() {}
+
+    /** The size of one connection's record: a multiple of 8, which may change between releases. */
+    public static int recordBytes() {
+        return RECORD_BYTES;
+    }
 
     /**
      * Tracks a segment that is wholly in its buffer.

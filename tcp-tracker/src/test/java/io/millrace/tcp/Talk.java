@@ -13,7 +13,7 @@ final class Talk {
     final Host server = new Host(false, 500_000);
 
     private final TcpTracker tracker = new TcpTracker();
-    private final UnsafeBuffer record = new UnsafeBuffer(new byte[TcpTracker.RECORD_BYTES]);
+    private final UnsafeBuffer record = new UnsafeBuffer(new byte[TcpTracker.recordBytes()]);
 
     static Talk established() {
         return new Talk().open();

@@ -1,6 +1,6 @@
 package io.millrace.tcp;
 
-import static io.millrace.tcp.TcpTracker.RECORD_BYTES;
+import static io.millrace.tcp.TcpTracker.recordBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 
@@ -18,7 +18,7 @@ class TcpTrackerTest {
     private static final Frame SEGMENT = Frame.tcp("10.0.0.1:1", "10.0.0.2:2");
 
     private final TcpTracker tracker = new TcpTracker();
-    private final UnsafeBuffer record = new UnsafeBuffer(new byte[RECORD_BYTES]);
+    private final UnsafeBuffer record = new UnsafeBuffer(new byte[recordBytes()]);
 
     private static UnsafeBuffer packet(Frame segment) {
         return new UnsafeBuffer(segment.ipBytes());
@@ -26,11 +26,11 @@ class TcpTrackerTest {
 
     @Test
     void recordsLieSideBySideAtAnyOffsetOfADirectBuffer() {
-        var records = new UnsafeBuffer(ByteBuffer.allocateDirect(3 + 2 * RECORD_BYTES));
-        tracker.track(records, 3 + RECORD_BYTES, true, packet(SEGMENT), TCP, 20);
+        var records = new UnsafeBuffer(ByteBuffer.allocateDirect(3 + 2 * recordBytes()));
+        tracker.track(records, 3 + recordBytes(), true, packet(SEGMENT), TCP, 20);
         tracker.track(records, 3, true, packet(SEGMENT.flags("R")), TCP, 20);
         assertThat(tracker.state(records, 3)).isEqualTo(TcpState.RESET);
-        assertThat(tracker.state(records, 3 + RECORD_BYTES)).isEqualTo(TcpState.ESTABLISHED);
+        assertThat(tracker.state(records, 3 + recordBytes())).isEqualTo(TcpState.ESTABLISHED);
     }
 
     @Test
@@ -74,7 +74,7 @@ class TcpTrackerTest {
     }
 
     private byte[] afterSyn(Frame segment, int capturedBytes) {
-        byte[] fresh = new byte[RECORD_BYTES];
+        byte[] fresh = new byte[recordBytes()];
         tracker.track(new UnsafeBuffer(fresh), 0, true, packet(segment.flags("S")), TCP, capturedBytes, 28);
         return fresh;
     }

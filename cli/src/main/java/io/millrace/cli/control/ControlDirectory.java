@@ -8,7 +8,7 @@ import io.millrace.cli.FileName;
 import io.millrace.cli.UsageException;
 import io.millrace.cli.socket.Answerer;
 import io.millrace.cli.socket.ControlClient;
-import io.millrace.engine.CounterFile;
+import io.millrace.engine.internal.counters.CounterFile;
 import io.millrace.ports.internal.Messages;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -177,7 +177,7 @@ public final class Replay implements AutoCloseable {
     }
 
     void process(Burst burst) throws IOException {
-        worker.process(burst, burst.time(0));
+        worker.process(burst, burst.timeNanos(0));
         tidy();
     }
 
@@ -197,7 +197,7 @@ public final class Replay implements AutoCloseable {
             neverSent++;
             ownDrops.merge(NOT_IP, 1L, Long::sum);
         } else if (files != null) {
-            files.of(port).write(fitted, fits ? index : 0, burst.time(index));
+            files.of(port).write(fitted, fits ? index : 0, burst.timeNanos(index));
         }
     }
 

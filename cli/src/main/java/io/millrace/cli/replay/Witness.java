@@ -47,7 +47,7 @@ final class Witness implements Layer {
 
     @Override
     public void decide(Decision decision) {
-        if (awaited == null || decision.ipVersion() == 0) {
+        if (awaited == null || !decision.hasIp()) {
             return;
         }
         Ends seen = awaited.between(decision.source(), decision.destination());

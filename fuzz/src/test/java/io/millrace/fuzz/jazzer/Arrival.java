@@ -64,7 +64,7 @@ record Arrival(int port, int switches, byte[] packet) {
     /** Makes it the burst's only packet, behind the {@link Fence}. */
     void addTo(Burst burst, int guard) {
         int headroom = HEADROOMS[switches >> HEADROOM_SHIFT & 3];
-        burst.clear().headroom(headroom).add(Fence.place(packet, headroom, guard), packet.length);
+        burst.clear().headroom(headroom).addNative(Fence.place(packet, headroom, guard), packet.length);
         if (is(CUT)) {
             burst.setWireLength(0, packet.length + CUT_BYTES);
         }

@@ -29,7 +29,7 @@ class KernelTracePropertiesTest {
 
     @Property
     void everyRecordedSegmentIsInWindowAndTheEndIsTheKernels(@ForAll("traces") Trace trace) {
-        var record = new UnsafeBuffer(new byte[TcpTracker.RECORD_BYTES]);
+        var record = new UnsafeBuffer(new byte[TcpTracker.recordBytes()]);
         for (Segment segment : trace.segments()) {
             assertThat(track(record, segment)).as("%s", segment).isNotIn(Outcome.OUT_OF_WINDOW, Outcome.MALFORMED);
         }
@@ -38,7 +38,7 @@ class KernelTracePropertiesTest {
 
     @Property(tries = 100)
     void aConnectionMetAtAnySegmentIsNeverOutOfWindow(@ForAll("traces") Trace trace, @ForAll Dice dice) {
-        var record = new UnsafeBuffer(new byte[TcpTracker.RECORD_BYTES]);
+        var record = new UnsafeBuffer(new byte[TcpTracker.recordBytes()]);
         List<Segment> segments = wrapped(trace, dice);
         int first = dice.nextInt(dice.oneIn(2) ? segments.size() : Math.min(segments.size(), 6));
         for (Segment segment : segments.subList(first, segments.size())) {

@@ -273,13 +273,18 @@ public final class Judgement implements Decision {
     }
 
     @Override
+    public boolean hasIp() {
+        return view().ipVersion != 0;
+    }
+
+    @Override
     public int ipVersion() {
-        return view().ipVersion;
+        return hasIp() ? view().ipVersion : ABSENT;
     }
 
     @Override
     public int protocol() {
-        return ipVersion() == 0 ? ABSENT : view().proto;
+        return hasIp() ? view().proto : ABSENT;
     }
 
     @Override
@@ -404,8 +409,8 @@ public final class Judgement implements Decision {
     }
 
     private Tuple ipPacket() {
-        if (ipVersion() == 0) {
-            throw new IllegalStateException("the frame is not IP; ask ipVersion() first");
+        if (!hasIp()) {
+            throw new IllegalStateException("the frame is not IP; ask hasIp() first");
         }
         return view();
     }

@@ -37,7 +37,7 @@ public record Scope(boolean outbound, Selector selector, Per per) {
     }
 
     boolean includes(Judgement judgement) {
-        return judgement.ipVersion() != 0 && selector.selects(judgement, outbound);
+        return judgement.hasIp() && selector.selects(judgement, outbound);
     }
 
     /** With {@link #keyLow}, the name of an IP packet's bucket. It reads the bytes: a rewrite leaves parsed values stale. */

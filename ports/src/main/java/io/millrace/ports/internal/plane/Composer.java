@@ -91,7 +91,7 @@ final class Composer {
     }
 
     private Burst finish(long end) {
-        burst.clear().add(memory.address, Math.max(MIN_FRAME_BYTES, (int) (end - memory.address)));
+        burst.clear().addNative(memory.address, Math.max(MIN_FRAME_BYTES, (int) (end - memory.address)));
         return burst;
     }
 

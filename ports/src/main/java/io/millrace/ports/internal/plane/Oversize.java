@@ -52,7 +52,7 @@ final class Oversize {
 
     /** A burst of one, valid until the next call. */
     Burst nextPiece(Side to) {
-        made.clear().from(to.port).headroom(0).add(pieceMemory.address, fragmenter.next(pieceMemory.address));
+        made.clear().from(to.port).headroom(0).addNative(pieceMemory.address, fragmenter.next(pieceMemory.address));
         return made;
     }
 
@@ -81,7 +81,7 @@ final class Oversize {
                 mtu,
                 packet.address + offender.l3,
                 Math.min(room, packet.length - offender.l3));
-        made.clear().from(on.port).headroom(error.headroom).add(error.address, error.length);
+        made.clear().from(on.port).headroom(error.headroom).addNative(error.address, error.length);
         return made;
     }
 

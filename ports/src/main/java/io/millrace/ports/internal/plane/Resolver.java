@@ -147,7 +147,7 @@ final class Resolver {
             askIfDue(side, neighbour, now);
         } else {
             Memory.put48(addressOf(slot) + Wire.ETH_DST, mac);
-            queues.send(side.index, released, released.clear().add(addressOf(slot), lengths[slot]));
+            queues.send(side.index, released, released.clear().addNative(addressOf(slot), lengths[slot]));
             free(slot);
         }
     }

@@ -154,7 +154,7 @@ final class Screen {
             if ((taken >>> i & 1) == 0) {
                 long descriptor = frames.descriptor(i);
                 rest.headroom(Descriptor.headroom(descriptor));
-                rest.add(Descriptor.address(descriptor), Descriptor.length(descriptor));
+                rest.addNative(Descriptor.address(descriptor), Descriptor.length(descriptor));
             }
         }
         return rest;

@@ -24,10 +24,10 @@ final class Surveyor {
             linkIndexes.put(engine.port(attachment.name()).name(), linkIndexes.size());
         }
         List<Port> ports = engine.ports();
-        if (ports.size() < 2) {
-            throw new IllegalArgumentException("a dataplane joins ports to an uplink; give the engine both");
-        }
-        uplink = ports.get(ports.size() - 1);
+        uplink = engine.uplink()
+                .filter(unused -> ports.size() > 1)
+                .orElseThrow(() ->
+                        new IllegalArgumentException("a dataplane joins ports to an uplink; give the engine both"));
         Wiring.requireLink(
                 uplink.name(), uplink.link(), attachment(uplink.name()).link().link());
         ports.subList(0, ports.size() - 1).forEach(port -> requireWorkable(port.policy()));

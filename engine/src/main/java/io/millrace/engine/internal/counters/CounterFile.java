@@ -1,10 +1,9 @@
-package io.millrace.engine;
+package io.millrace.engine.internal.counters;
 
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
-import io.millrace.engine.internal.counters.CounterLayout;
-import io.millrace.engine.internal.counters.CounterRecords;
+import io.millrace.engine.Metric;
 import io.millrace.hash.internal.Memory;
 import java.io.Closeable;
 import java.io.IOException;
