@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.millrace.cli.policy.Policy;
 import io.millrace.cli.policy.PolicyFile;
+import io.millrace.cli.report.Figures;
 import io.millrace.ports.internal.Messages;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -35,14 +36,10 @@ final class CheckCommand implements Callable<Integer> {
                 .formatted(
                         Messages.printable(file.text()),
                         policy.uplink(),
-                        count(policy.ports().size(), "port"),
-                        count(layers, "layer"),
-                        count(warnings.size(), "warning"));
+                        Figures.count(policy.ports().size(), "port"),
+                        Figures.count(layers, "layer"),
+                        Figures.count(warnings.size(), "warning"));
         console.out().write(account.getBytes(UTF_8));
         return Main.DONE;
-    }
-
-    private static String count(int number, String noun) {
-        return number + " " + noun + (number == 1 ? "" : "s");
     }
 }

@@ -63,7 +63,9 @@ final class Gateway {
 
     private Event forward(Engine engine, Operator operator, Custody custody) throws IOException {
         custody.requireRoom();
-        try (Links links = Links.open(options.ports, options.workers, custody.hasPredecessor(), reporter::notice);
+        Claims claims = Claims.stake(options.ports, options.state);
+        try (claims;
+                Links links = Links.open(options.ports, options.workers, custody.hasPredecessor(), reporter::notice);
                 Dataplane dataplane = join(engine, links)) {
             measured = List.of(dataplane::metrics, custody::metrics);
             dataplane.pause();

@@ -32,6 +32,7 @@ final class Reporter {
         notice("warning: " + line);
     }
 
+    /** With plain digits, for scripts. */
     static String count(long number, String noun) {
         return number + " " + noun + (number == 1 ? "" : "s");
     }

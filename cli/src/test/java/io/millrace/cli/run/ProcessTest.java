@@ -134,6 +134,24 @@ class ProcessTest {
     }
 
     @Test
+    void aSecondProcessOnAnInterfaceIsRefusedUntilTheFirstIsGone() {
+        String flags = "--port lan=packet:lan0 --port wan=packet:wan0";
+        Child first = run(flags).await("ready");
+
+        for (String rival : List.of(flags, "--port lan=tap:tap0 --port wan=xdp:wan0" + state)) {
+            Child second = run(rival);
+            assertThat(second.exitStatus()).isEqualTo(1);
+            assertThat(second.err())
+                    .contains("is in use by 'millrace run', pid " + first.pid())
+                    .hasLineCount(1);
+        }
+
+        first.signal("KILL").exitStatus();
+        run(flags + state).await("ready");
+        assertThat(run(flags).await("take over with its --state").exitStatus()).isEqualTo(1);
+    }
+
+    @Test
     void aProcessThatHasSteppedAsideForwardsAgainWhenItsSuccessorHangs() throws IOException {
         String flags = "--port lan=xdp:lan0 --port wan=xdp:wan0" + state;
         Child first = run(flags).await("ready");
