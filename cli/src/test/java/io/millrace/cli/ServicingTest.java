@@ -5,11 +5,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.millrace.testkit.Frame;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class ServicingTest extends OperatorRig {
@@ -92,6 +99,60 @@ class ServicingTest extends OperatorRig {
         assertRefused(Run.withInput(cut, to.withControl("import", "lan", "-")), 1, "cut");
         assertRefused(Run.withInput(new byte[4 << 20], to.withControl("import", "lan", "-")), 1, "standard input");
         assertThat(to.engine.counters().connectionsOpen()).isZero();
+    }
+
+    @Test
+    void anImportThatLeavesAnyOutFailsAndKeepsTheRest() throws IOException {
+        Served from = gateway();
+        Served to = kept(Served.forwarding(folder.resolve("other"), POLICY.replace("dst_port: 25", "dst_port: 443")));
+        String file = folder.resolve("lan.connections").toString();
+        from.ask("export", "lan", file);
+        assertThat(lines(to.ask("import", "lan", file))).containsExactly("restored 0 connections");
+        from.send("lan", REQUEST);
+        from.send("lan", SYN);
+        from.ask("export", "lan", file);
+
+        assertRefused(to.ask("import", "lan", file), 1, "restored 1 connection; left out 1 denied by the policy");
+        assertThat(to.engine.counters().connectionsOpen()).isOne();
+        assertRefused(to.ask("import", "lan", file), 1, "restored 0 connections");
+    }
+
+    @Test
+    @Tag("slow")
+    void stalledImportsHoldUpNoOtherCommand() throws Exception {
+        Served gateway = gateway();
+        gateway.send("lan", REQUEST);
+        var silence = new CompletableFuture<Integer>();
+        var reading = new CountDownLatch(2);
+        var stalled = new InputStream() {
+            @Override
+            public int read() {
+                reading.countDown();
+                return silence.join();
+            }
+        };
+        Supplier<Integer> importing = () -> Main.run(
+                new Console(stalled, OutputStream.nullOutputStream(), OutputStream.nullOutputStream(), false),
+                gateway.withControl("import", "lan", "-"));
+        var imports = Stream.generate(() -> CompletableFuture.supplyAsync(importing, job -> new Thread(job).start()))
+                .limit(2)
+                .toList();
+        try {
+            reading.await();
+            Served.await(
+                    "both to have their places",
+                    () -> Thread.getAllStackTraces().values().stream()
+                                    .filter(stack -> Arrays.toString(stack).contains("importPort"))
+                                    .count()
+                            == 2);
+
+            assertThat(lines(gateway.ask("connections"))).hasSize(2);
+            assertThat(gateway.ask("service", "grow", "5000").status()).isZero();
+            assertThat(gateway.ask("export", "lan", "-").err()).contains("exported 1 connection");
+        } finally {
+            silence.complete(-1);
+        }
+        assertThat(imports).map(CompletableFuture::join).containsExactly(1, 1);
     }
 
     @Test

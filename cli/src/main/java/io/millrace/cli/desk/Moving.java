@@ -5,17 +5,30 @@ import io.millrace.cli.UsageException;
 import io.millrace.cli.report.Figures;
 import io.millrace.cli.socket.Reply;
 import io.millrace.cli.socket.Request;
+import io.millrace.cli.socket.Stalls;
 import io.millrace.engine.Port;
 import io.millrace.store.Migration;
+import io.millrace.store.Restoration;
 import io.millrace.store.StateException;
 import java.io.IOException;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 
-/** Exports and imports a port's connections. Two streams can be under way, so that one may be piped into the other. */
+/**
+ * Exports and imports a port's connections. Each stream takes a worker, and there are two, so that one may be piped into
+ * the other. One that has stalled gives up its place to a newcomer.
+ */
 final class Moving {
     static final int STREAMS = 2;
 
+    private static final long LOOK_MILLIS = 250;
+    /** Long enough for a stream that has only just stopped to count as stalled. */
+    private static final int LOOKS = 8;
+
     private final Subject subject;
+    private final Set<Reply> streams = ConcurrentHashMap.newKeySet();
     private final Semaphore slot = new Semaphore(STREAMS);
 
     Moving(Subject subject) {
@@ -23,35 +36,62 @@ final class Moving {
     }
 
     void export(Request request, Reply reply) throws IOException {
-        Port port = begin(request);
+        Port port = begin(request, reply);
         try {
             long exported = Migration.exportPort(subject.engine(), port, reply.out(), subject.now());
             reply.note("exported " + Figures.count(exported, "connection"));
         } finally {
-            slot.release();
+            end(reply);
         }
     }
 
     void admit(Request request, Reply reply) throws IOException {
-        Port port = begin(request);
+        String name = request.value("name").orElseThrow();
+        Port port = begin(request, reply);
         try {
-            reply.print(Migration.importPort(subject.engine(), port, request.upload(), subject.now()) + "\n");
+            Restoration taken = Migration.importPort(subject.engine(), port, request.upload(), subject.now());
+            if (!taken.refused().isEmpty()) {
+                throw new CommandException(name + ": " + taken);
+            }
+            reply.print(taken + "\n");
         } catch (StateException e) {
-            throw new CommandException(request.value("name").orElseThrow() + ": " + e.getMessage(), e);
+            throw new CommandException(name + ": " + e.getMessage(), e);
         } finally {
-            slot.release();
+            end(reply);
         }
     }
 
-    private Port begin(Request request) throws CommandException {
+    private Port begin(Request request, Reply reply) throws CommandException {
         Port port = subject.port("PORT", request.value("port").orElseThrow());
         if (port.name().equals(subject.policy().uplink())) {
             throw new UsageException(
                     "\"" + port.name() + "\" is the uplink; a connection belongs to a port with a policy");
         }
-        if (!slot.tryAcquire()) {
+        if (!awaitSlot()) {
             throw new CommandException("two exports or imports are under way; try again when one is done");
         }
+        streams.add(reply);
         return port;
+    }
+
+    private boolean awaitSlot() {
+        try {
+            boolean madeRoom = false;
+            for (int look = 0; look < LOOKS; look++) {
+                if (slot.tryAcquire(LOOK_MILLIS, TimeUnit.MILLISECONDS)) {
+                    return true;
+                }
+                madeRoom = madeRoom
+                        || Stalls.cutOffWorst(streams).map(streams::remove).orElse(false);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        return false;
+    }
+
+    private void end(Reply reply) {
+        streams.remove(reply);
+        slot.release();
     }
 }

@@ -15,7 +15,8 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "import",
-        description = "Give a running process the connections that 'millrace export' wrote.",
+        description =
+                "Give a running process the connections that 'millrace export' wrote. The status is 1 if any is left out.",
         sortOptions = false,
         abbreviateSynopsis = true)
 @SuppressWarnings("NullAway.Init") // picocli sets the annotated fields

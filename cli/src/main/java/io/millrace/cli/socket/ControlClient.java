@@ -101,9 +101,7 @@ public final class ControlClient implements Answerer {
                     e);
         } catch (IOException e) {
             throw new CommandException(
-                    "process %d broke off its answer: it has ended, or this command was too slow to read"
-                            .formatted(pid),
-                    e);
+                    "process %d broke off its answer: it has ended, or this command had stalled".formatted(pid), e);
         }
         switch (kind) {
             case Part.OUTPUT -> reply.out().write(bytes);

@@ -11,7 +11,6 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipal;
 import java.time.Duration;
-import java.util.Comparator;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
@@ -25,7 +24,7 @@ import jdk.net.ExtendedSocketOptions;
 public final class ControlServer implements Closeable {
     static final int MAX_CLIENTS = 16;
 
-    private static final Duration STALLED = Duration.ofMillis(500);
+    private static final Duration ACCEPT_RETRY = Duration.ofMillis(500);
     private static final Duration LAST_WAIT = Duration.ofSeconds(2);
 
     private final Path socket;
@@ -74,7 +73,7 @@ public final class ControlServer implements Closeable {
             try {
                 admit(listener.accept());
             } catch (IOException closedOrOutOfDescriptors) {
-                LockSupport.parkNanos(listener.isOpen() ? STALLED.toNanos() : 0);
+                LockSupport.parkNanos(listener.isOpen() ? ACCEPT_RETRY.toNanos() : 0);
             }
         }
     }
@@ -100,13 +99,7 @@ public final class ControlServer implements Closeable {
 
     private boolean makeRoom() {
         if (sessions.size() >= MAX_CLIENTS) {
-            sessions.keySet().stream()
-                    .max(Comparator.comparingLong(Session::stalledNanos))
-                    .filter(slowest -> slowest.stalledNanos() > STALLED.toNanos())
-                    .ifPresent(slowest -> {
-                        slowest.cutOff();
-                        sessions.remove(slowest);
-                    });
+            Stalls.cutOffWorst(sessions.keySet()).ifPresent(sessions::remove);
         }
         return sessions.size() < MAX_CLIENTS;
     }

@@ -19,6 +19,14 @@ public interface Reply {
     /** Call it between the steps of long work. It fails, before long, if the reader has gone. */
     default void requireReader() throws IOException {}
 
+    /** How long it has been waiting for its client to read or to send. Any thread may ask. */
+    default long stalledNanos() {
+        return 0;
+    }
+
+    /** From any thread. The answerer's next read or write fails, as does one that is waiting. */
+    default void cutOff() {}
+
     default void print(String text) throws IOException {
         out().write(text.getBytes(UTF_8));
     }

@@ -9,7 +9,9 @@ import io.millrace.store.StateException;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
+import java.io.FilterInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -42,7 +44,7 @@ final class Session implements Reply {
                         new DataInputStream(new BufferedInputStream(Channels.newInputStream(channel))));
                 impatient = false; // a pager may hold a list for as long as it likes
                 out.flush(); // tells the client that someone is here
-                answerer.answer(request, this);
+                answerer.answer(request.withUpload(new Upload(request.upload())), this);
                 end(Part.DONE, "");
             } catch (CommandException | PolicyException | StateException | ProtocolException e) {
                 end(Part.BAD_INPUT, String.valueOf(e.getMessage()));
@@ -67,8 +69,8 @@ final class Session implements Reply {
         }
     }
 
-    /** How long it has been waiting for its client. */
-    long stalledNanos() {
+    @Override
+    public long stalledNanos() {
         long since = waitingSince;
         return since == NOT_WAITING ? 0 : System.nanoTime() - since;
     }
@@ -77,8 +79,8 @@ final class Session implements Reply {
         return impatient && stalledNanos() > PATIENCE_NANOS;
     }
 
-    /** From any thread. Its own thread's next read or write fails. */
-    void cutOff() {
+    @Override
+    public void cutOff() {
         try {
             channel.close();
         } catch (IOException alreadyBroken) {
@@ -128,6 +130,27 @@ final class Session implements Reply {
         }
         waitingSince = NOT_WAITING;
         lastSentNanos = System.nanoTime();
+    }
+
+    /** Waiting for input is a stall, as waiting for a reader is. */
+    private final class Upload extends FilterInputStream {
+        Upload(InputStream socket) {
+            super(socket);
+        }
+
+        @Override
+        public int read() throws IOException {
+            var one = new byte[1];
+            return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
+        }
+
+        @Override
+        public int read(byte[] bytes, int offset, int length) throws IOException {
+            waitingSince = System.nanoTime();
+            int count = in.read(bytes, offset, length);
+            waitingSince = NOT_WAITING;
+            return count;
+        }
     }
 
     private final class Frames extends OutputStream {
