@@ -13,7 +13,8 @@ import java.io.OutputStream;
  *
  * <p>Any thread may call these under traffic; a call takes a worker's slot until it returns. {@code nowNanos} is by that
  * engine's own clock. None closes its stream, and none needs Chronicle Map's JVM flags. Each throws {@link
- * IllegalArgumentException} for the uplink, and for a port that the engine does not have.
+ * IllegalArgumentException} for the uplink, and for a port that the engine does not have, and {@link
+ * IllegalStateException} if the engine is closed or has no worker's slot free.
  */
 public final class Migration {
     private Migration() {}
@@ -23,6 +24,7 @@ public final class Migration {
      * not enforce their TCP windows.
      *
      * @return how many it wrote
+     * @throws IOException if the stream fails; what was written by then cannot be imported
      */
     public static long exportPort(Engine engine, Port port, OutputStream out, long nowNanos) throws IOException {
         return export(engine, port, out, nowNanos, false);
@@ -34,9 +36,11 @@ public final class Migration {
     }
 
     /**
-     * Gives a port the exported connections that its policy permits, each as idle as it was at the export.
+     * Gives a port the exported connections that its policy permits, each as idle as it was at the export. It reads
+     * nothing past their end.
      *
      * @throws StateException if the stream is cut, corrupt, foreign or newer; nothing is then imported
+     * @throws IOException if the stream fails; nothing is imported then either
      */
     public static Restoration importPort(Engine engine, Port port, InputStream in, long nowNanos) throws IOException {
         try (var custodian = Custodian.of(engine)) {

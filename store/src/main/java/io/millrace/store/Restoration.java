@@ -14,12 +14,19 @@ import java.util.StringJoiner;
 public record Restoration(long restored, Map<Reason, Long> refused) {
     /** Why an engine did not take a saved connection. More may be added. */
     public enum Reason {
+        /** It has been idle past its timeout. */
         EXPIRED("idle past the timeout"),
+        /** The engine has no port of its name. */
         NO_PORT("of a port that does not exist"),
+        /** The engine's policy refuses it. */
         DENIED("denied by the policy"),
+        /** The engine has it, or another with its reply's addresses. */
         EXISTS("already there"),
+        /** Another endpoint has its NAT port. */
         NAT_PORT_TAKEN("with a NAT port that is taken"),
+        /** The engine's table, its port's limit or its NAT pool is full. */
         NO_ROOM("over the connection limit"),
+        /** Its record has a value that no packet could. */
         MALFORMED("malformed");
 
         private final String text;
@@ -29,13 +36,14 @@ public record Restoration(long restored, Map<Reason, Long> refused) {
         }
     }
 
+    /** Copies the map. */
     public Restoration {
         Map<Reason, Long> copy = new EnumMap<>(Reason.class);
         copy.putAll(refused);
         refused = Collections.unmodifiableMap(copy);
     }
 
-    /** One line for a person, such as {@code restored 5 connections; left out 2 idle past the timeout}. */
+    /** One line for a person, such as {@code restored 5 connections; left out 2 idle past the timeout}. Its wording may change. */
     @Override
     public String toString() {
         var reasons = new StringJoiner(", ", "; left out ", "").setEmptyValue("");

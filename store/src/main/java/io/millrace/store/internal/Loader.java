@@ -5,6 +5,7 @@ import io.millrace.store.Restoration;
 import io.millrace.store.Restoration.Reason;
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.agrona.collections.LongHashSet;
 
 /**
@@ -42,8 +43,21 @@ public final class Loader {
         intake = new Intake(custodian);
     }
 
+    /** The first load. If it or {@code check} throws, the engine is as it was. */
+    public Restoration loadOrUndo(Consumer<Restoration> check) throws IOException {
+        try {
+            load();
+            Restoration result = result();
+            check.accept(result);
+            return result;
+        } catch (IOException | RuntimeException e) {
+            intake.withdrawAll();
+            throw e;
+        }
+    }
+
     /** Replaces whatever it has restored before. */
-    public void load() throws IOException {
+    void load() throws IOException {
         try (View view = View.of(directory, 0)) {
             intake.withdrawAll();
             nextSegment = view.index.first();
@@ -57,7 +71,7 @@ public final class Loader {
     }
 
     /** While the owner still forwards, so that little is left for {@link #finish}. */
-    public void catchUp() throws IOException {
+    void catchUp() throws IOException {
         if (System.nanoTime() - loadedAt > SHELF_LIFE_NANOS || !follow()) {
             load();
         }
@@ -68,17 +82,13 @@ public final class Loader {
     }
 
     /** Once the owner is gone. If it died with ends unwritten, only a fresh load gives a disputed port to the newer. */
-    public void finish() throws IOException {
+    void finish() throws IOException {
         if (!follow() || (!sawExactPage && intake.hasRivals())) {
             load();
         }
     }
 
-    public void undo() {
-        intake.withdrawAll();
-    }
-
-    public Restoration result() {
+    Restoration result() {
         return intake.result();
     }
 

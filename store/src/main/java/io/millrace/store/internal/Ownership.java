@@ -26,7 +26,7 @@ import java.util.concurrent.locks.LockSupport;
  * Nobody forwards without {@code OWNS} and an era of their own. So if the old owner can raise it again and finds its era
  * still there, nobody else has forwarded, and it may carry on.
  */
-public final class Ownership implements AutoCloseable {
+final class Ownership implements AutoCloseable {
     private static final long PAUSE_NANOS = 200_000;
     /** Long enough to outlast another process's look at a flag, even if that process is descheduled. */
     private static final long FLAG_PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
@@ -38,17 +38,17 @@ public final class Ownership implements AutoCloseable {
         boolean holds() throws IOException;
     }
 
-    public Ownership(Directory directory) throws IOException {
+    Ownership(Directory directory) throws IOException {
         this.directory = directory;
         locks = new LockFile(directory);
     }
 
-    public boolean tryAcquire() throws IOException {
+    boolean tryAcquire() throws IOException {
         return locks.raise(OWNS);
     }
 
     /** Asks the owner, if there is one. Whatever the outcome, {@link #stopAsking} follows. */
-    public void acquire(Duration patience, Runnable onStopped) throws IOException {
+    void acquire(Duration patience, Runnable onStopped) throws IOException {
         if (!await(() -> tryAcquire() || locks.isRaised(WILL_HAND_OVER), System.nanoTime(), FLAG_PATIENCE_NANOS)) {
             throw refusal("another process owns it, and does not hand it over", "stop that process first");
         }
@@ -67,11 +67,11 @@ public final class Ownership implements AutoCloseable {
         }
     }
 
-    public void stopAsking() throws IOException {
+    void stopAsking() throws IOException {
         locks.lower(ASKS);
     }
 
-    public void relinquish() throws IOException {
+    void relinquish() throws IOException {
         locks.lower(WILL_HAND_OVER);
         locks.lower(OWNS);
         locks.lower(HAS_STOPPED);

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * Writes an engine's changes to the {@link Log}, and between them the steps of a checkpoint. After any exception the
  * caller must {@link #abandon} it; a later {@link #step} then starts over.
  */
-public final class Recorder implements Custodian.Listener {
+final class Recorder implements Custodian.Listener {
     /** A millisecond or two of work. A checkpoint gets as much as the changes do, so that it always ends. */
     private static final int STEP = 2048;
     /** So few are all rewritten exactly at a handover. Each costs the gap some microseconds. */
@@ -42,7 +42,7 @@ public final class Recorder implements Custodian.Listener {
     private long shift;
     private long epochNow;
 
-    public Recorder(Directory directory, Engine engine, Custodian custodian, Timebase time) {
+    Recorder(Directory directory, Engine engine, Custodian custodian, Timebase time) {
         this.engine = engine;
         this.custodian = custodian;
         this.time = time;

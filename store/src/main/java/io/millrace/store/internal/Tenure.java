@@ -5,7 +5,7 @@ import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 
 /** A store's time as the owner: it records, rides out failures, and answers a process that asks to take over. */
-public final class Tenure {
+final class Tenure {
     private static final long FIRST_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     /** Each try writes until the disk is full again, which others on that disk should rarely see. */
     private static final long LONGEST_RETRY_NANOS = TimeUnit.SECONDS.toNanos(16);
@@ -32,7 +32,7 @@ public final class Tenure {
     /** A frozen asker goes on asking, and must not stop the traffic again and again. */
     private boolean requestAnswered;
 
-    public Tenure(Directory directory, Ownership ownership, Recorder recorder, Hooks hooks) {
+    Tenure(Directory directory, Ownership ownership, Recorder recorder, Hooks hooks) {
         this.directory = directory;
         this.ownership = ownership;
         this.recorder = recorder;
@@ -40,7 +40,7 @@ public final class Tenure {
     }
 
     /** Does what is slow the first time, so that no connection waits for it after a takeover. */
-    public void rehearse() {
+    void rehearse() {
         try {
             BlankMap.get();
         } catch (IOException reportedByTheFirstWrite) {
@@ -49,33 +49,33 @@ public final class Tenure {
     }
 
     /** Before any packet is forwarded. */
-    public void begin(Loader restored) {
+    void begin(Loader restored) {
         recorder.continueFrom(restored.index());
         beginEra();
     }
 
-    public boolean isOwner() {
+    boolean isOwner() {
         return stage == Stage.OWNING;
     }
 
-    public boolean isOffering() {
+    boolean isOffering() {
         return stage == Stage.OFFERING;
     }
 
-    public boolean hasSuccessor() {
+    boolean hasSuccessor() {
         return stage == Stage.SUCCEEDED;
     }
 
-    public boolean isSaving() {
+    boolean isSaving() {
         return isOwner() && retryNanos == 0;
     }
 
-    public boolean isBehind() {
+    boolean isBehind() {
         return isOwner() && recorder.isBehind();
     }
 
     /** Returns how many records it wrote. */
-    public int record() {
+    int record() {
         boolean resting = !isSaving() && !isBehind() && System.nanoTime() - failedAt < retryNanos;
         if (!isOwner() || resting) {
             return 0;
@@ -92,7 +92,7 @@ public final class Tenure {
         }
     }
 
-    public void attendToSuccessor() {
+    void attendToSuccessor() {
         Hooks.Forwarding forwarding = hooks.forwarding();
         try {
             if (forwarding != null && stage == Stage.OFFERING) {
@@ -107,7 +107,7 @@ public final class Tenure {
         }
     }
 
-    public void saveAll() throws StateException {
+    void saveAll() throws StateException {
         try {
             if (isOwner()) {
                 recorder.saveAll();
@@ -118,7 +118,7 @@ public final class Tenure {
         }
     }
 
-    public void close() throws IOException {
+    void close() throws IOException {
         recorder.close();
     }
 
