@@ -8,11 +8,13 @@ import picocli.CommandLine.TypeConversionException;
 
 /** The flags of every command that builds an engine to forward with. */
 public final class EngineOptions {
+    public static final int DEFAULT_CONNECTIONS = 1 << 20;
+
     @Option(
             names = "--max-connections",
             paramLabel = "N",
             description = "Room for N connections (default: ${DEFAULT-VALUE}).")
-    int maxConnections = 1 << 20;
+    int maxConnections = DEFAULT_CONNECTIONS;
 
     @Option(
             names = "--key",
@@ -38,8 +40,21 @@ public final class EngineOptions {
                     .keyProfile(key)
                     .fastPath(!bypass);
         } catch (IllegalArgumentException e) {
-            throw new UsageException(String.valueOf(e.getMessage()).replace("maxConnections", "--max-connections"));
+            throw new UsageException(inFlags(e));
         }
+    }
+
+    /** Fails with one line if the settings do not go together, or memory is short. */
+    public static Engine build(Engine.Builder builder) throws CommandException {
+        try {
+            return builder.build();
+        } catch (IllegalStateException e) {
+            throw new CommandException(inFlags(e), e);
+        }
+    }
+
+    private static String inFlags(RuntimeException refusal) {
+        return String.valueOf(refusal.getMessage()).replace("maxConnections", "--max-connections");
     }
 
     static final class KeyText implements ITypeConverter<KeyProfile> {

@@ -104,20 +104,14 @@ final class ReplayOptions {
         return seed == null ? builder : builder.seed(seed);
     }
 
-    /** The place of the first {@code =}, which must have text on both sides. */
-    private static int equalsSign(String text, String form) {
-        int at = text.indexOf('=');
-        if (at < 1 || at == text.length() - 1) {
-            throw new TypeConversionException("'" + text + "' is not " + form);
+    static final class SourceText extends PairText<Inputs.Source> {
+        SourceText() {
+            super("PORT=FILE");
         }
-        return at;
-    }
 
-    static final class SourceText implements ITypeConverter<Inputs.Source> {
         @Override
-        public Inputs.Source convert(String text) {
-            int at = equalsSign(text, "PORT=FILE");
-            return new Inputs.Source(text.substring(0, at), new FileName(text.substring(at + 1)));
+        protected Inputs.Source of(String port, String file) {
+            return new Inputs.Source(port, new FileName(file));
         }
     }
 
@@ -133,20 +127,21 @@ final class ReplayOptions {
         }
     }
 
-    static final class ReloadText implements ITypeConverter<Policies.Request> {
+    static final class ReloadText extends PairText<Policies.Request> {
         private static final Pattern SECONDS = Pattern.compile("\\d{1,10}(\\.\\d{1,9})?");
         private static final long END_OF_PCAP_TIME = 1L << 32;
 
+        ReloadText() {
+            super("TIME=P");
+        }
+
         @Override
-        public Policies.Request convert(String text) {
-            int at = equalsSign(text, "TIME=P");
-            String time = text.substring(0, at);
+        protected Policies.Request of(String time, String file) {
             if (!SECONDS.matcher(time).matches() || new BigDecimal(time).longValue() >= END_OF_PCAP_TIME) {
-                throw new TypeConversionException(
+                throw new IllegalArgumentException(
                         "'" + time + "' is not seconds since the epoch, such as 1700000000 or 1700000000.25");
             }
-            return new Policies.Request(
-                    new BigDecimal(time).movePointRight(9).longValueExact(), new FileName(text.substring(at + 1)));
+            return new Policies.Request(new BigDecimal(time).movePointRight(9).longValueExact(), new FileName(file));
         }
     }
 }

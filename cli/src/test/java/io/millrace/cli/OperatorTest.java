@@ -102,9 +102,9 @@ class OperatorTest extends OperatorRig {
                     .hasMessageContaining("already in use");
         }
         assertThatThrownBy(() -> gateway("--metrics=web:80")).hasMessageContaining("--metrics must be like");
-        assertThatThrownBy(() -> gateway("--export=" + folder.resolve("no/such")))
+        assertThatThrownBy(() -> gateway("--connections=" + folder.resolve("no/such")))
                 .hasMessageContaining("no such file");
-        assertThatThrownBy(() -> gateway("--export-every=1s")).hasMessageContaining("needs --export");
+        assertThatThrownBy(() -> gateway("--connections-every=1s")).hasMessageContaining("needs --connections");
         assertThat(files()).isEmpty();
     }
 
@@ -125,7 +125,7 @@ class OperatorTest extends OperatorRig {
     @Test
     void theExportHasOnlyWhatChangedAndSurvivesRotation() throws Exception {
         Path file = folder.resolve("changes.jsonl");
-        Served gateway = kept(new Served(control(), POLICY, "--export=" + file, "--export-every=100ms"));
+        Served gateway = kept(new Served(control(), POLICY, "--connections=" + file, "--connections-every=100ms"));
         gateway.send("lan", REQUEST);
         gateway.send("lan", SYN);
         gateway.pass(1);
@@ -148,7 +148,7 @@ class OperatorTest extends OperatorRig {
     void anExportThatCannotBeWrittenIsReportedOnceAndCatchesUp() throws Exception {
         Path directory = Files.createDirectory(folder.resolve("logs"));
         Path file = directory.resolve("changes.jsonl");
-        Served gateway = kept(new Served(control(), POLICY, "--export=" + file, "--export-every=100ms"));
+        Served gateway = kept(new Served(control(), POLICY, "--connections=" + file, "--connections-every=100ms"));
         Files.move(directory, folder.resolve("gone"));
         gateway.send("lan", REQUEST);
         gateway.pass(1);

@@ -48,7 +48,7 @@ class OutputFilesTest extends OperatorRig {
         List.of(
                         Run.of("capture", "-w", output, control),
                         Run.of("export", "lan", output, control),
-                        Run.of("run", policy, "--port=lan=packet:mr-absent0", "--export", output, control),
+                        Run.of("run", policy, "--port=lan=packet:mr-absent0", "--connections", output, control),
                         replay(capture, "--trace", output),
                         replay(capture, "--connections", output),
                         replay(policy, "--in=lan=" + capture, "--out", output))

@@ -63,7 +63,7 @@ class RunCommandTest {
 
     @Test
     void anExportOverTheStateIsRefused() throws IOException {
-        Run run = run("{}", "PORTS --state %s --export %s".formatted(directory, directory.resolve("index")));
+        Run run = run("{}", "PORTS --state %s --connections %s".formatted(directory, directory.resolve("index")));
 
         assertThat(run.status()).isEqualTo(2);
         assertThat(run.err()).contains("part of the state");
@@ -72,7 +72,7 @@ class RunCommandTest {
 
     @Test
     void theExportIsNeverAppendedToThePolicy() throws IOException {
-        Run run = run("{}", "PORTS --export " + directory.resolve("policy.yaml"));
+        Run run = run("{}", "PORTS --connections " + directory.resolve("policy.yaml"));
 
         assertThat(run.status()).isEqualTo(2);
         assertThat(run.err()).contains("an input");

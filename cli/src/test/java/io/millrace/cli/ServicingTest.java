@@ -130,6 +130,11 @@ class ServicingTest extends OperatorRig {
                 reading.countDown();
                 return silence.join();
             }
+
+            @Override
+            public int read(byte[] bytes, int offset, int length) {
+                return read();
+            }
         };
         Supplier<Integer> importing = () -> Main.run(
                 new Console(stalled, OutputStream.nullOutputStream(), OutputStream.nullOutputStream(), false),

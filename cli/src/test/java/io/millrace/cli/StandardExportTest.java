@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 class StandardExportTest extends OperatorRig {
     static final class Child {
         public static void main(String[] args) throws IOException {
-            try (Served gateway = Served.forwarding(Path.of(args[0]), POLICY, "--export=-")) {
+            try (Served gateway = Served.forwarding(Path.of(args[0]), POLICY, "--connections=-")) {
                 gateway.send("lan", REQUEST);
             }
             System.out.println("stopped");

@@ -71,8 +71,8 @@ final class ConnectionExport implements AutoCloseable {
                 failing = false;
             } catch (IOException e) {
                 if (!failing) {
-                    log.accept(
-                            file.text() + ": " + Messages.reason(e) + "; forwarding goes on, and --export will retry");
+                    log.accept(file.text() + ": " + Messages.reason(e)
+                            + "; forwarding goes on, and --connections will retry");
                 }
                 failing = true;
             }

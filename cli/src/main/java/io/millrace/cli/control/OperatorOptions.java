@@ -29,13 +29,16 @@ public final class OperatorOptions {
     String metrics;
 
     @Option(
-            names = "--export",
+            names = "--connections",
             paramLabel = "FILE",
             description = "Append a JSON line for each connection that has changed, periodically.")
     @Nullable
     FileName export;
 
-    @Option(names = "--export-every", paramLabel = "TIME", description = "The period of --export (default: 10s).")
+    @Option(
+            names = "--connections-every",
+            paramLabel = "TIME",
+            description = "The period of --connections (default: 10s).")
     @Nullable
     String exportEvery;
 
@@ -46,17 +49,17 @@ public final class OperatorOptions {
             return Duration.ofSeconds(10);
         }
         if (export == null) {
-            throw new UsageException("--export-every needs --export FILE");
+            throw new UsageException("--connections-every needs --connections FILE");
         }
-        Duration period = Phrases.duration("--export-every", exportEvery);
+        Duration period = Phrases.duration("--connections-every", exportEvery);
         if (period.toMillis() < 100) {
-            throw new UsageException("--export-every must be at least 100ms, not " + exportEvery);
+            throw new UsageException("--connections-every must be at least 100ms, not " + exportEvery);
         }
         return period;
     }
 
     public void refuseOverwriting(Overwrites inputs) {
-        inputs.writes("--export", export);
+        inputs.writes("--connections", export);
     }
 
     /** Null for none. No name is looked up. */

@@ -100,11 +100,7 @@ final class Target {
     }
 
     private Engine build(Policy rules) throws CommandException {
-        var options = new EngineOptions(state == null ? 1024 : Objects.requireNonNullElse(maxConnections, 1 << 20));
-        try {
-            return rules.applyTo(options.builder()).build();
-        } catch (IllegalStateException e) {
-            throw new CommandException(String.valueOf(e.getMessage()), e);
-        }
+        int room = state == null ? 1024 : Objects.requireNonNullElse(maxConnections, EngineOptions.DEFAULT_CONNECTIONS);
+        return EngineOptions.build(rules.applyTo(new EngineOptions(room).builder()));
     }
 }

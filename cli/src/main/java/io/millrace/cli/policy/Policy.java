@@ -27,11 +27,6 @@ public final class Policy {
         this.ports = List.copyOf(ports);
     }
 
-    /** Its name in messages. */
-    public String file() {
-        return file;
-    }
-
     public String uplink() {
         return uplink;
     }

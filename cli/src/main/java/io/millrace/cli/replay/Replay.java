@@ -1,6 +1,7 @@
 package io.millrace.cli.replay;
 
 import io.millrace.cli.CommandException;
+import io.millrace.cli.EngineOptions;
 import io.millrace.cli.FileName;
 import io.millrace.cli.Losses;
 import io.millrace.engine.CaptureFilter;
@@ -69,14 +70,9 @@ public final class Replay implements AutoCloseable {
     private @Nullable Transaction state;
 
     public Replay(Engine.Builder builder) throws CommandException {
-        try {
-            engine = builder.maxWorkers(2) // the second is the store's
-                    .exceptionQueueBytes(EXCEPTION_QUEUE_BYTES)
-                    .onConnectionEnd(this::report)
-                    .build();
-        } catch (IllegalStateException e) {
-            throw new CommandException(String.valueOf(e.getMessage()), e);
-        }
+        engine = EngineOptions.build(builder.maxWorkers(2) // the second is the state's
+                .exceptionQueueBytes(EXCEPTION_QUEUE_BYTES)
+                .onConnectionEnd(this::report));
         worker = engine.newWorker();
         clock = new Clock(worker::nextDeadline, this::poll);
         startNanos = System.nanoTime();

@@ -3,6 +3,7 @@ package io.millrace.cli.run;
 import static java.util.stream.Collectors.joining;
 
 import io.millrace.cli.CommandException;
+import io.millrace.cli.EngineOptions;
 import io.millrace.cli.control.Operator;
 import io.millrace.cli.policy.Policy;
 import io.millrace.cli.policy.PolicyException;
@@ -93,15 +94,9 @@ final class Gateway {
     }
 
     private Engine buildEngine() throws CommandException {
-        try {
-            return policy.applyTo(engineBuilder)
-                    .maxWorkers(options.workers + Operator.WORKERS + Custody.WORKERS)
-                    .onError(this::report)
-                    .build();
-        } catch (IllegalStateException e) {
-            throw new CommandException(
-                    String.valueOf(e.getMessage()).replace("maxConnections", "--max-connections"), e);
-        }
+        return EngineOptions.build(policy.applyTo(engineBuilder)
+                .maxWorkers(options.workers + Operator.WORKERS + Custody.WORKERS)
+                .onError(this::report));
     }
 
     private Dataplane join(Engine engine, Links links) {

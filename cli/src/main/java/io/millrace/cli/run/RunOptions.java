@@ -3,6 +3,7 @@ package io.millrace.cli.run;
 import io.millrace.cli.EngineOptions;
 import io.millrace.cli.FileName;
 import io.millrace.cli.Overwrites;
+import io.millrace.cli.PairText;
 import io.millrace.cli.UsageException;
 import io.millrace.cli.control.OperatorOptions;
 import io.millrace.engine.Prefix;
@@ -98,37 +99,13 @@ final class RunOptions {
                 .toList();
     }
 
-    /** Reads NAME=VALUE, where a bad value is an {@link IllegalArgumentException}. */
-    private abstract static class PairText<T> implements ITypeConverter<T> {
-        private final String form;
-
-        PairText(String form) {
-            this.form = form;
-        }
-
-        abstract T of(String name, String value);
-
-        @Override
-        public T convert(String text) {
-            int at = text.indexOf('=');
-            if (at < 1 || at == text.length() - 1) {
-                throw new TypeConversionException("'" + text + "' is not " + form);
-            }
-            try {
-                return of(text.substring(0, at), text.substring(at + 1));
-            } catch (IllegalArgumentException e) {
-                throw new TypeConversionException(String.valueOf(e.getMessage()));
-            }
-        }
-    }
-
     static final class PortText extends PairText<PortFlag> {
         PortText() {
             super("PORT=KIND:NAME, such as lan=packet:eth0");
         }
 
         @Override
-        PortFlag of(String name, String value) {
+        protected PortFlag of(String name, String value) {
             return PortFlag.of(name, value);
         }
     }
@@ -139,7 +116,7 @@ final class RunOptions {
         }
 
         @Override
-        AddressFlag of(String name, String value) {
+        protected AddressFlag of(String name, String value) {
             return new AddressFlag(name, Attachment.requireAnswerable(Prefix.of(value)));
         }
     }
