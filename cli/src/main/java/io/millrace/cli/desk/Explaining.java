@@ -18,18 +18,11 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** Explains a packet, or a tuple made into one. */
 final class Explaining implements Answerer {
     private static final int HEADROOM = 256;
     private static final int WINDOW_TRIES = 4;
-
-    // The engine tells of windows only in its notes. ExplainCommandTest holds these to its wording.
-    private static final String OUT_OF_WINDOW = "outside the TCP window";
-    private static final Pattern NEXT_NUMBERS =
-            Pattern.compile(OUT_OF_WINDOW + ".*seq (\\d+) and ack (\\d+) come next");
 
     private final Subject subject;
 
@@ -62,7 +55,7 @@ final class Explaining implements Answerer {
             if (explanation.lookup() == Explanation.Lookup.NEW_FLOW && !request.has("--src-mac")) {
                 caveats.add("a tuple's MACs are made up, unless --src-mac and --dst-mac give them");
             }
-            if (!request.has("--seq") && explanation.notes().stream().anyMatch(note -> note.contains(OUT_OF_WINDOW))) {
+            if (!request.has("--seq") && explanation.isOutOfWindow()) {
                 caveats.add("the tuple's sequence numbers are made up, so only --seq and --ack can test the window");
             }
         }
@@ -91,12 +84,9 @@ final class Explaining implements Answerer {
     /** Tries the numbers that the connection awaits; more than once, since a busy one moves on meanwhile. */
     private Explanation inWindow(Port from, Tuple tuple, Explanation first) {
         Explanation latest = first;
-        for (int tries = 0; tries < WINDOW_TRIES; tries++) {
-            Matcher next = NEXT_NUMBERS.matcher(String.join("\n", latest.notes()));
-            if (!next.find()) {
-                break;
-            }
-            tuple.number(Integer.parseUnsignedInt(next.group(1)), Integer.parseUnsignedInt(next.group(2)));
+        for (int tries = 0; tries < WINDOW_TRIES && latest.expectedSeq().isPresent(); tries++) {
+            tuple.number((int) latest.expectedSeq().orElseThrow(), (int)
+                    latest.expectedAck().orElseThrow());
             latest = explain(burstOf(from, from.link(), tuple.packet(from.link(), Tuple.ACK)));
         }
         return latest;
