@@ -257,6 +257,17 @@ class ControllerTest extends Rig {
         assertThatIllegalStateException().isThrownBy(kept::frame).withMessageContaining("addTo");
     }
 
+    @Test
+    void aCursorForChangesSinceATimeIncludesThatVeryMoment() {
+        start();
+        out(udp(1));
+        now++;
+        out(udp(2));
+        var cursor = new ConnectionCursor().changedSince(now);
+        assertThat(worker.next(cursor).client()).hasToString(client(2));
+        assertThat(worker.next(cursor)).isNull();
+    }
+
     private <T> List<T> drain(Function<ExceptionPacket, T> property) {
         List<T> found = new ArrayList<>();
         engine.exceptions().poll(packet -> found.add(property.apply(packet)), Integer.MAX_VALUE);

@@ -6,11 +6,14 @@ import io.millrace.parser.Burst;
 import io.millrace.parser.DropReason;
 import io.millrace.testkit.Frame;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ExpiryTest extends Rig {
@@ -133,6 +136,49 @@ class ExpiryTest extends Rig {
         poll();
         assertThat(ends).hasSize(500);
         assertThat(worker.nextDeadline()).isEqualTo(Long.MAX_VALUE);
+    }
+
+    static List<BiFunction<Timeouts, Duration, Timeouts>> timeouts() {
+        return List.of(
+                Timeouts::udp, Timeouts::icmp, Timeouts::tcpOpening, Timeouts::tcpEstablished, Timeouts::tcpClosing);
+    }
+
+    @ParameterizedTest
+    @MethodSource("timeouts")
+    void anyOneTimeoutThatIsShortenedEndsItsKindOfConnectionWithoutAPacket(
+            BiFunction<Timeouts, Duration, Timeouts> setter) {
+        start();
+        out(Frame.ping(CLIENT, SERVER));
+        out(REQUEST);
+        out(Frame.tcp(client(1), SERVER).flags("S"));
+        establishAndClose(client(2));
+        establish(client(3));
+
+        engine.setTimeouts(setter.apply(Timeouts.DEFAULT, Duration.ofSeconds(5)));
+        pass(6);
+        poll();
+        assertThat(ends).containsExactly(EndReason.EXPIRED);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aShorterTimeoutReachesEveryConnectionInBoundedStepsThoughTheWorkerThatBeganCloses(boolean closes) {
+        start(builder().maxConnections(300).port("lan"));
+        IntStream.range(0, 300).forEach(i -> out(udp(i)));
+        engine.setTimeouts(Timeouts.DEFAULT.udp(Duration.ofSeconds(5)));
+        pass(6);
+        assertThat(worker.poll(new Burst(), now)).isPositive();
+        assertThat(open()).isBetween(200, 299);
+        assertThat(worker.nextDeadline()).isLessThanOrEqualTo(now);
+
+        if (closes) {
+            Worker heir = engine.newWorker();
+            worker.close();
+            worker = heir;
+        }
+        poll();
+        assertThat(open()).isZero();
+        assertThat(worker.nextDeadline()).isGreaterThan(now);
     }
 
     private void pollIf(boolean swept) {

@@ -171,4 +171,19 @@ class LayerTest extends Rig {
         out(Frame.tcp(CLIENT, SERVER).flags("S").seq(100).payload(20));
         assertThat(poll().get(0).leaves("lan").ack()).isEqualTo(121);
     }
+
+    @Test
+    void anErrorHandlerThatThrowsCostsNoOtherPacketAndHearsOfEveryError() {
+        start(builder().port("lan", decision -> decision.source()).onError(error -> {
+            errors.add(error);
+            if (errors.size() == 3) { // which the log leaves out, as it takes only each power of two
+                throw new IllegalStateException();
+            }
+        }));
+        Burst burst = new Burst();
+        IntStream.range(0, 4).forEach(i -> add(burst, "lan", Frame.arp()));
+
+        process(add(burst, "lan", REQUEST)).get(4).leaves("wan");
+        assertThat(errors).hasSize(4);
+    }
 }

@@ -1,0 +1,75 @@
+package io.millrace.engine;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.engine.internal.saved.Custodian;
+import io.millrace.engine.internal.saved.SavedConnection;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.KeyProfile;
+import io.millrace.testkit.Frame;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** What the store relies on. */
+class CustodyTest extends Rig implements Custodian.Listener {
+    private final List<Long> changed = new ArrayList<>();
+    private final List<Long> ended = new ArrayList<>();
+
+    @Override
+    public void changed(long name, SavedConnection connection) {
+        changed.add(name);
+    }
+
+    @Override
+    public void ended(long name) {
+        ended.add(name);
+    }
+
+    @Test
+    void aWatcherHearsOfAnOpeningAMoveAndAnEndAndOfNoOrdinaryPacket() {
+        start();
+        Custodian custodian = Custodian.of(engine);
+        custodian.watch();
+        assertThat(custodian.pollChanges(this, 10)).isZero();
+        out(REQUEST);
+        assertThat(custodian.pollChanges(this, 10)).isOne();
+        in(REPLY);
+        assertThat(custodian.pollChanges(this, 10)).isZero();
+
+        engine.port("lan").replace(decision -> decision.setSource(Endpoint.of("192.0.2.1:1")));
+        out(REQUEST);
+        assertThat(custodian.pollChanges(this, 10)).isEqualTo(2);
+        pass(121);
+        poll();
+        assertThat(custodian.pollChanges(this, 10)).isOne();
+        assertThat(ended).hasSize(2).isEqualTo(changed);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aConnectionThatIsForgottenAndRestoredLetsItsRepliesInAndCanBeJudgedAgain(KeyProfile profile) {
+        start(builder().keyProfile(profile).maxConnections(1).port("lan", DENY_IN));
+        Frame reply = REPLY.inVxlan("192.0.2.2", "192.0.2.1", 7);
+        out(REQUEST.inVxlan("192.0.2.1", "192.0.2.2", 7));
+        Custodian custodian = Custodian.of(engine);
+        SavedConnection saved = new SavedConnection();
+        long name = custodian.next(new ConnectionCursor(), saved);
+
+        assertThat(custodian.forget(name)).isTrue();
+        assertThat(custodian.forget(name)).isFalse();
+        assertThat(engine.port("lan").connections()).isZero();
+        in(reply).isDropped(DropReason.DENIED);
+
+        assertThat(custodian.restore(saved, now)).isNotZero();
+        assertThat(custodian.restore(saved, now)).isZero();
+        List<String> asked = new ArrayList<>();
+        engine.port("lan")
+                .replace(DENY_IN, decision -> asked.add(decision.source().address() + " " + decision.isOutbound()));
+        in(reply).leaves("lan");
+        assertThat(asked).containsExactly("192.0.2.1 true");
+        assertThat(ends).isEmpty();
+    }
+}
