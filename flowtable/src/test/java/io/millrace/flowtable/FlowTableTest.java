@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsExceptio
 
 import com.sun.management.ThreadMXBean;
 import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,6 +22,8 @@ import org.agrona.concurrent.UnsafeBuffer;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class FlowTableTest {
     private static final int ALL = Integer.MAX_VALUE;
@@ -287,6 +290,69 @@ class FlowTableTest {
                 }
             }
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 13, 16, 17, 24, 256})
+    void aKeyOfAnyLengthCountsToItsLastByteAndNoFurtherOnTheHeapOrOff(int keyBytes) {
+        int offset = 3;
+        for (ByteBuffer memory : List.of(ByteBuffer.allocate(2048), ByteBuffer.allocateDirect(2048))) {
+            UnsafeBuffer keys = new UnsafeBuffer(memory, 0, offset + 4 * keyBytes);
+            try (var sized = FlowTable.builder(keyBytes, 8).maxFlows(4).seed(1).build();
+                    var own = sized.newHandle()) {
+                for (int i = 0; i < 4; i++) {
+                    keys.putByte(offset + (i + 1) * keyBytes - 1, (byte) (i + 1));
+                }
+                own.findOrInsert(keys, offset + keyBytes, 77).putLong(0, -1);
+                own.findOrInsert(keys, offset + 3 * keyBytes, 77);
+
+                assertThat(own.lookUp(keys, offset, keyBytes, 4)).isEqualTo(0b1010);
+                assertThat(own.lookUp(keys, offset + keyBytes, 2 * keyBytes, 2)).isEqualTo(0b11);
+                UnsafeBuffer copy = new UnsafeBuffer(new byte[keyBytes]);
+                own.found(0).copyKeyTo(copy, 0);
+                assertThat(copy).isEqualTo(new UnsafeBuffer(keys, offset + keyBytes, keyBytes));
+                assertThat(own.found(0).lastSeenNanos()).isEqualTo(77);
+                assertThat(own.lookUp(keys, offset, keyBytes, 0)).isZero();
+                assertThatIndexOutOfBoundsException().isThrownBy(() -> own.lookUp(keys, offset + 1, keyBytes, 4));
+            }
+        }
+    }
+
+    @Test
+    void anAdditionReturnsWhatWasThereAndBytesLieAtTheirOffset() {
+        Entry entry = handle.findOrInsert(keys(1), 0, 0).putLong(0, 5).putBytes(8, keys(-1), 0, 4);
+        assertThat(entry.getAndAddLong(0, 2)).isEqualTo(5);
+        assertThat(entry.getLong(0)).isEqualTo(7);
+        assertThat(entry.getInt(8)).isEqualTo(-1);
+    }
+
+    @Test
+    void aRemovedRecordIsUsedAgainOnceBothItsReaderAndItsRemoverRelease() {
+        insert(1);
+        int slot = slotOfOnlyEntry();
+        try (Handle reader = table.newHandle()) {
+            reader.find(keys(1), 0);
+            handle.remove(keys(1), 0);
+            reader.release();
+            handle.release();
+            insert(1);
+            assertThat(slotOfOnlyEntry()).isEqualTo(slot);
+        }
+    }
+
+    @Test
+    void aClosedTableKeepsItsMemoryUntilItsLastHandleCloses() {
+        assertThat(table.reservedBytes()).isPositive();
+        table.close();
+        assertThat(table.arena.reserve(1)).isNotZero(); // which an arena refuses once it is freed
+        handle.close();
+        assertThatIllegalStateException().isThrownBy(() -> table.arena.reserve(1));
+    }
+
+    private int slotOfOnlyEntry() {
+        Cursor cursor = new Cursor();
+        assertThat(handle.next(cursor)).isNotNull();
+        return cursor.slot - 1;
     }
 
     private void assertHandleRefuses(String message) {

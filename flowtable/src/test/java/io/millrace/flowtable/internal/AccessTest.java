@@ -164,6 +164,69 @@ class AccessTest {
         assertThat(stopped.burst.foundInL1()).isEqualTo(0xfff7);
     }
 
+    @Test
+    void aFindAloneProtectsItsSlotAndAReleaseLetsGoForGood() {
+        int first = running.insert(keys[0]);
+        int second = running.insert(keys[1]);
+        running.access.release();
+        assertThat(hazards()).isEmpty();
+
+        stopped.find(keys[0]);
+        assertThat(hazards()).containsExactly(first);
+        stopped.access.release();
+        stopped.access.protect(second, Hazards.SINGLES - 1);
+        assertThat(hazards()).containsExactly(second);
+    }
+
+    @Test
+    void aSlotThatWasRetiredSinceItWasSeenIsNotLiveAndIsRetiredOnlyOnce() {
+        int slot = running.insert(keys[0]);
+        assertThat(table.retire(slot)).isTrue();
+        assertThat(stopped.access.protectLive(slot, HELD)).isFalse();
+        assertThat(table.retire(slot)).isFalse();
+        assertThat(Tags.change(table.tags, slot, Tags.PENDING, Tags.LOST)).isFalse();
+    }
+
+    @Test
+    void whoeverFinishesARivalsInsertProtectsItWhileReadingAThird() {
+        int lower = stopped.stopWhilePending(keys[0]);
+        int own = running.claim(keys[0]);
+        int higher = users[2].stopWhilePending(keys[0]);
+        stopped.access.release();
+        users[2].access.release();
+
+        assertThat(running.publish(own, keys[0])).isFalse();
+        assertThat(hazards()).containsExactlyInAnyOrder(lower, own, higher);
+    }
+
+    @Test
+    void aKeyWithTheLowestLiveTagIsAsSingleAsAnother() {
+        long key = LongStream.range(0, 10_000)
+                .filter(number -> Tags.ofHash(table.hash(running.words(number), WORDS)) == Tags.FIRST_LIVE)
+                .findFirst()
+                .orElseThrow();
+        int slot = running.insert(key);
+        assertThat(stopped.insert(key)).isEqualTo(NONE);
+        assertThat(stopped.find(key)).isEqualTo(slot).isNotEqualTo(NONE);
+    }
+
+    @Test
+    void whenNoSlotIsFreeAClaimFreesWhatItsThreadRetired() {
+        for (int key = 0; key < table.slots; key++) {
+            assertThat(running.insert(key)).isNotEqualTo(NONE);
+        }
+        assertThat(running.claim(-1)).isEqualTo(NONE);
+        int slot = running.find(7);
+        running.remove(7);
+        running.access.release();
+        assertThat(running.claim(-1)).isEqualTo(slot);
+    }
+
+    private IntStream hazards() {
+        int[] slots = new int[Race.THREADS * Hazards.PER_THREAD];
+        return IntStream.of(slots).limit(table.hazards.snapshot(slots)).filter(slot -> slot != NONE);
+    }
+
     /** Inserts and removes more entries than the table has slots. */
     private void churn(int... heldSlots) {
         for (int round = 0; round < 2 * table.slots; round++) {
