@@ -4,12 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.parser.Burst;
 import io.millrace.parser.DropReason;
+import io.millrace.parser.Verdict;
 import io.millrace.testkit.Frame;
 import io.millrace.vm.Program;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The counts, and a connection's own record, are the same whichever way a packet takes through the engine. */
@@ -80,5 +85,58 @@ class AccountingTest extends Rig {
         engine.port("lan").replace(PortPolicy.named("lan").resetOnEnd(true));
         worker.remove(connections(Connection::handle).get(0), now);
         assertThat(poll().get(0).leaves("wan").seq()).isEqualTo(131);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"true, false", "true, true", "false, false", "false, true"})
+    void eachPacketOfABurstGetsItsOwnConnectionsTranslationWhateverWasInItsPlaceBefore(
+            boolean fastPath, boolean captured) {
+        start(builder()
+                .fastPath(fastPath)
+                .port(
+                        "lan",
+                        decision -> decision.setSource(
+                                new Endpoint(decision.source().address(), decision.sourcePort() + 1000))));
+        if (captured) {
+            engine.capture(CaptureFilter.at(CapturedPacket.Point.values()), () -> 0);
+        }
+        List<Integer> ports =
+                new ArrayList<>(IntStream.rangeClosed(1, 9).boxed().toList());
+        Random random = new Random(1);
+        for (int round = 0; round < 6; round++) {
+            Collections.shuffle(ports, random);
+            Burst burst = new Burst();
+            ports.forEach(port -> add(burst, "lan", ofItsOwnKind(port, port)));
+            List<Fate> fates = process(burst);
+            for (int i = 0; i < ports.size(); i++) {
+                fates.get(i).leavesAs("wan", ofItsOwnKind(ports.get(i), ports.get(i) + 1000));
+            }
+        }
+        assertThat(connections(Connection::clientPackets)).hasSize(9).containsOnly(6L);
+        assertThat(engine.counters().fastPath()).isEqualTo(fastPath ? 45 : 0);
+        assertThat(engine.metrics())
+                .filteredOn(metric -> metric.name().equals("packets_received"))
+                .extracting(Metric::value)
+                .containsExactlyInAnyOrder(54L, 0L);
+    }
+
+    @Test
+    void aPacketThatWasCapturedShortCountsAsLongAsItWasOnTheWire() {
+        start();
+        byte[] whole = REQUEST.vlans(7, 8).payload(500).bytes();
+        for (int i = 0; i < 3; i++) {
+            Burst burst = add(new Burst(), "lan", cut(whole, 64));
+            burst.setWireLength(0, whole.length);
+            assertThat(process(burst).get(0).verdict()).isEqualTo(Verdict.FORWARD);
+        }
+        assertThat(connections(Connection::clientBytes)).containsExactly(3L * whole.length);
+    }
+
+    private static Frame ofItsOwnKind(int kind, int port) {
+        return switch (kind % 3) {
+            case 0 -> Frame.udp("10.0.0.5:" + port, SERVER);
+            case 1 -> Frame.udp("10.0.0.5:" + port, SERVER).vlans(7, 8);
+            default -> Frame.udp("[fd00::5]:" + port, "[2001:db8::7]:80");
+        };
     }
 }

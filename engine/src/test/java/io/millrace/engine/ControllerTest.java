@@ -8,12 +8,15 @@ import io.millrace.parser.DropReason;
 import io.millrace.parser.Verdict;
 import io.millrace.tcp.TcpState;
 import io.millrace.testkit.Frame;
+import io.millrace.vm.Program;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ControllerTest extends Rig {
     private static final Layer PUNT = Decision::punt;
@@ -266,6 +269,19 @@ class ControllerTest extends Rig {
         var cursor = new ConnectionCursor().changedSince(now);
         assertThat(worker.next(cursor).client()).hasToString(client(2));
         assertThat(worker.next(cursor)).isNull();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"lan", "wan"})
+    void whatAProgramPuntsInEitherDirectionComesOutOfItsOwnPortsShare(String from) {
+        Program punt = Program.assemble("punt");
+        start(builder().exceptionQueueBytes(1 << 14).port("lan", decision -> decision.run(punt, punt)));
+        IntStream.range(0, 300).forEach(i -> send(from, REQUEST));
+        engine.port("lan").replace(PUNT);
+        out(udp(1)).isDropped(DropReason.EXCEPTION_QUEUE_FULL);
+        engine.addPort(
+                PortPolicy.named("quiet").owns(Match.any().dst("10.9.0.0/16")).layers(PUNT));
+        assertThat(send("quiet", REQUEST).verdict()).isEqualTo(Verdict.PUNT);
     }
 
     private <T> List<T> drain(Function<ExceptionPacket, T> property) {

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.millrace.parser.Burst;
 import io.millrace.parser.DropReason;
 import io.millrace.testkit.Frame;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -89,6 +91,18 @@ class GrowingTest extends Rig {
         poll();
         assertThat(ends).hasSize(10).containsOnly(EndReason.EXPIRED);
         assertThat(engine.port("lan").connections()).isZero();
+    }
+
+    @Test
+    void aCursorThatIsKeptAcrossAGrowthLeavesTheFreedTableAndMissesNothing() {
+        begin();
+        IntStream.range(0, 3).forEach(i -> out(udp(i)));
+        var cursor = new ConnectionCursor();
+        List<String> seen = new ArrayList<>(List.of(worker.next(cursor).client().toString()));
+        engine.grow(100);
+        engine.grow(200);
+        worker.walk(cursor, now, 10, connection -> seen.add(connection.client().toString()));
+        assertThat(seen).containsOnly(client(0), client(1), client(2));
     }
 
     private void begin() {

@@ -71,6 +71,15 @@ class MetricsTest extends Gateway {
         assertThat(engine.dump()).contains("engine: closed", "connections_limit 1000");
     }
 
+    @Test
+    void aPacketThatIsSplitIsHeldAndOnlyItsPiecesCountAsSent() {
+        start(Overlay.vxlan().mtu(600).build());
+        assertThat(out(Frame.udp(Overlay.HOST, Overlay.SERVER).payload(1400)).outcome())
+                .isEqualTo("HOLD");
+        assertThat(poll()).hasSize(3);
+        assertThat(values()).containsEntry("packets_sent[wan]", 3L).containsEntry("packets_received[lan]", 1L);
+    }
+
     private Map<String, Long> values() {
         return engine.metrics().stream()
                 .collect(Collectors.toMap(

@@ -6,6 +6,10 @@ import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.tcp.TcpState;
 import io.millrace.testkit.Frame;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 
 /** What the engine relies on, beyond the public tracker's behaviour. */
@@ -96,6 +100,173 @@ class TrackerTest {
         assertThat(track(false, acksUnseenData)).isEqualTo(Tracker.STATE_CHANGED);
         assertThat(Tracker.state(shared)).isEqualTo(TcpState.HALF_CLOSED);
         assertThat(Tracker.initiatorIsServer(shared)).isFalse();
+    }
+
+    @Test
+    void theShortcutLeavesAScaledWindowThatGrantsMoreToTheFullTests() {
+        track(true, FROM_CLIENT.flags("S").seq(100).windowScale(4));
+        track(false, FROM_SERVER.flags("SA").seq(500).windowScale(4));
+        track(true, FROM_CLIENT);
+        track(false, FROM_SERVER.payload(1000));
+        Frame narrower = FROM_CLIENT.ack(1501).window(8000);
+        track(true, narrower);
+
+        assertThat(advance(narrower.window(8129))).isTrue();
+        assertThat(advance(narrower.window(8130))).isFalse();
+    }
+
+    @Test
+    void midStreamTheFullTestsNeverTakeANumberBack() {
+        track(true, SEGMENT.seq(0xf000_0000L).ack(0xe000_0000L));
+        track(true, SEGMENT.seq(0xf000_0000L - 10).ack(0xe000_0000L - 10));
+        assertThat(List.of(Side.nextSeq(initiator), Side.highestAck(initiator)))
+                .containsExactly(0xf000_0000, 0xe000_0000);
+    }
+
+    @Test
+    void theHighestOfSeveralSackBlocksIsFoundBehindOtherOptions() {
+        byte[] options = ByteBuffer.allocate(40)
+                .put(new byte[] {8, 10, 0, 0, 0, 1, 0, 0, 0, 2, 4, 2, 1, 1, 5, 26})
+                .putInt(600)
+                .putInt(700)
+                .putInt(1000)
+                .putInt(1100)
+                .putInt(800)
+                .putInt(900)
+                .array();
+        assertThat(Segment.highestSacked(header, place(FROM_CLIENT.tcpOptions(options))))
+                .isEqualTo(1100);
+    }
+
+    @Test
+    void aScaleThatOnlyTheRespondersRepeatedSynOffersCounts() {
+        track(true, FROM_CLIENT.flags("S").seq(100).windowScale(2));
+        track(false, FROM_SERVER.flags("S").seq(500));
+        track(false, FROM_SERVER.flags("S").seq(500).windowScale(3));
+        assertThat(image().responder.offeredScale).isEqualTo(3);
+        assertThat(image().initiator.offeredScale).isEqualTo(2);
+    }
+
+    @Test
+    void aSynAckToACrossedSynIsItsSendersFirstAck() {
+        track(true, FROM_CLIENT.flags("S").seq(100));
+        track(false, FROM_SERVER.flags("S").seq(500));
+        track(true, FROM_CLIENT.flags("SA").seq(100).window(10));
+        assertThat(image().initiator)
+                .extracting("hasAcked", "highestAck", "granted")
+                .containsExactly(true, 501, 501 + 8192);
+    }
+
+    @Test
+    void aPartyWhoseSynWasAcknowledgedCannotChooseOtherNumbers() {
+        track(true, FROM_SERVER.flags("SA").seq(500));
+        track(false, FROM_CLIENT.flags("S").seq(7_000_000));
+        assertThat(image().responder.sentSyn).isFalse();
+        track(false, FROM_CLIENT.flags("S").seq(100));
+        assertThat(image().responder).extracting("sentSyn", "initialSeq").containsExactly(true, 100);
+    }
+
+    @Test
+    void whenTheServerBeginsAgainItsSynBecomesTheConnections() {
+        open();
+        track(false, SEGMENT.flags("S").seq(9000).windowScale(5));
+        assertThat(track(true, SEGMENT.flags("SA").seq(70).ack(9002))).isEqualTo(Tracker.OUT_OF_WINDOW);
+        track(true, SEGMENT.flags("SA").seq(70).ack(9001).windowScale(6));
+
+        String[] facts = {"sentSyn", "synAcked", "client", "initialSeq", "offeredScale"};
+        assertThat(image().responder).extracting(facts).containsExactly(true, true, true, 9000, 5);
+        assertThat(image().initiator).extracting(facts).containsExactly(true, false, false, 70, 6);
+    }
+
+    @Test
+    void anImageTakenAfterAnySegmentCarriesTheConnectionOn() {
+        Frame wild = SEGMENT.seq(900_000_000).ack(501);
+        List<List<Frame>> talks = List.of(
+                List.of(
+                        FROM_CLIENT.flags("S").seq(100).windowScale(2),
+                        FROM_SERVER.flags("SA").seq(500).windowScale(7),
+                        FROM_CLIENT.payload(10),
+                        FROM_SERVER.ack(111),
+                        wild,
+                        FROM_SERVER.ack(111).flags("FA"),
+                        FROM_CLIENT.seq(111).ack(502).flags("FA")),
+                List.of(FROM_SERVER.flags("SA").seq(500), FROM_CLIENT.flags("R")),
+                List.of(FROM_CLIENT, FROM_SERVER, wild));
+        for (List<Frame> talk : talks) {
+            assertThat(play(talk, true)).isEqualTo(play(talk, false));
+        }
+    }
+
+    @Test
+    void anImageWithoutItsWindowsTakesAnyNumbersButOnlyPastTheHandshake() {
+        track(true, FROM_CLIENT.flags("S").seq(100));
+        track(false, FROM_SERVER.flags("SA").seq(500));
+        Frame later = FROM_CLIENT.seq(0x9000_0000L).ack(800_000_000);
+        restore(TcpImage::forgetWindows);
+        assertThat(track(true, later)).isEqualTo(Tracker.OUT_OF_WINDOW);
+
+        track(true, FROM_CLIENT);
+        restore(TcpImage::forgetWindows);
+        assertThat(track(true, later)).isZero();
+        assertThat(Side.nextSeq(initiator)).isEqualTo(0x9000_0000);
+    }
+
+    @Test
+    void anImageIsWellFormedOnlyWithScalesAndWindowsThatTcpCanHave() {
+        List<Consumer<TcpImage.Party>> sound = List.of(
+                party -> {},
+                party -> party.offeredScale = 14,
+                party -> party.scale = 14,
+                party -> party.largestWindow = 0xffff);
+        List<Consumer<TcpImage.Party>> unsound = List.of(
+                party -> party.offeredScale = -2,
+                party -> party.offeredScale = 15,
+                party -> party.scale = -1,
+                party -> party.scale = 15,
+                party -> party.largestWindow = -1,
+                party -> party.largestWindow = 0x10000);
+        for (boolean ofInitiator : new boolean[] {true, false}) {
+            assertThat(sound).allMatch(change -> isWellFormed(change, ofInitiator));
+            assertThat(unsound).noneMatch(change -> isWellFormed(change, ofInitiator));
+        }
+    }
+
+    /** The parties take turns. Returns each segment's result, and what the tracker then knows. */
+    private List<Object> play(List<Frame> talk, boolean throughImages) {
+        Memory.fill(shared, header - shared, 0);
+        List<Object> history = new ArrayList<>();
+        for (int turn = 0; turn < talk.size(); turn++) {
+            history.add(track(turn % 2 == 0, talk.get(turn)));
+            if (throughImages) {
+                restore(image -> assertThat(image.state()).isEqualTo(Tracker.state(shared)));
+            }
+            history.add(ByteBuffer.wrap(bytes(shared, Tracker.SHARED_BYTES)));
+            for (long side : new long[] {initiator, responder}) {
+                history.addAll(List.of(Side.hasSent(side), Side.hasAcked(side), Side.isSteady(side)));
+                history.addAll(
+                        List.of(Side.nextSeq(side), Side.highestAck(side), Side.granted(side), Side.maxWindow(side)));
+            }
+        }
+        return history;
+    }
+
+    private TcpImage image() {
+        TcpImage image = new TcpImage();
+        image.readFrom(shared, initiator, responder);
+        return image;
+    }
+
+    private void restore(Consumer<TcpImage> meanwhile) {
+        TcpImage image = image();
+        meanwhile.accept(image);
+        Memory.fill(shared, header - shared, 0);
+        image.writeTo(shared, initiator, responder);
+    }
+
+    private static boolean isWellFormed(Consumer<TcpImage.Party> change, boolean ofInitiator) {
+        TcpImage image = new TcpImage();
+        change.accept(ofInitiator ? image.initiator : image.responder);
+        return image.isWellFormed();
     }
 
     private void open() {
