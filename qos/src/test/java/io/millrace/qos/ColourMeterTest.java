@@ -172,6 +172,17 @@ class ColourMeterTest {
                 .isZero();
     }
 
+    @Test
+    void aStateInTheCallersMemoryLiesAtItsOffsetAndRunsOut() {
+        MeterProfile profile = MeterProfile.singleRate(80_000, 500, 0);
+        int size = MeterProfile.stateBytes();
+        ByteBuffer memory = ByteBuffer.allocateDirect(3 * size);
+        UnsafeBuffer states = new UnsafeBuffer(memory, size, 2 * size);
+        assertThat(profile.tryGreen(states, size, 500, 0)).isTrue();
+        assertThat(profile.tryGreen(states, size, 1, 0)).isFalse();
+        assertThat(memory.slice(0, 2 * size)).isEqualTo(ByteBuffer.allocate(2 * size));
+    }
+
     private static List<Colour> colours(ColourMeter meter, int packets, long now) {
         return IntStream.range(0, packets).mapToObj(i -> meter.colour(500, now)).toList();
     }

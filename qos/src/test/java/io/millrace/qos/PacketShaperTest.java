@@ -242,6 +242,30 @@ class PacketShaperTest {
         assertThatIllegalStateException().isThrownBy(() -> offer(0, 1, 500, 0));
     }
 
+    @Test
+    void aNewProfileGrantsNoFreshBurst() {
+        shaper = PacketShaper.builder(1, SLOW).build();
+        offer(0, 1, 500, 1000 * MS);
+        shaper.setProfile(0, ShapingProfile.of(1_000_003, 5000));
+        assertThat(offer(0, 2, 500, 1000 * MS)).containsExactly(PASS, HELD);
+    }
+
+    @Test
+    void byDefaultAQueueHoldsFiftyMillisecondsOfItsRate() {
+        shaper = PacketShaper.builder(1, ShapingProfile.of(16_000_000, 10_000)).build();
+        assertThat(offer(0, 12, 10_000, 0)).endsWith(HELD, QUEUE_FULL);
+    }
+
+    @Test
+    void aClosedShaperRefusesEveryCallThatWouldTouchItsMemory() {
+        shaper = PacketShaper.builder(1, SLOW).build();
+        offer(0, 3, 500, 0);
+        shaper.close();
+        assertThatIllegalStateException().isThrownBy(() -> shaper.setProfile(0, FAST));
+        assertThatIllegalStateException().isThrownBy(() -> shaper.queuedBytes(0));
+        assertThatIllegalStateException().isThrownBy(shaper::nextDeadline);
+    }
+
     private static long rateOf(int flow) {
         return 20_000 + 37L * (flow % 1000);
     }

@@ -47,4 +47,10 @@ class BucketTest {
                 .hasSameHashCodeAs(Bucket.of(8_000_000, 1500))
                 .isNotIn(odd, Bucket.of(8_000_000, 1501));
     }
+
+    @Test
+    void aWaitIsRoundedUpToAWholeNanosecondAndNoFurther() {
+        assertThat(odd.nanosFor(5 * odd.unitsPerNano)).isEqualTo(5);
+        assertThat(odd.nanosFor(5 * odd.unitsPerNano + 1)).isEqualTo(6);
+    }
 }
