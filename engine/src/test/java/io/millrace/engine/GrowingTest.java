@@ -8,6 +8,7 @@ import io.millrace.testkit.Frame;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -140,7 +141,7 @@ class GrowingTest extends Rig {
         grower.setDaemon(true);
         grower.start();
         while (grower.getState() != Thread.State.TIMED_WAITING && !growth.isDone()) {
-            Thread.yield();
+            LockSupport.parkNanos(50_000);
         }
         assertThat(growth).isNotDone();
     }
