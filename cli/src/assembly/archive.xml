@@ -28,6 +28,8 @@
         <include>LICENSE</include>
         <include>README.md</include>
         <include>docs/**</include>
+        <include>bench/yardstick/README.md</include>
+        <include>examples/src/main/**</include>
         <include>samples/*.pcap</include>
         <include>samples/*.yaml</include>
         <include>scripts/launch.sh</include>

@@ -106,6 +106,7 @@ class ReplayStateTest extends OperatorRig {
                 Run.of("replay", policy, "--in=wan=" + capture, kept, "--max-connections=1"),
                 2,
                 "would lose 1 connection; raise --max-connections to 2 or more");
+        assertRefused(Run.of("export", "lan", "-", policy, kept, "--max-connections=1"), 2, "to 2 or more");
         assertThat(lines(offline("connections"))).hasSize(3);
     }
 

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * Counts are exact while each direction stays on one worker.
  */
 public sealed interface Connection permits Snapshot {
-    /** Names it to {@link Worker#remove}. Opaque; it lapses when the connection ends, its translation changes or the engine grows. */
+    /** Names it to {@link Worker#remove}. Opaque and positive; it lapses when the connection ends, its translation changes or the engine grows. */
     long handle();
 
     /** The port whose policy decided it; between two ports, the first packet's sender. */

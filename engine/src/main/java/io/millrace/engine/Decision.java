@@ -3,7 +3,6 @@ package io.millrace.engine;
 import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.parser.DropReason;
 import io.millrace.vm.Program;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A connection's first packet as the previous layer left it, and what a {@link Layer} may ask for. It shows the
@@ -48,17 +47,6 @@ public sealed interface Decision permits Judgement {
      * @throws IllegalStateException if the frame is not IP
      */
     Endpoint destination();
-
-    /**
-     * When a connection is judged again, the source that its packets have been leaving with, after every layer; else null.
-     * A layer that chooses among several keeps a connection where it is by choosing this again.
-     */
-    @Nullable
-    Endpoint previousSource();
-
-    /** As {@link #previousSource}, for the destination. */
-    @Nullable
-    Endpoint previousDestination();
 
     /** For TCP, UDP and SCTP. */
     int sourcePort();

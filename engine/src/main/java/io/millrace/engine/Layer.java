@@ -16,10 +16,10 @@ import java.util.Locale;
  * }</pre>
  *
  * <p>Workers call it, several at once, on the packet path: it must be thread-safe and should not block. If it throws, that
- * packet is dropped and what it threw goes to {@link Engine.Builder#onError}.
+ * packet is dropped and what it threw goes to {@link Engine.Builder#onError}; only the JVM's {@link InternalError} escapes.
  *
- * <p>It may be asked again about a connection at any packet, and always is after the port's policy changes; see {@link
- * Decision#previousDestination}. It is also asked about every packet that belongs to no connection, such as a frame that is
+ * <p>It may be asked again about a connection at any packet, and always is after the port's policy changes. Another answer
+ * moves or ends the connection, so choose among backends by a hash of the source, not in turn. It is also asked about every packet that belongs to no connection, such as a frame that is
  * not IP, and about first packets that are then refused. So the number of calls is no count of connections.
  *
  * <p>It may pass the decision to a built-in layer. Meters or shapers with equal settings that it calls share their buckets,

@@ -86,7 +86,7 @@ public final class Worker implements AutoCloseable {
      * {@code layer} replaces the one that it had. It is kept for the connection's life, and any worker may call it.
      *
      * @return the connection's handle, or 0 if it was refused; the packet then has the reason as its verdict, and the
-     *     answer to a rejected one comes from this worker's {@link #poll}
+     *     answer to a rejected first packet comes from this worker's {@link #poll}
      */
     public long install(Burst burst, int index, Layer layer, long nowNanos) {
         Objects.checkIndex(index, burst.size());

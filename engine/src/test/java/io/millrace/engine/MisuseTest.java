@@ -30,7 +30,7 @@ class MisuseTest extends Rig {
                 late::punt,
                 late::source,
                 late::port,
-                late::previousSource,
+                late::hasIp,
                 () -> late.setSource(Address.of("192.0.2.1")),
                 () -> late.run(Program.EMPTY, Program.EMPTY));
         uses.forEach(

@@ -70,6 +70,29 @@ class RefusedInstallTest extends Rig {
     }
 
     @Test
+    void aFrameThatCanHaveNoConnectionPassesOnlyWithoutAnInstall() {
+        start(Decision::punt);
+        Burst burst = punted(Frame.arp(), Frame.arp());
+        worker.install(burst, 0, ALLOW, now);
+
+        List<Fate> fates = resend(burst);
+        fates.get(0).isDropped(DropReason.NO_CONNECTION);
+        assertThat(fates.get(1).port()).isEqualTo("wan");
+    }
+
+    @Test
+    void aHandleIsPositiveWhateverTheSeed() {
+        for (int seed = 0; seed < 8; seed++) {
+            start(builder().seed(seed).port("lan", Decision::punt));
+            long handle = worker.install(punted(REQUEST), 0, ALLOW, now);
+
+            assertThat(handle).isPositive();
+            assertThat(worker.remove(handle, now)).isTrue();
+            stop();
+        }
+    }
+
+    @Test
     void aProgramsPuntIsOfAnotherKindThanALayers() {
         start(decision -> decision.run(Program.assemble("punt"), Program.EMPTY));
         out(REQUEST);

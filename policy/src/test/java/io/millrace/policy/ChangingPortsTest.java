@@ -2,12 +2,9 @@ package io.millrace.policy;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.engine.Endpoint;
 import io.millrace.engine.Match;
 import io.millrace.engine.PortPolicy;
 import io.millrace.parser.DropReason;
-import io.millrace.testkit.Frame;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 class ChangingPortsTest extends Gateway {
@@ -41,21 +38,5 @@ class ChangingPortsTest extends Gateway {
         pass(10);
         assertThat(poll()).isEmpty();
         assertThat(engine.counters().drops(DropReason.UNKNOWN_PORT)).isOne();
-    }
-
-    @Test
-    void aRoundRobinLayerKeepsItsChoiceByThePreviousDestination() {
-        var turn = new AtomicInteger();
-        start(decision -> {
-            Endpoint previous = decision.previousDestination();
-            decision.setDestination(
-                    previous != null ? previous : Endpoint.of("10.0.0." + turn.incrementAndGet() + ":80"));
-        });
-        Frame call = Frame.udp(SERVER, "203.0.113.2:80");
-        assertThat(in(call).leaves("lan").destination()).isEqualTo("10.0.0.1:80");
-
-        replace(engine.port("lan").policy().layers().get(0));
-        assertThat(in(call).leaves("lan").destination()).isEqualTo("10.0.0.1:80");
-        assertThat(turn).hasValue(1);
     }
 }

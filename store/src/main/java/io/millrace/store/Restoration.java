@@ -8,7 +8,7 @@ import java.util.StringJoiner;
 /**
  * What became of saved connections. Immutable.
  *
- * @param restored how many the engine took
+ * @param restored how many the engine took. At its limit, closed ones among them give way to later ones, as under traffic
  * @param refused how many it did not, for each reason that occurred
  */
 public record Restoration(long restored, Map<Reason, Long> refused) {

@@ -3,6 +3,7 @@ package io.millrace.cli.ops;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.EngineOptions;
 import io.millrace.cli.FileName;
+import io.millrace.cli.Losses;
 import io.millrace.cli.UsageException;
 import io.millrace.cli.desk.Desk;
 import io.millrace.cli.desk.Subject;
@@ -84,6 +85,7 @@ final class Target {
                 Restoration loaded = ConnectionStore.builder(engine, state.path())
                         .epochClock(() -> now)
                         .load();
+                Losses.requireRoom(state, loaded, engine);
                 if (!loaded.refused().isEmpty()) {
                     reply.note(state.text() + ": " + loaded);
                 }

@@ -300,18 +300,6 @@ public final class Judgement implements Decision {
     }
 
     @Override
-    public @Nullable Endpoint previousSource() {
-        requireCurrent();
-        return previous == null ? null : Endpoints.source(previous);
-    }
-
-    @Override
-    public @Nullable Endpoint previousDestination() {
-        requireCurrent();
-        return previous == null ? null : Endpoints.destination(previous);
-    }
-
-    @Override
     public int sourcePort() {
         dependOn(Rule.SRC_PORT);
         return Wire.hasPorts(protocol()) ? view().srcPort : ABSENT;

@@ -95,9 +95,9 @@ public final class ConnectionRecord {
         return (int) state & 3;
     }
 
-    /** Names a connection to the user: the low bits of its serial, and its index. Never 0. */
+    /** Names a connection to the user: the low bits of its serial, and its index. Always positive. */
     public static long handle(long at, int index) {
-        return state(at) >>> 2 << 30 | index + 1;
+        return (state(at) >>> 2 << 30 | index + 1) & Long.MAX_VALUE;
     }
 
     public static int indexOf(long handle) {

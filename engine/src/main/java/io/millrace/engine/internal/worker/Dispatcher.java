@@ -3,8 +3,8 @@ package io.millrace.engine.internal.worker;
 import static io.millrace.flowtable.internal.Table.NONE;
 import static io.millrace.parser.internal.Descriptor.dropped;
 
-import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
+import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.Datagrams;
 import io.millrace.engine.internal.state.IdleLimits;
@@ -58,7 +58,7 @@ final class Dispatcher implements Sorter.Handler {
             return refusal;
         }
         Layer standIn = forwarder.standIn;
-        forwarder.standIn = Decision::drop;
+        forwarder.standIn = decision -> Judgement.of(decision).drop(DropReason.NO_CONNECTION);
         int result = dispatch(packet, ingress, NONE);
         forwarder.standIn = standIn;
         return result;
