@@ -132,6 +132,33 @@ class AccountingTest extends Rig {
         assertThat(connections(Connection::clientBytes)).containsExactly(3L * whole.length);
     }
 
+    @Test
+    void aLongHistorySurvivesAMoveAndAGrowth() {
+        start();
+        byte[] frame = REQUEST.bytes();
+        IntStream.range(0, 600).forEach(i -> send("lan", frame));
+        engine.port("lan").replace(decision -> decision.setSource(Endpoint.of("192.0.2.1:1")));
+        out(REQUEST);
+        engine.grow(100);
+        assertThat(connections(c -> List.of(c.clientPackets(), c.clientBytes())))
+                .containsExactly(List.of(601L, 601L * frame.length));
+    }
+
+    @Test
+    void aTunnelPeerThatOneConnectionAdmittedIsNewToAnotherAndToTheNext() {
+        start();
+        for (int round = 0; round < 3; round++, pass(121), poll()) {
+            long before = engine.counters().fastPath();
+            for (int lap = 0; lap < 2; lap++) {
+                for (int flow = 0; flow < 8; flow++) {
+                    out(udp(flow % 2).inVxlan("192.0.2.1", "192.0.2.1" + flow / 2, 7))
+                            .leaves("wan");
+                }
+                assertThat(engine.counters().fastPath() - before).isEqualTo(8L * lap);
+            }
+        }
+    }
+
     private static Frame ofItsOwnKind(int kind, int port) {
         return switch (kind % 3) {
             case 0 -> Frame.udp("10.0.0.5:" + port, SERVER);

@@ -72,4 +72,39 @@ class CustodyTest extends Rig implements Custodian.Listener {
         assertThat(asked).containsExactly("192.0.2.1 true");
         assertThat(ends).isEmpty();
     }
+
+    @Test
+    void aRestoredConnectionHasItsCountsAndItsAge() {
+        start();
+        long created = now;
+        out(REQUEST);
+        out(REQUEST);
+        in(REPLY.payload(100));
+        Custodian custodian = Custodian.of(engine);
+        SavedConnection saved = new SavedConnection();
+        custodian.forget(custodian.next(new ConnectionCursor(), saved));
+        pass(10);
+
+        custodian.restore(saved, now);
+        assertThat(connections(c -> List.of(c.clientPackets(), c.serverBytes(), c.createdNanos())))
+                .containsExactly(List.of(2L, (long) REPLY.payload(100).bytes().length, created));
+        assertThat(connections(Connection::lastSeenNanos)).containsExactly(created);
+    }
+
+    @Test
+    void afterAGrowthAWatcherHearsAConnectionsNewNameAndTheEndOfItsOld() {
+        start(builder().maxWorkers(3).port("lan"));
+        Custodian custodian = Custodian.of(engine);
+        custodian.watch();
+        out(REQUEST);
+        custodian.pollChanges(this, 10);
+        long before = changed.remove(0);
+
+        engine.grow(100);
+        for (int poll = 0; poll < 3; poll++) {
+            custodian.pollChanges(this, 10);
+        }
+        assertThat(changed).containsExactly(connections(Connection::handle).get(0));
+        assertThat(ended).containsExactly(before);
+    }
 }

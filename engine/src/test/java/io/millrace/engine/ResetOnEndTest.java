@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.parser.Link;
 import io.millrace.testkit.Dissection;
+import io.millrace.testkit.Frame;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -59,6 +60,19 @@ class ResetOnEndTest extends Rig {
         start(builder().port(LAN));
         out(data(CLIENT));
         assertThat(expire().get(1).leaves("lan").seq()).isEqualTo(501);
+    }
+
+    @Test
+    void aConnectionInAUsedRecordKnowsNoNumbersOfTheLast() {
+        start(builder().port(LAN));
+        establish(CLIENT);
+        expire();
+        ends.clear();
+
+        out(Frame.tcp(CLIENT, SERVER).flags("S").seq(7000));
+        Dissection toServer = expire().get(0).leaves("wan");
+        assertThat(toServer.flags() + " " + toServer.seq() + " " + toServer.ack())
+                .isEqualTo("R 7001 0");
     }
 
     private List<Fate> expire() {

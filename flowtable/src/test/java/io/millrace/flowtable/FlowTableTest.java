@@ -349,6 +349,24 @@ class FlowTableTest {
         assertThatIllegalStateException().isThrownBy(() -> table.arena.reserve(1));
     }
 
+    @Test
+    void aHandleThatIsInACallCannotBeReleasedOrClosed() {
+        insert(1);
+        for (Runnable intrusion : List.<Runnable>of(handle::release, handle::close)) {
+            var key = new UnsafeBuffer(keys(1)) {
+                @Override
+                public long getLong(int index) {
+                    intrusion.run();
+                    return super.getLong(index);
+                }
+            };
+            assertThatIllegalStateException()
+                    .isThrownBy(() -> handle.find(key, 0))
+                    .withMessageContaining("in use");
+        }
+        assertThat(handle.find(keys(1), 0)).isNotNull();
+    }
+
     private int slotOfOnlyEntry() {
         Cursor cursor = new Cursor();
         assertThat(handle.next(cursor)).isNotNull();

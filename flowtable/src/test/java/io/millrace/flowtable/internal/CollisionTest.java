@@ -81,6 +81,19 @@ class CollisionTest {
                 .isEqualTo((long) table.slots * MAX_WORDS);
     }
 
+    @Test
+    void aShortKeyThatIsGuessedWrongIsSearchedAtItsOwnLengthWhereALongOneWas() {
+        long twin = twinOfZero(2, 0);
+        insert(key(0, 0, 0), 2);
+        insert(key(0, 0, twin), 2);
+        lookUp(MAX_WORDS, 0, -1, -1, -1);
+
+        key(1, 0, twin);
+        key(2, 0, twin);
+        burst.setKeyWords(0, MAX_WORDS);
+        assertThat(burst.lookUp(3)).isEqualTo(0b110);
+    }
+
     private long twinOfZero(int words, int word) {
         int place = place(key(0, word, 0), words);
         return LongStream.range(1, 1_000_000)

@@ -94,6 +94,20 @@ class MarkerTest {
         assertThat(List.of(PLAIN, SINGLE, DUAL)).filteredOn(Marker::hasExcess).containsExactly(SINGLE);
     }
 
+    @Test
+    void aYellowPacketFindsWhatOverflowedThoughNoGreenOneHasCollectedIt() {
+        spend(SINGLE, state, 15, NOW);
+        assertThat(SINGLE.colour(state, 200, YELLOW, NOW + 120 * MS)).isEqualTo(YELLOW);
+        assertThat(SINGLE.colour(state, 1, YELLOW, NOW + 120 * MS)).isEqualTo(Colour.RED);
+    }
+
+    @Test
+    void aBucketThatIsOnlyLookedAtStaysFullAsItsClockWraps() {
+        Marker fast = Marker.plain(400_000_000_001L, 1000);
+        assertThat(IntStream.range(0, 40))
+                .allMatch(look -> fast.holds(state, 1000, look * 2 * fast.committed.spanNanos));
+    }
+
     private long heir(Marker next, Marker old) {
         long at = arena.reserveZeroed(Marker.STATE_BYTES);
         next.inherit(at, old, state);

@@ -1,0 +1,36 @@
+package io.millrace.engine.internal.worker;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.engine.Timeouts;
+import io.millrace.engine.internal.Core;
+import io.millrace.engine.internal.Settings;
+import io.millrace.parser.KeyProfile;
+import java.util.List;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+class CrewTest {
+    private final Core grown = core(1000);
+    private final Core keepingBoth = core(1000);
+
+    @AfterEach
+    void close() {
+        grown.close();
+        keepingBoth.close();
+    }
+
+    @Test
+    void aGrowthFreesTheTableThatItOutgrew() {
+        new Crew(grown).grow(2000);
+        keepingBoth.newTable(2000, keepingBoth.connections.open);
+        keepingBoth.nat.grow(2000);
+        assertThat(grown.arena.reservedBytes()).isLessThan(keepingBoth.arena.reservedBytes());
+    }
+
+    private static Core core(int connections) {
+        var settings = new Settings(connections, 1, KeyProfile.FULL, 1 << 14, Settings.NO_VLAN, true, null, null);
+        return new Core(settings, Timeouts.DEFAULT, null, List.of(), new SplittableRandom(1));
+    }
+}
