@@ -73,6 +73,10 @@ final class Rig implements AutoCloseable {
         for (int round = 0; round < 2; round++) { // a RST that turns round opens one more connection
             now += REST_NANOS;
             poll();
+            // However late the poll, a shaper lets out only one burst, so the rest are followed to their deadlines.
+            for (long end = now + REST_NANOS; worker.heldPackets() > 0 && worker.nextDeadline() < end; poll()) {
+                now = worker.nextDeadline();
+            }
         }
         Checks.same(0, worker.heldPackets(), "the packets held at the end");
         Checks.holds(engine.ports().stream().allMatch(port -> port.connections() == 0), "every connection expires");
