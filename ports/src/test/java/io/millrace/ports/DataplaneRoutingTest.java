@@ -87,6 +87,24 @@ class DataplaneRoutingTest extends DataplaneRig {
         assertThat(count("lan", "unresolved")).isEqualTo(1);
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "198.51.100.7:53, 224.0.0.251:9",
+        "198.51.100.7:53, 239.255.255.255:9",
+        "198.51.100.7:53, 255.255.255.255:9",
+        "198.51.100.7:53, 0.0.0.0:9",
+        "[2001:db8::7]:53, [ff02::1]:9",
+        "[2001:db8::7]:53, [::]:9"
+    })
+    void anAddressThatNoHostHasIsNotAskedFor(String from, String to) {
+        start(ROUTE);
+
+        fromRouter(Frame.udp(from, to));
+
+        assertThat(lan.drain()).isEmpty();
+        assertThat(count("lan", "unresolved")).isEqualTo(1);
+    }
+
     @Test
     void anAddressThatMovesIsFollowed() {
         start(ROUTE);
@@ -142,6 +160,23 @@ class DataplaneRoutingTest extends DataplaneRig {
                         .payload(payload)
                         .bytes());
         assertThat(wan.drain()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"10.0.0.5:7, 10.0.0.1, 16", "[fd00::5]:7, fd00::1, 18"})
+    void aPingFromNoOneStationOrOfNoStatedLengthIsNotAnswered(String host, String gateway, int lengthAt) {
+        start(ROUTE);
+        Frame ping = Frame.ping(host, gateway);
+        byte[] unstated = ping.macs(HOST, OURS).bytes();
+        unstated[lengthAt] = unstated[lengthAt + 1] = 0;
+
+        arrive(lan, ping.macs(Neighbourly.BROADCAST, OURS).bytes());
+        arrive(lan, ping.macs("00:00:00:00:00:00", OURS).bytes());
+        arrive(lan, unstated);
+
+        assertThat(lan.drain()).isEmpty();
+        assertThat(wan.drain()).isEmpty();
+        assertThat(count("lan", "no-service")).isEqualTo(3);
     }
 
     @ParameterizedTest
@@ -217,6 +252,19 @@ class DataplaneRoutingTest extends DataplaneRig {
         assertThat(error.restOfHeader()).isEqualTo(1400);
         assertThat(error.dstMac()).isEqualTo(HOST);
         assertThat(error.quote().source()).isEqualTo(host);
+        assertThat(count("wan", "over-mtu")).isEqualTo(1);
+    }
+
+    @Test
+    void aPacketOverTheMtuIsNotReportedToAGroup() {
+        start();
+        wan.mtu = 1400;
+
+        arrive(
+                lan,
+                REQUEST.df().payload(1400).macs(Neighbourly.BROADCAST, ROUTER).bytes());
+
+        assertThat(lan.drain()).isEmpty();
         assertThat(count("wan", "over-mtu")).isEqualTo(1);
     }
 

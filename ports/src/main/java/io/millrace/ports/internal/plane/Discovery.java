@@ -59,6 +59,12 @@ final class Discovery {
         return 0x1_ff00_0000L | (addressLow & 0xff_ffff);
     }
 
+    /** No host has a group's address, the broadcast one or zero, and whoever answered for it would get its packets. */
+    static boolean mayBeAskedFor(int ipVersion, long high, long low) {
+        boolean many = ipVersion == 4 ? low >>> 28 == 0xe || low == 0xffff_ffffL : isMulticast(high);
+        return !many && (high | low) != 0;
+    }
+
     static boolean isMulticast(long addressHigh) {
         return addressHigh >>> 56 == 0xff;
     }

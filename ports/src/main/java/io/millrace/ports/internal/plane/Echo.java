@@ -32,6 +32,8 @@ final class Echo {
                 && ping.icmpType == (v4 ? REQUEST_V4 : REQUEST_V6)
                 && ping.l4 - ping.l3 == (v4 ? Wire.IPV4_BYTES : Wire.IPV6_BYTES)
                 && !ping.moreFragments
+                && Memory.u16(frame + ping.l3 + (v4 ? Wire.IPV4_LENGTH : Wire.IPV6_LENGTH)) != 0 // the parser allows 0
+                && (!ping.hasEthernet || Macs.isStation(ping.srcMac))
                 && Oversize.isBetweenHosts(ping)
                 && side.claims.find(Vlans.UNTAGGED, ping.ipVersion, ping.dstHigh, ping.dstLow) != null;
     }

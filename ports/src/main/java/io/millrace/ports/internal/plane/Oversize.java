@@ -61,7 +61,7 @@ final class Oversize {
         Group offender = packet.groups[0];
         return offender.fragmentOffset == 0
                 && !offender.isIcmpError()
-                && !(offender.hasEthernet && Macs.isGroup(offender.dstMac))
+                && !(offender.hasEthernet && (Macs.isGroup(offender.dstMac) || Macs.isGroup(offender.srcMac)))
                 && isBetweenHosts(offender);
     }
 

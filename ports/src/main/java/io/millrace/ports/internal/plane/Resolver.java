@@ -90,7 +90,7 @@ final class Resolver {
         }
     }
 
-    /** Null if the frame is not IP, or the host is new and too many have been. */
+    /** Null if the frame is not IP for one host, or the host is new and too many have been. */
     private @Nullable Neighbour destination(Side side, long now) {
         long ip = ethernet.payload;
         if (ethernet.type == Wire.TYPE_IPV4 && ethernet.payloadBytes >= Wire.IPV4_BYTES) {
@@ -103,6 +103,9 @@ final class Resolver {
     }
 
     private @Nullable Neighbour lookUp(Side side, int ipVersion, long high, long low, long now) {
+        if (!Discovery.mayBeAskedFor(ipVersion, high, low)) {
+            return null;
+        }
         Neighbour neighbour = neighbours.find(side.index, ethernet.tags, ipVersion, high, low);
         if (neighbour == null && pace.allows(side.index, now)) {
             neighbour = neighbours.enter(side.index, ethernet.tags, ipVersion, high, low);

@@ -119,7 +119,11 @@ public final class Segmenter {
     private boolean findHidden(int proto, int transport, int ipBytes, int length) {
         Level outer = levels[depth - 1];
         int l3 = transport - ipBytes;
-        if (outer.proto != Wire.UDP || outer.l4 == ABSENT || l3 < outer.l4 + Wire.UDP_BYTES || transport >= length) {
+        if (outer.proto != Wire.UDP || outer.l4 == ABSENT || transport >= length) {
+            return false;
+        }
+        // Each segment gets its own GTP length, which must not land in the inner header.
+        if (l3 < outer.l4 + Wire.UDP_BYTES + (isGtp(frame + outer.l4) ? GTP_BYTES : 0)) {
             return false;
         }
         hidden.wrap(frame + l3, length - l3, 0, false);
@@ -173,9 +177,13 @@ public final class Segmenter {
 
     private void fitUdp(Level level, long udp, int bytes) {
         Memory.put16(udp + Wire.UDP_LENGTH, bytes);
-        if (level != levels[depth - 1] && Memory.u16(udp + Wire.DST_PORT) == Wire.GTPU_PORT) {
+        if (level != levels[depth - 1] && isGtp(udp)) {
             Memory.put16(udp + Wire.UDP_BYTES + GTP_LENGTH, bytes - Wire.UDP_BYTES - GTP_BYTES);
         }
+    }
+
+    private static boolean isGtp(long udp) {
+        return Memory.u16(udp + Wire.DST_PORT) == Wire.GTPU_PORT;
     }
 
     /** Clears a checksum, and sums from its level's transport header to the end. */

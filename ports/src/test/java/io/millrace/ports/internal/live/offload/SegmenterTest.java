@@ -111,6 +111,17 @@ class SegmenterTest {
     }
 
     @Test
+    void refusesAnInnerHeaderThatLiesWhereGtpHasItsLength() {
+        byte[] inner = V4.payload(DATA).ipBytes();
+        byte[] unknown =
+                Frame.udp("192.0.2.1:9", "192.0.2.2:5555").payload(inner).bytes();
+        byte[] gtp = Frame.udp("192.0.2.1:9", "192.0.2.2:2152").payload(inner).bytes();
+
+        assertThat(cut(unknown, VnetHeader.TCP_V4, 1000, 62)).hasSize(3);
+        assertThat(cut(gtp, VnetHeader.TCP_V4, 1000, 62)).isEmpty();
+    }
+
+    @Test
     void staysInsideItsBuffersWhateverTheHeadersSay() {
         var random = new Random(2);
         List<Shape> shapes = shapes().map(Named::getPayload).toList();
