@@ -21,6 +21,9 @@ final class Departures {
 
     private boolean receivedTooBig;
     private boolean sawDiscovery;
+    /** The engine holds a fragment that is early, and sends it with the first of its packet. */
+    private boolean mayHoldFragments;
+
     private FencedLink from;
     private Datagram cause;
 
@@ -33,6 +36,7 @@ final class Departures {
 
     /** What leaves from now on is not due to the last arrival alone. */
     void forgetCause() {
+        mayHoldFragments |= cause != null && cause.fragmentOffset > 0;
         cause = null;
     }
 
@@ -54,7 +58,8 @@ final class Departures {
                 pieces.add(ip);
             }
         }
-        if (pieces.size() > 1 && link.name.equals("wan") && cause != null && !from.name.equals("tunnelled")) {
+        boolean split = pieces.size() > 1 && cause != null && !mayHoldFragments;
+        if (split && link.name.equals("wan") && !from.name.equals("tunnelled")) {
             checkPieces(pieces);
         }
     }
