@@ -44,8 +44,13 @@ final class LinkSeeds {
                     new Arrival(LinkTarget.SENT, MENDED | STRETCHED, second.bytes())));
             seeds.add(List.of(new Arrival(LinkTarget.UNAIDED, 0, unfinished(frame.payload(9)))));
         }
-        seeds.replaceAll(seed -> seed.size() == 1 ? List.of(oneByteShort(seed.get(0)), seed.get(0)) : seed);
+        seeds.replaceAll(seed -> isOneSmallFrame(seed) ? List.of(oneByteShort(seed.get(0)), seed.get(0)) : seed);
         return seeds;
+    }
+
+    /** A second "too big" would only wait, unseen, behind the question that the first set off. */
+    private static boolean isOneSmallFrame(List<Arrival> seed) {
+        return seed.size() == 1 && seed.get(0).packet().length < FencedLink.MTU;
     }
 
     /** Mutation is slow to reach the very edge of a length check. */
