@@ -2,8 +2,8 @@
 @org.jspecify.annotations.NullMarked
 module io.millrace.ports {
     requires transitive io.millrace.engine;
+    requires transitive io.millrace.policy;
     requires com.sun.jna;
-    requires io.millrace.policy;
     requires static org.jspecify;
 
     exports io.millrace.ports;

@@ -49,10 +49,10 @@ public sealed interface Decision permits Judgement {
     Endpoint destination();
 
     /** For TCP, UDP and SCTP. */
-    int sourcePort();
+    int srcPort();
 
     /** For TCP, UDP and SCTP. */
-    int destinationPort();
+    int dstPort();
 
     /** The outermost tag's id. */
     int vlan();

@@ -38,15 +38,15 @@ public sealed interface ExceptionPacket permits ExceptionEntry {
     int addTo(Burst burst);
 
     /** For a TCP copy, the connection's {@link Connection#handle}; else 0. */
-    long connection();
+    long connectionHandle();
 
     /** For a TCP copy, the state after this segment; else null. */
     @Nullable
     TcpState tcpState();
 
-    /** For a TCP copy, the next sequence number expected of the segment's sender. */
-    int senderNextSeq();
+    /** For a TCP copy, the next sequence number expected of the segment's sender, unsigned. */
+    long senderNextSeq();
 
-    /** For a TCP copy, the next sequence number expected of the segment's receiver, if it has sent anything. */
-    int receiverNextSeq();
+    /** The same for the segment's receiver, if it has sent anything. */
+    long receiverNextSeq();
 }

@@ -12,7 +12,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One thread's way through an {@link Engine}. Its packet methods allocate nothing, take no lock and never block.
+ * One thread's way through an {@link Engine}. Its packet methods allocate nothing, take no lock and never block, but to
+ * set up something that is used for the first time, such as a port, a policy, a NAT address or a meter.
  *
  * <p>Any worker can forward any packet; keeping each direction of a connection on one is faster, and keeps its counters
  * exact. Times are nanoseconds from any origin that all workers share. A worker's clock never goes back: an earlier time

@@ -96,7 +96,7 @@ class AccountingTest extends Rig {
                 .port(
                         "lan",
                         decision -> decision.setSource(
-                                new Endpoint(decision.source().address(), decision.sourcePort() + 1000))));
+                                new Endpoint(decision.source().address(), decision.srcPort() + 1000))));
         if (captured) {
             engine.capture(CaptureFilter.at(CapturedPacket.Point.values()), () -> 0);
         }

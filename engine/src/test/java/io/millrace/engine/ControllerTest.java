@@ -38,7 +38,7 @@ class ControllerTest extends Rig {
         List<byte[]> frames = new ArrayList<>();
         List<String> copies = drain(packet -> {
             assertThat(packet.kind()).isEqualTo(ExceptionPacket.Kind.TCP_COPY);
-            assertThat(packet.connection()).isEqualTo(handle);
+            assertThat(packet.connectionHandle()).isEqualTo(handle);
             assertThat(packet.timeNanos()).isEqualTo(now);
             frames.add(bytesOf(packet));
             return packet.ingress() + " " + packet.tcpState() + " " + packet.senderNextSeq() + " "
@@ -53,6 +53,16 @@ class ControllerTest extends Rig {
         assertThat(frames.get(0)).isEqualTo(syn.bytes());
         assertThat(engine.counters().duplicated()).isEqualTo(4);
         assertThat(engine.counters().sent()).isEqualTo(5);
+    }
+
+    @Test
+    void aCopysSequenceNumbersAreUnsigned() {
+        start(TRANSLATE);
+        out(Frame.tcp(CLIENT, SERVER).flags("S").seq(0xf000_0000));
+        in(Frame.tcp(SERVER, OUTSIDE).flags("SA").seq(0x8000_0000).ack(0xf000_0001));
+
+        assertThat(drain(packet -> packet.senderNextSeq() + " " + packet.receiverNextSeq()))
+                .containsExactly("4026531841 0", "2147483649 4026531841");
     }
 
     @Test

@@ -40,7 +40,7 @@ class GrowingTest extends Rig {
     @Test
     void aConnectionThatHasNotMovedYetDefendsItsReplyKey() {
         begin(decision -> {
-            if (decision.destinationPort() == 53) {
+            if (decision.dstPort() == 53) {
                 decision.setSource(Endpoint.of("192.0.2.1:1"));
             }
         });

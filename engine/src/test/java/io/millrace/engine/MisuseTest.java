@@ -49,7 +49,7 @@ class MisuseTest extends Rig {
     @Test
     void anErrorFromALayerCostsOnlyItsPacket() {
         start(decision -> {
-            if (decision.destinationPort() == 1) {
+            if (decision.dstPort() == 1) {
                 throw new Error("not written yet");
             }
         });

@@ -17,8 +17,9 @@ import org.jspecify.annotations.Nullable;
  * One thread's way into a {@link FlowTable}, with its own L1. Only {@link #close} takes a lock, and nothing allocates.
  *
  * <p>A handle is for one thread at a time. Its methods throw {@link IllegalStateException} once it or the table is
- * closed or while another thread is in one, and {@link IndexOutOfBoundsException} for a key or value that leaves its buffer. Its views have no
- * such guard: close it only once its thread has done with them, or they may read freed memory.
+ * closed or while another thread is in one, and {@link IndexOutOfBoundsException} for a key or value that leaves its
+ * buffer. {@link #found} and the views have no guard against another thread: close the handle only once its thread has
+ * done with them, or they may read freed memory.
  */
 public final class Handle implements AutoCloseable {
     /** The most keys in one {@link #lookUp}. */

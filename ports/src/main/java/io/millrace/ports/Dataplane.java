@@ -31,7 +31,7 @@ import org.agrona.concurrent.Agent;
  *
  * <p>It also does what a station on Ethernet must: it answers ARP and neighbour solicitations for the policy's addresses,
  * passes those of others across a port that does not route, finds the MACs of a port's hosts, and splits or reports
- * what is too long for a link. Only meeting a new host allocates.
+ * what is too long for a link. Of that work, only meeting a new host allocates.
  *
  * <p>The engine and the links stay the caller's, to close after this. Any thread may call any method.
  * Starting, changing or discarding throws {@link IllegalStateException} once it is closed. Those, pausing, resuming and

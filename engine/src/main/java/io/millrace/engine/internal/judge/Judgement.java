@@ -300,13 +300,13 @@ public final class Judgement implements Decision {
     }
 
     @Override
-    public int sourcePort() {
+    public int srcPort() {
         dependOn(Rule.SRC_PORT);
         return Wire.hasPorts(protocol()) ? view().srcPort : ABSENT;
     }
 
     @Override
-    public int destinationPort() {
+    public int dstPort() {
         return Wire.hasPorts(protocol()) ? view().dstPort : ABSENT;
     }
 

@@ -125,7 +125,7 @@ public final class ExceptionEntry implements ExceptionPacket {
     }
 
     @Override
-    public long connection() {
+    public long connectionHandle() {
         return message().getLong(CONNECTION);
     }
 
@@ -136,13 +136,13 @@ public final class ExceptionEntry implements ExceptionPacket {
     }
 
     @Override
-    public int senderNextSeq() {
-        return message().getInt(SENDER_SEQ);
+    public long senderNextSeq() {
+        return Integer.toUnsignedLong(message().getInt(SENDER_SEQ));
     }
 
     @Override
-    public int receiverNextSeq() {
-        return message().getInt(RECEIVER_SEQ);
+    public long receiverNextSeq() {
+        return Integer.toUnsignedLong(message().getInt(RECEIVER_SEQ));
     }
 
     private DirectBuffer message() {

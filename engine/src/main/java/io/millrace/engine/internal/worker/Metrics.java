@@ -45,6 +45,7 @@ final class Metrics {
                 "RSTs and ICMP errors left unmade, to keep within their rate",
                 sum.get(Count.RATE_LIMITED));
         count("errors", "Exceptions thrown by layers and callbacks", sum.get(Count.ERRORS));
+        // Not connections_created, as elsewhere: OpenMetrics keeps that suffix for timestamps.
         count("connections_opened", "Connections made", sum.get(Count.CONNECTIONS_CREATED));
         gauge("connections_open", "Connections in the table", core.connections.open.used());
         gauge("connections_limit", "Connections that the table has room for", core.connections.limit);
