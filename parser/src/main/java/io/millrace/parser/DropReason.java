@@ -79,7 +79,23 @@ public enum DropReason {
     ECN_NOT_CAPABLE,
     /** Over a meter's rate. */
     METERED,
-    SHAPER_QUEUE_FULL;
+    SHAPER_QUEUE_FULL,
+    /** It has an address that a router must not forward, such as a loopback or link-local one. */
+    MARTIAN,
+    /** It would open or change a connection, and its IPv4 header or TCP checksum is wrong. */
+    BAD_CHECKSUM,
+    /** Its source route would take it to another host than the one that a filter sees. */
+    SOURCE_ROUTE,
+    /** It would overwrite another fragment of its datagram, which a filter has judged. */
+    FRAGMENT_OVERLAP,
+    /** It came from the uplink, with a source that another port of the network owns. */
+    SPOOFED,
+    /** It is in the port's tunnel, but from an endpoint that the tunnel does not hear. */
+    UNKNOWN_PEER,
+    /** It would open a connection to an address that a NAT hides. */
+    HIDDEN_ADDRESS,
+    /** It is for a balancer's virtual address, and for none of its services. */
+    NO_LISTENER;
 
     private final String label = name().toLowerCase(Locale.ROOT).replace('_', '-');
 

@@ -57,6 +57,14 @@ public final class DropAdvice {
             case ECN_NOT_CAPABLE -> "congestion was marked on a packet that cannot carry it";
             case METERED -> "over a meter's 'rate'";
             case SHAPER_QUEUE_FULL -> "over a shaper's 'rate' for longer than its 'queue' holds";
+            case MARTIAN -> "a router must not forward its source or destination";
+            case BAD_CHECKSUM -> "it was corrupted on its way here";
+            case SOURCE_ROUTE -> "a filter passes no source-routed packet";
+            case FRAGMENT_OVERLAP -> "a filter passes no fragment that overlaps another";
+            case SPOOFED -> "it came from the uplink, with a source that a port of the network owns";
+            case UNKNOWN_PEER -> "its sender is not in the tunnel's 'peers', 'flood' or 'accept'";
+            case HIDDEN_ADDRESS -> "the NAT hides its destination; add a forward or an 'allow' rule";
+            case NO_LISTENER -> "it is for a balancer's address, but not for a 'vip' port";
         };
     }
 

@@ -51,6 +51,7 @@ final class FrameParser {
             }
             int type = u16(base + group.etherTypeAt);
             if (type != Wire.TYPE_IPV4 && type != Wire.TYPE_IPV6) {
+                group.etherType = type;
                 return OK;
             }
             version = type == Wire.TYPE_IPV4 ? 4 : 6;

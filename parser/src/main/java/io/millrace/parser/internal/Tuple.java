@@ -19,6 +19,9 @@ public class Tuple {
     /** 13 bits a tag, the innermost lowest: a 1, then the id. */
     public long vlans;
 
+    /** The type after any tags, of an Ethernet frame that is not IP; below 0x600 it is a length. Otherwise 0. */
+    public int etherType;
+
     /** 4 or 6, or 0 with no IP header. An IPv4 address is the low 32 bits of the low half. */
     public int ipVersion;
 
@@ -44,7 +47,7 @@ public class Tuple {
         hasEthernet = false;
         srcMac = dstMac = vlans = 0;
         srcHigh = srcLow = dstHigh = dstLow = 0;
-        ipVersion = proto = srcPort = dstPort = 0;
+        etherType = ipVersion = proto = srcPort = dstPort = 0;
         echo = NOT_ECHO;
         setTunnel(TunnelType.NONE);
         tunnelId = icmpType = roceQp = ABSENT;
@@ -62,6 +65,7 @@ public class Tuple {
         srcMac = other.srcMac;
         dstMac = other.dstMac;
         vlans = other.vlans;
+        etherType = other.etherType;
         ipVersion = other.ipVersion;
         srcHigh = other.srcHigh;
         srcLow = other.srcLow;

@@ -75,6 +75,10 @@ public final class Judge {
             @Nullable Tuple previous) {
         Judgement j = judgement;
         j.stack.copyFrom(groups, depth);
+        if (j.original != groups) { // spares the collector's write barrier
+            j.original = groups;
+        }
+        j.originalDepth = depth;
         j.draft.begin(ingress & ~MIRRORED);
         j.draft.mirrored = j.mirrored = (ingress & MIRRORED) != 0;
         j.topology = topology();

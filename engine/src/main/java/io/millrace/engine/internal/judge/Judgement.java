@@ -76,6 +76,11 @@ public final class Judgement implements Decision {
     final Group quote = new Group();
     boolean hasQuote;
 
+    /** The groups that the ruling began with, and how many they are. */
+    Tuple[] original;
+
+    int originalDepth;
+
     private final Services services;
     private final CustomSteps customSteps = new CustomSteps();
     private boolean standingIn;
@@ -96,6 +101,11 @@ public final class Judgement implements Decision {
         requireCurrent();
         draft.judgedEnvelope |= stack.depth - wrapped > 1;
         return stack.outermost();
+    }
+
+    /** The outermost group before any layer translated it: as it arrived, left a tunnel, or was added by one. */
+    public Tuple arrived() {
+        return wrapped > 0 ? view() : original[originalDepth - stack.depth];
     }
 
     /** Says that the decision depends on these of a {@link Rule}'s fields, where the packet has them outside its key. */

@@ -93,6 +93,8 @@ public final class Envelopes {
         if ((int) header >>> 24 == words && hasLoadedWords(slot, way)) {
             Memory.casLong(entry, header, admitted); // no lock, since others must read it to judge it again too
         } else if (Memory.casLong(entry, header, header | WRITING)) {
+            // No word may be seen before the lock is. A CAS alone does not order later plain stores on ARM.
+            VarHandle.storeStoreFence();
             for (int i = 0; i < words; i++) {
                 putLong(word(slot, way, 1 + i), getLong(loaded + 8L * i));
             }
