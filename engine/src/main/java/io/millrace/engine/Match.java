@@ -1,6 +1,7 @@
 package io.millrace.engine;
 
 import io.millrace.engine.internal.match.Criteria;
+import io.millrace.engine.internal.match.EtherTypes;
 import io.millrace.engine.internal.match.Field;
 import io.millrace.engine.internal.match.Numbers;
 import io.millrace.engine.internal.match.Ranges;
@@ -99,6 +100,21 @@ public final class Match {
     /** As {@link #roceQp(int...)}, from numbers and inclusive ranges such as {@code "256-511"}. */
     public Match roceQp(String... values) {
         return with(Field.ROCE_QP, Numbers.parse(Field.ROCE_QP, values));
+    }
+
+    /** The type after any VLAN tags, 0x0600 to 0xffff. An IP packet has its version's type, even on a bare IP link. */
+    public Match etherType(int... values) {
+        return with(Field.ETHER_TYPE, EtherTypes.of(values));
+    }
+
+    /**
+     * As {@link #etherType(int...)}, from numbers such as {@code "0x88b5"} or {@code "34997"}, inclusive ranges, or names
+     * in any case: {@code ipv4}, {@code ipv6}, {@code arp}, {@code rarp}, {@code mpls}, {@code pppoe}, {@code eapol},
+     * {@code lldp}, {@code lacp}, {@code macsec}, {@code ptp} and {@code llc}. The last is for IEEE 802.3 frames, such as
+     * SNAP and spanning tree, which have a length in the type's place. {@code mpls} and {@code pppoe} are two types each.
+     */
+    public Match etherType(String... values) {
+        return with(Field.ETHER_TYPE, EtherTypes.parse(values));
     }
 
     /** The id in the outermost VLAN tag, 0 to 4095. */

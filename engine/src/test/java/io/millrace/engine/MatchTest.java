@@ -27,6 +27,24 @@ class MatchTest {
     }
 
     @Test
+    void anEtherTypeIsHexDecimalARangeOrAName() {
+        assertThat(any().etherType("0X88B5", " 34998 ", "MPLS", "0x9000 - 0x9001"))
+                .isEqualTo(any().etherType(0x88b5, 0x88b6, 0x8847, 0x8848, 0x9000, 0x9001))
+                .hasToString("{ether_type: [mpls, 0x88b5-0x88b6, 0x9000-0x9001]}");
+        assertThat(any().etherType("llc", "0x600", "2054")).hasToString("{ether_type: [llc, 0x0600, arp]}");
+    }
+
+    @Test
+    void anEtherTypeThatIsALengthOrNoNumberIsRefused() {
+        refused(() -> any().etherType(0x5ff), "ether_type must be 0x0600 to 0xffff, not 1535");
+        refused(() -> any().etherType(new String[0]), "ether_type is an empty list");
+        refused(() -> any().etherType("0x9001-0x9000"), "runs backwards; write 0x9000-0x9001");
+        for (String bad : new String[] {"0800", "88b5", "0x", "0x10000", "0xffffffff", "0-0xffff", "0x9000-", "ipx"}) {
+            refused(() -> any().etherType(bad), "macsec, ptp, not '" + bad + "'");
+        }
+    }
+
+    @Test
     void aFieldGivenAgainIsReplacedInTheNewMatchAlone() {
         Match web = any().dstPort(80);
         assertThat(web.dstPort(443)).isEqualTo(any().dstPort(443));

@@ -25,6 +25,7 @@ import net.jqwik.api.constraints.IntRange;
 
 class ClassifierPropertiesTest {
     private static final int[] PROTOCOLS = {Wire.TCP, Wire.UDP, Wire.SCTP, Wire.ICMP, Wire.ICMPV6, Wire.GRE};
+    private static final int[] ETHER_TYPES = {0x0601, 0x0800, 0x8100, 0x86dd, 0x8847, 0xfffe};
 
     @Property(tries = 40)
     void theFirstMatchIsThatOfALinearScan(@ForAll Random random, @ForAll @IntRange(max = 700) int count) {
@@ -83,7 +84,7 @@ class ClassifierPropertiesTest {
 
         Case newCase() {
             Case drawn = new Case(Match.any(), tuple -> true);
-            for (int field : random.ints(0, 9).distinct().limit(fieldsPerRule).toArray()) {
+            for (int field : random.ints(0, 10).distinct().limit(fieldsPerRule).toArray()) {
                 drawn = switch (field) {
                     case 0 -> prefixes(drawn, true);
                     case 1 -> prefixes(drawn, false);
@@ -93,6 +94,7 @@ class ClassifierPropertiesTest {
                     case 5 -> numbers(drawn, Match::icmpType, 0xff, t -> t.icmpType);
                     case 6 -> numbers(drawn, Match::roceQp, 0xffffff, t -> t.roceQp);
                     case 7 -> numbers(drawn, Match::vlan, 0xfff, t -> t.vlanCount() == 0 ? -1 : t.vlan(0));
+                    case 8 -> etherTypes(drawn);
                     default -> numbers(drawn, Match::vni, 0xffffff, t -> t.tunnelId);
                 };
             }
@@ -105,7 +107,10 @@ class ClassifierPropertiesTest {
             for (int tags = random.nextInt(3); tags > 0; tags--) {
                 tuple.addInnerVlan(number(0xfff));
             }
-            if (random.nextInt(10) == 0) {
+            if (random.nextInt(5) == 0) {
+                int type = etherType();
+                boolean possible = type != Wire.TYPE_IPV4 && type != Wire.TYPE_IPV6 && !Wire.isVlan(type);
+                tuple.etherType = possible ? type : random.nextInt(Wire.MIN_ETHER_TYPE);
                 return tuple;
             }
             tuple.ipVersion = random.nextBoolean() ? 4 : 6;
@@ -143,6 +148,26 @@ class ClassifierPropertiesTest {
             int[] values = IntStream.generate(this::protocol).limit(listSize()).toArray();
             Predicate<Tuple> holds = t -> IntStream.of(values).anyMatch(value -> value == t.proto);
             return new Case(drawn.match.proto(values), drawn.meaning.and(holds));
+        }
+
+        private Case etherTypes(Case drawn) {
+            String[] texts = new String[listSize()];
+            IntPredicate named = type -> false;
+            for (int at = 0; at < texts.length; at++) {
+                boolean llc = random.nextInt(8) == 0;
+                int first = llc ? 0 : etherType();
+                int last = llc ? 0x5ff : random.nextInt(4) == 0 ? Math.max(first, etherType()) : first;
+                texts[at] = llc ? "llc" : "0x%x-%d".formatted(first, last);
+                named = named.or(type -> type >= first && type <= last);
+            }
+            IntPredicate types = named;
+            Predicate<Tuple> holds =
+                    t -> types.test(t.ipVersion == 4 ? 0x0800 : t.ipVersion == 6 ? 0x86dd : t.etherType);
+            return new Case(drawn.match.etherType(texts), drawn.meaning.and(holds));
+        }
+
+        private int etherType() {
+            return ETHER_TYPES[random.nextInt(ETHER_TYPES.length)] + (random.nextBoolean() ? 0 : random.nextInt(-1, 2));
         }
 
         private Case numbers(Case drawn, BiFunction<Match, String[], Match> set, int max, ToLongFunction<Tuple> field) {

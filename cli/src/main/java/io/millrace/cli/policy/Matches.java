@@ -8,7 +8,7 @@ import java.util.stream.Stream;
 /** Reads a {@link Match}. */
 final class Matches {
     static final List<String> KEYS =
-            List.of("src", "dst", "proto", "src_port", "dst_port", "icmp_type", "roce_qp", "vlan");
+            List.of("src", "dst", "proto", "src_port", "dst_port", "icmp_type", "roce_qp", "ether_type", "vlan");
     static final List<String> OWNS_KEYS =
             Stream.concat(KEYS.stream(), Stream.of("vni")).toList();
 
@@ -54,6 +54,7 @@ final class Matches {
             case "dst_port" -> match.dstPort(values);
             case "icmp_type" -> match.icmpType(values);
             case "roce_qp" -> match.roceQp(values);
+            case "ether_type" -> match.etherType(values);
             case "vlan" -> match.vlan(values);
             case "vni" -> match.vni(values);
             default -> throw new IllegalStateException(field.name());

@@ -52,7 +52,7 @@ class PolicyFileTest {
                 ports:
                   red:
                     owns: {src: 10.0.0.0/8, dst: "fd00::1", proto: 17, src_port: 1, dst_port: 2, icmp_type: 3,
-                           roce_qp: 4, vlan: 5, vni: 6}
+                           roce_qp: 4, ether_type: [0x88b5, 34998, lldp], vlan: 5, vni: 6}
                     network: shop
                     max_connections: 9
                     link: ip
@@ -77,7 +77,11 @@ class PolicyFileTest {
                 .usingRecursiveComparison()
                 .isEqualTo(List.of(
                         PortPolicy.named("red")
-                                .owns(owns.icmpType(3).roceQp(4).vlan(5).vni(6))
+                                .owns(owns.icmpType(3)
+                                        .roceQp(4)
+                                        .etherType(0x88b5, 0x88b6, 0x88cc)
+                                        .vlan(5)
+                                        .vni(6))
                                 .network("shop")
                                 .maxConnections(9)
                                 .link(Link.IP)

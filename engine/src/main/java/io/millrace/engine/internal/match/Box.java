@@ -7,7 +7,8 @@ import io.millrace.parser.internal.Wire;
 /**
  * What a rule asks of the packets of one IP version (0 for frames that are not IP): a set for each field, independent of
  * the others. Whatever one field implies of another is spelt out, so a port narrows the protocol to those that have
- * ports, and an echo's id is never taken for one.
+ * ports, and an echo's id is never taken for one. An IP version implies its ether type, so only a box for frames that
+ * are not IP tests that field.
  */
 record Box(
         Ranges src,
@@ -17,6 +18,7 @@ record Box(
         Ranges dstPort,
         Ranges icmpType,
         Ranges roceQp,
+        Ranges etherType,
         Ranges vlan,
         Ranges vni) {
 
@@ -47,6 +49,7 @@ record Box(
                 dstPort,
                 given.get(Field.ICMP_TYPE),
                 given.get(Field.ROCE_QP),
+                EtherTypes.possible(given.get(Field.ETHER_TYPE), ipVersion),
                 given.get(Field.VLAN),
                 given.get(Field.VNI));
     }
@@ -63,7 +66,7 @@ record Box(
     }
 
     boolean isEmpty() {
-        return src.isEmpty() || dst.isEmpty() || proto.isEmpty() || dstPort.isEmpty();
+        return src.isEmpty() || dst.isEmpty() || proto.isEmpty() || dstPort.isEmpty() || etherType.isEmpty();
     }
 
     Ranges get(Field field) {
@@ -75,6 +78,7 @@ record Box(
             case DST_PORT -> dstPort;
             case ICMP_TYPE -> icmpType;
             case ROCE_QP -> roceQp;
+            case ETHER_TYPE -> etherType;
             case VLAN -> vlan;
             case VNI -> vni;
         };
@@ -89,6 +93,7 @@ record Box(
                 && srcPort.contains(tuple.srcPort)
                 && icmpType.contains(tuple.icmpType)
                 && roceQp.contains(tuple.roceQp)
+                && etherType.contains(tuple.etherType)
                 && (vlan.isAny() || vlan.contains(Field.outermostVlan(tuple)))
                 && vni.contains(Field.tunnelId(tuple));
     }
@@ -101,6 +106,7 @@ record Box(
                 && srcPort.containsAll(other.srcPort)
                 && icmpType.containsAll(other.icmpType)
                 && roceQp.containsAll(other.roceQp)
+                && etherType.containsAll(other.etherType)
                 && vlan.containsAll(other.vlan)
                 && vni.containsAll(other.vni);
     }
@@ -118,6 +124,7 @@ record Box(
         tuple.dstPort = (int) dstPort.firstLow(0);
         tuple.icmpType = (int) icmpType.firstLow(0);
         tuple.roceQp = (int) roceQp.firstLow(0);
+        tuple.etherType = (int) etherType.firstLow(0);
         tuple.addInnerVlan((int) vlan.firstLow(0));
         tuple.setTunnel(TunnelType.VXLAN);
         tuple.tunnelId = vni.firstLow(0);

@@ -91,7 +91,11 @@ public final class Criteria {
         StringJoiner text = new StringJoiner(", ", "{", "}");
         for (Field field : Field.values()) {
             if (tests(field)) {
-                List<String> items = field.isAddress() ? prefixes(field) : Numbers.format(field, get(field));
+                List<String> items = switch (field) {
+                    case SRC, DST -> prefixes(field);
+                    case ETHER_TYPE -> EtherTypes.format(get(field));
+                    default -> Numbers.format(field, get(field));
+                };
                 text.add(field + ": " + (items.size() == 1 ? items.get(0) : items));
             }
         }

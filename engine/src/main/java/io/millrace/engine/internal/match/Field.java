@@ -12,6 +12,7 @@ public enum Field {
     DST_PORT(0xffff),
     ICMP_TYPE(0xff),
     ROCE_QP(0xffffff),
+    ETHER_TYPE(0xffff),
     VLAN(0xfff),
     VNI(0xffffff);
 
@@ -36,6 +37,7 @@ public enum Field {
             case DST_PORT -> tuple.dstPort;
             case ICMP_TYPE -> tuple.icmpType;
             case ROCE_QP -> tuple.roceQp;
+            case ETHER_TYPE -> tuple.etherType;
             case VLAN -> outermostVlan(tuple);
             case VNI -> tunnelId(tuple);
         };

@@ -113,6 +113,23 @@ public final class Ranges {
         return of(common);
     }
 
+    /** This set of numbers without one of them. */
+    Ranges without(long number) {
+        if (!contains(number)) {
+            return this;
+        }
+        List<Range> rest = new ArrayList<>();
+        for (int index = 0; index < size(); index++) {
+            if (firstLow(index) < number) {
+                rest.add(Range.of(firstLow(index), Math.min(lastLow(index), number - 1)));
+            }
+            if (lastLow(index) > number) {
+                rest.add(Range.of(Math.max(firstLow(index), number + 1), lastLow(index)));
+            }
+        }
+        return of(rest);
+    }
+
     private int indexOf(long high, long low) {
         for (int from = 0, to = size(); from < to; ) {
             int middle = (from + to) >>> 1;

@@ -78,18 +78,26 @@ public final class Rule {
     }
 
     boolean tellsIpVersionsApart() {
-        return given.tests(Field.SRC) || given.tests(Field.DST) || given.tests(Field.ICMP_TYPE);
+        return given.tests(Field.SRC)
+                || given.tests(Field.DST)
+                || given.tests(Field.ICMP_TYPE)
+                || given.tests(Field.ETHER_TYPE);
     }
 
     /** A tuple that matches, or null if the rule contradicts itself. */
     @Nullable
     Tuple example() {
-        return v4 != null ? v4.corner(4) : v6 != null ? v6.corner(6) : null;
+        return v4 != null ? v4.corner(4) : v6 != null ? v6.corner(6) : notIp != null ? notIp.corner(0) : null;
     }
 
     /** Why there is no {@link #example}. */
     String contradiction() {
         boolean ports = given.tests(Field.SRC_PORT) || given.tests(Field.DST_PORT);
+        if (given.tests(Field.ETHER_TYPE) && new Rule(given.with(Field.ETHER_TYPE, Ranges.ANY)).example() != null) {
+            return EtherTypes.areAllTags(given.get(Field.ETHER_TYPE))
+                    ? "ether_type is the type after any VLAN tags; match a tag with vlan"
+                    : "ether_type leaves out the IP version that the other fields need";
+        }
         if (!hasAddressesOf(4) && !hasAddressesOf(6)) {
             return "src and dst are of different IP versions";
         }

@@ -32,6 +32,47 @@ class RuleTest {
     }
 
     @Test
+    void anEtherTypeNamesOtherFramesAndEitherIpVersion() {
+        List<Tuple> frames = List.of(
+                Tuples.frame(0x88b5), Tuples.frame(0x8848), Tuples.frame(46), web, Tuples.tcp("::1", 1, "::2", 2));
+        Classifier classifier = new Classifier(rules(
+                any().etherType("ipv6"),
+                any().etherType("llc"),
+                any().etherType("mpls").proto("tcp"),
+                any().etherType(0x88b5, 0x0800),
+                any()));
+        assertThat(frames).map(classifier::first).containsExactly(3, 4, 1, 3, 0);
+        assertThat(frames)
+                .map(new Classifier(rules(any().etherType("ipv4")))::first)
+                .containsExactly(-1, -1, -1, 0, -1);
+    }
+
+    @Test
+    void aRuleForOtherFramesIsDeadOnlyIfNoneReachesIt() {
+        List<Rule> rules = rules(
+                any().src("0.0.0.0/0", "::/0"),
+                any().etherType("mpls"),
+                any().etherType("ipv4"),
+                any().etherType(0x8847).vlan(7),
+                any().etherType("pppoe").dstPort(80),
+                any().etherType("ipv4").src("::1"),
+                any().etherType(0x8100),
+                any().etherType("ipv4").proto("icmp").dstPort(22),
+                any().etherType("0x0600-0xffff"),
+                any().etherType("llc", "0x0600-0xffff"),
+                any());
+        assertThat(Classifier.shadowed(rules))
+                .containsExactly(
+                        new Shadow(2, 0, "rule 1 matches all that it does"),
+                        new Shadow(3, 1, "rule 2 matches all that it does"),
+                        new Shadow(4, -1, "ether_type leaves out the IP version that the other fields need"),
+                        new Shadow(5, -1, "ether_type leaves out the IP version that the other fields need"),
+                        new Shadow(6, -1, "ether_type is the type after any VLAN tags; match a tag with vlan"),
+                        new Shadow(7, -1, "only tcp, udp and sctp have ports"),
+                        new Shadow(10, 9, "rule 10 matches all that it does"));
+    }
+
+    @Test
     void anEchoIdIsNotAPort() {
         Tuple ping = Tuples.ip(Wire.ICMP, "10.0.0.1", "192.0.2.1");
         ping.icmpType = 8;

@@ -13,6 +13,13 @@ final class Tuples {
         return tuple;
     }
 
+    static Tuple frame(int etherType) {
+        Tuple tuple = notIp();
+        tuple.hasEthernet = true;
+        tuple.etherType = etherType;
+        return tuple;
+    }
+
     static Tuple ip(int proto, String src, String dst) {
         Tuple tuple = notIp();
         Address from = Address.of(src);
