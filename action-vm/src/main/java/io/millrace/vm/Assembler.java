@@ -11,6 +11,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Turns microcode text into instructions, a line at a time. */
 final class Assembler {
@@ -111,13 +112,16 @@ final class Assembler {
     }
 
     private static Instruction translation(Field family, Words words) {
-        Clauses clauses = new Clauses(words, "src", "dst", "prefix", "mtu");
+        Clauses clauses = family == Field.IPV4_SRC
+                ? new Clauses(words, "src", "dst", "prefix", "mtu")
+                : new Clauses(words, "src", "dst", "prefix", "map", "mtu");
         String mtu = clauses.optional("mtu");
         return Literals.translation(
                 family,
                 Words.valueOf(clauses.required("src")),
                 Words.valueOf(clauses.required("dst")),
                 clauses.optional("prefix"),
+                Literals.addressMap(clauses.all("map").stream().flatMap(pairs -> Stream.of(pairs.split(",", -1)))),
                 mtu == null ? Instruction.Translate.NO_MTU : (int) Literals.number("mtu", mtu, 0xffff));
     }
 

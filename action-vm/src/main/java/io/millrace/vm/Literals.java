@@ -5,6 +5,7 @@ import static io.millrace.vm.Names.quote;
 import io.millrace.parser.Addresses;
 import io.millrace.parser.internal.IpLiteral;
 import io.millrace.parser.internal.Wire;
+import io.millrace.vm.internal.AddressMap;
 import io.millrace.vm.internal.Instruction;
 import io.millrace.vm.internal.Instruction.Compare;
 import io.millrace.vm.internal.Relation;
@@ -14,6 +15,7 @@ import io.millrace.vm.internal.TranslationPrefix;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads numbers, addresses and prefixes. What is wrong is an {@link IllegalArgumentException}. */
@@ -78,13 +80,33 @@ final class Literals {
         return new Compare(negated, slot, Source.prefixMask(bits, length), Relation.EQUAL, network);
     }
 
-    static Instruction translation(Field family, Value source, Value destination, @Nullable String prefix, int mtu) {
+    static Instruction translation(
+            Field family, Value source, Value destination, @Nullable String prefix, AddressMap map, int mtu) {
         return new Instruction.Translate(
                 family,
                 source.as(family),
                 destination.as(family),
                 prefix == null ? null : translationPrefix(prefix),
+                map,
                 mtu);
+    }
+
+    /** Each pair is written {@code IPV4=IPV6}. */
+    static AddressMap addressMap(Stream<String> pairs) {
+        return new AddressMap(pairs.map(Literals::addressPair).toList());
+    }
+
+    private static AddressMap.Pair addressPair(String text) {
+        int equals = text.indexOf('=');
+        if (equals < 0) {
+            throw new IllegalArgumentException("expected a pair such as 10.0.0.1=2001:db8::1, not " + quote(text));
+        }
+        IpLiteral ipv4 = IpLiteral.parse(text.substring(0, equals));
+        IpLiteral ipv6 = IpLiteral.parse(text.substring(equals + 1));
+        if (ipv4.version() != 4 || ipv6.version() != 6) {
+            throw new IllegalArgumentException("a map goes from an IPv4 address to an IPv6 one, unlike " + quote(text));
+        }
+        return new AddressMap.Pair(ipv4.low(), ipv6.high(), ipv6.low());
     }
 
     private static TranslationPrefix translationPrefix(String text) {

@@ -1,12 +1,15 @@
 package io.millrace.vm;
 
 import io.millrace.parser.TunnelType;
+import io.millrace.vm.internal.AddressMap;
 import io.millrace.vm.internal.Code;
 import io.millrace.vm.internal.Instruction;
 import io.millrace.vm.internal.Opcode;
 import io.millrace.vm.internal.Slot;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -186,6 +189,14 @@ public final class Program {
             return add(Opcode.DEC_TTL, group);
         }
 
+        /**
+         * Drops what a router must not forward, whatever its connection: a frame to a broadcast or multicast MAC that
+         * holds no IP multicast, and an ICMP error from a martian source.
+         */
+        public Builder checkHop() {
+            return add(Opcode.CHECK_HOP, 0);
+        }
+
         /** Marks congestion, if the packet's transport can take the mark (RFC 3168). */
         public Builder markCongestion() {
             return markCongestion(0);
@@ -235,17 +246,26 @@ public final class Program {
 
         /** As the other form, and a translated "too big" promises no more than the IPv6 side's MTU allows. */
         public Builder toIpv4(Value source, Value destination, @Nullable String prefix, int ipv6Mtu) {
-            return add(() -> Literals.translation(Field.IPV4_SRC, source, destination, prefix, ipv6Mtu));
+            return add(
+                    () -> Literals.translation(Field.IPV4_SRC, source, destination, prefix, AddressMap.EMPTY, ipv6Mtu));
         }
 
-        /** The reverse of {@link #toIpv4}. It needs up to 48 bytes of headroom. */
+        /** The reverse of {@link #toIpv4}. It needs up to 52 bytes of headroom. */
         public Builder toIpv6(Value source, Value destination, @Nullable String prefix) {
             return toIpv6(source, destination, prefix, Instruction.Translate.NO_MTU);
         }
 
         /** As the other form, and a translated "too big" promises no more than the IPv6 side's MTU. */
         public Builder toIpv6(Value source, Value destination, @Nullable String prefix, int ipv6Mtu) {
-            return add(() -> Literals.translation(Field.IPV6_SRC, source, destination, prefix, ipv6Mtu));
+            return toIpv6(source, destination, prefix, ipv6Mtu, Map.of());
+        }
+
+        /** As the other forms, and an error from a router whose IPv4 address is in the map comes from its IPv6 one. */
+        public Builder toIpv6(
+                Value source, Value destination, @Nullable String prefix, int ipv6Mtu, Map<String, String> map) {
+            Stream<String> pairs = map.entrySet().stream().map(pair -> pair.getKey() + "=" + pair.getValue());
+            return add(() -> Literals.translation(
+                    Field.IPV6_SRC, source, destination, prefix, Literals.addressMap(pairs), ipv6Mtu));
         }
 
         /** Opens a block that runs only if the condition holds. {@link #end} closes it. */

@@ -20,6 +20,7 @@ import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiFunction;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -195,15 +196,111 @@ class TranslationTest {
     }
 
     @Test
-    void anErrorLosesItsExtensionsAndStaysWithin1280Bytes() {
-        byte[] large4 = udp(HOST, SERVER).payload(1473).ipBytes();
-        byte[] large6 = udp(HOST6, SERVER_AS_6).payload(1473).ipBytes();
+    void aLongErrorIsCutToWhatCrossesAnyPath() {
         toIpv6.turns(
-                icmpError(ROUTER, HOST, 3, 4, 0, large4),
-                icmpError(ROUTER_AS_6, HOST6, 2, 0, 1492 + 20, Arrays.copyOf(large6, 1232)));
+                icmpError(ROUTER, HOST, 3, 4, 0, udp(HOST, SERVER).payload(1473).ipBytes()),
+                icmpError(
+                        ROUTER_AS_6,
+                        HOST6,
+                        2,
+                        0,
+                        1492 + 20,
+                        body(udp(HOST6, SERVER_AS_6).payload(1473), 1232, 1232, 0)));
+        Frame error = icmpError(
+                ROUTER_AS_6,
+                HOST6,
+                3,
+                0,
+                0,
+                udp(HOST6, SERVER_AS_6).payload(1400).ipBytes());
+        Frame quoted = udp(HOST, SERVER)
+                .payload(1400)
+                .df()
+                .id(Dissection.of(toIpv4.forwarded(error)).quote().id());
+        becomesIpv4(error, icmpError(ROUTER, HOST, 11, 0, 0, body(quoted, 1232, 1232, 0)));
+    }
+
+    /** The quoted datagram's payload; the padded quote and the extensions; what is kept of each, and the new padded size. */
+    @ParameterizedTest
+    @CsvSource({
+        "5, 128, 12, 53, 12, 128", // a short datagram's padding shrinks
+        "100, 128, 12, 148, 12, 152",
+        "1400, 132, 13, 152, 13, 152",
+        "1400, 1020, 300, 928, 300, 928", // the quote gives way first
+        "1400, 128, 1200, 128, 1104, 128"
+    })
+    void extensionsReachIpv6(int payload, int padded, int extensions, int kept, int keptExtensions, int newPadded) {
+        byte[] old = body(udp(HOST, SERVER).payload(payload), padded, padded, extensions);
+        byte[] expected = body(udp(HOST6, SERVER_AS_6).payload(payload), kept, newPadded, keptExtensions);
         toIpv6.turns(
-                icmpError(ROUTER, HOST, 11, 0, 32 << 16, Arrays.copyOf(large4, 140)),
-                icmpError(ROUTER_AS_6, HOST6, 3, 0, 0, Arrays.copyOf(large6, 148)));
+                icmpError(ROUTER, HOST, 11, 0, padded / 4 << 16, old),
+                icmpError(ROUTER_AS_6, HOST6, 3, 0, newPadded / 8 << 24, expected));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"5, 128, 33, 128", "1100, 128, 108, 128", "1100, 160, 140, 140", "1100, 1104, 1020, 1020"})
+    void extensionsReachIpv4(int payload, int padded, int kept, int newPadded) {
+        byte[] old = body(udp(HOST6, SERVER_AS_6).payload(payload), padded, padded, 12);
+        Frame error = icmpError(ROUTER_AS_6, HOST6, 1, 4, padded / 8 << 24, old);
+        Frame quoted = udp(HOST, SERVER)
+                .payload(payload)
+                .id(Dissection.of(toIpv4.forwarded(error)).quote().id());
+        becomesIpv4(error, icmpError(ROUTER, HOST, 3, 3, newPadded / 4 << 16, body(quoted, kept, newPadded, 12)));
+    }
+
+    @Test
+    void tooBigHasNoRoomForExtensionsInIpv6() {
+        toIpv6.turns(
+                icmpError(
+                        ROUTER,
+                        HOST,
+                        3,
+                        4,
+                        32 << 16 | 1400,
+                        body(udp(HOST, SERVER).payload(1473), 128, 128, 12)),
+                icmpError(
+                        ROUTER_AS_6,
+                        HOST6,
+                        2,
+                        0,
+                        1420,
+                        body(udp(HOST6, SERVER_AS_6).payload(1473), 148, 148, 0)));
+    }
+
+    /** The start of a datagram, padded with zeros, and then bytes that stand for extensions. */
+    private static byte[] body(Frame datagram, int quotedBytes, int paddedBytes, int extensionBytes) {
+        byte[] body = Arrays.copyOf(Arrays.copyOf(datagram.ipBytes(), quotedBytes), paddedBytes + extensionBytes);
+        for (int i = 0; i < extensionBytes; i++) {
+            body[paddedBytes + i] = (byte) (0x20 + i);
+        }
+        return body;
+    }
+
+    @Test
+    void aMappedRouterKeepsItsAddress() {
+        Program built = Program.builder()
+                .toIpv6(
+                        Value.of("2001:db8:64::c633:6407"),
+                        Value.of("fd00::5"),
+                        "2001:db8:64::/96",
+                        1500,
+                        Map.of(ROUTER, "2001:db8::fe", "192.0.2.1", "2001:db8::1"))
+                .build();
+        assertThat(built.disassemble()).contains("map 192.0.2.1=2001:db8::1," + ROUTER + "=2001:db8::fe");
+        assertThat(Program.assemble(built.disassemble())).isEqualTo(built);
+        new Run(built)
+                .turns(icmpError(ROUTER, HOST, 11, 0, 0, quote4), icmpError("2001:db8::fe", HOST6, 3, 0, 0, quote6));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "10.0.0.1, expected a pair",
+        "::1=10.0.0.1, from an IPv4 address",
+        "'10.0.0.1=::2,10.0.0.1=::3', mapped twice"
+    })
+    void aBadMapIsNamed(String map, String message) {
+        assertThatThrownBy(() -> Program.assemble("to_ipv6 src $0 dst $16 map " + map))
+                .hasMessageContaining(message);
     }
 
     @Test

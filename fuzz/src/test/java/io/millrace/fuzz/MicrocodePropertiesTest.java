@@ -218,6 +218,9 @@ class MicrocodePropertiesTest {
                 .filter(line -> samples.oneIn(2))
                 .forEach(lines::add);
         Collections.shuffle(lines, random);
+        if (samples.oneIn(2)) {
+            lines.add(0, "check_hop");
+        }
         return lines;
     }
 

@@ -64,7 +64,7 @@ final class MicrocodeSamples {
         return switch (below(16)) {
             case 0 -> "push_vlan" + group() + " " + value(Field.VLAN_ID);
             case 1 -> oneOf(List.of("pop_vlan", "pop_vlans", "dec_ttl", "mark_ce")) + group();
-            case 2 -> oneOf(List.of("push_ethernet", "pop_ethernet", "call"));
+            case 2 -> oneOf(List.of("push_ethernet", "pop_ethernet", "check_hop", "call"));
             case 3 -> oneIn(4) ? oneOf(List.of("forward", "drop", "punt")) : "clamp_mss" + group() + " 500";
             case 4 -> oneOf(List.of("check_mtu ", "split_over ")) + (1 + below(3000));
             case 5 -> wrap(oneOf(TUNNELS), oneIn(2) ? 4 : 6, !oneIn(4));

@@ -8,24 +8,27 @@ import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.policy.internal.PrefixTable;
+import io.millrace.policy.internal.Routing;
 import io.millrace.policy.internal.Translation;
 import io.millrace.policy.internal.link.Presence;
+import io.millrace.vm.internal.Martians;
 import io.millrace.vm.internal.TranslationPrefix;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Stateless translation (RFC 7915) for IPv4 hosts on the port, toward an IPv6 uplink. Each host has an IPv6 address of
  * its own, and the IPv4 addresses that it talks to appear under a prefix. Either side may begin, and each direction
- * spends a hop. Outbound IPv4 from any other host is dropped; native IPv6, and frames that are not IP, pass.
+ * spends a hop. Outbound IPv4 from any other host is refused; native IPv6, and frames that are not IP, pass.
  *
  * <pre>{@code
  * Nat46.builder("2001:db8:64::/96").map("10.0.0.5", "2001:db8:46::5").build()
  * }</pre>
  *
- * <p>Outbound packets need 28 bytes of headroom, and ICMP errors 48. Immutable.
+ * <p>Outbound packets need 28 bytes of headroom, and ICMP errors 52. Immutable.
  */
 public final class Nat46 implements Layer {
     static {
@@ -39,7 +42,11 @@ public final class Nat46 implements Layer {
     private final PrefixTable<Address> hosts;
 
     private Nat46(Builder builder) {
-        translation = builder.translation;
+        translation = builder.translation.withMap(builder.hosts.entrySet().stream()
+                .filter(host -> host.getValue().version() == 6)
+                .collect(Collectors.toMap(
+                        host -> host.getKey().address().toString(),
+                        host -> host.getValue().toString())));
         prefix = translation.embedding.prefix;
         hosts = new PrefixTable<>(builder.hosts);
         outsideAddresses = builder.hosts.keySet().stream()
@@ -85,21 +92,38 @@ public final class Nat46 implements Layer {
     }
 
     private void send(Judgement judgement, @Nullable Address host, long remote) {
-        if (host != null && translation.embedding.mayShow(remote)) {
+        if (isMartian(judgement)) {
+            judgement.drop(DropReason.MARTIAN);
+        } else if (host != null && translation.embedding.mayShow(remote)) {
             translation.apply(judgement, host.high(), host.low(), prefix.embedHigh(remote), prefix.embedLow(remote));
         } else {
-            judgement.drop(DropReason.UNTRANSLATABLE);
+            translation.refuse(judgement);
         }
     }
 
     private void receive(Judgement judgement, @Nullable Address host, long senderHigh, long senderLow) {
         boolean embedded = prefix.contains(senderHigh, senderLow);
-        long remote = prefix.extract(senderHigh, senderLow);
-        if (host != null && embedded && translation.embedding.mayShow(remote)) {
-            translation.apply(judgement, 0, remote, 0, host.low());
-        } else if (host != null || embedded) {
-            judgement.drop(DropReason.UNTRANSLATABLE);
+        if (host == null && !embedded) {
+            return;
         }
+        long remote = prefix.extract(senderHigh, senderLow);
+        if (isMartian(judgement) || (embedded && Martians.isSource(4, 0, remote))) {
+            judgement.drop(DropReason.MARTIAN);
+        } else if (host == null || !embedded) {
+            translation.refuse(judgement);
+        } else if (translation.embedding.mayShow(remote)) {
+            translation.apply(judgement, 0, remote, 0, host.low());
+        } else {
+            judgement.drop(DropReason.UNTRANSLATABLE); // an answer would use the same forbidden address
+        }
+    }
+
+    /** An error's own source does not count, since the translation replaces one that it cannot show. */
+    private static boolean isMartian(Judgement judgement) {
+        Tuple packet = judgement.view();
+        return Translation.isError(packet)
+                ? Martians.isDestination(packet.ipVersion, packet.dstHigh, packet.dstLow)
+                : Routing.isMartian(judgement);
     }
 
     /** For one thread. Each method throws {@link IllegalArgumentException} for a bad value, and then changes nothing. */
@@ -131,7 +155,7 @@ public final class Nat46 implements Layer {
             return this;
         }
 
-        /** Answers an expiring packet with "time exceeded", from the address of that packet's family. */
+        /** Sends errors from the address of their family. Without one, an expiring packet is not answered. */
         public Builder address(String... addresses) {
             translation = translation.withAddresses(addresses);
             return this;

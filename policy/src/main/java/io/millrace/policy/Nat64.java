@@ -12,9 +12,10 @@ import io.millrace.hash.internal.Memory;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
-import io.millrace.policy.internal.Embedding;
+import io.millrace.policy.internal.Routing;
 import io.millrace.policy.internal.Translation;
 import io.millrace.policy.internal.link.Presence;
+import io.millrace.vm.internal.Martians;
 import io.millrace.vm.internal.TranslationPrefix;
 import java.util.Arrays;
 import java.util.List;
@@ -24,7 +25,7 @@ import java.util.List;
  * pool of IPv4 addresses. Ports are mapped and filtered as by {@link Snat}, and each direction spends a hop. What is
  * neither for the prefix nor for the pool passes.
  *
- * <p>Inbound packets need 28 bytes of headroom, and ICMP errors 48. Immutable: each setter returns a changed copy. Every
+ * <p>Inbound packets need 28 bytes of headroom, and ICMP errors 52. Immutable: each setter returns a changed copy. Every
  * method throws {@link IllegalArgumentException} for a bad value.
  */
 public final class Nat64 implements Layer {
@@ -79,7 +80,7 @@ public final class Nat64 implements Layer {
         return new Nat64(translation.withMtu(bytes), prefixes, pool);
     }
 
-    /** Answers an expiring packet with "time exceeded", from the address of that packet's family. */
+    /** Sends errors from the address of their family. Without one, an expiring packet is not answered. */
     public Nat64 address(String... addresses) {
         return new Nat64(translation.withAddresses(addresses), prefixes, pool);
     }
@@ -91,17 +92,28 @@ public final class Nat64 implements Layer {
         TranslationPrefix prefix = translation.embedding.prefix;
         if (!decision.isOutbound()) {
             if (pool.contains(packet.ipVersion, packet.dstHigh, packet.dstLow)) {
-                judgement.drop(DropReason.NO_CONNECTION);
+                refuseStranger(judgement, packet);
             }
         } else if (packet.ipVersion == 6 && prefix.contains(packet.dstHigh, packet.dstLow)) {
             long server = prefix.extract(packet.dstHigh, packet.dstLow);
-            if (translation.embedding.mayShow(server)
-                    && Embedding.isUnicast(6, packet.srcHigh, packet.srcLow)
-                    && !prefix.contains(packet.srcHigh, packet.srcLow)) { // a hairpin loop: RFC 6146, 5.4
+            if (Routing.isMartian(judgement) || Martians.isDestination(4, 0, server)) {
+                judgement.drop(DropReason.MARTIAN);
+            } else if (prefix.contains(packet.srcHigh, packet.srcLow)) {
+                judgement.drop(DropReason.UNTRANSLATABLE); // a hairpin loop, which gets no answer: RFC 6146, 3.5
+            } else if (translation.embedding.mayShow(server)) {
                 translate(judgement, packet, server);
             } else {
-                judgement.drop(DropReason.UNTRANSLATABLE);
+                translation.refuse(judgement);
             }
+        }
+    }
+
+    /** For a packet to the pool that is no reply. */
+    private void refuseStranger(Judgement judgement, Tuple packet) {
+        if (Wire.hasPorts(packet.proto) || packet.proto == Wire.ICMP) {
+            judgement.drop(DropReason.NO_CONNECTION);
+        } else {
+            translation.refuseProtocol(judgement);
         }
     }
 
@@ -120,8 +132,10 @@ public final class Nat64 implements Layer {
             // A tunnel's source port is entropy. Its replies are known by the tunnel's id and what is inside.
             Address outside = pool.addressFor(packet.srcHigh, packet.srcLow, 0);
             translation.apply(judgement, 0, outside.low(), 0, server);
+        } else if (judgement.makesConnection()) {
+            translation.refuseProtocol(judgement);
         } else {
-            judgement.drop(judgement.makesConnection() ? DropReason.UNTRANSLATABLE : DropReason.NO_CONNECTION);
+            judgement.drop(DropReason.NO_CONNECTION);
         }
     }
 

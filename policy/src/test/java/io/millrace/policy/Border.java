@@ -65,6 +65,13 @@ final class Border implements AfterEachCallback {
         void isDropped(DropReason reason) {
             assertThat(this).isEqualTo(new Outcome(List.of(), reason.label()));
         }
+
+        /** The error that alone was sent, which must quote the offender as it came: "source type/code rest". */
+        String answer(String port, Frame offender) {
+            Dissection error = only(port);
+            assertThat(offender.ipBytes()).startsWith(error.payload());
+            return "%s %d/%d %d".formatted(error.source(), error.icmpType(), error.icmpCode(), error.restOfHeader());
+        }
     }
 
     private final List<Engine> engines = new ArrayList<>();

@@ -67,15 +67,23 @@ class Nat46Test {
     }
 
     @Test
-    void unmappedAndHalfMatchingPacketsAreDroppedAndNativeOnesPass() {
-        border.start(nat46().build());
-        border.out(udp("10.0.0.6:1", REMOTE)).isDropped(DropReason.UNTRANSLATABLE);
-        border.out(udp(HOST, "255.255.255.255:67")).isDropped(DropReason.UNTRANSLATABLE);
+    void unmappedAndHalfMatchingPacketsAreRefusedAndNativeOnesPass() {
+        border.start(nat46().address("10.0.0.1", "2001:db8:46::1").build());
+        for (Frame unmapped :
+                List.of(udp("10.0.0.6:1", REMOTE), tcp("10.0.0.6:1", REMOTE), ping("10.0.0.6:1", REMOTE))) {
+            assertThat(border.out(unmapped).answer("lan", unmapped)).isEqualTo("10.0.0.1 3/13 0");
+        }
+        for (Frame half : List.of(udp(REMOTE_AS_6, "[2001:db8:46::6]:1"), udp("[2001:db8:7::7]:1", HOST_AS_6))) {
+            assertThat(border.in(half).answer("wan", half)).isEqualTo("2001:db8:46::1 1/1 0");
+        }
+        border.in(ping("[2001:db8:7::7]:1", HOST_AS_6)).isDropped(DropReason.UNTRANSLATABLE);
         border.out(icmpError(HOST, REMOTE, 13, 0, 0, new byte[12])).isDropped(DropReason.UNTRANSLATABLE);
         border.in(icmpError(REMOTE_AS_6, HOST_AS_6, 135, 0, 0, new byte[16])).isDropped(DropReason.UNTRANSLATABLE);
-        border.in(udp(REMOTE_AS_6, "[2001:db8:46::6]:1")).isDropped(DropReason.UNTRANSLATABLE);
-        border.in(udp("[2001:db8:7::7]:1", HOST_AS_6)).isDropped(DropReason.UNTRANSLATABLE);
-        border.in(udp("[2001:db8:64::7f00:1]:1", HOST_AS_6)).isDropped(DropReason.UNTRANSLATABLE);
+        border.out(udp(HOST, "255.255.255.255:67")).isDropped(DropReason.MARTIAN);
+        border.out(udp(HOST, "169.254.0.1:1")).isDropped(DropReason.MARTIAN);
+        border.out(udp("169.254.0.1:1", REMOTE)).isDropped(DropReason.MARTIAN);
+        border.in(udp("[2001:db8:64::7f00:1]:1", HOST_AS_6)).isDropped(DropReason.MARTIAN);
+        border.in(udp("[fe80::1]:1", HOST_AS_6)).isDropped(DropReason.MARTIAN);
         assertThat(border.counters().connectionsCreated()).isZero();
         for (Frame other : List.of(udp("[fd00::5]:1", "[2001:db8:7::7]:1"), Frame.arp())) {
             border.out(other).is("wan", other);
@@ -86,7 +94,7 @@ class Nat46Test {
     @Test
     void theWellKnownPrefixCarriesOnlyGlobalAddressesEitherWay() {
         border.start(nat46("64:ff9b::/96").build());
-        border.out(OUT).isDropped(DropReason.UNTRANSLATABLE);
+        assertThat(border.out(OUT).answer("lan", OUT)).isEqualTo("192.0.2.33 3/13 0");
         border.in(udp("[64:ff9b::192.168.0.1]:1", HOST_AS_6)).isDropped(DropReason.UNTRANSLATABLE);
         Frame global = udp(HOST_AS_6, "[64:ff9b::11.0.0.1]:1");
         border.out(udp(HOST, "11.0.0.1:1")).is("wan", global.ttl(63));
@@ -102,14 +110,16 @@ class Nat46Test {
         border.out(OUT.tos(0xb9).ipOptions(new byte[] {1, 1, 1, 1}))
                 .is("wan", OUT_AS_6.tos(0xb9).ttl(63));
         border.out(OUT.noChecksum().vlans(7)).is("wan", OUT_AS_6.ttl(63).vlans(7));
-        border.out(OUT.ipOptions(new byte[] {(byte) 131, 7, 4, 10, 0, 0, 1})).isDropped(DropReason.UNTRANSLATABLE);
+        Frame routed = OUT.ipOptions(new byte[] {(byte) 131, 7, 4, 10, 0, 0, 1});
+        assertThat(border.out(routed).answer("lan", routed)).isEqualTo("192.0.2.33 3/5 0");
         border.out(OUT.ttl(1)).isDropped(DropReason.TTL_EXPIRED);
 
         arrivesAs(
                 IN.tos(0x2a).extension(0, new byte[6]).extension(60, new byte[6]),
                 IN_AS_4.tos(0x2a).ttl(63));
         arrivesAs(IN.extension(43, Arrays.copyOf(new byte[] {4, 0}, 22)), IN_AS_4.ttl(63));
-        border.in(IN.extension(43, Arrays.copyOf(new byte[] {4, 1}, 22))).isDropped(DropReason.UNTRANSLATABLE);
+        routed = IN.extension(43, Arrays.copyOf(new byte[] {4, 1}, 22));
+        assertThat(border.in(routed).answer("wan", routed)).isEqualTo("2001:db8:46::5 4/0 43");
         arrivesAs(IN.payload(1232), IN_AS_4.payload(1232).ttl(63));
         arrivesAs(IN.payload(1233), IN_AS_4.payload(1233).ttl(63).df());
         border.in(IN.ttl(1)).isDropped(DropReason.TTL_EXPIRED);
@@ -126,7 +136,9 @@ class Nat46Test {
         List<byte[]> pieces = OUT.payload(900).id(7).fragments(620);
         assertThat(border.once("lan", pieces.get(1), pieces.get(0)).bytesOn("wan"))
                 .containsExactlyElementsOf(OUT_AS_6.payload(900).id(7).ttl(63).fragments(648));
-        border.from("lan", OUT.payload(900).noChecksum().fragments(620).get(0)).isDropped(DropReason.UNTRANSLATABLE);
+        Border.Outcome unsummed =
+                border.from("lan", OUT.payload(900).noChecksum().fragments(620).get(0));
+        assertThat(List.of(unsummed.drop(), unsummed.only("lan").icmpCode())).isEqualTo(List.of("untranslatable", 13));
 
         pieces = IN.payload(2000).id(0x12345678).fragments(1448);
         assertThat(border.once("wan", pieces.get(0), pieces.get(1)).bytesOn("lan"))
@@ -268,6 +280,48 @@ class Nat46Test {
         Dissection sent = border.out(icmpError("10.0.0.1", REMOTE, 11, 0, 0, IN_AS_4.ipBytes()))
                 .only("wan");
         assertThat(sent.inner().source()).isEqualTo("2001:db8:46::5");
+    }
+
+    @Test
+    void aMappedRouterInsideKeepsItsAddressWithOrWithoutAConnection() {
+        border.start(nat46().map("10.0.0.1", "2001:db8:46::1")
+                .map("10.0.0.9", "2001:db8:46::9")
+                .build());
+        for (int connections = 0; connections < 2; connections++) {
+            for (String[] router : new String[][] {
+                {"10.0.0.1", "2001:db8:46::1"},
+                {"10.0.0.9", "2001:db8:46::9"},
+                {"10.0.0.2", HOST_AS_6},
+                {"169.254.0.1", HOST_AS_6}
+            }) {
+                border.out(icmpError(router[0], REMOTE, 11, 0, 0, IN_AS_4.ipBytes()))
+                        .is(
+                                "wan",
+                                icmpError(router[1], REMOTE_AS_6, 3, 0, 0, IN.ipBytes())
+                                        .ttl(63));
+            }
+            border.in(IN);
+        }
+    }
+
+    @Test
+    void aRouterOutsideIsNotShownAsAMartian() {
+        border.start(nat46().build());
+        assertThat(border.in(icmpError("2001:db8:64::7f00:1", HOST_AS_6, 3, 0, 0, OUT_AS_6.ipBytes()))
+                        .only("lan")
+                        .source())
+                .isEqualTo("192.0.2.33");
+    }
+
+    @Test
+    void tooBigComesFromTheTranslatorsAddressAndALongErrorIsCut() {
+        border.start(nat46().mtu(1500).address("10.0.0.1").build());
+        Frame large = OUT.payload(1453).df();
+        assertThat(border.out(large).answer("lan", large)).isEqualTo("10.0.0.1 3/4 1480");
+        byte[] quote = Arrays.copyOf(IN.payload(1444).ipBytes(), 1232);
+        border.out(icmpError(HOST, REMOTE, 3, 3, 0, IN_AS_4.payload(1444).ipBytes())
+                        .df())
+                .is("wan", icmpError(HOST_AS_6, REMOTE_AS_6, 1, 4, 0, quote).ttl(63));
     }
 
     @Test

@@ -127,16 +127,70 @@ class Nat64Test {
         byte[] good = REQUEST.bytes();
         Border.Outcome alone = border.from("lan", good);
         for (Frame bad : List.of(
-                Frame.ip(HOST6, SERVER_AS_6, 50).payload(20),
                 icmpError(HOST6, SERVER_AS_6, 135, 0, 0, new byte[16]),
-                udp("[2001:db8:64::a00:5]:1", SERVER_AS_6),
-                udp("[::]:1", SERVER_AS_6),
-                udp(HOST6, "[2001:db8:64::7f00:1]:1"),
-                udp(HOST6, "[2001:db8:64::e000:1]:1"),
-                REQUEST.extension(43, Arrays.copyOf(new byte[] {4, 1}, 22)))) {
+                pong(HOST6, SERVER_AS_6),
+                udp("[2001:db8:64::a00:5]:1", SERVER_AS_6))) {
             Border.Outcome outcome = border.once("lan", bad.bytes(), good, bad.bytes());
             assertThat(outcome).isEqualTo(new Border.Outcome(alone.sent(), "untranslatable"));
         }
+    }
+
+    @Test
+    void theSenderOfAnUntranslatablePacketIsToldWhy() {
+        Frame esp = Frame.ip(HOST6, SERVER_AS_6, 50).payload(20);
+        Frame inboundEsp = Frame.ip(SERVER, POOL, 50).payload(20);
+        Frame routed = REQUEST.extension(0, new byte[6]).extension(43, Arrays.copyOf(new byte[] {4, 1}, 22));
+        Frame routedReply = udp(SERVER, MAPPED).ipOptions(new byte[] {(byte) 131, 7, 4, 10, 0, 0, 1});
+        Frame toGroup = udp(HOST6, "[2001:db8:64::ef00:1]:1");
+        border.start(ONE_PORT.address("fd00::1", "203.0.113.64"));
+        border.out(REQUEST);
+
+        assertThat(border.out(esp).answer("lan", esp)).isEqualTo("fd00::1 1/4 0");
+        assertThat(border.in(inboundEsp).answer("wan", inboundEsp)).isEqualTo("203.0.113.64 3/2 0");
+        assertThat(border.out(routed).answer("lan", routed)).isEqualTo("fd00::1 4/0 51");
+        assertThat(border.in(routedReply).answer("wan", routedReply)).isEqualTo("203.0.113.64 3/5 0");
+        assertThat(border.out(toGroup).answer("lan", toGroup)).isEqualTo("fd00::1 1/1 0");
+        assertThat(border.out(esp).drop()).isEqualTo("untranslatable");
+
+        border.start(ONE_PORT);
+        assertThat(border.out(esp).answer("lan", esp)).isEqualTo(address(SERVER_AS_6) + " 1/4 0");
+    }
+
+    @Test
+    void martiansAreDroppedInSilence() {
+        border.start(Snat.to("2001:db8:1::1"), NAT.address("fd00::1"));
+        for (String source : List.of("::", "::1", "fe80::5", "ff05::1")) {
+            border.out(udp("[" + source + "]:1", SERVER_AS_6)).isDropped(DropReason.MARTIAN);
+        }
+        for (String server : List.of("0.0.0.1", "127.0.0.1", "169.254.0.1", "224.0.0.1", "255.255.255.255")) {
+            border.out(udp(HOST6, "[2001:db8:64::" + server + "]:1")).isDropped(DropReason.MARTIAN);
+        }
+        border.out(REQUEST).only("wan");
+        border.out(REQUEST.macs("02:00:00:00:00:05", "33:33:00:00:00:01")).isDropped(DropReason.MARTIAN);
+    }
+
+    @Test
+    void aLongErrorWithDfIsCutAndNotHeldToTheMtu() {
+        border.start(ONE_PORT.mtu(1500));
+        border.out(REQUEST);
+        byte[] quote = Arrays.copyOf(REQUEST.payload(1444).ipBytes(), 1232);
+        border.in(icmpError(
+                                SERVER,
+                                POOL,
+                                3,
+                                3,
+                                0,
+                                udp(MAPPED, SERVER).payload(1444).ipBytes())
+                        .df())
+                .is("lan", icmpError(SERVER_AS_6, HOST6, 1, 4, 0, quote).ttl(63));
+    }
+
+    @Test
+    void tooBigComesFromTheTranslatorsAddress() {
+        border.start(ONE_PORT.mtu(1500).address("fd00::1", "203.0.113.64"));
+        border.out(REQUEST);
+        Frame large = udp(SERVER, MAPPED).payload(1453).df();
+        assertThat(border.in(large).answer("wan", large)).isEqualTo("203.0.113.64 3/4 1480");
     }
 
     @Test
@@ -145,16 +199,15 @@ class Nat64Test {
         for (String hidden : List.of(
                 "10.1.2.3",
                 "100.64.0.1",
-                "169.254.0.1",
                 "172.31.0.1",
                 "192.0.0.8",
                 "192.0.2.33",
                 "192.168.0.1",
                 "198.19.0.1",
                 "198.51.100.7",
-                "203.0.113.9",
-                "240.0.0.1")) {
-            border.out(udp(HOST6, "[64:ff9b::" + hidden + "]:1")).isDropped(DropReason.UNTRANSLATABLE);
+                "203.0.113.9")) {
+            Frame call = udp(HOST6, "[64:ff9b::" + hidden + "]:1");
+            assertThat(border.out(call).answer("lan", call)).endsWith(" 1/1 0");
         }
         for (String global : List.of("172.32.0.1", "100.128.0.1", "192.0.0.9")) {
             assertThat(border.out(udp(HOST6, "[64:ff9b::" + global + "]:1"))

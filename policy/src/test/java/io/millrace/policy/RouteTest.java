@@ -71,6 +71,35 @@ class RouteTest extends Gateway {
         assertThat(error.payload()).isEqualTo(reply.ipBytes());
     }
 
+    @ParameterizedTest
+    @EnumSource
+    void aLinkBroadcastIsNotForwardedEvenInALiveConnection(KeyProfile profile) {
+        start(builder().keyProfile(profile).port("lan", ROUTE));
+        out(REQUEST.macs(PORT_MAC, "ff:ff:ff:ff:ff:ff")).isDropped(DropReason.MARTIAN);
+        for (int[] tags : new int[][] {{7}}) {
+            Frame request = REQUEST.vlans(tags);
+            Frame reply = REPLY.vlans(tags);
+            for (int i = 0; i < 3; i++) {
+                out(request).leaves("wan");
+                in(reply).leaves("lan");
+                out(request.macs(PORT_MAC, "ff:ff:ff:ff:ff:ff")).isDropped(DropReason.MARTIAN);
+                in(reply.macs(GATEWAY_MAC, "01:00:5e:00:00:01")).isDropped(DropReason.MARTIAN);
+            }
+        }
+    }
+
+    @Test
+    void anErrorFromAMartianDoesNotFollowItsConnection() {
+        start(ROUTE);
+        Frame six = Frame.udp("[fd00::5]:2", "[2001:db8::7]:1");
+        out(REQUEST);
+        out(six);
+        in(Frame.icmpError("198.51.100.254", CLIENT, 11, 0, 0, REQUEST.ipBytes()))
+                .leaves("lan");
+        in(Frame.icmpError("127.0.0.1", CLIENT, 11, 0, 0, REQUEST.ipBytes())).isDropped(DropReason.MARTIAN);
+        in(Frame.icmpError("fe80::1", "fd00::5", 3, 0, 0, six.ipBytes())).isDropped(DropReason.MARTIAN);
+    }
+
     @Test
     void aBadAddressIsRefused() {
         assertThatIllegalArgumentException()

@@ -17,6 +17,7 @@ import static io.millrace.testkit.Frame.tcp;
 import static io.millrace.testkit.Frame.udp;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.engine.Match;
 import io.millrace.parser.TunnelType;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
@@ -113,6 +114,36 @@ class TunnelMtuTest {
                     .map(Dissection::source)
                     .containsOnly(pieces.get(0).source());
             assertThat(joined(pieces.stream().map(Dissection::inner).toList())).isEqualTo(payloadOf(large));
+        }
+    }
+
+    @Test
+    void aNarrowTunnelAsksNoLessThan1280OfIpv6AndSplitsThatMuch() {
+        border.start(Snat.to("2001:db8:1::1"), vxlan().mtu(1050).build());
+        Frame over = udp(HOST6, SERVER6).payload(1233);
+        assertThat(border.out(over).answer("lan", over)).endsWith(" 2/0 1280");
+
+        List<byte[]> pieces = border.out(over.payload(1232)).bytesOn("wan").stream()
+                .map(frame -> Arrays.copyOfRange(frame, 50, frame.length))
+                .toList();
+        int id = ByteBuffer.wrap(pieces.get(0)).getInt(14 + 40 + 4);
+        assertThat(pieces)
+                .containsExactlyElementsOf(udp("[2001:db8:1::1]:40000", SERVER6)
+                        .payload(1232)
+                        .id(id)
+                        .fragments(1000));
+    }
+
+    @Test
+    void theEnginesOwnErrorIsShortenedToFitATunnel() {
+        border.start(
+                Acl.builder().in(Acl.Action.REJECT, Match.any()).build(),
+                vxlan().mtu(500).build());
+        for (Frame frame : List.of(udp(SERVER, HOST), udp(SERVER6, HOST6))) {
+            Border.Outcome outcome = border.in(fromPeer(frame.payload(1300)));
+            assertThat(outcome.bytesOn("wan").get(0)).hasSize(14 + 500);
+            assertThat(frame.payload(1300).ipBytes())
+                    .startsWith(outcome.only("wan").inner().payload());
         }
     }
 

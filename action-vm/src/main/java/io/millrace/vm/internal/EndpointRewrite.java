@@ -73,7 +73,7 @@ public final class EndpointRewrite {
 
     /**
      * Rewrites an untagged Ethernet frame with a 20-byte IPv4 header and unfragmented TCP or UDP that is neither RoCE
-     * nor a tunnel. The caller has checked all that.
+     * nor a tunnel, to a unicast MAC. The caller has checked all that.
      *
      * @param operands the first 8 operand bytes, in the machine's order
      * @return false, with nothing changed, if the TTL would expire
@@ -125,6 +125,9 @@ public final class EndpointRewrite {
         Map<Field, Source> sets = new EnumMap<>(Field.class);
         int hops = 0;
         for (Step step : steps) {
+            if (step.opcode == Opcode.CHECK_HOP && !sets.containsKey(Field.ETH_DST)) {
+                continue; // it passes every frame that this class is given
+            }
             if (step.instruction.equals(new Instruction.Plain(Opcode.DEC_TTL, 0))) {
                 hops++;
             } else if (!(step.instruction instanceof Instruction.Assign set)

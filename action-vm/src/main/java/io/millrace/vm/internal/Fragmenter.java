@@ -1,6 +1,8 @@
 package io.millrace.vm.internal;
 
 import static io.millrace.hash.internal.Memory.put16;
+import static io.millrace.hash.internal.Memory.put32;
+import static io.millrace.hash.internal.Memory.put8;
 import static io.millrace.hash.internal.Memory.u16;
 import static io.millrace.hash.internal.Memory.u8;
 import static io.millrace.parser.internal.Tuple.ABSENT;
@@ -15,8 +17,11 @@ import io.millrace.parser.internal.Wire;
  * Cuts a packet's outermost IP datagram into fragments, one at a time, without allocating. One thread uses it at a time.
  *
  * <p>It splits IPv4 without DF (RFC 791), and IPv6 that already has a fragment header, which is how {@code to_ipv6}
- * passes that permission on. Each piece has the packet's own link header. The packet is not changed, and its bytes must
- * stay as they are until the last piece is written; the {@link Packet} itself may be reused at once.
+ * passes that permission on. It also splits IPv6 of up to 1,280 bytes, and adds that header: every link must carry so
+ * much (RFC 8200, 5), so a sender cannot be asked for less. The receiver joins the pieces into the packet that was sent.
+ *
+ * <p>Each piece has the packet's own link header. The packet is not changed, and its bytes must stay as they are until
+ * the last piece is written; the {@link Packet} itself may be reused at once.
  */
 public final class Fragmenter {
     /** Enough for a fixed TCP header, so that no piece is one that RFC 3128 refuses. */
@@ -31,6 +36,12 @@ public final class Fragmenter {
     private int l3;
     /** All that each piece repeats, link header included. */
     private int headerBytes;
+    /** Where the packet's data starts: short of {@link #headerBytes} if the pieces gain a fragment header. */
+    private int dataAt;
+
+    // For that header: the byte that will name it, and its id.
+    private int protocolAt;
+    private int id;
 
     private int dataBytes;
     private int bytesPerPiece;
@@ -49,6 +60,14 @@ public final class Fragmenter {
                 : group.fragmentHeader != ABSENT;
     }
 
+    /** Whether a packet that is too long for a link is split there, and not reported to its sender. */
+    public static boolean isForLinkToSplit(Packet packet) {
+        Group group = packet.groups[0];
+        return group.ipVersion == 4
+                ? permits(packet)
+                : group.ipPayload != ABSENT && group.ipEnd - group.l3 <= Ip.MIN_IPV6_MTU;
+    }
+
     /**
      * Begins on a parsed packet, for pieces of at most {@code mtu} IP bytes.
      *
@@ -56,23 +75,30 @@ public final class Fragmenter {
      */
     public int start(Packet packet, int mtu) {
         written = dataBytes = 0;
-        if (!permits(packet)) {
+        if (!permits(packet) && !isForLinkToSplit(packet)) {
             return Results.TOO_BIG;
         }
         Group group = packet.groups[0];
         source = packet.address;
         ipv4 = group.ipVersion == 4;
         l3 = group.l3;
-        headerBytes = ipv4 ? group.ipPayload : group.fragmentHeader + Wire.IPV6_FRAGMENT_BYTES;
+        boolean addsHeader = !ipv4 && group.fragmentHeader == ABSENT;
+        dataAt = ipv4 || addsHeader ? group.ipPayload : group.fragmentHeader + Wire.IPV6_FRAGMENT_BYTES;
+        headerBytes = dataAt + (addsHeader ? Wire.IPV6_FRAGMENT_BYTES : 0);
         bytesPerPiece = (Math.max(0, Math.min(mtu, Ip.MAX_LENGTH)) - (headerBytes - l3)) & ~7;
         baseOffset = group.fragmentOffset;
         moreAfterLast = group.moreFragments;
-        int data = group.ipEnd - headerBytes;
+        int data = group.ipEnd - dataAt;
         if (bytesPerPiece < MIN_DATA_BYTES || data == 0 || baseOffset + data > Ip.MAX_LENGTH) {
             return Results.TOO_BIG;
         }
         if (group.ipEnd > packet.length) {
             return Results.INCOMPLETE;
+        }
+        if (addsHeader) {
+            protocolAt = Ip.protocolAt(source, group);
+            // From the content, not a counter: every worker picks the same, and equal datagrams cannot clash.
+            id = Entropy.ofBytes(source + dataAt, data, 0);
         }
         dataBytes = data;
         return Results.GO_ON;
@@ -95,8 +121,13 @@ public final class Fragmenter {
             return 0;
         }
         int data = bytes - headerBytes;
-        Memory.copy(source, address, headerBytes);
-        Memory.copy(source + headerBytes + written, address + headerBytes, data);
+        Memory.copy(source, address, dataAt);
+        Memory.copy(source + dataAt + written, address + headerBytes, data);
+        if (headerBytes > dataAt) {
+            put32(address + dataAt, u8(source + protocolAt) << 24);
+            put32(address + dataAt + Integer.BYTES, id);
+            put8(address + protocolAt, Wire.FRAGMENT);
+        }
         int offset = baseOffset + written;
         written += data;
         boolean more = moreAfterLast || written < dataBytes;

@@ -50,7 +50,17 @@ final class IcmpMessages {
         if (ipVersion == 4) {
             return 4 * ((int) (header >>> 16) & 0xff);
         }
-        return type(header) == 1 || type(header) == 3 ? 8 * ((int) (header >>> 24) & 0xff) : 0;
+        return takesExtensions(header, 6) ? 8 * ((int) (header >>> 24) & 0xff) : 0;
+    }
+
+    /** Whether an error has a length attribute. ICMPv6's "too big" and "parameter problem" have no room for one. */
+    static boolean takesExtensions(long header, int ipVersion) {
+        return ipVersion == 4 || type(header) == 1 || type(header) == 3;
+    }
+
+    /** Sets the length attribute of a translated error. */
+    static long withLength(long header, int ipVersion, int units) {
+        return header | (long) units << (ipVersion == 4 ? 16 : 24);
     }
 
     private static long unreachableToIpv6(int code, int mtu, int quotedLength, int ipv6Mtu) {

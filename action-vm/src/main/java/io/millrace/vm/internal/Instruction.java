@@ -146,7 +146,9 @@ public interface Instruction {
             Source source,
             Source destination,
             @Nullable TranslationPrefix prefix,
-            int mtu) implements Instruction {
+            AddressMap map,
+            int mtu)
+            implements Instruction {
         public static final int NO_MTU = Integer.MAX_VALUE;
 
         public Translate {
@@ -171,6 +173,7 @@ public interface Instruction {
         public String text() {
             return opcode().label() + " src " + source.text(addressField) + " dst " + destination.text(addressField)
                     + (prefix == null ? "" : " prefix " + prefix)
+                    + (map.pairs().isEmpty() ? "" : " map " + map)
                     + (mtu == NO_MTU ? "" : " mtu " + mtu);
         }
 

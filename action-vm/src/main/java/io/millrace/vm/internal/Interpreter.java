@@ -87,7 +87,7 @@ public final class Interpreter {
         boolean checked = step.opcode == Opcode.CHECK_MTU;
         stoppedPart = step.part;
         exceededMtu = split || checked ? ((Sized) step.instruction).bytes() : 0;
-        mayFragment = split || (checked && packet.groups[0].ipVersion == 4 && Fragmenter.permits(packet));
+        mayFragment = split || (checked && Fragmenter.isForLinkToSplit(packet));
     }
 
     private int execute(Packet packet, Step step, long operands) {
@@ -99,6 +99,7 @@ public final class Interpreter {
             case POP_VLANS -> links.popVlans(packet, ((Plain) instruction).group(), Tuple.MAX_VLANS);
             case PUSH_ETHERNET -> Links.pushEthernet(packet);
             case POP_ETHERNET -> Links.popEthernet(packet);
+            case CHECK_HOP -> Martians.failsHop(packet) ? Results.MARTIAN : GO_ON;
             case DEC_TTL -> decrementTtl(packet, TTL[((Plain) instruction).group()]);
             case MARK_CE -> markCongestion(packet, ECN[((Plain) instruction).group()]);
             case CLAMP_MSS -> Mss.clamp(packet, ((Sized) instruction).group(), ((Sized) instruction).bytes(), patch);

@@ -10,9 +10,9 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Wire;
 
 /** What the parser leaves unread in an IP header. Options and extensions need a group with an {@code ipPayload}. */
-final class Ip {
+public final class Ip {
     static final int MAX_LENGTH = 0xffff;
-    static final int MIN_IPV6_MTU = 1280;
+    public static final int MIN_IPV6_MTU = 1280;
 
     // The ECN codepoints, RFC 3168.
     static final int NOT_ECT = 0;
@@ -73,7 +73,7 @@ final class Ip {
     }
 
     /** Whether the destination is only the next stop of a source route, and so is not in the pseudo-header. */
-    static boolean isSourceRouted(long base, Group group) {
+    public static boolean isSourceRouted(long base, Group group) {
         if (group.ipVersion == 6) {
             return group.pendingRoute != ABSENT;
         }

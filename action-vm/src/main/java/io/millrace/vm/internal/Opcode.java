@@ -12,6 +12,7 @@ public enum Opcode {
     POP_VLANS,
     PUSH_ETHERNET,
     POP_ETHERNET,
+    CHECK_HOP,
     DEC_TTL,
     MARK_CE,
     CLAMP_MSS,

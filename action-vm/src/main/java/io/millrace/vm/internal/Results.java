@@ -8,6 +8,7 @@ final class Results {
     static final int GO_ON = 0;
     static final int DROPPED = Descriptor.dropped(DropReason.MICROCODE);
     static final int INCOMPLETE = Descriptor.dropped(DropReason.INCOMPLETE);
+    static final int MARTIAN = Descriptor.dropped(DropReason.MARTIAN);
     static final int MISSING_HEADER = Descriptor.dropped(DropReason.MISSING_HEADER);
     static final int NO_HEADROOM = Descriptor.dropped(DropReason.NO_HEADROOM);
     static final int TOO_BIG = Descriptor.dropped(DropReason.TOO_BIG);

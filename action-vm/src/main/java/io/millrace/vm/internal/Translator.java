@@ -30,6 +30,7 @@ final class Translator {
     private final TranslatedHeader outer = new TranslatedHeader();
     private final TranslatedHeader quoted = new TranslatedHeader();
     private final Group quote = new Group();
+    private final ErrorBody body = new ErrorBody();
 
     Translator(Patch patch, Crcs crcs, FieldReader reader) {
         this.patch = patch;
@@ -129,32 +130,29 @@ final class Translator {
         if (header == IcmpMessages.NONE) {
             return UNTRANSLATABLE;
         }
-        int keptEnd = keptEnd(error, old);
+        body.plan(error, quote, old, header, quoted.bytes());
         int icmpBytes = Wire.ICMP_BYTES + quoted.bytes();
-        int growth = outer.bytes() + icmpBytes - (quote.ipPayload - error.l3);
+        int growth = outer.bytes() + icmpBytes + body.shift - (quote.ipPayload - error.l3);
         int oldPayloadBytes = outer.payloadBytes;
-        outer.payloadBytes = icmpBytes + keptEnd - quote.ipPayload;
-        if (keptEnd < error.ipEnd && end < error.ipEnd) {
-            return INCOMPLETE; // what is cut off must leave the checksum
+        outer.payloadBytes = icmpBytes + body.bytes();
+        if (body.changes() && end < error.ipEnd) {
+            return INCOMPLETE;
         }
         if (!outer.fits() || growth > packet.headroom) {
             return outer.fits() ? NO_HEADROOM : Results.TOO_BIG;
         }
-        TranslationPrefix prefix = to.prefix();
-        if (prefix != null) {
-            translateReporter(base, error, prefix);
-        }
+        translateReporter(base, error, to);
 
         int checksum = u16(base + error.l4 + Wire.ICMP_CHECKSUM);
         put16(base + error.l4 + Wire.ICMP_CHECKSUM, 0);
         patch.begin();
         patch.removed(base + error.l4, quote.ipPayload - error.l4);
-        patch.removed(base + keptEnd, error.ipEnd - keptEnd);
-        translateTransport(base, quote, Math.min(Math.min(end, keptEnd), quote.ipEnd), quoted);
-        replaceHeader(packet, error, keptEnd, growth);
+        translateTransport(base, quote, Math.min(Math.min(end, body.dataEnd), quote.ipEnd), quoted);
+        body.write(base, patch);
+        replaceHeader(packet, error, body.end, growth);
 
         long icmp = packet.address + error.l3 + outer.bytes();
-        put64(icmp, header);
+        put64(icmp, IcmpMessages.withLength(header, to.version(), body.units));
         quoted.write(icmp + Wire.ICMP_BYTES);
         patch.inserted(icmp, icmpBytes);
         put16(icmp + Wire.ICMP_CHECKSUM, Patch.moved(checksum, patch.total() + outer.icmpChange(oldPayloadBytes)));
@@ -162,29 +160,28 @@ final class Translator {
         return GO_ON;
     }
 
-    /** An error loses any extensions (RFC 4884), and in IPv6 what would take it past 1,280 bytes (RFC 4443, 2.4). */
-    private int keptEnd(Group error, long header) {
-        int end = error.ipEnd;
-        int paddedEnd = quote.l3 + IcmpMessages.paddedQuoteBytes(header, error.ipVersion);
-        if (paddedEnd >= quote.ipPayload + Wire.ICMP_BYTES) {
-            end = Math.min(end, paddedEnd);
-        }
-        int room = Ip.MIN_IPV6_MTU - outer.bytes() - Wire.ICMP_BYTES - quoted.bytes();
-        return error.ipVersion == 4 ? Math.min(end, quote.ipPayload + room) : end;
-    }
-
-    /** A router on the way keeps its own address if the prefix can express it, and otherwise speaks as the far end. */
-    private void translateReporter(long base, Group error, TranslationPrefix prefix) {
+    /** A router on the way keeps its own address if that has an equivalent, and otherwise speaks as the far end. */
+    private void translateReporter(long base, Group error, Instruction.Translate to) {
+        TranslationPrefix prefix = to.prefix();
         if (error.ipVersion == 4) {
             long address = u32(base + error.l3 + Wire.IPV4_SRC);
-            if (address != quote.dstLow) {
+            if (address == quote.dstLow) {
+                return;
+            }
+            AddressMap.Pair mapped = to.map().find(address);
+            if (mapped != null) {
+                outer.setSource(mapped.high(), mapped.low());
+            } else if (prefix != null) {
                 outer.setSource(prefix.embedHigh(address), prefix.embedLow(address));
             }
             return;
         }
         long high = i64(base + error.l3 + Wire.IPV6_SRC);
         long low = i64(base + error.l3 + Wire.IPV6_SRC + Long.BYTES);
-        if ((high != quote.dstHigh || low != quote.dstLow) && prefix.contains(high, low)) {
+        if (prefix != null
+                && (high != quote.dstHigh || low != quote.dstLow)
+                && prefix.contains(high, low)
+                && !Martians.isSource(4, 0, prefix.extract(high, low))) {
             outer.setSource(0, prefix.extract(high, low));
         }
     }

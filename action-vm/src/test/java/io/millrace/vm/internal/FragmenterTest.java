@@ -8,6 +8,7 @@ import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -83,6 +84,23 @@ class FragmenterTest {
             allowed.add(rig.interpreter.mayFragment());
         }
         assertThat(allowed).containsExactly(true, false, false);
+    }
+
+    @Test
+    void ipv6ThatEveryLinkMustCarryGainsAFragmentHeader() {
+        Frame least = large6.payload(1224).extension(0, new byte[6]);
+        assertThat(rig.load(least.bytes()).run(sequence("check_mtu 600"), 0, Host.NONE))
+                .isEqualTo(Results.TOO_BIG);
+        assertThat(rig.interpreter.mayFragment()).isTrue();
+        List<byte[]> pieces = pieces(600);
+        int id = ByteBuffer.wrap(pieces.get(0)).getInt(18 + 48 + 4);
+        assertThat(pieces).containsExactlyElementsOf(least.id(id).fragments(600));
+
+        rig.load(least.payload(1223).bytes());
+        assertThat(ByteBuffer.wrap(pieces(600).get(0)).getInt(18 + 48 + 4)).isNotEqualTo(id);
+
+        rig.load(least.payload(1225).bytes()).run(sequence("check_mtu 600"), 0, Host.NONE);
+        assertThat(rig.interpreter.mayFragment()).isFalse();
     }
 
     @Test

@@ -2,6 +2,9 @@ package io.millrace.policy.internal;
 
 import io.millrace.engine.Prefix;
 import io.millrace.parser.Addresses;
+import io.millrace.vm.Condition;
+import io.millrace.vm.Field;
+import io.millrace.vm.internal.Martians;
 import io.millrace.vm.internal.TranslationPrefix;
 import java.util.List;
 import java.util.stream.Stream;
@@ -9,11 +12,12 @@ import java.util.stream.Stream;
 /** The IPv6 prefix under which a translator shows IPv4 hosts (RFC 6052), and which of them it may show. Immutable. */
 public final class Embedding {
     private static final Prefix WELL_KNOWN = Prefix.of("64:ff9b::/96");
-    private static final List<Prefix> NOT_UNICAST = prefixes("0.0.0.0/8", "127.0.0.0/8", "224.0.0.0/3");
-    /** The other blocks that are not globally reachable (RFC 6890). */
+    /** The blocks that hold no globally reachable host (RFC 6890). */
     private static final List<Prefix> NOT_GLOBAL = prefixes(
+            "0.0.0.0/8",
             "10.0.0.0/8",
             "100.64.0.0/10",
+            "127.0.0.0/8",
             "169.254.0.0/16",
             "172.16.0.0/12",
             "192.0.0.0/24",
@@ -21,7 +25,8 @@ public final class Embedding {
             "192.168.0.0/16",
             "198.18.0.0/15",
             "198.51.100.0/24",
-            "203.0.113.0/24");
+            "203.0.113.0/24",
+            "224.0.0.0/3");
     /** Global, though within 192.0.0.0/24: the anycast addresses of PCP (RFC 7723) and TURN (RFC 8155). */
     private static final List<Prefix> ANYCAST = prefixes("192.0.0.9", "192.0.0.10");
 
@@ -40,18 +45,15 @@ public final class Embedding {
     }
 
     public boolean mayShow(long ipv4) {
-        return isUnicast(4, 0, ipv4) && (!isIn(hidden, ipv4) || isIn(ANYCAST, ipv4));
+        return !Martians.isSource(4, 0, ipv4) && (!isIn(hidden, ipv4) || isIn(ANYCAST, ipv4));
     }
 
-    /** Whether an address can be one host's on another link: not multicast, broadcast, loopback or unspecified. */
-    public static boolean isUnicast(int version, long high, long low) {
-        return version == 4 ? !isIn(NOT_UNICAST, low) : high >>> 56 != 0xff && (high | low >>> 1) != 0;
-    }
-
-    /** Microcode's conditions for a source, in that family, that the prefix may not show. */
-    List<String> hiddenSources(int version) {
+    /** The conditions for a source, in that family, that the prefix may not show. */
+    List<Condition> hiddenSources(int version) {
         return hidden.stream()
-                .map(block -> version == 4 ? "ipv4.src in " + block : "ipv6.src in " + embedded(block))
+                .map(block -> version == 4
+                        ? Condition.inPrefix(Field.IPV4_SRC, block.toString())
+                        : Condition.inPrefix(Field.IPV6_SRC, embedded(block)))
                 .toList();
     }
 

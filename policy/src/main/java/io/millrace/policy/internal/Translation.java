@@ -1,5 +1,7 @@
 package io.millrace.policy.internal;
 
+import static io.millrace.vm.internal.Ip.MIN_IPV6_MTU;
+
 import io.millrace.engine.Address;
 import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.engine.internal.judge.Rewrites;
@@ -7,8 +9,15 @@ import io.millrace.engine.internal.plan.Step;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
+import io.millrace.vm.Condition;
+import io.millrace.vm.Field;
+import io.millrace.vm.Header;
+import io.millrace.vm.Program;
+import io.millrace.vm.Value;
+import io.millrace.vm.internal.Instruction;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,39 +27,47 @@ import org.jspecify.annotations.Nullable;
  * the MTU, if there is one; the hop and the translation; and the split of what may be fragmented.
  */
 public final class Translation {
-    private static final int NO_MTU = 0;
-    private static final int MIN_IPV6_MTU = 1280;
+    private static final int NO_MTU = Instruction.Translate.NO_MTU;
     private static final int MAX_MTU = 0xffff;
     private static final TwoWay SPLIT = TwoWay.of(Step.of("split_over " + MIN_IPV6_MTU, ""));
+    private static final Step NOTHING = Step.of("", "");
+    private static final Condition IS_ERROR = Condition.has(Header.ICMP_ERROR);
 
     public final Embedding embedding;
 
     private final int outsideVersion;
     private final int mtu;
     private final List<Address> own;
+    /** From the IPv4 addresses inside that have an IPv6 one of their own. */
+    private final Map<String, String> map;
+
     private final @Nullable TwoWay check;
     private final TwoWay toIpv6;
+    private final Step refusal;
+    private final Step protocolRefusal;
 
     /** {@code outsideVersion} is the family on the uplink's side. */
     public Translation(String prefix, int outsideVersion) {
-        this(new Embedding(prefix), outsideVersion, NO_MTU, List.of());
+        this(new Embedding(prefix), outsideVersion, NO_MTU, List.of(), Map.of());
     }
 
-    private Translation(Embedding embedding, int outsideVersion, int mtu, List<Address> own) {
+    private Translation(Embedding embedding, int outsideVersion, int mtu, List<Address> own, Map<String, String> map) {
         this.embedding = embedding;
         this.outsideVersion = outsideVersion;
         this.mtu = mtu;
         this.own = own;
-        int ipv4Mtu = mtu - (Wire.IPV6_BYTES - Wire.IPV4_BYTES);
-        check = mtu == NO_MTU ? null : TwoWay.of(Step.of("if ipv4.df == 1\ncheck_mtu " + ipv4Mtu + "\nend", ""));
-        toIpv6 = TwoWay.of(Step.of(microcodeFrom(4), microcodeFrom(6)).at(own));
+        this.map = map;
+        check = mtu == NO_MTU ? null : TwoWay.of(Step.of(mtuCheck(), "").at(own));
+        toIpv6 = TwoWay.of(new Step(programFrom(4), programFrom(6)).at(own));
+        refusal = NOTHING.at(own).as(Step.Role.REFUSES);
+        protocolRefusal = refusal.as(Step.Role.REFUSES_PROTOCOL);
     }
 
     public Translation withMtu(int bytes) {
         if (bytes < MIN_IPV6_MTU || bytes > MAX_MTU) {
             throw new IllegalArgumentException("mtu must be %d to %d, not %d".formatted(MIN_IPV6_MTU, MAX_MTU, bytes));
         }
-        return new Translation(embedding, outsideVersion, bytes, own);
+        return new Translation(embedding, outsideVersion, bytes, own, map);
     }
 
     public Translation withAddresses(String... texts) {
@@ -58,7 +75,24 @@ public final class Translation {
         if (addresses.stream().map(Address::version).distinct().count() != addresses.size()) {
             throw new IllegalArgumentException("a translator has at most one address of each family, not " + addresses);
         }
-        return new Translation(embedding, outsideVersion, mtu, addresses);
+        return new Translation(embedding, outsideVersion, mtu, addresses, map);
+    }
+
+    /** Routers inside that have one of these IPv4 addresses report errors from its IPv6 one. */
+    public Translation withMap(Map<String, String> pairs) {
+        return new Translation(embedding, outsideVersion, mtu, own, Map.copyOf(pairs));
+    }
+
+    /** Drops a packet that has no equivalent, and tells its sender (RFC 7915, 4.4 and 5.4). */
+    public void refuse(Judgement judgement) {
+        judgement.add(refusal);
+        judgement.refuse(DropReason.UNTRANSLATABLE);
+    }
+
+    /** The same, for a protocol that has no ports to map (RFC 6146, 3.4). */
+    public void refuseProtocol(Judgement judgement) {
+        judgement.add(protocolRefusal);
+        judgement.refuse(DropReason.UNTRANSLATABLE);
     }
 
     public static boolean isError(Tuple packet) {
@@ -123,21 +157,42 @@ public final class Translation {
         };
     }
 
+    /** An error is not checked, since the translation cuts it to fit. */
+    private String mtuCheck() {
+        return """
+                if ipv4.df == 1
+                  if not has icmp_error
+                    check_mtu %d
+                  end
+                end
+                """.formatted(mtu - (Wire.IPV6_BYTES - Wire.IPV4_BYTES));
+    }
+
     /**
-     * A router outside that reports an error keeps its address, if the prefix may show it. Any other speaks as the host
-     * on its side, so nobody inside can choose an outside source.
+     * A router that reports an error keeps its address: outside if the prefix may show it, and inside if it is mapped.
+     * Any other speaks as the host on its side, so no inside address shows. An error is translated whatever its source
+     * (RFC 7915, 4.1).
      */
-    private String microcodeFrom(int version) {
-        String translate = (version == 4 ? "to_ipv6 src $0 dst $16" : "to_ipv4 src $0 dst $4")
-                + (mtu == NO_MTU ? "" : " mtu " + mtu);
-        StringBuilder text = new StringBuilder("dec_ttl\n");
+    private Program programFrom(int version) {
+        Program.Builder program = Program.builder();
+        program.when(IS_ERROR.negate()).checkHop().end();
+        // A packet that can spend the hop does so last, so that an answer to an untranslatable one quotes it as it
+        // came.
+        program.when(Condition.atMost(Field.IP_TTL, Value.of(1))).decrementTtl().end();
         if (version != outsideVersion) {
-            return text + translate;
+            return translate(program, version, null).build();
         }
-        text.append("if has icmp_error\n");
-        for (String hidden : embedding.hiddenSources(version)) {
-            text.append("if %s\n%s\nforward\nend\n".formatted(hidden, translate));
+        program.when(IS_ERROR);
+        for (Condition hidden : embedding.hiddenSources(version)) {
+            translate(program.when(hidden), version, null).forward().end();
         }
-        return text + "end\n" + translate + " prefix " + embedding.prefix;
+        return translate(program.end(), version, embedding.prefix.toString()).build();
+    }
+
+    private Program.Builder translate(Program.Builder program, int from, @Nullable String prefix) {
+        return (from == 4
+                        ? program.toIpv6(Value.operand(0), Value.operand(16), prefix, mtu, map)
+                        : program.toIpv4(Value.operand(0), Value.operand(4), prefix, mtu))
+                .decrementTtl();
     }
 }

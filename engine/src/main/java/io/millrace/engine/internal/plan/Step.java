@@ -16,14 +16,20 @@ public final class Step {
         EDITS,
         /** The request goes into a tunnel, and the reply comes out. */
         WRAPS,
-        UNWRAPS
+        UNWRAPS,
+        /** It is a router's hop on a port that translates, so the uplink must not learn its addresses. */
+        HIDDEN_HOP,
+        /** It does nothing, and is the last step of a packet that a translator refuses: it lends the answer its addresses. */
+        REFUSES,
+        /** The same, for a protocol that the translator does not carry. */
+        REFUSES_PROTOCOL
     }
 
     private static final Program CALL = Program.assemble("call");
 
     public final Program request;
     public final Program reply;
-    final Role role;
+    public final Role role;
     final int requestOperandBytes;
     final int replyOperandBytes;
     final int hash;
@@ -88,7 +94,7 @@ public final class Step {
         return new Step(request, reply, newRole, addresses, onRequest, onReply);
     }
 
-    /** With addresses of its own: a router's, from which to report an expired packet, or a tunnel's local end. */
+    /** With addresses of its own: a router's, from which to report a packet that it stops, or a tunnel's local end. */
     public Step at(List<Address> own) {
         return new Step(request, reply, role, List.copyOf(own), onRequest, onReply);
     }

@@ -18,6 +18,7 @@ import io.millrace.parser.internal.PlainFrame;
 import io.millrace.vm.internal.Fragmenter;
 import io.millrace.vm.internal.Host;
 import io.millrace.vm.internal.Interpreter;
+import io.millrace.vm.internal.Martians;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +32,7 @@ final class Executor implements Host, Passage, Holder.Resumer {
 
     private static final int MAX_PIECE_BYTES = 66_000;
     private static final int TTL_EXPIRED = dropped(DropReason.TTL_EXPIRED);
+    private static final int UNTRANSLATABLE = dropped(DropReason.UNTRANSLATABLE);
 
     /** Where the packet about to be run starts, if it is a plain frame, for which a fused program will do. */
     long plainFrame;
@@ -82,6 +84,7 @@ final class Executor implements Host, Passage, Holder.Resumer {
                 && slot != Table.NONE
                 && next.rewrite != null
                 && next.policer == null
+                && !Martians.isToLinkGroup(frame)
                 && next.rewrite.apply(
                         frame, FlowRecord.firstOperands(lane.flows.record(slot)), PlainFrame.isTcp(frame))) {
             return Descriptor.FORWARDED | next.egress;
@@ -205,7 +208,7 @@ final class Executor implements Host, Passage, Holder.Resumer {
         if (mtu != 0 && interpreter.mayFragment()) {
             return split(packet, part, mtu);
         }
-        if (mtu != 0 || result == TTL_EXPIRED) {
+        if (mtu != 0 || result == TTL_EXPIRED || result == UNTRANSLATABLE) {
             responder.answer(packet, plan, part, operands.twin(plan), Descriptor.reasonOf(result), mtu);
         }
         return result;
@@ -213,7 +216,7 @@ final class Executor implements Host, Passage, Holder.Resumer {
 
     /** The pieces start again at the part that stopped the whole, which therefore does nothing before its check. */
     private int split(Packet packet, int part, int mtu) {
-        if (plan.rewritesSource && !packet.groups[0].isFragment() && packet.depth == 1) {
+        if (plan.rewritesSource && Fragmenter.permits(packet) && !packet.groups[0].isFragment() && packet.depth == 1) {
             packet.parse(); // for the addresses as they now are
             FragmentIds.set(
                     packet, lane.datagrams.claimId(packet, operands.connection() * 0x9e3779b97f4a7c15L, lane.now));
