@@ -1,6 +1,6 @@
 package io.millrace.bench;
 
-/** The yardstick's random flows, and its numbering of them. */
+/** Random flows, drawn and numbered as in bench/c/lookup.c. */
 final class Draws {
     static final int SERVER = 0xc6336401; // 198.51.100.1
     static final int SERVER_PORT = 443;

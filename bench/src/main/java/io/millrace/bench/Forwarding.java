@@ -3,7 +3,10 @@ package io.millrace.bench;
 import io.millrace.engine.Counters;
 import io.millrace.parser.Burst;
 
-/** The yardstick's {@code nat}: each packet is an ACK of an established flow, drawn at random. A miss voids the run. */
+/**
+ * The engine's cheapest work, against which a feature's cost shows: each packet is the same outbound ACK of an
+ * established flow, drawn at random. A miss voids the run.
+ */
 final class Forwarding implements Workload {
     /** In skewed traffic, 15 packets in 16 belong to this many flows. */
     private static final int ELEPHANTS = 512;

@@ -10,9 +10,7 @@ import io.millrace.policy.Snat;
 
 /** One worker of an engine with the ports lan and wan, and the clients that talk through it. */
 final class Gateway implements AutoCloseable {
-    /** The yardstick's job: a new source address and port, and one hop less. */
     static final Layer SNAT = Snat.to("203.0.113.0/26");
-
     static final Layer HOP = Microcode.of("dec_ttl", "dec_ttl");
 
     private static final long NANOS_PER_BURST = 1000;
@@ -28,24 +26,19 @@ final class Gateway implements AutoCloseable {
     final int[] outsidePorts = new int[Workload.BURST];
     long now;
 
-    private final Shape outside;
+    private final Shape shape;
     private final Template syn;
     private final Template synAck;
     private final Template ack;
 
     Gateway(Engine engine, Shape shape) {
-        this(engine, shape, shape);
-    }
-
-    /** {@code outside} is the shape that packets have on the uplink. */
-    Gateway(Engine engine, Shape shape, Shape outside) {
         this.engine = engine;
-        this.outside = outside;
+        this.shape = shape;
         worker = engine.newWorker();
         lan = engine.port("lan");
         wan = engine.port("wan");
         syn = Template.of(shape, true, "S", 0, 0);
-        synAck = Template.of(outside, false, "SA", 0, 1);
+        synAck = Template.of(shape, false, "SA", 0, 1);
         ack = Template.of(shape, true, "A", 1, 1);
     }
 
@@ -68,8 +61,8 @@ final class Gateway implements AutoCloseable {
     void handshake(int firstFlow, int count) {
         sendOut(syn, firstFlow, count);
         for (int i = 0; i < count; i++) {
-            outsideAddresses[i] = Slots.get32(slots.result(i) + outside.addressOffset(true));
-            outsidePorts[i] = Slots.get16(slots.result(i) + outside.tcpOffset());
+            outsideAddresses[i] = Slots.get32(slots.result(i) + shape.addressOffset(true));
+            outsidePorts[i] = Slots.get16(slots.result(i) + shape.tcpOffset());
         }
         sendBack(synAck, count);
         sendOut(ack, firstFlow, count);

@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.agrona.concurrent.UnsafeBuffer;
 
-/** The yardstick's {@code lookup}: build a flow's 16-byte key, find it, and read one field of its 64-byte record. */
+/** As bench/c/lookup.c does: builds a flow's 16-byte key, finds it, and reads one field of its 64-byte record. */
 final class Lookups implements Workload {
     static final int KEY_BYTES = 16;
     static final int VALUE_BYTES = 40;

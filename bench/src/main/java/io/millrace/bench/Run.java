@@ -15,7 +15,7 @@ public final class Run {
                 || !args[1].matches("[1-9]\\d{0,7}")
                 || (args.length == 3 && !args[2].matches("\\d{1,5}(\\.\\d+)?"))) {
             System.err.printf(
-                    "usage: bench/run WORKLOAD FLOWS [SECONDS]%n       bench/run jmh [OPTION...]%nworkloads: %s %s%n",
+                    "usage: bench/run WORKLOAD FLOWS [SECONDS]%n       bench/run syn-flood [SECONDS]%n       bench/run jmh [OPTION...]%nworkloads: %s %s%n",
                     String.join(" ", Workloads.ALL.keySet()), String.join(" ", new TreeSet<>(Studies.ALL.keySet())));
             System.exit(2);
         }

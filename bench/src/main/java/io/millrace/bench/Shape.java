@@ -6,8 +6,6 @@ import io.millrace.testkit.Frame;
 enum Shape {
     IPV4("10.0.0.0:20000", "198.51.100.1:443"),
     IPV6("[fd00::]:20000", "[2001:db8:7::1]:443"),
-    /** As a tunnel's peer sends it. */
-    VXLAN("10.0.0.0:20000", "198.51.100.1:443"),
     /** TCP in VXLAN in Geneve. */
     THREE_GROUPS("10.0.0.0:20000", "198.51.100.1:443");
 
@@ -26,8 +24,12 @@ enum Shape {
     Frame enclose(Frame segment) {
         return switch (this) {
             case IPV4, IPV6 -> segment;
-            case VXLAN -> segment.inVxlan("192.0.2.2", "192.0.2.1", 100);
-            case THREE_GROUPS -> VXLAN.enclose(segment).inGeneve("192.0.2.3", "192.0.2.4", 7);
+            // A tunnel may leave out its UDP checksum, so a template has only the segment's own to keep right.
+            case THREE_GROUPS ->
+                segment.inVxlan("192.0.2.2", "192.0.2.1", 100)
+                        .noChecksum()
+                        .inGeneve("192.0.2.3", "192.0.2.4", 7)
+                        .noChecksum();
         };
     }
 
@@ -35,7 +37,6 @@ enum Shape {
         return switch (this) {
             case IPV4 -> 34;
             case IPV6 -> 54;
-            case VXLAN -> 84;
             case THREE_GROUPS -> 134;
         };
     }

@@ -9,7 +9,7 @@ import java.nio.ByteBuffer;
 import org.agrona.BufferUtil;
 import org.agrona.UnsafeApi;
 
-/** A burst's buffers, laid out as the yardstick's are, into which frames are written as a network card would. */
+/** A burst's buffers, into which frames are written as a network card would. */
 final class Slots {
     static final int HEADROOM = 128;
     private static final int STRIDE = 2048 + 64;
@@ -47,7 +47,7 @@ final class Slots {
         putLong(to + 56, getLong(from + 56));
     }
 
-    // In network order; the benchmarks run on little-endian machines, as the yardstick does.
+    // In network order; the benchmarks run on little-endian machines.
 
     static void put32(long address, int value) {
         UnsafeApi.putInt(address, Integer.reverseBytes(value));

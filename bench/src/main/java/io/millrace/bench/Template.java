@@ -5,9 +5,14 @@ import java.nio.ByteBuffer;
 import org.agrona.BufferUtil;
 import org.agrona.UnsafeApi;
 
-/** A frame that is copied into a slot and given one client's address and port. Its checksums are left as they were. */
+/** A frame that is copied into a slot and given one client's address and port. Its checksums stay right. */
 final class Template {
     private static final int LINE = 64;
+    // From the start of the TCP header.
+    private static final int IPV4_CHECKSUM = -10;
+    private static final int SEQ = 4;
+    private static final int ACK = 8;
+    private static final int TCP_CHECKSUM = 16;
 
     final int length;
 
@@ -16,6 +21,10 @@ final class Template {
     private final int addressOffset;
     private final int portOffset;
     private final int tcpOffset;
+    private final boolean hasHeaderChecksum;
+    // What each checksum covers, less the fields that write() replaces.
+    private final long ipSum;
+    private final long tcpSum;
 
     Template(Shape shape, boolean fromClient, Frame segment) {
         byte[] frame = shape.enclose(segment.padTo(LINE)).bytes();
@@ -25,6 +34,10 @@ final class Template {
         tcpOffset = shape.tcpOffset();
         addressOffset = shape.addressOffset(fromClient);
         portOffset = tcpOffset + (fromClient ? 0 : 2);
+        hasHeaderChecksum = shape != Shape.IPV6;
+        long address = Checksum.word(~Slots.get32(bytes + addressOffset));
+        ipSum = Checksum.sumOf(bytes + tcpOffset + IPV4_CHECKSUM) + address;
+        tcpSum = Checksum.sumOf(bytes + tcpOffset + TCP_CHECKSUM) + address + (char) ~Slots.get16(bytes + portOffset);
     }
 
     /** A segment with no payload, in a frame of at least 64 bytes. */
@@ -42,10 +55,19 @@ final class Template {
         }
         Slots.put32(frame + addressOffset, address);
         Slots.put16(frame + portOffset, port);
+        Slots.put16(frame + tcpOffset + TCP_CHECKSUM, Checksum.of(tcpSum + Checksum.word(address) + port));
+        if (hasHeaderChecksum) {
+            Slots.put16(frame + tcpOffset + IPV4_CHECKSUM, Checksum.of(ipSum + Checksum.word(address)));
+        }
     }
 
     void setNumbers(long frame, int seq, int ack) {
-        Slots.put32(frame + tcpOffset + 4, seq);
-        Slots.put32(frame + tcpOffset + 8, ack);
+        long tcp = frame + tcpOffset;
+        long sum = Checksum.sumOf(tcp + TCP_CHECKSUM)
+                + Checksum.word(~Slots.get32(tcp + SEQ))
+                + Checksum.word(~Slots.get32(tcp + ACK));
+        Slots.put32(tcp + SEQ, seq);
+        Slots.put32(tcp + ACK, ack);
+        Slots.put16(tcp + TCP_CHECKSUM, Checksum.of(sum + Checksum.word(seq) + Checksum.word(ack)));
     }
 }

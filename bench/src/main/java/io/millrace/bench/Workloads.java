@@ -6,10 +6,8 @@ import static io.millrace.bench.Gateway.SNAT;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Layer;
 import io.millrace.parser.KeyProfile;
-import io.millrace.parser.TunnelType;
 import io.millrace.policy.Meter;
 import io.millrace.policy.Snat;
-import io.millrace.policy.Tunnel;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -23,12 +21,7 @@ final class Workloads {
     static {
         Map<String, IntFunction<Workload>> all = new LinkedHashMap<>();
         all.put("nat", Workloads::nat);
-        all.put("nat-full-key", Workloads::natWithFullKeys);
         all.put("nat-skewed", flows -> forwarding(Gateway.engine(flows, SNAT, HOP), Shape.IPV4, flows, true));
-        all.put(
-                "nat-ipv6",
-                flows -> uniform(Gateway.engine(flows, Snat.to("fd00::cb00:7100/122"), HOP), Shape.IPV6, flows));
-        all.put("nat-vxlan", Workloads::natInVxlan);
         all.put(
                 "nat-metered",
                 flows -> uniform(
@@ -36,7 +29,6 @@ final class Workloads {
         all.put("nat-stored", Stored::nat);
         all.put("shaped", Shaping::new);
         all.put("three-groups", flows -> uniform(Gateway.engine(flows), Shape.THREE_GROUPS, flows));
-        all.put("conversation", Conversation::new);
         all.put("transfer", flows -> new Transfer());
         all.put("capture", flows -> new CaptureLoop(Path.of("samples", "office.pcap")));
         all.put("connections", WholeConnections::new);
@@ -65,15 +57,6 @@ final class Workloads {
 
     static Forwarding natWithFullKeys(int flows) {
         return uniform(Gateway.engine(flows, SNAT, HOP).keyProfile(KeyProfile.FULL), Shape.IPV4, flows);
-    }
-
-    private static Forwarding natInVxlan(int flows) {
-        Tunnel tunnel = Tunnel.builder(TunnelType.VXLAN, 100, "192.0.2.1")
-                .macs("02:00:00:00:01:01", "02:00:00:00:01:fe")
-                .peer("198.51.100.0/24", "192.0.2.2")
-                .build();
-        Engine engine = Gateway.engine(flows, SNAT, HOP, tunnel).build();
-        return Forwarding.of(new Gateway(engine, Shape.IPV4, Shape.VXLAN), Shape.IPV4, flows, false);
     }
 
     private static Forwarding uniform(Engine.Builder engine, Shape shape, int flows) {

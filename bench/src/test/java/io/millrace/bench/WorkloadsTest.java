@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.policy.Acl;
 import io.millrace.testkit.Dissection;
+import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** That the benchmarks do the work that they claim. Nothing here is timed. */
@@ -18,14 +20,10 @@ class WorkloadsTest {
     @ValueSource(
             strings = {
                 "nat",
-                "nat-full-key",
                 "nat-skewed",
-                "nat-ipv6",
-                "nat-vxlan",
                 "nat-metered",
                 "nat-stored",
                 "three-groups",
-                "conversation",
                 "transfer",
                 "connections",
                 "lookup",
@@ -44,7 +42,7 @@ class WorkloadsTest {
     }
 
     @Test
-    void natDoesTheYardsticksJobOnItsFrames() {
+    void natTranslatesItsFrames() {
         try (Forwarding nat = Workloads.nat(FLOWS)) {
             nat.burst();
             byte[] frame = nat.gateway.slots.burst.toArray(0);
@@ -52,6 +50,21 @@ class WorkloadsTest {
             assertThat(Dissection.of(frame).source()).startsWith("203.0.113.");
             assertThat(Dissection.of(frame).destination()).isEqualTo("198.51.100.1:443");
             assertThat(Dissection.of(frame).ttl()).isEqualTo(63);
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aTemplatesChecksumsAreRightForAnyClientAndNumbers(Shape shape) {
+        var slots = new Slots();
+        var random = new SplittableRandom(1);
+        for (int i = 0; i < 100; i++) {
+            Template template = Template.of(shape, random.nextBoolean(), "S", random.nextInt(1000), 0);
+            template.write(slots.address(0), random.nextInt(), random.nextInt(1 << 16));
+            slots.burst.clear().addNative(slots.address(0), template.length);
+            assertThat(Dissection.of(slots.burst.toArray(0)).badChecksums()).isEmpty();
+            template.setNumbers(slots.address(0), random.nextInt(), random.nextInt());
+            assertThat(Dissection.of(slots.burst.toArray(0)).badChecksums()).isEmpty();
         }
     }
 
