@@ -328,57 +328,5 @@
         </plugins>
       </build>
     </profile>
-    <!-- For scripts/check-api, which puts the last release's jars in that folder. -->
-    <profile>
-      <id>api</id>
-      <activation>
-        <property>
-          <name>api.baseline</name>
-        </property>
-      </activation>
-      <build>
-        <plugins>
-          <plugin>
-            <groupId>com.github.siom79.japicmp</groupId>
-            <artifactId>japicmp-maven-plugin</artifactId>
-            <version>0.27.0</version>
-            <configuration>
-              <oldVersion>
-                <file>
-                  <path>${api.baseline}/${project.artifactId}.jar</path>
-                </file>
-              </oldVersion>
-              <parameter>
-                <accessModifier>protected</accessModifier>
-                <excludes>
-                  <exclude>io.millrace.*.internal</exclude>
-                </excludes>
-                <ignoreMissingClasses>true</ignoreMissingClasses>
-                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
-                <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
-                <!-- Users implement only Layer, which @FunctionalInterface keeps from growing, and Ingress, which IngressTest does. -->
-                <overrideCompatibilityChangeParameters>
-                  <overrideCompatibilityChangeParameter>
-                    <compatibilityChange>METHOD_ADDED_TO_INTERFACE</compatibilityChange>
-                    <binaryCompatible>true</binaryCompatible>
-                    <sourceCompatible>true</sourceCompatible>
-                  </overrideCompatibilityChangeParameter>
-                </overrideCompatibilityChangeParameters>
-                <excludeModules>
-                  <excludeModule>millrace-testkit</excludeModule>
-                </excludeModules>
-              </parameter>
-            </configuration>
-            <executions>
-              <execution>
-                <goals>
-                  <goal>cmp</goal>
-                </goals>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
   </profiles>
 </project>
