@@ -36,6 +36,13 @@ class BadCaptureTest {
         return Stream.of(
                 fault("is empty", 0, raw(new byte[0])),
                 fault("is empty", 0, raw(gzip(new byte[0]))),
+                fault("compressed with zstd, and only gzip is read; expand it", 0, raw(hex("28b52ffd 0458"))),
+                fault("'zstd -dc'", 0, raw(hex("502a4d18 04000000"))),
+                fault("'lz4 -dc'", 0, raw(hex("04224d18 6440"))),
+                fault("'lz4 -dc'", 0, raw(hex("02214c18 1900"))),
+                fault("'xz -dc'", 0, raw(hex("fd377a58 5a00"))),
+                fault("'bzip2 -dc'", 0, raw(hex("425a6839 3141"))),
+                fault("not a pcap or pcapng capture", 0, raw(hex("425a6830 3141"))),
                 fault("too small", 0, raw(hex("d4c3"))),
                 fault("not a pcap or pcapng capture", 0, raw(hex("504b0304 0000"))),
                 fault("not a pcap or pcapng capture", 0, raw(gzip(new byte[100_000]))),

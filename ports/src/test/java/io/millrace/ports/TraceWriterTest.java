@@ -1,11 +1,14 @@
 package io.millrace.ports;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.CapturedPacket;
+import io.millrace.engine.Decision;
 import io.millrace.engine.Engine;
+import io.millrace.engine.Layer;
 import io.millrace.engine.PortPolicy;
 import io.millrace.parser.Link;
 import io.millrace.testkit.Frame;
@@ -40,6 +43,28 @@ class TraceWriterTest {
     }
 
     @Test
+    void controlCharactersInNamesAreEscapedInEveryOption() throws IOException {
+        var file = new ByteArrayOutputStream();
+        Layer layer = new Layer() {
+            @Override
+            public void decide(Decision decision) {}
+
+            @Override
+            public String name() {
+                return "b\0\r\u009bé";
+            }
+        };
+        try (var writer = TraceWriter.create(file, "trace")) {
+            writer.write(captured(PortPolicy.named("a\033[2J").layers(layer), PACKET.bytes()), 0);
+            writer.write(captured(PortPolicy.named("c\nd"), PACKET.bytes()), 0);
+        }
+
+        assertThat(file.toString(UTF_8))
+                .contains("from a\\x1b[2J, forwarded", "\na\\x1b[2J out, layer 1 (b\\x00\\x0d\\x9bé)", "c\\nd")
+                .doesNotContain("\033[2J");
+    }
+
+    @Test
     void aFailureNamesTheFileAndEndsTheWriter() throws IOException {
         OutputStream broken = OutputStream.nullOutputStream();
         broken.close();
@@ -52,13 +77,14 @@ class TraceWriterTest {
     }
 
     private static CapturedPacket captured(Link link, byte[] packet) {
-        try (var engine = Engine.builder()
-                        .maxConnections(16)
-                        .port(PortPolicy.named("lan").link(link))
-                        .build();
+        return captured(PortPolicy.named("lan").link(link), packet);
+    }
+
+    private static CapturedPacket captured(PortPolicy port, byte[] packet) {
+        try (var engine = Engine.builder().maxConnections(16).port(port).build();
                 var worker = engine.newWorker();
                 var capture = engine.capture(CaptureFilter.at(CapturedPacket.Point.INGRESS), () -> 0)) {
-            worker.process(engine.port("lan"), ByteBuffer.wrap(packet), 0);
+            worker.process(engine.port(port.name()), ByteBuffer.wrap(packet), 0);
             return capture.poll();
         }
     }

@@ -19,6 +19,7 @@ public interface Format {
             if (input.orderBy(0, Pcap.MICROSECOND_MAGIC) || input.orderBy(0, Pcap.NANOSECOND_MAGIC)) {
                 return new Pcap(input);
             }
+            Compression.refuse(input);
             throw new IOException("not a pcap or pcapng capture (it starts with %02x %02x %02x %02x)"
                     .formatted(input.u8(0), input.u8(1), input.u8(2), input.u8(3)));
         }

@@ -1,13 +1,17 @@
 package io.millrace.ports.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import io.millrace.parser.Link;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 
-/** The pcapng blocks of a trace (draft-ietf-opsawg-pcapng, sections 4.1 to 4.3), little-endian. */
+/**
+ * The pcapng blocks of a trace (draft-ietf-opsawg-pcapng, sections 4.1 to 4.3), little-endian. Names are users' text, and
+ * other tools print options as they are, so control characters are escaped, except for the line feeds of a comment.
+ */
 public final class PcapngBlocks {
     public static final int INBOUND = 1;
     public static final int OUTBOUND = 2;
@@ -37,7 +41,7 @@ public final class PcapngBlocks {
     }
 
     public static byte[] port(String name, Link link) {
-        byte[] text = text(name);
+        byte[] text = text(Messages.printable(name));
         int type = link == Link.ETHERNET ? LinkType.ETHERNET_NUMBER : LinkType.RAW_IP_NUMBER;
         ByteBuffer block = begin(INTERFACE, text.length).putInt(type).putInt(Pcap.SNAP_BYTES);
         option(block, INTERFACE_NAME, text);
@@ -45,7 +49,8 @@ public final class PcapngBlocks {
     }
 
     public static byte[] packet(int port, int direction, long timeNanos, byte[] bytes, int wireLength, String comment) {
-        byte[] text = text(comment);
+        byte[] text = text(
+                Arrays.stream(comment.split("\n", -1)).map(Messages::printable).collect(joining("\n")));
         int length = Math.min(bytes.length, Pcap.SNAP_BYTES);
         ByteBuffer block = begin(ENHANCED_PACKET, length + text.length).putInt(port);
         block.putInt((int) (timeNanos >>> 32)).putInt((int) timeNanos);
