@@ -1,10 +1,9 @@
 package io.millrace.cli.policy;
 
-import static java.nio.charset.StandardCharsets.UTF_16BE;
-import static java.nio.charset.StandardCharsets.UTF_16LE;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.nio.charset.Charset;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 import org.snakeyaml.engine.v2.scanner.StreamReader;
 
 /** A file's text, the same however an editor saved it: no byte-order mark, no CR and no tab. */
@@ -20,8 +19,7 @@ final class Source {
         if (bytes.length > MAX_BYTES) {
             throw new Mistake(1, "the file is over " + (MAX_BYTES >> 20) + " MiB, the limit for a policy");
         }
-        // A byte of some other encoding is harmless in a comment, and no key or value accepts its replacement.
-        String text = new String(bytes, encodingOf(bytes));
+        String text = decode(bytes);
         int start = 0;
         while (start < text.length() && text.charAt(start) == BYTE_ORDER_MARK) {
             start++;
@@ -32,17 +30,17 @@ final class Source {
         return text.replace('\t', ' ');
     }
 
-    /** By the mark, or else by where the first character, which is ASCII, has its zeros (YAML 1.2, 5.2). */
-    private static Charset encodingOf(byte[] bytes) {
-        int first = bytes.length < 2 ? -1 : (bytes[0] & 0xff) << 8 | bytes[1] & 0xff;
-        boolean wide = bytes.length >= 4 && bytes[2] == 0 && bytes[3] == 0;
-        if (first == 0) {
-            return Charset.forName("UTF-32BE");
+    /**
+     * The library chooses the encoding, but would refuse a byte of some other one. Such a byte is harmless in a comment,
+     * and no key or value accepts its replacement.
+     */
+    private static String decode(byte[] bytes) {
+        try (var reader = new YamlUnicodeReader(new ByteArrayInputStream(bytes))) {
+            int unused = reader.read(new char[0]); // it looks for the mark at its first read
+            return new String(bytes, reader.getEncoding());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
-        if (first == 0xfffe || (first & 0xff) == 0) {
-            return wide ? Charset.forName("UTF-32LE") : UTF_16LE;
-        }
-        return first == 0xfeff || first >> 8 == 0 ? UTF_16BE : UTF_8;
     }
 
     private static void requirePlainCharacters(String text) {
@@ -54,7 +52,9 @@ final class Source {
             c = text.codePointAt(at);
             if (!StreamReader.isPrintable(c)) {
                 throw new Mistake(
-                        line, "U+%04X is not text; a policy is YAML or JSON, in UTF-8 or UTF-16".formatted(c));
+                        line,
+                        "U+%04X is not text; a policy is YAML or JSON, in UTF-8, or UTF-16 with a byte-order mark"
+                                .formatted(c));
             } else if (c == '\n') {
                 line++;
                 indenting = true;

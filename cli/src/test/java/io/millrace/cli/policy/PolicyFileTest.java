@@ -2,6 +2,7 @@ package io.millrace.cli.policy;
 
 import static io.millrace.cli.policy.Policies.withLayers;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.engine.Engine;
 import io.millrace.engine.Match;
@@ -135,13 +136,20 @@ class PolicyFileTest {
     @ParameterizedTest
     @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
     void encodingMarkAndLineEndsChangeNothing(String encoding) throws IOException {
-        for (String mark : List.of("", Character.toString(0xfeff))) {
+        String byteOrderMark = Character.toString(0xfeff);
+        for (String mark : encoding.equals("UTF-8") ? List.of("", byteOrderMark) : List.of(byteOrderMark)) {
             for (String end : List.of("\n", "\r\n", "\r")) {
                 assertThat(files.read((mark + YAML.replace("\n", end)).getBytes(Charset.forName(encoding))))
                         .usingRecursiveComparison()
                         .isEqualTo(files.read(YAML));
             }
         }
+    }
+
+    @Test
+    void wideTextWithoutAMarkIsRefusedWithTheRemedy() {
+        assertThatThrownBy(() -> files.read(YAML.getBytes(StandardCharsets.UTF_16LE)))
+                .hasMessageContaining("in UTF-8, or UTF-16 with a byte-order mark");
     }
 
     @Test
