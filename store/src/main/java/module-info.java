@@ -2,7 +2,6 @@
 @org.jspecify.annotations.NullMarked
 module io.millrace.store {
     requires transitive io.millrace.engine;
-    requires chronicle.bytes;
     requires chronicle.map;
     requires org.slf4j;
     requires static org.jspecify;

@@ -2,7 +2,6 @@ package io.millrace.store;
 
 import io.millrace.engine.Engine;
 import io.millrace.engine.internal.saved.Custodian;
-import io.millrace.store.internal.Chronicle;
 import io.millrace.store.internal.Directory;
 import io.millrace.store.internal.Hooks;
 import io.millrace.store.internal.Loader;
@@ -217,6 +216,7 @@ public final class ConnectionStore implements AutoCloseable {
         private Hooks.@Nullable Forwarding forwarding;
         private Runnable onPredecessorStopped = () -> {};
         private Consumer<Restoration> onRestored = restoration -> {};
+        private boolean growToFit = true;
 
         private Builder(Engine engine, Path directory) {
             this.engine = Objects.requireNonNull(engine);
@@ -239,9 +239,9 @@ public final class ConnectionStore implements AutoCloseable {
         }
 
         /**
-         * Gets a failed handover, and a failure to save, such as a full disk, once until saving resumes. It runs within
-         * whichever call met the failure, mostly {@link #poll}, and must not use the store. By default they go to {@link
-         * System.Logger}.
+         * Gets each damaged file that {@link #open} read round, a failed handover, and a failure to save, such as a full
+         * disk, once until saving resumes. It runs within whichever call met the failure, mostly {@link #poll}, and must not
+         * use the store. By default they go to {@link System.Logger}.
          */
         public Builder onError(Consumer<StateException> handler) {
             onError = Objects.requireNonNull(handler);
@@ -272,8 +272,8 @@ public final class ConnectionStore implements AutoCloseable {
 
         /**
          * Runs within {@link #open} and {@link #load}, before anything is written. An owner forgets the connections that
-         * were left out, so throw here to keep them: the state and the engine are then as they were. It does not
-         * run again for what {@link #takeOver} adds.
+         * were left out, and sets damaged files aside, so throw here to prevent that: the state and the engine's
+         * connections are then as they were. It does not run again for what {@link #takeOver} adds.
          */
         public Builder onRestored(Consumer<Restoration> check) {
             onRestored = Objects.requireNonNull(check);
@@ -281,25 +281,35 @@ public final class ConnectionStore implements AutoCloseable {
         }
 
         /**
-         * Restores the directory's connections, making it if need be, and owns it unless another store does. The caller
-         * closes the store.
+         * Whether {@link #open} and {@link #takeOver} call {@link Engine#grow} if the saved connections do not fit, as they
+         * do by default. That takes a second worker's slot for a moment. If the table does not grow, the rest are left out.
+         */
+        public Builder growToFit(boolean on) {
+            growToFit = on;
+            return this;
+        }
+
+        /**
+         * Restores the directory's connections, making it if need be, and owns it unless another store does. An owner
+         * restores what is whole of damaged state, sets the damaged files aside untouched, and lists them in {@link
+         * Restoration#damage}. The caller closes the store.
          *
-         * @throws StateException if the state is cut, corrupt, foreign or newer, or the JVM lacks a flag; the state and the
-         *     engine are then as they were
+         * @throws StateException if the directory is a stranger's, or its state is newer, or is damaged while another store
+         *     owns it, or the JVM lacks a flag; the state and the engine's connections are then as they were
          * @throws IllegalStateException if the engine has another store
          */
         public ConnectionStore open() throws StateException {
             var hooks = new Hooks(onError, forwarding, onPredecessorStopped);
-            return new ConnectionStore(Steward.open(engine, directory, time, hooks, onRestored));
+            return new ConnectionStore(Steward.open(engine, directory, time, hooks, growToFit, onRestored));
         }
 
         /**
-         * Only restores, to look at the connections: it writes nothing, disturbs no owner, and leaves nothing to close.
+         * Only restores, to look at the connections: it writes nothing, disturbs no owner, grows no table, and leaves
+         * nothing to close.
          *
-         * @throws StateException as {@link #open} does, and if the directory does not exist
+         * @throws StateException if the state is damaged or newer, or the directory does not exist
          */
         public Restoration load() throws StateException {
-            Chronicle.prepare();
             directory.requireExists();
             try (var custodian = Custodian.of(engine)) {
                 return new Loader(directory, custodian, time).loadOrUndo(onRestored);

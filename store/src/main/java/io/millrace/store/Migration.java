@@ -20,8 +20,8 @@ public final class Migration {
     private Migration() {}
 
     /**
-     * Writes a port's connections, and leaves them in the engine. Their traffic may go on, so the importing engine will
-     * not enforce their TCP windows.
+     * Writes a port's connections, and leaves them in the engine. Their traffic may go on, so the importing engine enforces
+     * their TCP windows only once it has seen both sides.
      *
      * @return how many it wrote
      * @throws IOException if the stream fails; what was written by then cannot be imported

@@ -2,6 +2,7 @@ package io.millrace.store;
 
 import java.util.Collections;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 
@@ -10,8 +11,10 @@ import java.util.StringJoiner;
  *
  * @param restored how many the engine took. At its limit, closed ones among them give way to later ones, as under traffic
  * @param refused how many it did not, for each reason that occurred
+ * @param damage a line for a person about each damaged or missing file: what is wrong, what was lost, and where the file
+ *     is set aside. The connections of lost pages cannot be counted
  */
-public record Restoration(long restored, Map<Reason, Long> refused) {
+public record Restoration(long restored, Map<Reason, Long> refused, List<String> damage) {
     /** Why an engine did not take a saved connection. More may be added. */
     public enum Reason {
         /** It has been idle past its timeout. */
@@ -36,11 +39,17 @@ public record Restoration(long restored, Map<Reason, Long> refused) {
         }
     }
 
-    /** Copies the map. */
+    /** Copies the map and the list. */
     public Restoration {
         Map<Reason, Long> copy = new EnumMap<>(Reason.class);
         copy.putAll(refused);
         refused = Collections.unmodifiableMap(copy);
+        damage = List.copyOf(damage);
+    }
+
+    /** From state that was whole. */
+    public Restoration(long restored, Map<Reason, Long> refused) {
+        this(restored, refused, List.of());
     }
 
     /** One line for a person, such as {@code restored 5 connections; left out 2 idle past the timeout}. Its wording may change. */
@@ -48,6 +57,7 @@ public record Restoration(long restored, Map<Reason, Long> refused) {
     public String toString() {
         var reasons = new StringJoiner(", ", "; left out ", "").setEmptyValue("");
         refused.forEach((reason, count) -> reasons.add(count + " " + reason.text));
-        return "restored " + restored + (restored == 1 ? " connection" : " connections") + reasons;
+        return "restored " + restored + (restored == 1 ? " connection" : " connections")
+                + (damage.isEmpty() ? "" : " from damaged state") + reasons;
     }
 }

@@ -1,23 +1,31 @@
 package io.millrace.store;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.CREATE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.millrace.policy.Snat;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import java.util.zip.CRC32C;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.ThrowingConsumer;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class BadStateTest {
     private static final String INDEX = "index";
@@ -50,14 +58,15 @@ class BadStateTest {
                 row(INDEX, half, "is cut short"),
                 row(INDEX, foreign, "is not in Millrace's format"),
                 row(INDEX, bytes -> flip(bytes, 20), "is corrupt: a checksum is wrong"),
-                row(INDEX, bytes -> flip(bytes, 11), "has format 3, newer than this release's 1"),
+                row(INDEX, bytes -> flip(bytes, 11), "is corrupt: a checksum is wrong"),
+                row(INDEX, bytes -> new byte[bytes.length], "is not in Millrace's format"),
                 row(SEALED, empty, "is empty"),
                 row(SEALED, half, "is cut short"),
                 row(SEALED, bytes -> Arrays.copyOf(bytes, bytes.length - 1), "is cut short"),
                 row(SEALED, foreign, "is not in Millrace's format"),
                 row(SEALED, bytes -> flip(bytes, bytes.length / 2), "is corrupt: a checksum is wrong"),
                 row(SEALED, bytes -> flip(bytes, bytes.length - 9), "is corrupt: a checksum is wrong"),
-                row(SEALED, bytes -> flip(bytes, bytes.length - TRAILER_BYTES + 11), "has format 3, newer"),
+                row(SEALED, bytes -> flip(bytes, bytes.length - TRAILER_BYTES + 11), "is corrupt: a checksum is wrong"),
                 row(SEALED, bytes -> Arrays.copyOfRange(bytes, 1, bytes.length), "is corrupt: its length"),
                 row(OPEN, half, "is cut short"),
                 row(OPEN, bytes -> flip(bytes, 100), "is corrupt: a checksum is wrong"),
@@ -66,23 +75,59 @@ class BadStateTest {
 
     @ParameterizedTest(name = "{0} {2}")
     @MethodSource("damage")
-    void damageIsRefusedWithItsCauseAndLeftUntouched(String name, UnaryOperator<byte[]> damage, String cause)
+    void damageIsRefusedByAReaderAndSetAsideUntouchedByAnOwner(String name, UnaryOperator<byte[]> damage, String cause)
             throws IOException {
         Path file = StateFiles.copy(good.resolve(name.equals(OPEN) ? "killed" : "stopped"), state)
                 .resolve(name);
         Files.createFile(state.resolve("lock"));
-        Files.write(file, damage.apply(Files.readAllBytes(file)));
+        byte[] damaged = damage.apply(Files.readAllBytes(file));
+        Files.write(file, damaged);
 
-        assertRefused(file + " " + cause);
+        assertRefused(file + " " + cause, ConnectionStore.Builder::load);
+        assertStarts(file + " " + cause);
+        assertThat(state.resolve(name + ".damaged-1")).hasBinaryContent(damaged);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"index, MILLSTAT, 40", "index, MILLSTAT, 64", SEALED + ", MILLPART, 56", SEALED + ", MILLPART, 80"})
+    void aNewerFormatIsNoDamage(String name, String magic, int length) throws IOException {
+        Path file = StateFiles.copy(good.resolve("stopped"), state).resolve(name);
+        Files.createFile(state.resolve("lock"));
+        Files.delete(state.resolve(INDEX));
+        var newer = ByteBuffer.allocate(length).put(magic.getBytes(ISO_8859_1)).putInt(2);
+        var crc = new CRC32C();
+        crc.update(newer.array(), 0, length - 4);
+        Files.write(file, newer.putInt(length - 4, (int) crc.getValue()).array(), CREATE, APPEND);
+
+        assertRefused(file + " has format 2, newer than this release's 1", ConnectionStore.Builder::open);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {SEALED, INDEX})
+    void aMissingFileIsNamed(String name) throws IOException {
+        Files.delete(StateFiles.copy(good.resolve("stopped"), state).resolve(name));
+
+        assertRefused(state.resolve(name) + " is missing", ConnectionStore.Builder::load);
+        assertStarts(state.resolve(name) + " is missing");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {SEALED, INDEX, "lock"})
+    void aDirectoryInAFilesPlaceIsSetAside(String name) throws IOException {
+        Files.deleteIfExists(StateFiles.copy(good.resolve("stopped"), state).resolve(name));
+        Files.createDirectories(state.resolve(name).resolve("inside"));
+
+        assertStarts(state.resolve(name) + " is not ");
+        assertThat(state.resolve(name + ".damaged-1/inside")).exists();
     }
 
     @Test
-    void aMissingFileIsNamed() throws IOException {
-        for (String name : new String[] {SEALED, INDEX}) {
-            Files.deleteIfExists(state.resolve(INDEX));
-            Files.delete(StateFiles.copy(good.resolve("stopped"), state).resolve(name));
+    void theLockFilesBytesMeanNothing() throws IOException {
+        Files.writeString(StateFiles.copy(good.resolve("stopped"), state).resolve("lock"), "torn");
 
-            assertRefused(state.resolve(name) + " is missing");
+        try (var gateway = new Gateway(Zoo.engine());
+                var store = gateway.store(state).open()) {
+            assertThat(store.restoration()).isEqualTo(new Restoration(Zoo.ALL, Map.of()));
         }
     }
 
@@ -90,7 +135,7 @@ class BadStateTest {
     void aStrangersDirectoryGainsNoFile() throws IOException {
         Files.writeString(state.resolve(INDEX), "<html>");
 
-        assertRefused(state.resolve(INDEX) + " is not in Millrace's format");
+        assertRefused(state.resolve(INDEX) + " is not in Millrace's format", ConnectionStore.Builder::open);
     }
 
     @Test
@@ -108,7 +153,7 @@ class BadStateTest {
                 Files.write(oldest, flip(Files.readAllBytes(oldest), 1 << 20));
 
                 assertThat(store.isOwner()).isTrue();
-                assertThatThrownBy(third.store(copy)::open).hasMessageContaining(oldest + " is corrupt");
+                assertThatThrownBy(third.store(copy)::load).hasMessageContaining(oldest + " is corrupt");
                 assertThat(third.open()).isZero();
             }
         }
@@ -123,11 +168,22 @@ class BadStateTest {
         }
     }
 
-    private void assertRefused(String message) throws IOException {
+    private void assertStarts(String message) throws IOException {
+        try (var gateway = new Gateway(Zoo.engine());
+                var store = gateway.store(state).open();
+                var reader = new Gateway(Zoo.engine())) {
+            assertThat(store.isSaving()).isTrue();
+            assertThat(gateway.errors).isEqualTo(store.restoration().damage());
+            assertThat(gateway.errors).singleElement().asString().startsWith(message);
+            assertThat(reader.store(state).load()).isEqualTo(new Restoration(gateway.open(), Map.of()));
+        }
+    }
+
+    private void assertRefused(String message, ThrowingConsumer<ConnectionStore.Builder> use) throws IOException {
         var before = StateFiles.fingerprint(state);
         try (var gateway = new Gateway(Zoo.engine().maxWorkers(2))) {
             for (int attempt = 0; attempt < 2; attempt++) { // the first must have freed its slot and its lock
-                assertThatThrownBy(gateway.store(state)::open)
+                assertThatThrownBy(() -> use.accept(gateway.store(state)))
                         .isInstanceOf(StateException.class)
                         .hasMessageStartingWith(message)
                         .hasMessageContaining("; ")

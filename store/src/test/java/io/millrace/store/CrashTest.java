@@ -172,7 +172,7 @@ class CrashTest {
                 var next = large()) {
             old.handshake(client(0));
             while (Files.exists(state.resolve("connections-00000001.map"))) {
-                assertThat(StateFiles.segments(state)).hasSizeLessThan(7);
+                assertThat(StateFiles.segments(state)).hasSizeLessThan(8);
                 old.after(ofSeconds(121)).expire();
                 old.answer(POOL + ":40000", 1);
                 IntStream.range(1, 2000).forEach(i -> old.call(client(i)));

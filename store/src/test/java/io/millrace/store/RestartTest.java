@@ -198,6 +198,7 @@ class RestartTest {
             store.close();
 
             assertThatThrownBy(() -> small.store(state)
+                            .growToFit(false)
                             .onRestored(result -> {
                                 throw new IllegalStateException(result.toString());
                             })

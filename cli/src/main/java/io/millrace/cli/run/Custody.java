@@ -2,7 +2,6 @@ package io.millrace.cli.run;
 
 import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
-import io.millrace.cli.Losses;
 import io.millrace.cli.report.Figures;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
@@ -30,6 +29,7 @@ final class Custody implements AutoCloseable {
     private final Engine engine;
     private final Reporter reporter;
     private final String directory;
+    private final int roomAsked;
     private final @Nullable ConnectionStore store;
     private volatile @Nullable Forwarding forwarding;
 
@@ -37,11 +37,11 @@ final class Custody implements AutoCloseable {
         this.engine = engine;
         this.reporter = reporter;
         directory = state == null ? "" : state.text();
+        roomAsked = engine.maxConnections();
         store = state == null
                 ? null
                 : ConnectionStore.builder(engine, state.path())
                         .onError(failure -> reporter.notice(String.valueOf(failure.getMessage())))
-                        .onRestored(found -> Losses.requireRoom(state, found, engine))
                         .onHandover(() -> ifJoined(Forwarding::stop), () -> ifJoined(Forwarding::resume))
                         .onPredecessorStopped(() -> ifJoined(Forwarding::dropCopies))
                         .open();
@@ -67,6 +67,10 @@ final class Custody implements AutoCloseable {
         store.handedOver().thenRun(onHandedOver);
         store.start();
         reporter.status((succeeding ? "took over " : "") + directory + ": " + store.restoration());
+        if (engine.maxConnections() > roomAsked) {
+            reporter.warning("%s has more connections than --max-connections %s, so the table has grown to %s"
+                    .formatted(directory, roomAsked, engine.maxConnections()));
+        }
     }
 
     /** Any thread may call it. */
@@ -100,8 +104,9 @@ final class Custody implements AutoCloseable {
     void requireRoom() throws CommandException {
         Long excess = store == null ? null : store.restoration().refused().get(Restoration.Reason.NO_ROOM);
         if (excess != null && hasPredecessor()) {
-            throw new CommandException("%s: taking over would lose %s; raise the port's limit, or widen its NAT pool"
-                    .formatted(directory, Figures.count(excess, "connection")));
+            throw new CommandException(
+                    "%s: taking over would lose %s; raise the port's limit, widen its NAT pool, or free memory"
+                            .formatted(directory, Figures.count(excess, "connection")));
         }
     }
 

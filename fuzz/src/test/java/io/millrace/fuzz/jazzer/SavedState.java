@@ -81,6 +81,11 @@ final class SavedState {
             Seals.mend(index, 0, index.length);
             Seals.mend(segment, trailer, segment.length);
         }
+        try (var leftovers = Files.newDirectoryStream(damaged)) {
+            for (Path file : leftovers) {
+                Files.delete(file);
+            }
+        }
         Files.write(damaged.resolve(INDEX), index);
         Files.write(damaged.resolve(original.name), (switches & CUT) != 0 ? Arrays.copyOf(segment, last) : segment);
         return damaged;

@@ -19,6 +19,7 @@ import java.util.Map;
 /**
  * A migration stream, or damage to a state directory. Either is refused in one line and restores nothing, or restores as
  * many connections as it says. Those then carry traffic and expire, and a stream's can be exported and imported again.
+ * An owner starts on any damage that a reader refuses, and leaves a directory that is whole.
  */
 final class StateTarget implements Target {
     /** An input starts with this and goes on as {@link SavedState#damage} reads it; else it is a port and a stream. */
@@ -54,6 +55,10 @@ final class StateTarget implements Target {
         for (byte kind = 0; kind < 2; kind++) {
             seeds.add(ByteBuffer.allocate(9).putInt(DIRECTORY).put(kind).array());
         }
+        seeds.add(ByteBuffer.allocate(9) // a bit of the index's era
+                .putInt(DIRECTORY)
+                .put(new byte[] {0, 0, 0, 12, 1})
+                .array());
         return seeds;
     }
 
@@ -107,12 +112,31 @@ final class StateTarget implements Target {
                         .restored();
             } catch (StateException e) {
                 requireClean(e, fresh);
-                return false;
+                return !String.valueOf(e.getMessage()).contains("newer than") && salvage(directory, fresh);
             }
             Checks.same(restored, open(fresh), "the number of connections");
             carryOn(fresh, 1);
             return restored > 0;
         }
+    }
+
+    private boolean salvage(Path directory, Rig owner) throws IOException {
+        Restoration found;
+        try (var store = ConnectionStore.builder(owner.engine, directory)
+                .epochClock(() -> 0)
+                .onError(damage -> Checks.oneLine(damage.getMessage()))
+                .open()) {
+            found = store.restoration();
+        } catch (StateException e) {
+            requireClean(e, owner);
+            Checks.same(true, String.valueOf(e.getMessage()).contains("newer than"), "a refusal for a newer format");
+            return false;
+        }
+        Checks.same(false, found.damage().isEmpty(), "a report without the damage");
+        Checks.same(found.restored(), open(owner), "the number of connections");
+        Checks.same(true, ConnectionStore.savedAt(directory).isPresent(), "a whole state after a salvage");
+        carryOn(owner, 1);
+        return found.restored() > 0;
     }
 
     /** Sends what the seeds' connections would get next, and lets them expire. */

@@ -64,8 +64,21 @@ public final class Directory {
 
     /** By the names alone, so that a damaged state counts too. */
     public boolean seemsToHoldState() {
-        return (Files.exists(index()) && Files.exists(lock()))
-                || ownFiles().stream().anyMatch(file -> numberOf(file) >= 0);
+        return (Files.exists(index()) && Files.exists(lock())) || hasSegments();
+    }
+
+    boolean hasSegments() {
+        return ownFiles().stream().anyMatch(file -> numberOf(file) >= 0);
+    }
+
+    /** In order, whether the index names them or not. */
+    long[] segmentNumbers() throws IOException {
+        return list().stream()
+                .mapToLong(Directory::numberOf)
+                .filter(number -> number > 0)
+                .distinct()
+                .sorted()
+                .toArray();
     }
 
     /** None if it cannot be listed. */
@@ -85,8 +98,8 @@ public final class Directory {
             Files.createDirectories(path.toAbsolutePath(), permissions("rwx------"));
         }
         requireExists();
-        if (!Files.exists(lock())) {
-            View.of(this, 0).close();
+        if (!Files.isRegularFile(lock()) && !hasSegments()) {
+            readIndex();
         }
     }
 
@@ -138,6 +151,17 @@ public final class Directory {
         return new RandomAccessFile(file.toFile(), "r");
     }
 
+    /** Up to so many bytes, in one system call. A file that opens and then cannot be read is damaged. */
+    static byte[] read(RandomAccessFile file, long at, int bytes, Source source) throws StateException {
+        try {
+            var data = new byte[bytes];
+            file.seek(at);
+            return Arrays.copyOf(data, Math.max(0, file.read(data)));
+        } catch (IOException e) {
+            throw source.unreadable(e);
+        }
+    }
+
     void deleteSegments(LongPredicate numbers) throws IOException {
         for (Path file : list()) {
             if (numberOf(file) >= 0 && numbers.test(numberOf(file))) {
@@ -175,8 +199,7 @@ public final class Directory {
 
     private byte[] readIndexBytes() throws IOException {
         try (var file = openToRead(index())) {
-            var data = new byte[Index.FORMAT.bytes() + 1];
-            return Arrays.copyOf(data, Math.max(0, file.read(data)));
+            return read(file, 0, Format.MAX_BYTES, Source.of(index()));
         }
     }
 

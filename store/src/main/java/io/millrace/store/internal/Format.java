@@ -18,6 +18,8 @@ import java.util.zip.CRC32C;
 record Format(String magic, int bytes) {
     static final int VERSION = 1;
     static final int CRC_BYTES = Integer.BYTES;
+    /** In any format, so that this release can tell a later one from damage. */
+    static final int MAX_BYTES = 4096;
 
     private static final int MAGIC_BYTES = 8;
     private static final int FIELDS = MAGIC_BYTES + Integer.BYTES;
@@ -44,7 +46,17 @@ record Format(String magic, int bytes) {
         return Arrays.equals(data, 0, length, magicBytes(), 0, length);
     }
 
-    /** Checks all that can be checked, and returns a buffer at the fields. */
+    /** Goes by the number alone, which damage can change too. */
+    void refuseNewer(byte[] data, Source source) throws StateException {
+        long version = data.length < FIELDS
+                ? 0
+                : Integer.toUnsignedLong(ByteBuffer.wrap(data).getInt(MAGIC_BYTES));
+        if (mayBegin(data) && version > VERSION) {
+            throw source.newer(version);
+        }
+    }
+
+    /** After {@link #refuseNewer}: checks the rest, and returns a buffer at the fields. */
     ByteBuffer open(byte[] data, Source source) throws StateException {
         var buffer = ByteBuffer.wrap(data);
         if (data.length == 0) {
@@ -53,19 +65,22 @@ record Format(String magic, int bytes) {
         if (!mayBegin(data)) {
             throw source.foreign();
         }
-        if (data.length >= FIELDS && Integer.compareUnsigned(buffer.getInt(MAGIC_BYTES), VERSION) > 0) {
-            throw source.newer(Integer.toUnsignedLong(buffer.getInt(MAGIC_BYTES)));
-        }
         if (data.length < bytes) {
             throw source.cut();
         }
         if (data.length > bytes) {
             throw source.corrupt("it is too long");
         }
-        if (buffer.getInt(bytes - CRC_BYTES) != crc(data, bytes - CRC_BYTES)) {
+        if (!isIntact(data)) {
             throw source.corrupt("a checksum is wrong");
         }
         return buffer.position(FIELDS);
+    }
+
+    /** Whether it ends in the checksum of the rest, whatever its length. */
+    static boolean isIntact(byte[] data) {
+        int end = data.length - CRC_BYTES;
+        return end >= FIELDS && ByteBuffer.wrap(data).getInt(end) == crc(data, end);
     }
 
     static int crc(byte[] data, int length) {

@@ -46,8 +46,27 @@ final class Intake {
     private final Long2ObjectHashMap<Reason> refused = new Long2ObjectHashMap<>();
     private final Map<Long, Waiting> waiting = new LinkedHashMap<>();
 
+    private int vacancies = Room.UNCHECKED;
+    private boolean filled;
+
     Intake(Custodian custodian) {
         this.custodian = custodian;
+    }
+
+    /** While it is empty. Records beyond so many are refused without the engine seeing them. */
+    void limitTo(int connections) {
+        vacancies = connections;
+        filled = false;
+    }
+
+    /** Whether that limit has kept a record out. */
+    boolean isCramped() {
+        return filled && refused.containsValue(Reason.NO_ROOM);
+    }
+
+    /** How many it would have restored, at most, with room for all. */
+    long wanted() {
+        return names.size() + result().refused().getOrDefault(Reason.NO_ROOM, 0L);
     }
 
     /** The key must not be here already. Returns why the engine refused it, if it did. */
@@ -103,7 +122,10 @@ final class Intake {
 
     private @Nullable Reason restore(long key, ByteBuffer body, Terms terms, long now) {
         Reason refusal = Reason.MALFORMED;
-        if (codec.read(body, terms.shift, saved)) {
+        if (names.size() >= vacancies) {
+            filled = true;
+            refusal = Reason.NO_ROOM;
+        } else if (codec.read(body, terms.shift, saved)) {
             terms.amendment.accept(saved);
             long name = custodian.restore(saved, now);
             if (name != REFUSED) {

@@ -3,10 +3,12 @@ package io.millrace.store.internal;
 import io.millrace.engine.internal.saved.Custodian;
 import io.millrace.store.Restoration;
 import io.millrace.store.Restoration.Reason;
+import io.millrace.store.StateException;
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.agrona.collections.LongHashSet;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Restores a directory's connections, and then follows what its owner adds.
@@ -24,6 +26,12 @@ public final class Loader {
     private final Timebase time;
     private final Intake intake;
     private final Page page = new Page();
+    private final MapImage image = new MapImage();
+
+    /** Without it, what does not fit is left out. */
+    private @Nullable Room room;
+    /** Without it, damage is refused. */
+    private @Nullable Casualties casualties;
 
     private Index index = Index.EMPTY;
     private long loadedAt;
@@ -43,12 +51,24 @@ public final class Loader {
         intake = new Intake(custodian);
     }
 
-    /** The first load. If it or {@code check} throws, the engine is as it was. */
+    void growInto(Room table) {
+        room = table;
+    }
+
+    /** For the directory's owner: reads round any damage, and notes it there. */
+    void salvageInto(Casualties found) {
+        casualties = found;
+    }
+
+    /** The first load, after which any damaged files are set aside. If it or {@code check} throws, the engine is as it was. */
     public Restoration loadOrUndo(Consumer<Restoration> check) throws IOException {
         try {
             load();
             Restoration result = result();
             check.accept(result);
+            if (casualties != null) {
+                casualties.setAside();
+            }
             return result;
         } catch (IOException | RuntimeException e) {
             intake.withdrawAll();
@@ -58,8 +78,21 @@ public final class Loader {
 
     /** Replaces whatever it has restored before. */
     void load() throws IOException {
-        try (View view = View.of(directory, 0)) {
+        loadWhatFits();
+        while (room != null && intake.isCramped()) {
+            long wanted = intake.wanted();
+            intake.withdrawAll(); // their names would lapse as the table grew
+            room.makeFor(wanted);
+            loadWhatFits();
+        }
+    }
+
+    private void loadWhatFits() throws IOException {
+        try (View view = casualties == null
+                ? View.of(directory, 0)
+                : new Salvage(directory, casualties).view(ConnectionCodec.shifted(time.now(), time.toEpoch()))) {
             intake.withdrawAll();
+            intake.limitTo(room == null ? Room.UNCHECKED : room.vacancies());
             nextSegment = view.index.first();
             nextPage = 0;
             sawExactPage = false;
@@ -72,7 +105,7 @@ public final class Loader {
 
     /** While the owner still forwards, so that little is left for {@link #finish}. */
     void catchUp() throws IOException {
-        if (System.nanoTime() - loadedAt > SHELF_LIFE_NANOS || !follow()) {
+        if (System.nanoTime() - loadedAt > SHELF_LIFE_NANOS || !follow() || intake.isCramped()) {
             load();
         }
         long lastRound = Long.MAX_VALUE;
@@ -83,13 +116,14 @@ public final class Loader {
 
     /** Once the owner is gone. If it died with ends unwritten, only a fresh load gives a disputed port to the newer. */
     void finish() throws IOException {
-        if (!follow() || (!sawExactPage && intake.hasRivals())) {
+        if (!follow() || intake.isCramped() || (!sawExactPage && intake.hasRivals())) {
             load();
         }
     }
 
     Restoration result() {
-        return intake.result();
+        Restoration result = intake.result();
+        return casualties == null ? result : new Restoration(result.restored(), result.refused(), casualties.lines());
     }
 
     Index index() {
@@ -114,14 +148,14 @@ public final class Loader {
             return;
         }
         long shift = -time.toEpoch();
-        long lastAlive = ConnectionCodec.shifted(view.newest().epochNanos(), shift);
+        long lastAlive = ConnectionCodec.shifted(view.lastAlive, shift);
         var exact = new Intake.Terms(shift, saved -> {});
         var stale = new Intake.Terms(shift, saved -> saved.assumeBusyUntil(lastAlive));
         var seen = new LongHashSet();
         for (int i = view.segments.size() - 1; i >= 0; i--) {
             SegmentReader segment = view.segments.get(i);
             long era = segment.trailer.era();
-            segment.readNewestFirst(segment.trailer.number() == nextSegment ? nextPage : 0, page, () -> {
+            readSegment(segment, () -> {
                 boolean isExact = page.has(Page.EXACT) && era == index.era();
                 sawExactPage |= isExact;
                 readPage(era, isExact ? exact : stale, seen);
@@ -130,6 +164,20 @@ public final class Loader {
         intake.settle(time.now());
         nextSegment = view.newest().number();
         nextPage = view.newest().pages();
+    }
+
+    private void readSegment(SegmentReader segment, Runnable visitor) throws StateException {
+        try {
+            segment.readNewestFirst(segment.trailer.number() == nextSegment ? nextPage : 0, image, page, visitor);
+        } catch (StateException e) {
+            if (casualties == null) {
+                throw e;
+            }
+            casualties.add(segment.path, e);
+        }
+        if (casualties != null) {
+            casualties.setLoss(segment.path, segment.loss());
+        }
     }
 
     private void readPage(long era, Intake.Terms terms, LongHashSet seen) {

@@ -1,9 +1,13 @@
 package io.millrace.store.internal;
 
 import java.io.IOException;
-import java.io.RandomAccessFile;
-import java.nio.channels.FileChannel;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  * complete the segments before it are deleted. Each step that a reader can see is one small write, of a trailer or of the
  * index, made after all that it refers to; so a kill at any point leaves a state that was true.
  *
+ * <p>A power cut keeps only what was synced. So a checkpoint's segments and their names are synced before the index starts
+ * with them, and the index is synced before the older segments are deleted. Appending goes on meanwhile.
+ *
  * <p>A log that has no past to continue, after a failure, is <i>detached</i>: the index goes on naming the old
  * segments until the next checkpoint is complete.
  */
@@ -21,15 +28,21 @@ final class Log {
     private static final int SLACK_SEGMENTS = 2;
 
     private final Directory directory;
+    private final Disk disk;
     private Index index = Index.EMPTY;
     private @Nullable SegmentWriter segment;
     private long number;
     private boolean attached = true;
     private long checkpointStart;
     private long checkpointSegments;
+    /** Of the last checkpoint's segments, or once that is {@link #published}, of the index. */
+    private @Nullable CompletableFuture<Void> syncing;
 
-    Log(Directory directory) {
+    private boolean published;
+
+    Log(Directory directory, Disk disk) {
         this.directory = directory;
+        this.disk = disk;
     }
 
     void continueFrom(Index found) {
@@ -57,31 +70,53 @@ final class Log {
 
     /** At twice the last checkpoint, rewriting costs no more than the changes did. */
     boolean wantsCheckpoint() {
-        return segments() > 2 * checkpointSegments + SLACK_SEGMENTS;
+        return syncing == null && segments() > 2 * checkpointSegments + SLACK_SEGMENTS;
     }
 
     void beginCheckpoint(long epochNanos) throws IOException {
+        awaitDisk();
+        published = false;
         directory.writeIndex(index); // in case the disk had no room for it before
         roll(epochNanos);
         checkpointStart = number;
     }
 
-    void finishCheckpoint(long epochNanos, boolean durably) throws IOException {
+    /** The segments before it go later, in {@link #followDisk} or {@link #awaitDisk}. */
+    void finishCheckpoint(long epochNanos) throws IOException {
         commit(epochNanos);
-        if (durably) {
-            seal(epochNanos);
-            for (long each = checkpointStart; each <= number; each++) {
-                sync(directory.segment(each));
-            }
-            syncNames();
+        checkpointSegments = number - checkpointStart + 1;
+        List<Path> written = new ArrayList<>();
+        for (long each = checkpointStart; each <= number; each++) {
+            written.add(directory.segment(each));
         }
-        publish(checkpointStart);
-        if (durably) {
-            sync(directory.index());
+        written.add(directory.path());
+        syncing = disk.sync(written);
+    }
+
+    /** Takes whatever steps the disk is ready for. */
+    void followDisk() throws IOException {
+        while (syncing != null && syncing.isDone()) {
+            afterSync(syncing);
         }
-        attached = true;
-        checkpointSegments = segments();
-        deleteUnlisted();
+    }
+
+    void awaitDisk() throws IOException {
+        while (syncing != null) {
+            afterSync(syncing);
+        }
+    }
+
+    private void afterSync(CompletableFuture<Void> sync) throws IOException {
+        syncing = null;
+        await(sync);
+        if (!published) {
+            publish(checkpointStart);
+            published = true;
+            attached = true;
+            syncing = disk.sync(List.of(directory.index()));
+        } else {
+            directory.deleteSegments(each -> each < index.first() || each > index.last());
+        }
     }
 
     void append(Page page, int flags, long epochNanos) throws IOException {
@@ -94,7 +129,7 @@ final class Log {
         }
     }
 
-    private void seal(long epochNanos) throws IOException {
+    void seal(long epochNanos) throws IOException {
         if (segment != null) {
             SegmentWriter full = segment;
             segment = null;
@@ -106,8 +141,13 @@ final class Log {
     void detach() throws IOException {
         attached = false;
         number = index.last();
+        syncing = null;
         close();
-        deleteUnlisted();
+        directory.deleteSegments(each -> each > index.last());
+        if (Arrays.stream(directory.segmentNumbers()).anyMatch(each -> each < index.first())) {
+            await(disk.sync(List.of(directory.index())));
+            directory.deleteSegments(each -> each < index.first());
+        }
     }
 
     void close() throws IOException {
@@ -120,6 +160,9 @@ final class Log {
 
     private SegmentWriter roll(long epochNanos) throws IOException {
         seal(epochNanos);
+        if (number - checkpointStart >= checkpointSegments + checkpointSegments / 4) {
+            awaitDisk(); // or the log would grow for as long as a slow disk took
+        }
         SegmentWriter next = SegmentWriter.create(directory, ++number, index.era(), epochNanos);
         segment = next;
         if (attached) {
@@ -134,21 +177,11 @@ final class Log {
         index = next;
     }
 
-    private void deleteUnlisted() throws IOException {
-        directory.deleteSegments(each -> each < index.first() || each > index.last());
-    }
-
-    private static void sync(Path path) throws IOException {
-        try (var file = new RandomAccessFile(path.toFile(), "rw")) {
-            file.getFD().sync();
-        }
-    }
-
-    private void syncNames() {
-        try (var names = FileChannel.open(directory.path())) {
-            names.force(true);
-        } catch (IOException unsupported) {
-            // Not every system can sync a directory, and only a loss of power would show it.
+    private static void await(CompletableFuture<Void> sync) throws IOException {
+        try {
+            sync.join();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof UncheckedIOException failure ? failure.getCause() : new IOException(e);
         }
     }
 }

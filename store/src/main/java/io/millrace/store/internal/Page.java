@@ -83,6 +83,25 @@ final class Page {
         return buffer.putInt(checksum(end)).flip();
     }
 
+    /** The length of the page that starts at an offset, if it is whole and its number is below {@code pages}; otherwise 0. */
+    static int lengthAt(ByteBuffer data, int at, int pages) {
+        int bytes = data.getInt(at);
+        if (bytes < MIN_BYTES || bytes > MAX_BYTES || bytes > data.limit() - at) {
+            return 0;
+        }
+        int number = numberAt(data, at);
+        if (number < 0 || number >= pages || (data.get(at + FLAGS) & ~(EXACT | LAST)) != 0) {
+            return 0;
+        }
+        var crc = new CRC32C();
+        crc.update(data.slice(at, bytes - Format.CRC_BYTES));
+        return data.getInt(at + bytes - Format.CRC_BYTES) == (int) crc.getValue() ? bytes : 0;
+    }
+
+    static int numberAt(ByteBuffer data, int at) {
+        return data.getInt(at + NUMBER);
+    }
+
     /** Checks the first {@code bytes} of the buffer, and finds the records. */
     void open(int bytes, int number, Source source) throws StateException {
         int end = bytes - Format.CRC_BYTES;

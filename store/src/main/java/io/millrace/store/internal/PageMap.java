@@ -6,7 +6,6 @@ import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import net.openhft.chronicle.map.ChronicleMap;
-import net.openhft.chronicle.map.ChronicleMapBuilder;
 
 /**
  * A Chronicle Map from page numbers to pages, and the only class that calls Chronicle. Entries are added and never
@@ -16,12 +15,13 @@ import net.openhft.chronicle.map.ChronicleMapBuilder;
  * SIGBUS, which is how a mapped file learns that its disk is full.
  */
 final class PageMap implements AutoCloseable {
-    /** Room for pages. A reader copies a whole file to get its newest page, so this bounds a handover's gap. */
+    /** Room for pages. A reader reads a whole file to get its newest page, so this bounds a handover's gap. */
     static final int PAYLOAD_BYTES = 4 << 20;
+
+    static final int MAX_PAGES = 8192;
 
     private static final int CHUNK_BYTES = 256;
     private static final int CHUNKS = PAYLOAD_BYTES / CHUNK_BYTES;
-    private static final int MAX_PAGES = 8192;
     /** A key, two lengths and Chronicle's own checksum, generously. */
     private static final int ENTRY_OVERHEAD_BYTES = 32;
 
@@ -36,13 +36,9 @@ final class PageMap implements AutoCloseable {
     private int usedChunks;
     private int pages;
 
-    private interface Opening {
-        ChronicleMap<Integer, ByteBuffer> of(ChronicleMapBuilder<Integer, ByteBuffer> builder) throws IOException;
-    }
-
-    private PageMap(Opening opening) throws IOException {
+    private PageMap(Path file) throws IOException {
         try {
-            map = opening.of(ChronicleMap.of(Integer.class, ByteBuffer.class)
+            map = ChronicleMap.of(Integer.class, ByteBuffer.class)
                     .entries(MAX_PAGES)
                     .actualSegments(1)
                     .entriesPerSegment(MAX_PAGES)
@@ -55,7 +51,8 @@ final class PageMap implements AutoCloseable {
                     // Chronicle's own allocation needs native code; BlankMap does it instead.
                     .sparseFile(true)
                     // The embedder's shutdown hook may be the one that saves the state.
-                    .skipCloseOnExitHook(true));
+                    .skipCloseOnExitHook(true)
+                    .createPersistedTo(file.toFile());
         } catch (RuntimeException | InternalError | AssertionError e) {
             throw failure(e);
         }
@@ -63,12 +60,7 @@ final class PageMap implements AutoCloseable {
 
     /** Makes a map in an empty file, or opens one that was closed properly. */
     static PageMap open(Path file) throws IOException {
-        return new PageMap(builder -> builder.createPersistedTo(file.toFile()));
-    }
-
-    /** Opens one whose writer was killed or is still at work. It writes to the file, which must be a private copy. */
-    static PageMap recover(Path file) throws IOException {
-        return new PageMap(builder -> builder.recoverPersistedTo(file.toFile(), false, corruption -> {}));
+        return new PageMap(file);
     }
 
     /** The length of the part of a map that never changes, from its first bytes (Chronicle Map's specification, 3.1). */
@@ -100,21 +92,6 @@ final class PageMap implements AutoCloseable {
             throw failure(e);
         }
         pages++;
-    }
-
-    /** Returns the page's length, or -1 if it is not there or does not fit. Chronicle's own get copies byte by byte. */
-    int read(int number, ByteBuffer into) throws IOException {
-        try (var query = map.queryContext(number)) {
-            var entry = query.entry();
-            if (entry == null || entry.value().size() > into.capacity()) {
-                return -1;
-            }
-            var page = entry.value();
-            page.bytes().read(page.offset(), into.array(), into.arrayOffset(), (int) page.size());
-            return (int) page.size();
-        } catch (RuntimeException | InternalError | AssertionError e) {
-            throw failure(e);
-        }
     }
 
     @Override

@@ -61,7 +61,9 @@ public final class PortStream {
 
     /** It reads nothing past the last page. If it throws, it has taken back what it restored. */
     public Restoration read(InputStream in) throws IOException {
-        HEADER.open(in.readNBytes(HEADER.bytes()), Source.STREAM);
+        byte[] header = in.readNBytes(HEADER.bytes());
+        HEADER.refuseNewer(header, Source.STREAM);
+        HEADER.open(header, Source.STREAM);
         var intake = new Intake(custodian);
         try {
             readPages(in, intake);

@@ -46,7 +46,7 @@ final class Recorder implements Custodian.Listener {
         this.engine = engine;
         this.custodian = custodian;
         this.time = time;
-        log = new Log(directory);
+        log = new Log(directory, Disk.SYSTEM);
     }
 
     /** The custodian is watching, and has restored that state. */
@@ -75,9 +75,18 @@ final class Recorder implements Custodian.Listener {
         return behind;
     }
 
+    boolean isCheckpointing() {
+        return checkpoint != null;
+    }
+
+    void awaitDisk() throws IOException {
+        log.awaitDisk();
+    }
+
     /** Returns how many records it wrote. */
     int step() throws IOException {
         readClock();
+        log.followDisk();
         if (mustCheckpoint || (checkpoint == null && log.wantsCheckpoint())) {
             beginCheckpoint();
         }
@@ -87,7 +96,7 @@ final class Recorder implements Custodian.Listener {
             commit();
         }
         if (checkpoint != null && checkpoint.isDone() && hasWrittenMovers(changes)) {
-            log.finishCheckpoint(epochNow, false);
+            log.finishCheckpoint(epochNow);
             checkpoint = null;
         }
         behind = checkpoint != null || changes == STEP;
@@ -126,7 +135,9 @@ final class Recorder implements Custodian.Listener {
     }
 
     void publishStaged() throws IOException {
-        log.finishCheckpoint(epochNow, true);
+        log.seal(epochNow);
+        log.finishCheckpoint(epochNow);
+        log.awaitDisk();
     }
 
     void abandon() throws IOException {

@@ -4,56 +4,84 @@ import io.millrace.store.StateException;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Path;
-import java.util.zip.CRC32C;
+import java.util.Arrays;
 
-/**
- * The pages that a segment had committed when it was opened.
- *
- * <p>Chronicle writes even to read: it takes locks in the file, and its recovery repairs what it finds. So it is given a
- * private copy. Then a refused file is untouched, and neither a reader nor the owner can be hung by a lock that the other
- * held when it was killed. Copying under a live owner is safe, because committed entries never change or move.
- */
+/** The pages that a segment had committed when it was opened. It never writes to the file. */
 final class SegmentReader implements AutoCloseable {
     private static final int MAX_MAP_BYTES = 64 << 20;
-    private static final int BLOCK_BYTES = 1 << 16;
+    private static final int HEAD_BYTES = 1 << 16;
 
+    final Path path;
     final Trailer trailer;
 
     private final RandomAccessFile file;
-    private final Source source;
+    /** False if the file's trailer is lost, and ours is made up. */
+    private final boolean counted;
 
-    private SegmentReader(RandomAccessFile file, Source source, Trailer trailer) {
+    private int wholePages;
+
+    private SegmentReader(Path path, RandomAccessFile file, Trailer trailer, boolean counted) {
+        this.path = path;
         this.file = file;
-        this.source = source;
         this.trailer = trailer;
+        this.counted = counted;
     }
 
     static SegmentReader open(Path path, long number) throws IOException {
         var file = Directory.openToRead(path);
         try {
-            var source = Source.of(path);
-            return new SegmentReader(file, source, readTrailer(file, number, source));
+            return new SegmentReader(path, file, readTrailer(file, number, Source.of(path)), true);
         } catch (IOException e) {
             file.close();
             throw e;
         }
     }
 
-    /** Runs the visitor with each page in turn, from the last back to {@code firstPage}. */
-    void readNewestFirst(int firstPage, Page page, Runnable visitor) throws IOException {
+    /** For a file that {@link #open} found damaged. Every whole page in it counts. */
+    static SegmentReader withoutTrailer(Path path, long number, long era) throws IOException {
+        var file = Directory.openToRead(path);
+        int bytes = (int) Math.min(path.toFile().length(), MAX_MAP_BYTES);
+        return new SegmentReader(path, file, new Trailer(number, era, 0, PageMap.MAX_PAGES, bytes, 0, 0), false);
+    }
+
+    /**
+     * Runs the visitor with each whole page in turn, from the last back to {@code firstPage}.
+     *
+     * @throws StateException after that, if it met damage
+     */
+    void readNewestFirst(int firstPage, MapImage image, Page page, Runnable visitor) throws StateException {
         if (firstPage > 0 && firstPage == trailer.pages()) {
             return;
         }
-        try (PageMap map = openCopy()) {
-            for (int number = trailer.pages() - 1; number >= firstPage; number--) {
-                int bytes = readPage(map, number, page);
-                if (bytes < 0) {
-                    throw source.corrupt("page " + number + " is missing or damaged");
-                }
-                page.open(bytes, number, source);
+        Source source = Source.of(path);
+        image.read(file, trailer.mapBytes(), trailer.pages());
+        int firstLost = -1;
+        wholePages = 0;
+        for (int number = trailer.pages() - 1; number >= firstPage; number--) {
+            if (image.open(number, page, source)) {
+                wholePages++;
                 visitor.run();
+            } else {
+                firstLost = number;
             }
         }
+        if (counted && firstLost >= 0) {
+            throw source.corrupt("page " + firstLost + " is missing or damaged");
+        }
+        if (image.crc(trailer.checkedBytes()) != trailer.crc()) {
+            throw source.corrupt("a checksum is wrong");
+        }
+    }
+
+    /** Once it has been read: what its damage has cost, in words. */
+    String loss() {
+        if (!counted) {
+            return wholePages == 0
+                    ? "lost all that it held"
+                    : "read %s whole %s, and lost any others".formatted(wholePages, wholePages == 1 ? "page" : "pages");
+        }
+        int lost = trailer.pages() - wholePages;
+        return lost == 0 ? "lost nothing" : "lost %s of its %s pages".formatted(lost, trailer.pages());
     }
 
     @Override
@@ -61,59 +89,13 @@ final class SegmentReader implements AutoCloseable {
         file.close();
     }
 
-    private int readPage(PageMap map, int number, Page page) throws StateException {
-        try {
-            return map.read(number, page.buffer());
-        } catch (IOException e) {
-            throw unreadable(e);
-        }
-    }
-
-    private PageMap openCopy() throws IOException {
-        try (var copy = ScratchFile.create()) {
-            copyChecked(copy.path());
-            return openMap(copy.path());
-        }
-    }
-
-    private PageMap openMap(Path copy) throws StateException {
-        try {
-            return trailer.isSealed() ? PageMap.open(copy) : PageMap.recover(copy);
-        } catch (IOException e) {
-            throw unreadable(e);
-        }
-    }
-
-    private StateException unreadable(IOException cause) {
-        var refusal = source.corrupt("Chronicle Map cannot read it");
-        refusal.addSuppressed(cause);
-        return refusal;
-    }
-
-    private void copyChecked(Path copy) throws IOException {
-        var block = new byte[BLOCK_BYTES];
-        var crc = new CRC32C();
-        file.seek(0);
-        try (var out = new RandomAccessFile(copy.toFile(), "rw")) {
-            for (int at = 0; at < trailer.mapBytes(); at += block.length) {
-                int length = Math.min(block.length, trailer.mapBytes() - at);
-                file.readFully(block, 0, length);
-                crc.update(block, 0, Math.max(0, Math.min(length, trailer.checkedBytes() - at)));
-                out.write(block, 0, length);
-            }
-        }
-        if ((int) crc.getValue() != trailer.crc()) {
-            throw source.corrupt("a checksum is wrong");
-        }
-    }
-
     private static Trailer readTrailer(RandomAccessFile file, long number, Source source) throws IOException {
         long length = file.length();
-        var data = new byte[(int) Math.min(length, Trailer.FORMAT.bytes())];
-        file.seek(length - data.length);
-        file.readFully(data);
+        byte[] tail = Directory.read(file, Math.max(0, length - Format.MAX_BYTES), Format.MAX_BYTES, source);
+        Trailer.refuseNewer(tail, source);
+        byte[] data = Arrays.copyOfRange(tail, Math.max(0, tail.length - Trailer.FORMAT.bytes()), tail.length);
         if (!Trailer.FORMAT.mayBegin(data)) {
-            throw beginsAsSegment(file) ? source.cut() : source.foreign();
+            throw PageMap.beginsAsOne(Directory.read(file, 0, HEAD_BYTES, source)) ? source.cut() : source.foreign();
         }
         Trailer trailer = Trailer.decode(data, source);
         if (trailer.number() != number) {
@@ -122,16 +104,11 @@ final class SegmentReader implements AutoCloseable {
         if (trailer.mapBytes() != length - data.length
                 || trailer.mapBytes() > MAX_MAP_BYTES
                 || trailer.checkedBytes() < PageMap.HEADER_PREFIX_BYTES
-                || trailer.pages() < 0) {
+                || trailer.checkedBytes() > trailer.mapBytes()
+                || trailer.pages() < 0
+                || trailer.pages() > PageMap.MAX_PAGES) {
             throw source.corrupt("its length is not the one recorded");
         }
         return trailer;
-    }
-
-    private static boolean beginsAsSegment(RandomAccessFile file) throws IOException {
-        var head = new byte[(int) Math.min(file.length(), BLOCK_BYTES)];
-        file.seek(0);
-        file.readFully(head);
-        return PageMap.beginsAsOne(head);
     }
 }

@@ -39,7 +39,12 @@ public final class Steward {
 
     /** If it throws, or {@code check} does, it holds nothing and the engine is as it was. */
     public static Steward open(
-            Engine engine, Directory directory, Timebase time, Hooks hooks, Consumer<Restoration> check)
+            Engine engine,
+            Directory directory,
+            Timebase time,
+            Hooks hooks,
+            boolean growing,
+            Consumer<Restoration> check)
             throws StateException {
         Chronicle.prepare();
         var custodian = Custodian.of(engine);
@@ -47,8 +52,14 @@ public final class Steward {
         boolean opened = false;
         try {
             directory.prepare();
+            var casualties = new Casualties(directory);
+            casualties.clearLock();
             steward = new Steward(directory, hooks, custodian, new Recorder(directory, engine, custodian, time));
-            steward.restore(time, check);
+            var loader = new Loader(directory, custodian, time);
+            if (growing) {
+                loader.growInto(new Room(engine));
+            }
+            steward.restore(loader, casualties, check);
             opened = true;
             return steward;
         } catch (IOException e) {
@@ -131,15 +142,21 @@ public final class Steward {
         }
     }
 
-    private void restore(Timebase time, Consumer<Restoration> check) throws IOException {
+    private void restore(Loader first, Casualties casualties, Consumer<Restoration> check) throws IOException {
         boolean owns = ownership.tryAcquire();
         custodian.watch(); // now, since it takes time that a handover does not have
-        var first = new Loader(directory, custodian, time);
+        if (owns) { // a live owner still has what its files have lost, so a successor must not take less
+            first.salvageInto(casualties);
+        }
         restoration = first.loadOrUndo(check);
         loader = first;
         if (owns) {
             becomeOwner(first);
             tenure.record(); // the first write is slow, and no connection should wait for it
+            if (!restoration.damage().isEmpty()) {
+                restoration.damage().forEach(line -> hooks.onError().accept(new StateException(line)));
+                tenure.completeCheckpoint(); // until then, no other process could read the directory
+            }
         } else {
             tenure.rehearse();
         }

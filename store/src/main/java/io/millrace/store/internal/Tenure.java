@@ -92,6 +92,18 @@ final class Tenure {
         }
     }
 
+    /** Returns once the checkpoint in hand has replaced the segments before it, or saving has failed. */
+    void completeCheckpoint() {
+        while (isSaving() && recorder.isCheckpointing()) {
+            record();
+        }
+        try {
+            recorder.awaitDisk();
+        } catch (IOException e) {
+            fail(e);
+        }
+    }
+
     void attendToSuccessor() {
         Hooks.Forwarding forwarding = hooks.forwarding();
         try {

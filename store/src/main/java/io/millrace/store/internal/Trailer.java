@@ -1,6 +1,7 @@
 package io.millrace.store.internal;
 
 import io.millrace.store.StateException;
+import java.util.Arrays;
 
 /**
  * What follows the Chronicle Map in a segment's file. Rewriting it, in one system call, commits the pages that it counts.
@@ -11,6 +12,18 @@ import io.millrace.store.StateException;
  */
 record Trailer(long number, long era, long epochNanos, int pages, int mapBytes, int checkedBytes, int crc) {
     static final Format FORMAT = Format.of("MILLPART", 3 * Long.BYTES + 4 * Integer.BYTES);
+
+    /** A later format's trailer may have another length, so it is sought anywhere in a file's last bytes. */
+    static void refuseNewer(byte[] tail, Source source) throws StateException {
+        for (int at = 0; at < tail.length; at++) {
+            if (tail[at] == FORMAT.magic().charAt(0)) {
+                byte[] candidate = Arrays.copyOfRange(tail, at, tail.length);
+                if (Format.isIntact(candidate)) {
+                    FORMAT.refuseNewer(candidate, source);
+                }
+            }
+        }
+    }
 
     static Trailer decode(byte[] data, Source source) throws StateException {
         var fields = FORMAT.open(data, source);
@@ -28,10 +41,6 @@ record Trailer(long number, long era, long epochNanos, int pages, int mapBytes, 
         var fields = FORMAT.begin().putLong(number).putLong(era).putLong(epochNanos);
         return FORMAT.finish(
                 fields.putInt(pages).putInt(mapBytes).putInt(checkedBytes).putInt(crc));
-    }
-
-    boolean isSealed() {
-        return checkedBytes == mapBytes;
     }
 
     Trailer committing(int pageCount, long time) {

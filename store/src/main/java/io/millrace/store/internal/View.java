@@ -18,8 +18,10 @@ public final class View implements AutoCloseable {
     final Index index;
     /** Oldest first. */
     final List<SegmentReader> segments = new ArrayList<>();
+    /** When the owner was last alive, since the epoch, if there are segments. */
+    long lastAlive;
 
-    private View(Index index) {
+    View(Index index) {
         this.index = index;
     }
 
@@ -39,9 +41,7 @@ public final class View implements AutoCloseable {
 
     public static Optional<Instant> savedAt(Directory directory) throws StateException {
         try (View view = of(directory, 0)) {
-            return view.segments.isEmpty()
-                    ? Optional.empty()
-                    : Optional.of(Instant.EPOCH.plusNanos(view.newest().epochNanos()));
+            return view.segments.isEmpty() ? Optional.empty() : Optional.of(Instant.EPOCH.plusNanos(view.lastAlive));
         } catch (IOException e) {
             throw directory.failure("read", e, "check the directory's name and permissions");
         }
@@ -63,6 +63,7 @@ public final class View implements AutoCloseable {
         try {
             for (long number = Math.max(from, view.index.first()); number <= view.index.last(); number++) {
                 view.segments.add(SegmentReader.open(directory.segment(number), number));
+                view.lastAlive = view.newest().epochNanos();
             }
             return view;
         } catch (IOException e) {

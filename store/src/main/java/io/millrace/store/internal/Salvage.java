@@ -1,0 +1,119 @@
+package io.millrace.store.internal;
+
+import io.millrace.store.StateException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes a {@link View} of what is left of a damaged directory. Only its owner may, since under a live owner files come and
+ * go. It writes nothing, and tells {@link Casualties} what it finds.
+ *
+ * <p>Where the damage leaves a doubt, it errs towards keeping a connection: one that had ended only waits for its timeout,
+ * but one that is lost is cut off.
+ */
+final class Salvage {
+    private final Directory directory;
+    private final Casualties casualties;
+
+    Salvage(Directory directory, Casualties casualties) {
+        this.directory = directory;
+        this.casualties = casualties;
+    }
+
+    /** @throws IOException for state of a newer format, and for a failure of the system's, such as a lack of permission */
+    View view(long epochNow) throws IOException {
+        try {
+            return View.of(directory, 0);
+        } catch (StateException firstOfAny) { // the survey meets it again
+            return survey(epochNow);
+        }
+    }
+
+    /** Segments after the index's last count too, since the index may be older than they are. */
+    private View survey(long epochNow) throws IOException {
+        Index listed = readIndex();
+        long[] numbers = Arrays.stream(directory.segmentNumbers())
+                .filter(number -> listed == null || number >= listed.first())
+                .toArray();
+        long first = listed != null ? listed.first() : numbers.length > 0 ? numbers[0] : 1;
+        long last = Math.max(listed != null ? listed.last() : 0, numbers.length > 0 ? numbers[numbers.length - 1] : 0);
+        noteGaps(numbers, first, last);
+        Map<Long, Trailer> trailers = readTrailers(numbers);
+        NavigableMap<Long, Long> eras = new TreeMap<>();
+        trailers.forEach((number, trailer) -> eras.put(number, trailer.era()));
+        long newestEra = eras.values().stream().max(Long::compare).orElse(0L);
+        // Without the index, a later era may have begun, so no page is taken to be exact.
+        long era = listed != null ? Math.max(listed.era(), newestEra) : newestEra + 1;
+        if (listed != null) {
+            eras.put(last + 1, era); // the index bounds the last segment's era, as a next segment would
+        }
+        var view = new View(new Index(era, first, last));
+        Trailer newest = trailers.get(last);
+        view.lastAlive = newest != null ? newest.epochNanos() : epochNow;
+        try {
+            for (long number : numbers) {
+                Path file = directory.segment(number);
+                if (trailers.containsKey(number)) {
+                    view.segments.add(SegmentReader.open(file, number));
+                } else if (Files.isRegularFile(file)) {
+                    view.segments.add(SegmentReader.withoutTrailer(file, number, eraOf(number, eras)));
+                }
+            }
+            return view;
+        } catch (IOException e) {
+            view.close();
+            throw e;
+        }
+    }
+
+    private @Nullable Index readIndex() throws IOException {
+        try {
+            return directory.readIndex();
+        } catch (StateException e) {
+            casualties.add(directory.index(), e);
+            casualties.setLoss(directory.index(), "read the segments without it");
+            return null;
+        }
+    }
+
+    private Map<Long, Trailer> readTrailers(long[] numbers) throws IOException {
+        Map<Long, Trailer> trailers = new TreeMap<>();
+        for (long number : numbers) {
+            try (var segment = SegmentReader.open(directory.segment(number), number)) {
+                trailers.put(number, segment.trailer);
+            } catch (StateException e) {
+                casualties.add(directory.segment(number), e);
+            }
+        }
+        return trailers;
+    }
+
+    private void noteGaps(long[] numbers, long first, long last) {
+        long expected = first;
+        for (int i = 0; i <= numbers.length; i++) {
+            long next = i < numbers.length ? numbers[i] : last + 1;
+            if (next > expected) {
+                casualties.addMissing(directory.segment(expected), next - expected);
+            }
+            expected = next + 1;
+        }
+    }
+
+    /**
+     * Eras only rise, so a segment between two of one era has that era. Any other gets one of its own, since under a
+     * wrong era its records could end strangers of the same names.
+     */
+    private static long eraOf(long number, NavigableMap<Long, Long> known) {
+        Map.Entry<Long, Long> before = known.lowerEntry(number);
+        Map.Entry<Long, Long> after = known.higherEntry(number);
+        return before != null && after != null && before.getValue().equals(after.getValue())
+                ? before.getValue()
+                : -number;
+    }
+}

@@ -1,0 +1,80 @@
+package io.millrace.store.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** On a disk whose syncs end when the test says. Segment 2 is a checkpoint that replaces segment 1. */
+class LogTest {
+    private final List<List<Path>> synced = new ArrayList<>();
+    private CompletableFuture<Void> sync = CompletableFuture.completedFuture(null);
+    private Directory directory;
+    private Log log;
+
+    @TempDir
+    Path state;
+
+    @BeforeEach
+    void writeTwoCheckpoints() throws IOException {
+        Chronicle.prepare();
+        directory = new Directory(state);
+        log = new Log(directory, paths -> {
+            synced.add(paths);
+            return sync;
+        });
+        log.beginEra();
+        log.beginCheckpoint(0);
+        log.finishCheckpoint(0);
+        log.beginCheckpoint(0);
+        synced.clear();
+        sync = new CompletableFuture<>();
+        log.finishCheckpoint(0);
+    }
+
+    @AfterEach
+    void close() throws IOException {
+        log.close();
+    }
+
+    @Test
+    void aSegmentGoesOnlyOnceItsReplacementAndThenTheIndexAreSynced() throws IOException {
+        log.followDisk();
+        assertThat(synced).containsExactly(List.of(directory.segment(2), state));
+        assertThat(directory.readIndex()).isEqualTo(new Index(1, 1, 2));
+
+        finishSync();
+        assertThat(synced).hasSize(2).last().isEqualTo(List.of(directory.index()));
+        assertThat(directory.readIndex()).isEqualTo(new Index(1, 2, 2));
+        assertThat(directory.segmentNumbers()).containsExactly(1, 2);
+
+        finishSync();
+        assertThat(directory.segmentNumbers()).containsExactly(2);
+    }
+
+    @Test
+    void aSyncThatFailsDropsNothing() throws IOException {
+        sync.completeExceptionally(new UncheckedIOException(new IOException("Input/output error")));
+
+        assertThatThrownBy(log::followDisk).hasMessage("Input/output error");
+        log.detach();
+        assertThat(directory.readIndex()).isEqualTo(new Index(1, 1, 2));
+        assertThat(directory.segmentNumbers()).containsExactly(1, 2);
+    }
+
+    private void finishSync() throws IOException {
+        CompletableFuture<Void> running = sync;
+        sync = new CompletableFuture<>();
+        running.complete(null);
+        log.followDisk();
+    }
+}
