@@ -129,6 +129,7 @@ class OperatorTest extends OperatorRig {
         gateway.send("lan", REQUEST);
         gateway.send("lan", SYN);
         gateway.pass(1);
+        gateway.operator.keepingState();
         gateway.operator.forwarding();
         Served.await("the first round", () -> Files.readAllLines(file).size() == 2);
         Files.move(file, folder.resolve("rotated"));

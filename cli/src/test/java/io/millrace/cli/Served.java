@@ -3,6 +3,7 @@ package io.millrace.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.cli.control.EndQueue;
 import io.millrace.cli.control.Operator;
 import io.millrace.cli.control.OperatorOptions;
 import io.millrace.cli.policy.Policy;
@@ -10,6 +11,7 @@ import io.millrace.cli.policy.PolicyFile;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
 import io.millrace.engine.Worker;
+import io.millrace.parser.Burst;
 import io.millrace.parser.Verdict;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
@@ -39,17 +41,16 @@ final class Served implements AutoCloseable {
     Served(Path control, String policyText, String... flags) throws IOException {
         Policy policy = PolicyFile.read(policyText.getBytes(UTF_8), "gateway.yaml");
         this.control = control;
-        engine = policy.applyTo(Engine.builder())
-                .maxConnections(2048)
-                .maxWorkers(1 + Operator.WORKERS)
-                .build();
-        worker = engine.newWorker();
         var options = new OperatorOptions();
         new CommandLine(options)
                 .registerConverter(FileName.class, FileName::new)
                 .parseArgs(withControl(flags));
+        Engine.Builder builder = policy.applyTo(Engine.builder());
+        EndQueue ends = options.collectEnds(builder);
+        engine = builder.maxConnections(2048).maxWorkers(1 + Operator.WORKERS).build();
+        worker = engine.newWorker();
         try {
-            operator = Operator.start(options, engine, policy, clock::get, () -> moreMetrics, log::add);
+            operator = Operator.start(options, engine, ends, policy, clock::get, () -> moreMetrics, log::add);
         } catch (IOException | RuntimeException e) {
             engine.close();
             throw e;
@@ -71,6 +72,14 @@ final class Served implements AutoCloseable {
 
     void pass(int seconds) {
         clock.addAndGet(TimeUnit.SECONDS.toNanos(seconds));
+    }
+
+    /** Ends the connections that are past their timeouts. */
+    void expire() {
+        var out = new Burst();
+        while (worker.poll(out.clear(), clock.get()) > 0) {
+            Thread.onSpinWait();
+        }
     }
 
     /** Runs a command against it. */

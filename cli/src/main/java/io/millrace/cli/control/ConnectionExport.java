@@ -7,40 +7,62 @@ import io.millrace.cli.FileName;
 import io.millrace.cli.PrivateFiles;
 import io.millrace.cli.desk.Subject;
 import io.millrace.cli.report.ConnectionRow;
+import io.millrace.cli.report.Figures;
 import io.millrace.cli.report.Json;
 import io.millrace.cli.socket.Threads;
 import io.millrace.engine.ConnectionCursor;
+import io.millrace.engine.EndReason;
+import io.millrace.engine.Metric;
 import io.millrace.ports.internal.Messages;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Appends the connections that have changed to a file, once a period and once more at the end. The file is opened anew
- * each time, so that it can be rotated. What a failed round missed goes into the next.
+ * Appends to a file the connections that have changed, once a period and once more at the end, and between those rounds each
+ * one that ends. The file is opened anew each time, so that it can be rotated. What a failed round missed goes into the next.
  */
 final class ConnectionExport implements AutoCloseable {
     /** A worker stamps a burst with the time at which it began, which may be before a round's. */
     private static final long CLOCK_LAG_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
-
+    /** Far less than workers need to fill the queue. */
+    private static final Duration TICK = Duration.ofMillis(20);
+    /** More than a round's step, so that ends do not pile up during a long round. */
+    private static final int ENDS_PER_WRITE = 1024;
+    /** At the end, for each write. */
     private static final Duration LAST_WAIT = Duration.ofSeconds(10);
 
     private final Subject subject;
+    private final EndQueue ends;
     private final FileName file;
     private final Duration period;
     private final Consumer<String> log;
     private final CountDownLatch stop = new CountDownLatch(1);
     private final Thread thread = Threads.daemon("export", this::exportUntilStopped);
+    private final AtomicLong writes = new AtomicLong();
+    private volatile boolean outlived;
+    private volatile boolean complete;
     private long since = Long.MIN_VALUE;
     private boolean failing;
+    /** Ends that have left the queue, until they are in the file. */
+    private List<EndQueue.End> inHand = List.of();
 
-    ConnectionExport(Subject subject, FileName file, Duration period, Consumer<String> log) throws CommandException {
+    private long lossesWritten;
+    private long lossesLogged;
+
+    ConnectionExport(Subject subject, EndQueue ends, FileName file, Duration period, Consumer<String> log)
+            throws CommandException {
         this.subject = subject;
+        this.ends = ends;
         this.file = file;
         this.period = period;
         this.log = log;
@@ -57,48 +79,141 @@ final class ConnectionExport implements AutoCloseable {
         thread.start();
     }
 
-    @Override
-    public void close() {
-        stop.countDown();
-        Threads.await(thread, System.nanoTime() + LAST_WAIT.toNanos());
+    /** The connections that are open at the end live on elsewhere, and so are not logged as ended. */
+    void expectSurvivors() {
+        outlived = true;
     }
 
-    private void exportUntilStopped() {
-        for (boolean more = true; more; ) {
-            more = Threads.rest(period, stop);
-            try {
-                export();
-                failing = false;
-            } catch (IOException e) {
-                if (!failing) {
-                    log.accept(file.text() + ": " + Messages.reason(e)
-                            + "; forwarding goes on, and --connections will retry");
-                }
-                failing = true;
-            }
+    /** The connections are a successor's now, and what becomes of the copies here is no end. */
+    void disown() {
+        ends.close();
+    }
+
+    Metric lostEnds() {
+        String help = "Ended connections that --connections had no room for";
+        return new Metric("connection_ends_lost", Metric.Kind.COUNTER, help, Map.of(), ends.lost());
+    }
+
+    /** After the workers have stopped. It waits for as long as the file takes lines. */
+    @Override
+    public void close() {
+        if (stop.getCount() == 0 || thread.getState() == Thread.State.NEW) {
+            return;
+        }
+        stop.countDown();
+        for (long before = -1; thread.isAlive() && writes.get() != before; ) {
+            before = writes.get();
+            Threads.await(thread, System.nanoTime() + LAST_WAIT.toNanos());
+        }
+        ends.close(); // the last round has listed those that the engine will report as it closes
+        if (!complete) {
+            log.accept(file.text() + ": the last lines of --connections could not be written");
         }
     }
 
-    private void export() throws IOException {
-        long began = subject.now();
-        long epochNanos = began + subject.epochOffset();
-        var cursor = new ConnectionCursor().changedSince(since);
+    private void exportUntilStopped() {
+        long roundAt = System.nanoTime();
+        for (boolean more = true; more; ) {
+            more = Threads.rest(failing || ends.isEmpty() ? TICK : Duration.ZERO, stop);
+            boolean round = !more || System.nanoTime() - roundAt >= period.toNanos();
+            if (round || (!failing && !ends.isEmpty())) {
+                tryToExport(round, !more);
+            }
+            if (round) {
+                logLosses();
+                roundAt = System.nanoTime();
+            }
+        }
+        complete = !failing;
+    }
+
+    private void tryToExport(boolean round, boolean last) {
         try (OutputStream out = open()) {
             if (failing) {
                 out.write('\n'); // a full disk may have cut the last line
             }
-            while (!cursor.isDone()) {
-                var lines = new StringBuilder();
-                for (ConnectionRow row : subject.step(cursor, connection -> true)) {
-                    lines.append(Json.line(json -> {
-                        Json.writeSeconds(json, "time", epochNanos);
-                        row.writeWithIdleTime(json, epochNanos);
-                    }));
-                }
-                out.write(lines.toString().getBytes(UTF_8)); // whole lines, as a successor may be appending too
+            long now = subject.now();
+            long deadline = System.nanoTime() + TICK.toNanos(); // or a flood of ends would keep every round away
+            do {
+                writeEnds(out);
+            } while (last
+                    ? subject.sweep(now) || !ends.isEmpty()
+                    : !ends.isEmpty() && System.nanoTime() - deadline < 0);
+            if (round) {
+                writeRound(out, now, last && !outlived);
             }
+            failing = false;
+        } catch (IOException e) {
+            if (!failing && !last) {
+                log.accept(
+                        file.text() + ": " + Messages.reason(e) + "; forwarding goes on, and --connections will retry");
+            }
+            failing = true;
+        }
+    }
+
+    /** A shutdown's ends do not go through the queue, since they could be far more than it holds. */
+    private void writeRound(OutputStream out, long began, boolean shutdown) throws IOException {
+        long epochNanos = began + subject.epochOffset();
+        var cursor = new ConnectionCursor().changedSince(shutdown ? Long.MIN_VALUE : since);
+        while (!cursor.isDone()) {
+            var lines = new StringBuilder();
+            for (ConnectionRow row : subject.step(cursor, began, connection -> true)) {
+                lines.append(line(row, epochNanos, shutdown ? EndReason.SHUTDOWN : null));
+            }
+            write(out, lines);
+            writeEnds(out);
         }
         since = began - CLOCK_LAG_NANOS;
+    }
+
+    private void writeEnds(OutputStream out) throws IOException {
+        long epochOffset = subject.epochOffset();
+        long epochNanos = subject.now() + epochOffset;
+        if (inHand.isEmpty()) {
+            inHand = ends.take(ENDS_PER_WRITE, epochOffset);
+        }
+        var lines = new StringBuilder();
+        for (EndQueue.End end : inHand) {
+            lines.append(line(end.row(), epochNanos, end.reason()));
+        }
+        long lost = ends.lost();
+        if (lost > lossesWritten) {
+            lines.append(Json.line(json -> {
+                Json.writeSeconds(json, "time", epochNanos);
+                json.writeNumberField("ends_lost", lost - lossesWritten);
+            }));
+        }
+        write(out, lines);
+        inHand = List.of();
+        lossesWritten = lost;
+    }
+
+    private void logLosses() {
+        long lost = ends.lost();
+        if (lost > lossesLogged) {
+            log.accept("%s lacks the ends of %s, which came faster than they could be written"
+                    .formatted(file.text(), Figures.count(lost - lossesLogged, "connection")));
+            lossesLogged = lost;
+        }
+    }
+
+    /** Whole lines, as a successor may be appending too. */
+    private void write(OutputStream out, StringBuilder lines) throws IOException {
+        if (!lines.isEmpty()) {
+            out.write(lines.toString().getBytes(UTF_8));
+            writes.incrementAndGet();
+        }
+    }
+
+    private static String line(ConnectionRow row, long epochNanos, @Nullable EndReason ended) throws IOException {
+        return Json.line(json -> {
+            Json.writeSeconds(json, "time", epochNanos);
+            row.writeWithIdleTime(json, epochNanos);
+            if (ended != null) {
+                json.writeStringField("ended", ended.label());
+            }
+        });
     }
 
     private OutputStream open() throws IOException {

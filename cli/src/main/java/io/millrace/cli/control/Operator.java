@@ -47,7 +47,7 @@ public final class Operator implements AutoCloseable {
     private final Thread ticker = Threads.daemon("counters", this::tickUntilStopped);
     private final Publisher publisher;
     private final MetricsEndpoint endpoint;
-    private @Nullable ConnectionExport export;
+    private volatile @Nullable ConnectionExport export;
     private @Nullable ControlServer server;
     private volatile boolean standingBy = true;
 
@@ -69,6 +69,7 @@ public final class Operator implements AutoCloseable {
     /**
      * Leaves nothing behind if it fails.
      *
+     * @param ends what {@link OperatorOptions#collectEnds} gave for this engine
      * @param clock the time that the engine's workers are given
      * @param moreMetrics published beside the engine's; any thread calls it
      * @param log takes a line about each thing that goes wrong later
@@ -76,6 +77,7 @@ public final class Operator implements AutoCloseable {
     public static Operator start(
             OperatorOptions options,
             Engine engine,
+            @Nullable EndQueue ends,
             Policy policy,
             LongSupplier clock,
             Supplier<List<Metric>> moreMetrics,
@@ -88,7 +90,7 @@ public final class Operator implements AutoCloseable {
                 new Operator(Subject.live(engine, policy, clock), moreMetrics, log, directory.enter(), metricsAddress);
         boolean started = false;
         try {
-            operator.open(directory, options.export, exportPeriod);
+            operator.open(directory, options.export, ends, exportPeriod);
             started = true;
             return operator;
         } catch (IOException e) {
@@ -108,6 +110,20 @@ public final class Operator implements AutoCloseable {
             if (export != null) {
                 export.start();
             }
+        }
+    }
+
+    /** The connections are saved, so they will not end with this process. */
+    public void keepingState() {
+        if (export != null) {
+            export.expectSurvivors();
+        }
+    }
+
+    /** From any thread. The connections are now another process's. */
+    public void handedOver() {
+        if (export != null) {
+            export.disown();
         }
     }
 
@@ -140,11 +156,12 @@ public final class Operator implements AutoCloseable {
         subject.close();
     }
 
-    private void open(ControlDirectory directory, @Nullable FileName exportFile, Duration exportPeriod)
+    private void open(
+            ControlDirectory directory, @Nullable FileName exportFile, @Nullable EndQueue ends, Duration exportPeriod)
             throws IOException {
         endpoint.open(!directory.living().isEmpty());
         if (exportFile != null) {
-            export = new ConnectionExport(subject, exportFile, exportPeriod, log);
+            export = new ConnectionExport(subject, Objects.requireNonNull(ends), exportFile, exportPeriod, log);
         }
         server = new ControlServer(entry.socket(), directory.user(), new Desk(subject), errors::describe);
         publisher.open(); // last: whoever finds the counters finds the socket
@@ -166,6 +183,9 @@ public final class Operator implements AutoCloseable {
     private List<Metric> metrics() {
         List<Metric> all = new ArrayList<>(subject.engine().metrics());
         all.addAll(moreMetrics.get());
+        if (export != null) {
+            all.add(export.lostEnds());
+        }
         all.add(gauge(ControlDirectory.STANDING_BY, "1 until the process forwards", standingBy ? 1 : 0));
         all.add(gauge(ControlDirectory.START_TIME, "When the process started, since the epoch", startSeconds));
         return all;

@@ -5,6 +5,7 @@ import io.millrace.cli.Overwrites;
 import io.millrace.cli.UsageException;
 import io.millrace.cli.policy.Phrases;
 import io.millrace.engine.Endpoint;
+import io.millrace.engine.Engine;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
@@ -31,7 +32,7 @@ public final class OperatorOptions {
     @Option(
             names = "--connections",
             paramLabel = "FILE",
-            description = "Append a JSON line for each connection that has changed, periodically.")
+            description = "Append a JSON line for each connection that has changed, periodically, and as it ends.")
     @Nullable
     FileName export;
 
@@ -43,6 +44,16 @@ public final class OperatorOptions {
     String exportEvery;
 
     public OperatorOptions() {}
+
+    /** Has the engine report its connections' ends, if these flags need them. The result is for {@link Operator#start}. */
+    public @Nullable EndQueue collectEnds(Engine.Builder engine) {
+        if (export == null) {
+            return null;
+        }
+        var ends = new EndQueue(EndQueue.DEFAULT_BYTES);
+        engine.onConnectionEnd(ends);
+        return ends;
+    }
 
     Duration exportPeriod() {
         if (exportEvery == null) {

@@ -10,6 +10,7 @@ import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Port;
 import io.millrace.engine.Worker;
+import io.millrace.parser.Burst;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -73,14 +74,25 @@ public final class Subject implements AutoCloseable {
 
     /** Takes a walk one bounded step further. */
     public List<ConnectionRow> step(ConnectionCursor cursor, Predicate<Connection> filter) {
+        return step(cursor, now(), filter);
+    }
+
+    /** As at that time: it skips the connections that are past their timeouts by then. */
+    public List<ConnectionRow> step(ConnectionCursor cursor, long nowNanos, Predicate<Connection> filter) {
         List<ConnectionRow> rows = new ArrayList<>();
         long offset = epochOffset();
-        withWorker(own -> own.walk(cursor, now(), STEP, connection -> {
+        withWorker(own -> own.walk(cursor, nowNanos, STEP, connection -> {
             if (filter.test(connection)) {
                 rows.add(ConnectionRow.of(connection, offset));
             }
         }));
         return rows;
+    }
+
+    /** Once the workers have stopped: ends some connections that they had yet to. False if there was nothing left to do. */
+    public boolean sweep(long nowNanos) {
+        var unsent = new Burst();
+        return withWorker(own -> own.poll(unsent, nowNanos)) > 0;
     }
 
     @Override

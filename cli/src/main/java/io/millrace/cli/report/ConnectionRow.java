@@ -53,11 +53,14 @@ public record ConnectionRow(
 
     /** TCP's state, and for other protocols whether anything came back. */
     public static String stateOf(Connection connection) {
-        TcpState tcp = connection.tcpState();
+        return stateOf(connection.tcpState(), connection.serverPackets());
+    }
+
+    public static String stateOf(@Nullable TcpState tcp, long serverPackets) {
         if (tcp != null) {
             return tcp.label();
         }
-        return connection.serverPackets() > 0 ? "replied" : "unreplied";
+        return serverPackets > 0 ? "replied" : "unreplied";
     }
 
     public static List<String> states() {

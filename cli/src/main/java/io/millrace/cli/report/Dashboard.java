@@ -65,6 +65,12 @@ public final class Dashboard {
                     "the table is " + 100 * value("connections_open") / limit
                             + "% full; 'millrace service grow N' makes room");
         }
+        if (value("connection_ends_lost") > 0) {
+            table.add(
+                    "!",
+                    "--connections lacks the ends of " + Figures.count(value("connection_ends_lost"), "connection")
+                            + ", which came faster than they could be written");
+        }
         if (value("errors") > 0) {
             table.add("!", Figures.count(value("errors"), "internal error") + "; see the process's log");
         }

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.millrace.cli.CommandException;
 import io.millrace.cli.EngineOptions;
+import io.millrace.cli.control.EndQueue;
 import io.millrace.cli.control.Operator;
 import io.millrace.cli.policy.Policy;
 import io.millrace.cli.policy.PolicyException;
@@ -48,10 +49,14 @@ final class Gateway {
         HugePages.turnOff();
         Event end;
         String farewell;
+        EndQueue ends = options.operator.collectEnds(engineBuilder);
         try (Engine engine = buildEngine();
                 Operator operator = Operator.start(
-                        options.operator, engine, policy, System::nanoTime, this::metrics, reporter::notice)) {
+                        options.operator, engine, ends, policy, System::nanoTime, this::metrics, reporter::notice)) {
             errorSink = operator;
+            if (options.state != null) {
+                operator.keepingState();
+            }
             Rehearsal.perform(options.engine.builder());
             try (Custody custody = new Custody(engine, options.state, reporter)) {
                 end = inbox.hasEnded() ? Event.STOP : forward(engine, operator, custody);
@@ -75,7 +80,10 @@ final class Gateway {
             if (inbox.hasEnded()) {
                 return inbox.take();
             }
-            custody.assume(new Forwarding(dataplane, links), () -> inbox.end(Event.HANDED_OVER));
+            custody.assume(new Forwarding(dataplane, links), () -> {
+                operator.handedOver();
+                inbox.end(Event.HANDED_OVER);
+            });
             operator.forwarding();
             reporter.status("ready: %s, %s, pid %d"
                     .formatted(

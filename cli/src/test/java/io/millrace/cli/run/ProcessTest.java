@@ -108,29 +108,40 @@ class ProcessTest {
     }
 
     @Test
-    void aSuccessorWithTooLittleRoomIsRefusedAndOneWithEnoughTakesOver() {
-        String flags = "--port lan=packet:lan0 --port wan=xdp:wan0" + state;
+    void aTableThatIsTooSmallGrowsAtATakeoverAndAtAStartAndSavedConnectionsHaveNotEnded() throws IOException {
+        String flags = "--port lan=packet:lan0 --port wan=xdp:wan0 --connections " + lab.path("log") + state;
         Child first = run(flags).await("ready");
         configureClient();
         for (int i = 0; i < 3; i++) {
             ping(SERVER);
         }
 
-        Child cramped = start(flags + " --max-connections 1");
-        assertThat(cramped.exitStatus()).isEqualTo(2);
-        assertThat(cramped.err()).contains("raise --max-connections to 3 or more");
+        Child second = start(flags + " --max-connections 1").await("ready");
+        assertThat(first.succeed()).endsWith("stopped: handed over to a new process\n");
+        assertThat(second.out()).contains("took over", "restored 3 connections\n");
+        assertThat(second.err()).contains("than --max-connections 1, so the table has grown to 4");
         ping(SERVER);
+        assertThat(second.signal("TERM").succeed()).contains("stopped: saved 4 connections");
+
+        assertThat(start(flags + " --max-connections 2").await("ready").out()).contains("restored 4 connections\n");
+        assertThat(Files.readString(lab.path("log"))).contains("10.0.0.5").doesNotContain("ended");
+    }
+
+    @Test
+    void damagedStateIsSetAsideAndWhatIsWholeIsForwarded() throws IOException {
+        String flags = "--port lan=packet:lan0 --port wan=packet:wan0" + state;
+        Child first = run(flags).await("ready");
+        configureClient();
+        ping(SERVER);
+        first.signal("TERM").succeed();
+        Files.writeString(lab.path("state/index"), "torn");
 
         Child second = run(flags).await("ready");
-        assertThat(first.succeed()).endsWith("stopped: handed over to a new process\n");
-        assertThat(second.out()).contains("took over", "restored 4 connections");
-        ping(SERVER);
-        assertThat(second.signal("TERM").succeed()).contains("stopped: saved 5 connections");
 
-        Child cold = start(flags + " --max-connections 4");
-        assertThat(cold.exitStatus()).isEqualTo(2);
-        assertThat(cold.err()).contains("raise --max-connections to 5 or more");
-        assertThat(start(flags + " --max-connections 5").await("ready").out()).contains("restored 5 connections\n");
+        assertThat(second.out()).contains("restored 1 connection from damaged state");
+        assertThat(second.err()).contains("index is not in Millrace's format", "set aside as index.damaged-1");
+        assertThat(lab.path("state/index.damaged-1")).hasContent("torn");
+        ping(SERVER);
     }
 
     @Test

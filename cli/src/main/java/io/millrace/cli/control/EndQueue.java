@@ -1,0 +1,192 @@
+package io.millrace.cli.control;
+
+import io.millrace.cli.report.ConnectionRow;
+import io.millrace.engine.Address;
+import io.millrace.engine.Connection;
+import io.millrace.engine.EndReason;
+import io.millrace.engine.Endpoint;
+import io.millrace.parser.DropReason;
+import io.millrace.tcp.TcpState;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiConsumer;
+import org.agrona.BitUtil;
+import org.agrona.DirectBuffer;
+import org.agrona.MutableDirectBuffer;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.agrona.concurrent.ringbuffer.ManyToOneRingBuffer;
+import org.agrona.concurrent.ringbuffer.RingBufferDescriptor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Carries ended connections from the workers to the one thread that logs them. A worker takes no lock and never waits: an
+ * end that does not fit is counted instead.
+ *
+ * <pre>
+ *  0             96         152                                                      162
+ *  | 4 endpoints | 7 longs  | protocol, outbound, reason, last drop, TCP state       | port's name ... |
+ * </pre>
+ *
+ * The port goes by its name, since it may have been removed by the time that the record is read.
+ */
+public final class EndQueue implements BiConsumer<Connection, EndReason> {
+    /** About 190,000 ends. */
+    static final int DEFAULT_BYTES = 32 << 20;
+
+    private static final int MESSAGE_TYPE = 1;
+    private static final EndReason[] REASONS = EndReason.values();
+    private static final DropReason[] DROPS = DropReason.values();
+    private static final TcpState[] TCP_STATES = TcpState.values();
+    private static final short NONE = -1;
+
+    // Of an endpoint.
+    private static final int HIGH = 0;
+    private static final int LOW = HIGH + Long.BYTES;
+    private static final int VERSION = LOW + Long.BYTES;
+    private static final int PORT = VERSION + Integer.BYTES;
+    private static final int ENDPOINT_BYTES = PORT + Integer.BYTES;
+
+    private static final int CLIENT = 0;
+    private static final int SERVER = CLIENT + ENDPOINT_BYTES;
+    private static final int TRANSLATED_CLIENT = SERVER + ENDPOINT_BYTES;
+    private static final int TRANSLATED_SERVER = TRANSLATED_CLIENT + ENDPOINT_BYTES;
+    private static final int CLIENT_PACKETS = TRANSLATED_SERVER + ENDPOINT_BYTES;
+    private static final int SERVER_PACKETS = CLIENT_PACKETS + Long.BYTES;
+    private static final int CLIENT_BYTES = SERVER_PACKETS + Long.BYTES;
+    private static final int SERVER_BYTES = CLIENT_BYTES + Long.BYTES;
+    private static final int CREATED = SERVER_BYTES + Long.BYTES;
+    private static final int LAST_SEEN = CREATED + Long.BYTES;
+    private static final int LAST_DROP_TIME = LAST_SEEN + Long.BYTES;
+    private static final int PROTOCOL = LAST_DROP_TIME + Long.BYTES;
+    private static final int OUTBOUND = PROTOCOL + Short.BYTES;
+    private static final int REASON = OUTBOUND + Short.BYTES;
+    private static final int LAST_DROP = REASON + Short.BYTES;
+    private static final int TCP_STATE = LAST_DROP + Short.BYTES;
+    private static final int PORT_NAME = TCP_STATE + Short.BYTES;
+
+    record End(ConnectionRow row, EndReason reason) {}
+
+    private final ManyToOneRingBuffer ring;
+    private final AtomicLong lost = new AtomicLong();
+    private volatile boolean closed;
+
+    /** {@code bytes} is a power of two. */
+    EndQueue(int bytes) {
+        int alignment = BitUtil.CACHE_LINE_LENGTH;
+        ByteBuffer memory = ByteBuffer.allocateDirect(bytes + RingBufferDescriptor.TRAILER_LENGTH + alignment);
+        ring = new ManyToOneRingBuffer(
+                new UnsafeBuffer(memory.alignedSlice(alignment), 0, bytes + RingBufferDescriptor.TRAILER_LENGTH));
+    }
+
+    /** For {@link io.millrace.engine.Engine.Builder#onConnectionEnd}. */
+    @Override
+    public void accept(Connection connection, EndReason reason) {
+        if (closed) {
+            return;
+        }
+        String port = connection.port().name();
+        int length = PORT_NAME + Character.BYTES * port.length();
+        int at = length > ring.maxMsgLength() ? -1 : ring.tryClaim(MESSAGE_TYPE, length);
+        if (at < 0) {
+            lost.incrementAndGet();
+            return;
+        }
+        MutableDirectBuffer buffer = ring.buffer();
+        putEndpoints(buffer, at, connection);
+        buffer.putLong(at + CLIENT_PACKETS, connection.clientPackets());
+        buffer.putLong(at + SERVER_PACKETS, connection.serverPackets());
+        buffer.putLong(at + CLIENT_BYTES, connection.clientBytes());
+        buffer.putLong(at + SERVER_BYTES, connection.serverBytes());
+        buffer.putLong(at + CREATED, connection.createdNanos());
+        buffer.putLong(at + LAST_SEEN, connection.lastSeenNanos());
+        buffer.putLong(at + LAST_DROP_TIME, connection.lastDropNanos());
+        buffer.putShort(at + PROTOCOL, (short) connection.protocol());
+        buffer.putShort(at + OUTBOUND, (short) (connection.isOutbound() ? 1 : 0));
+        putConstant(buffer, at + REASON, reason);
+        putConstant(buffer, at + LAST_DROP, connection.lastDrop());
+        putConstant(buffer, at + TCP_STATE, connection.tcpState());
+        for (int i = 0; i < port.length(); i++) {
+            buffer.putChar(at + PORT_NAME + Character.BYTES * i, port.charAt(i));
+        }
+        ring.commit(at);
+    }
+
+    /** How many ends did not fit, ever. */
+    long lost() {
+        return lost.get();
+    }
+
+    boolean isEmpty() {
+        return ring.size() == 0;
+    }
+
+    /** Takes up to {@code limit}, oldest first. It may give none while others wait: at the ring's end, or behind a slow worker. */
+    List<End> take(int limit, long epochOffset) {
+        List<End> ends = new ArrayList<>();
+        ring.read((type, buffer, at, length) -> ends.add(read(buffer, at, length, epochOffset)), limit);
+        return ends;
+    }
+
+    /** Later ends are ignored. Those that wait can still be taken. */
+    void close() {
+        closed = true;
+    }
+
+    private static End read(DirectBuffer buffer, int at, int length, long epochOffset) {
+        var port = new StringBuilder();
+        for (int offset = PORT_NAME; offset < length; offset += Character.BYTES) {
+            port.append(buffer.getChar(at + offset));
+        }
+        DropReason lastDrop = constant(buffer, at + LAST_DROP, DROPS);
+        var row = new ConnectionRow(
+                port.toString(),
+                buffer.getShort(at + OUTBOUND) != 0,
+                buffer.getShort(at + PROTOCOL),
+                endpoint(buffer, at + CLIENT),
+                endpoint(buffer, at + SERVER),
+                endpoint(buffer, at + TRANSLATED_CLIENT),
+                endpoint(buffer, at + TRANSLATED_SERVER),
+                buffer.getLong(at + CLIENT_PACKETS),
+                buffer.getLong(at + SERVER_PACKETS),
+                buffer.getLong(at + CLIENT_BYTES),
+                buffer.getLong(at + SERVER_BYTES),
+                buffer.getLong(at + CREATED) + epochOffset,
+                buffer.getLong(at + LAST_SEEN) + epochOffset,
+                ConnectionRow.stateOf(
+                        constant(buffer, at + TCP_STATE, TCP_STATES), buffer.getLong(at + SERVER_PACKETS)),
+                lastDrop,
+                lastDrop == null ? 0 : buffer.getLong(at + LAST_DROP_TIME) + epochOffset);
+        return new End(row, REASONS[buffer.getShort(at + REASON)]);
+    }
+
+    private static void putEndpoints(MutableDirectBuffer buffer, int at, Connection connection) {
+        putEndpoint(buffer, at + CLIENT, connection.client());
+        putEndpoint(buffer, at + SERVER, connection.server());
+        putEndpoint(buffer, at + TRANSLATED_CLIENT, connection.translatedClient());
+        putEndpoint(buffer, at + TRANSLATED_SERVER, connection.translatedServer());
+    }
+
+    private static void putEndpoint(MutableDirectBuffer buffer, int at, Endpoint endpoint) {
+        buffer.putLong(at + HIGH, endpoint.address().high());
+        buffer.putLong(at + LOW, endpoint.address().low());
+        buffer.putInt(at + VERSION, endpoint.address().version());
+        buffer.putInt(at + PORT, endpoint.port());
+    }
+
+    private static Endpoint endpoint(DirectBuffer buffer, int at) {
+        return new Endpoint(
+                Address.of(buffer.getInt(at + VERSION), buffer.getLong(at + HIGH), buffer.getLong(at + LOW)),
+                buffer.getInt(at + PORT));
+    }
+
+    @SuppressWarnings("EnumOrdinal") // the record never leaves this process
+    private static void putConstant(MutableDirectBuffer buffer, int at, @Nullable Enum<?> constant) {
+        buffer.putShort(at, constant == null ? NONE : (short) constant.ordinal());
+    }
+
+    private static <T> @Nullable T constant(DirectBuffer buffer, int at, T[] all) {
+        return buffer.getShort(at) == NONE ? null : all[buffer.getShort(at)];
+    }
+}

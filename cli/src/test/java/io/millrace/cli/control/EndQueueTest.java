@@ -1,0 +1,83 @@
+package io.millrace.cli.control;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.cli.report.ConnectionRow;
+import io.millrace.engine.EndReason;
+import io.millrace.engine.Engine;
+import io.millrace.engine.Match;
+import io.millrace.engine.PortPolicy;
+import io.millrace.engine.Worker;
+import io.millrace.parser.Burst;
+import io.millrace.policy.Snat;
+import io.millrace.testkit.Frame;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+class EndQueueTest {
+    private static final String PORT = "büro";
+    private static final long EPOCH_OFFSET = 1234;
+
+    private final EndQueue queue = new EndQueue(4096);
+    private final List<EndQueue.End> reported = new ArrayList<>();
+    private final Engine engine = Engine.builder()
+            .maxConnections(256)
+            .uplink("wan")
+            .port(PORT, Snat.to("203.0.113.1"))
+            .port(PortPolicy.named("six").owns(Match.any().dst("fd00::/64")))
+            .onConnectionEnd(queue.andThen((connection, reason) ->
+                    reported.add(new EndQueue.End(ConnectionRow.of(connection, EPOCH_OFFSET), reason))))
+            .build();
+    private final Worker worker = engine.newWorker();
+    private long now;
+
+    @AfterEach
+    void close() {
+        worker.close();
+        engine.close();
+    }
+
+    @Test
+    void anEndComesOutAsItWentIn() {
+        send(PORT, Frame.udp("10.0.0.5:40000", "198.51.100.7:53"));
+        send("wan", Frame.udp("198.51.100.7:53", "203.0.113.1:40000").payload(7));
+        send("wan", Frame.tcp("[2001:db8::7]:50000", "[fd00::5]:443").flags("S"));
+        expireAll();
+
+        assertThat(queue.take(10, EPOCH_OFFSET)).hasSize(2).isEqualTo(reported);
+        assertThat(reported).allMatch(end -> end.reason() == EndReason.EXPIRED);
+    }
+
+    @Test
+    void everyEndIsKeptOrCountedAndRoomComesBack() {
+        List<EndQueue.End> taken = new ArrayList<>();
+        for (int round = 1; round <= 3; round++) {
+            for (int i = 0; i < 100; i++) {
+                send(PORT, Frame.udp("10.0.0.5:" + (2000 + i), "198.51.100.7:53"));
+            }
+            expireAll();
+            while (!queue.isEmpty()) {
+                taken.addAll(queue.take(7, EPOCH_OFFSET));
+            }
+
+            assertThat(taken).hasSizeBetween(20 * round, 24 * round).isSubsetOf(reported);
+            assertThat(taken.size() + queue.lost()).isEqualTo(100L * round);
+        }
+    }
+
+    private void send(String port, Frame frame) {
+        worker.process(engine.port(port), ByteBuffer.wrap(frame.bytes()), ++now);
+    }
+
+    private void expireAll() {
+        now += TimeUnit.DAYS.toNanos(1);
+        var out = new Burst();
+        while (worker.poll(out.clear(), now) > 0) {
+            Thread.onSpinWait();
+        }
+    }
+}
