@@ -1,6 +1,5 @@
 package io.millrace.engine.internal.match;
 
-import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
 
@@ -109,25 +108,5 @@ record Box(
                 && etherType.containsAll(other.etherType)
                 && vlan.containsAll(other.vlan)
                 && vni.containsAll(other.vni);
-    }
-
-    /** A tuple in this box, which must not be empty. */
-    Tuple corner(int ipVersion) {
-        Tuple tuple = new Tuple();
-        tuple.ipVersion = ipVersion;
-        tuple.srcHigh = src.firstHigh(0);
-        tuple.srcLow = src.firstLow(0);
-        tuple.dstHigh = dst.firstHigh(0);
-        tuple.dstLow = dst.firstLow(0);
-        tuple.proto = (int) proto.firstLow(0);
-        tuple.srcPort = (int) srcPort.firstLow(0);
-        tuple.dstPort = (int) dstPort.firstLow(0);
-        tuple.icmpType = (int) icmpType.firstLow(0);
-        tuple.roceQp = (int) roceQp.firstLow(0);
-        tuple.etherType = (int) etherType.firstLow(0);
-        tuple.addInnerVlan((int) vlan.firstLow(0));
-        tuple.setTunnel(TunnelType.VXLAN);
-        tuple.tunnelId = vni.firstLow(0);
-        return tuple;
     }
 }

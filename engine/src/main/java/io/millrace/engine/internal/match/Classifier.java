@@ -29,19 +29,15 @@ public final class Classifier {
 
     /** The rules that contradict themselves or are covered by one earlier rule, in order. */
     public static List<Shadow> shadowed(List<Rule> rules) {
-        Classifier classifier = new Classifier(rules);
+        Covers covers = new Covers(rules);
         List<Shadow> shadows = new ArrayList<>();
         int number = 0;
         for (Rule rule : rules) {
-            Tuple example = rule.example();
-            if (example == null) {
+            int cover = covers.first(number);
+            if (!rule.canMatch()) {
                 shadows.add(new Shadow(number, -1, rule.contradiction()));
-            } else {
-                // Whatever covers a rule matches its example, so the index finds the candidates.
-                int cover = classifier.indexFor(example).firstCovering(rule, example);
-                if (cover < number) {
-                    shadows.add(new Shadow(number, cover, "rule " + (cover + 1) + " matches all that it does"));
-                }
+            } else if (cover < number) {
+                shadows.add(new Shadow(number, cover, "rule " + (cover + 1) + " matches all that it does"));
             }
             number++;
         }

@@ -7,7 +7,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The rules of one IP version, as bit vectors (Lakshman and Stiliadis, 1998) with summaries and rearranged rules (Baboescu
@@ -38,7 +37,6 @@ final class Index {
     private final int summaryWords;
     // By place in the vectors.
     private final int[] numbers;
-    private final Rule[] rules;
     private final Box[] boxes;
 
     Index(Rule[] all, int ipVersion) {
@@ -52,26 +50,21 @@ final class Index {
         sieves = fields.stream().map(spans -> new Sieve(spans, placed)).toArray(Sieve[]::new);
         summaryWords = Sieve.wordsFor(Sieve.wordsFor(placed.length));
         numbers = Arrays.stream(placed).map(at -> present[at]).toArray();
-        rules = Arrays.stream(numbers).mapToObj(number -> all[number]).toArray(Rule[]::new);
         boxes = Arrays.stream(placed).mapToObj(at -> inOrder[at]).toArray(Box[]::new);
     }
 
     int first(Tuple tuple) {
-        return (int) search(tuple, null);
-    }
-
-    int firstCovering(Rule rule, Tuple example) {
-        return (int) search(example, rule);
+        return (int) search(tuple);
     }
 
     int comparisons(Tuple tuple) {
-        return (int) (search(tuple, null) >>> Integer.SIZE);
+        return (int) (search(tuple) >>> Integer.SIZE);
     }
 
     /** The earliest rule's number, below a count of the rules compared. */
-    private long search(Tuple tuple, @Nullable Rule covered) {
+    private long search(Tuple tuple) {
         if (sieves.length == 0) {
-            return scan(tuple, covered);
+            return scan(tuple);
         }
         long near = 0;
         long far = 0;
@@ -94,7 +87,7 @@ final class Index {
                         break;
                     }
                     compared++;
-                    if (accepts(place, tuple, covered)) {
+                    if (boxes[place].contains(tuple)) {
                         best = numbers[place];
                     }
                 }
@@ -103,17 +96,13 @@ final class Index {
         return result(best, compared);
     }
 
-    private long scan(Tuple tuple, @Nullable Rule covered) {
+    private long scan(Tuple tuple) {
         for (int place = 0; place < numbers.length; place++) {
-            if (accepts(place, tuple, covered)) {
+            if (boxes[place].contains(tuple)) {
                 return result(numbers[place], place + 1);
             }
         }
         return result(NO_RULE, numbers.length);
-    }
-
-    private boolean accepts(int place, Tuple tuple, @Nullable Rule covered) {
-        return covered == null ? boxes[place].contains(tuple) : rules[place].covers(covered);
     }
 
     private long liveWords(int summary, long near, long far) {

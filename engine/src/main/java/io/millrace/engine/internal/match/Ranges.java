@@ -15,6 +15,8 @@ public final class Ranges {
     /** The longs of a {@link Range}. */
     private static final int STRIDE = 4;
 
+    private static final long GOLDEN_RATIO = 0x9e37_79b9_7f4a_7c15L;
+
     private final long[] bounds;
     // The usual set, one range of numbers or IPv4 addresses, is tested without reading the array.
     private final boolean simple;
@@ -44,6 +46,19 @@ public final class Ranges {
             bounds[end++] = run.lastLow();
         }
         return end == 0 ? NONE : new Ranges(end == bounds.length ? bounds : Arrays.copyOf(bounds, end));
+    }
+
+    static Ranges union(List<Ranges> sets) {
+        List<Range> all = new ArrayList<>();
+        for (Ranges set : sets) {
+            if (set.isAny()) {
+                return ANY;
+            }
+            for (int index = 0; index < set.size(); index++) {
+                all.add(new Range(set.firstHigh(index), set.firstLow(index), set.lastHigh(index), set.lastLow(index)));
+            }
+        }
+        return of(all);
     }
 
     @SuppressWarnings("ReferenceEquality") // ::/0 is equal to it, but is a test
@@ -94,6 +109,20 @@ public final class Ranges {
             }
         }
         return true;
+    }
+
+    /** Orders sets by their first value, and then by the rest. Only equal sets tie. */
+    int compareStarts(Ranges other) {
+        return Arrays.compareUnsigned(bounds, other.bounds);
+    }
+
+    /** Orders sets by their last value, the empty set first. */
+    int compareEnds(Ranges other) {
+        if (isEmpty() || other.isEmpty()) {
+            return Integer.compare(size(), other.size());
+        }
+        return Range.compare(
+                lastHigh(size() - 1), lastLow(size() - 1), other.lastHigh(other.size() - 1), other.lastLow(other.size() - 1));
     }
 
     /** What this set has in common with a few single numbers. */
@@ -149,8 +178,14 @@ public final class Ranges {
         return other instanceof Ranges that && Arrays.equals(bounds, that.bounds);
     }
 
+    /** Well mixed, since matches are keys of maps, and neighbouring addresses and ports would cancel in a plain sum. */
     @Override
     public int hashCode() {
-        return Arrays.hashCode(bounds);
+        long hash = 0;
+        for (long bound : bounds) {
+            hash = (hash + bound) * GOLDEN_RATIO;
+            hash ^= hash >>> Integer.SIZE;
+        }
+        return (int) hash;
     }
 }

@@ -84,16 +84,15 @@ public final class Rule {
                 || given.tests(Field.ETHER_TYPE);
     }
 
-    /** A tuple that matches, or null if the rule contradicts itself. */
-    @Nullable
-    Tuple example() {
-        return v4 != null ? v4.corner(4) : v6 != null ? v6.corner(6) : notIp != null ? notIp.corner(0) : null;
+    /** False if the rule contradicts itself. */
+    boolean canMatch() {
+        return v4 != null || v6 != null || notIp != null;
     }
 
-    /** Why there is no {@link #example}. */
+    /** Why it is not true that the rule {@link #canMatch}. */
     String contradiction() {
         boolean ports = given.tests(Field.SRC_PORT) || given.tests(Field.DST_PORT);
-        if (given.tests(Field.ETHER_TYPE) && new Rule(given.with(Field.ETHER_TYPE, Ranges.ANY)).example() != null) {
+        if (given.tests(Field.ETHER_TYPE) && new Rule(given.with(Field.ETHER_TYPE, Ranges.ANY)).canMatch()) {
             return EtherTypes.areAllTags(given.get(Field.ETHER_TYPE))
                     ? "ether_type is the type after any VLAN tags; match a tag with vlan"
                     : "ether_type leaves out the IP version that the other fields need";

@@ -4,6 +4,7 @@ import static io.millrace.engine.Match.any;
 
 import io.millrace.engine.Address;
 import io.millrace.engine.Match;
+import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Tuple;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -26,8 +27,13 @@ enum RuleSet {
     TENANTS;
 
     List<Rule> rules(Random random) {
+        return rules(random, 10_000);
+    }
+
+    /** Long lists come in a twentieth of the count. */
+    List<Rule> rules(Random random, int count) {
         List<Rule> rules = new ArrayList<>();
-        for (int n = 0; n < (this == LONG_LISTS ? 500 : 10_000); n++) {
+        for (int n = 0; n < (this == LONG_LISTS ? count / 20 : count); n++) {
             rules.add(Rule.of(match(n, random)));
         }
         Collections.shuffle(rules, random);
@@ -50,9 +56,22 @@ enum RuleSet {
         return tuple;
     }
 
+    /** The lowest tuple of an IP version in a rule, or of IPv4 if the rule has none. */
     private static Tuple corner(Rule rule, int version) {
-        Box box = rule.box(version);
-        return box != null ? box.corner(version) : Objects.requireNonNull(rule.example());
+        Tuple tuple = new Tuple();
+        tuple.ipVersion = rule.box(version) != null ? version : 4;
+        Box box = Objects.requireNonNull(rule.box(tuple.ipVersion));
+        tuple.srcHigh = box.src().firstHigh(0);
+        tuple.srcLow = box.src().firstLow(0);
+        tuple.dstHigh = box.dst().firstHigh(0);
+        tuple.dstLow = box.dst().firstLow(0);
+        tuple.proto = (int) box.proto().firstLow(0);
+        tuple.srcPort = (int) box.srcPort().firstLow(0);
+        tuple.dstPort = (int) box.dstPort().firstLow(0);
+        tuple.addInnerVlan((int) box.vlan().firstLow(0));
+        tuple.setTunnel(TunnelType.VXLAN);
+        tuple.tunnelId = box.vni().firstLow(0);
+        return tuple;
     }
 
     private Match match(int n, Random random) {
