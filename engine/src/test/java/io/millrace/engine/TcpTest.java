@@ -71,6 +71,29 @@ class TcpTest extends Rig {
                 .containsExactly(SERVER + " SYN_SENT false");
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"S", "SF"})
+    void aSynTheOtherWayAfterAResetIsJudged(String flags) {
+        start(builder().port(PortPolicy.named("lan").layers(DENY_IN)));
+        out(Frame.tcp(CLIENT, SERVER).flags("S").seq(100)).leaves("wan");
+        in(Frame.tcp(SERVER, CLIENT).flags("RA").ack(101)).leaves("lan");
+        in(Frame.tcp(SERVER, CLIENT).flags(flags).seq(77_000_000)).isDropped(DropReason.DENIED);
+        assertThat(connections(Connection::tcpState)).containsExactly(TcpState.RESET);
+    }
+
+    @Test
+    void aFragmentedSegmentLeavesTheWindowEnforced() {
+        start(builder().port(PortPolicy.named("lan").strictTcp(true)));
+        establish(CLIENT);
+        data(CLIENT)
+                .payload(300)
+                .fragments(120)
+                .forEach(fragment -> send("lan", fragment).leaves("wan"));
+        in(Frame.tcp(SERVER, CLIENT).seq(501).ack(401)).leaves("lan");
+        out(data(CLIENT).seq(900_000_000)).isDropped(DropReason.OUT_OF_WINDOW);
+        out(data(CLIENT).seq(401).payload(10)).leaves("wan");
+    }
+
     @Test
     void theSenderOfAFirstSynAckIsTheServer() {
         start();

@@ -54,10 +54,12 @@ final class TcpConversation {
     private final List<Segment> seen = new ArrayList<>();
     private final List<Segment> inFlight = new ArrayList<>();
     private final boolean stamped;
+    private final boolean shrinksWindows;
     private final Host client;
     private final Host server;
 
-    private TcpConversation(Random random) {
+    private TcpConversation(Random random, boolean shrinksWindows) {
+        this.shrinksWindows = shrinksWindows;
         this.random = random;
         stamped = random.nextBoolean();
         client = new Host(true);
@@ -65,7 +67,12 @@ final class TcpConversation {
     }
 
     static List<Segment> observe(Random random) {
-        return new TcpConversation(random).run();
+        return new TcpConversation(random, true).run();
+    }
+
+    /** Between hosts that never take back what they have granted, as RFC 9293, 3.8.6 advises. */
+    static List<Segment> observeSteadyWindows(Random random) {
+        return new TcpConversation(random, false).run();
     }
 
     private List<Segment> run() {
@@ -138,7 +145,9 @@ final class TcpConversation {
 
         private void emit(int flags, int start, int bytes) {
             boolean syn = (flags & SYN) != 0;
-            int window = syn || random.nextInt(4) != 0 ? buffer : random.nextInt(2) * random.nextInt(buffer);
+            int window = syn || !shrinksWindows || random.nextInt(4) != 0
+                    ? buffer
+                    : random.nextInt(2) * random.nextInt(buffer);
             int ack = received == 0 ? 0 : peer().isn + received;
             int sacked = syn ? ack : peer().isn + arrived.length();
             transmit(new Segment(isClient, flags, isn + start, ack, sacked, window, syn ? offer : -1, stamped, bytes));

@@ -8,6 +8,7 @@ import io.millrace.hash.internal.Scratch;
 import io.millrace.tcp.TcpState;
 import io.millrace.tcp.TcpTracker;
 import io.millrace.tcp.internal.Side;
+import io.millrace.tcp.internal.TcpImage;
 import io.millrace.tcp.internal.Tracker;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -25,6 +26,50 @@ class TcpPropertiesTest {
             assertThat(connection.advanceOrTrack(segment)).as("%s", segment).isNotEqualTo(Tracker.OUT_OF_WINDOW);
         }
         assertThat(Tracker.state(connection.shared)).isEqualTo(TcpState.CLOSED);
+    }
+
+    @Property(tries = 150)
+    void afterACrashALegitimateConversationPassesAndIsSoonEnforcedAgain(@ForAll Random random) {
+        List<Segment> segments = TcpConversation.observeSteadyWindows(random);
+        int saved = random.nextInt(random.nextBoolean() ? segments.size() : Math.min(segments.size(), 8));
+        int crashed = random.nextInt(saved, segments.size());
+        var connection = new Connection();
+        segments.subList(0, saved).forEach(connection::advanceOrTrack);
+        TcpImage image = connection.image();
+        image.forgetWindows();
+        boolean scalesKnown = image.initiator.synAcked && image.responder.synAcked;
+        connection.restore(image);
+        Segment previous = null;
+        int turns = 0;
+        for (Segment segment : segments.subList(crashed, segments.size())) {
+            if ((segment.flags() & TcpConversation.SYN) == 0) {
+                assertThat(connection.advanceOrTrack(segment)).as("%s", segment).isNotEqualTo(Tracker.OUT_OF_WINDOW);
+                turns += previous != null && previous.fromClient() != segment.fromClient() ? 1 : 0;
+                previous = segment;
+            }
+        }
+        assertThat(scalesKnown && turns >= 4 && connection.image().unenforced).isFalse();
+    }
+
+    @Property(tries = 200)
+    void nothingButASynFollowsACloseOrAReset(@ForAll Random random) {
+        var connection = new Connection();
+        int[] numbers = {100, 101, 102, 5_000_000, 5_000_001, 900_000_000, 900_000_001};
+        int[] flags = {0x02, 0x02, 0x12, 0x12, 0x10, 0x10, 0x11, 0x04, 0x14};
+        boolean over = false;
+        for (int step = 0; step < 200; step++) {
+            int ack = numbers[random.nextInt(numbers.length)];
+            int seq = numbers[random.nextInt(numbers.length)];
+            byte[] before = connection.bytes();
+            var segment = new Segment(
+                    random.nextBoolean(), flags[random.nextInt(flags.length)], seq, ack, ack, 8192, -1, false, 0);
+            if (connection.track(segment) == Tracker.OUT_OF_WINDOW) {
+                assertThat(connection.bytes()).isEqualTo(before);
+            }
+            boolean wasOver = over;
+            over = Tracker.startsNewConnection(connection.shared, false, TcpConversation.SYN);
+            assertThat(wasOver && !over).as("%s revived it", segment).isFalse();
+        }
     }
 
     @Property(tries = 300)
@@ -114,6 +159,16 @@ class TcpPropertiesTest {
             int bytes = place(segment);
             return Tracker.track(
                     shared, side(client), side(!client), client, header, bytes - segment.payloadBytes(), bytes);
+        }
+
+        TcpImage image() {
+            var image = new TcpImage();
+            image.readFrom(shared, side(true), side(false));
+            return image;
+        }
+
+        void restore(TcpImage image) {
+            image.writeTo(shared, side(true), side(false));
         }
 
         byte[] bytes() {

@@ -24,7 +24,7 @@ public final class TcpTracker {
 
     /** What a segment did to its connection. More may be added. */
     public enum Outcome {
-        /** The segment is acceptable, and the state is as it was. */
+        /** The segment is acceptable, if perhaps old, and the state is as it was. */
         UNCHANGED,
         /** The segment moved the connection to another state. */
         STATE_CHANGED,
@@ -87,7 +87,9 @@ public final class TcpTracker {
         int copiedBytes = Math.min(capturedBytes, Segment.MAX_HEADER_BYTES);
         copy.putBytes(HEADER_AT, packet, tcpOffset, copiedBytes);
         Outcome outcome = trackCopy(forward, copiedBytes, segmentBytes);
-        records.putBytes(recordOffset, copy, 0, RECORD_BYTES);
+        if (outcome != Outcome.OUT_OF_WINDOW) {
+            records.putBytes(recordOffset, copy, 0, RECORD_BYTES);
+        }
         Reference.reachabilityFence(scratch);
         return outcome;
     }

@@ -128,11 +128,45 @@ class ClosingTest {
     }
 
     @Test
-    void afterAResetOnlyTheClientsSynStartsAnew() {
+    void afterAResetASynFromEitherSideStartsAnew() {
         talk.open();
         server.send("R");
-        assertThat(server.send("S")).isEqualTo(UNCHANGED);
-        assertThat(talk.state()).isEqualTo(RESET);
+        assertThat(server.send("S")).isEqualTo(REOPENED);
+        client.send("RA");
         assertThat(client.send("S")).isEqualTo(REOPENED);
+    }
+
+    @Test
+    void aSynWithAFinLeavesAResetConnectionAsItWas() {
+        talk.open();
+        server.send("R");
+        assertThat(server.send("SF")).isEqualTo(OUT_OF_WINDOW);
+        assertThat(talk.state()).isEqualTo(RESET);
+    }
+
+    @Test
+    void answeringAnEarlierStraySynRevivesNothing() {
+        for (TcpState end : new TcpState[] {RESET, CLOSED}) {
+            var other = Talk.established();
+            other.client.send(other.client.peek("S").seq(9_000_000));
+            if (end == RESET) {
+                other.server.send("R");
+            } else {
+                other.close();
+            }
+            assertThat(other.server.send(other.server.peek("SA").seq(77).ack(9_000_001)))
+                    .isEqualTo(OUT_OF_WINDOW);
+            assertThat(other.state()).isEqualTo(end);
+        }
+    }
+
+    @Test
+    void takingASecondSynAckRevivesNothing() {
+        client.send("S");
+        server.send("SA");
+        server.send(server.peek("SA").seq(900_000_000));
+        server.send("RA");
+        assertThat(client.send("A")).isEqualTo(OUT_OF_WINDOW);
+        assertThat(talk.state()).isEqualTo(RESET);
     }
 }

@@ -3,9 +3,12 @@ package io.millrace.tcp;
 import static io.millrace.tcp.Talk.WINDOW;
 import static io.millrace.tcp.TcpState.CLOSED;
 import static io.millrace.tcp.TcpTracker.Outcome.OUT_OF_WINDOW;
+import static io.millrace.tcp.TcpTracker.Outcome.STATE_CHANGED;
 import static io.millrace.tcp.TcpTracker.Outcome.UNCHANGED;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.testkit.Frame;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class WindowTest {
@@ -31,18 +34,37 @@ class WindowTest {
     }
 
     @Test
-    void aRetransmissionMayEndOneWindowBack() {
-        assertThat(client.send(client.peek("A").seq(client.seq - WINDOW - 10).payload(10)))
-                .isEqualTo(UNCHANGED);
-        assertThat(client.send(client.peek("A").seq(client.seq - WINDOW - 11).payload(10)))
-                .isEqualTo(OUT_OF_WINDOW);
+    void aSegmentCountsOnlyIfItEndsAtMostOneWindowBack() {
+        var fin = client.peek("FA").payload(9);
+        assertIgnored(talk, fin.seq(client.seq - WINDOW - 11));
+        assertThat(client.send(fin.seq(client.seq - WINDOW - 10))).isEqualTo(STATE_CHANGED);
     }
 
     @Test
     void anAckMayBeOldButNotEarly() {
         assertThat(client.send(client.peek("A").ack(server.seq + 1))).isEqualTo(OUT_OF_WINDOW);
-        assertThat(client.send(client.peek("A").ack(server.seq - 66_000))).isEqualTo(UNCHANGED);
-        assertThat(client.send(client.peek("A").ack(server.seq - 66_001))).isEqualTo(OUT_OF_WINDOW);
+        assertIgnored(talk, client.peek("FA").ack(server.seq - 66_001));
+        assertThat(client.send(client.peek("FA").ack(server.seq - 66_000))).isEqualTo(STATE_CHANGED);
+    }
+
+    @Test
+    void anOldSegmentPassesUpTo32MebibytesBackIfItsOtherNumberIsSound() {
+        long age = 32 << 20;
+        var old = client.peek("A").seq(client.seq - age).ack(server.seq - age);
+        assertIgnored(talk, old);
+        assertThat(List.of(
+                        old.seq(client.seq - age - 1),
+                        old.ack(server.seq - age - 1),
+                        old.seq(client.seq + WINDOW + 1),
+                        old.ack(server.seq + 1),
+                        old.flags("R")))
+                .map(client::send)
+                .containsOnly(OUT_OF_WINDOW);
+    }
+
+    @Test
+    void anOldSegmentPassesBeforeItsSenderIsPastTheHandshake() {
+        assertThat(server.send(server.peek("FA").seq(server.seq - 100_000))).isEqualTo(UNCHANGED);
     }
 
     @Test
@@ -122,11 +144,16 @@ class WindowTest {
     @Test
     void anAckMayLagByTheSendersLargestWindowWhereThatIsMore() {
         var scaled = Talk.scaled(4, 0);
-        var ack = scaled.client.peek("A");
-        assertThat(scaled.client.send(ack.ack(scaled.server.seq - (WINDOW << 4))))
-                .isEqualTo(UNCHANGED);
-        assertThat(scaled.client.send(ack.ack(scaled.server.seq - (WINDOW << 4) - 1)))
-                .isEqualTo(OUT_OF_WINDOW);
+        var fin = scaled.client.peek("FA");
+        assertIgnored(scaled, fin.ack(scaled.server.seq - (WINDOW << 4) - 1));
+        assertThat(scaled.client.send(fin.ack(scaled.server.seq - (WINDOW << 4))))
+                .isEqualTo(STATE_CHANGED);
+    }
+
+    private static void assertIgnored(Talk talk, Frame fromClient) {
+        byte[] before = talk.record();
+        assertThat(talk.client.send(fromClient)).isEqualTo(UNCHANGED);
+        assertThat(talk.record()).isEqualTo(before);
     }
 
     private static void assertEdge(Talk talk, int windowBytes) {

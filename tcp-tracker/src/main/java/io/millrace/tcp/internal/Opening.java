@@ -1,8 +1,11 @@
 package io.millrace.tcp.internal;
 
 import static io.millrace.tcp.internal.Shared.CLIENT;
+import static io.millrace.tcp.internal.Shared.FORGOT_SYN_ACK;
 import static io.millrace.tcp.internal.Shared.INITIATOR_IS_SERVER;
+import static io.millrace.tcp.internal.Shared.MISSED_DATA;
 import static io.millrace.tcp.internal.Shared.OFFER;
+import static io.millrace.tcp.internal.Shared.OUTDATED;
 import static io.millrace.tcp.internal.Shared.SYN;
 import static io.millrace.tcp.internal.Shared.SYN_ACKED;
 import static io.millrace.tcp.internal.Shared.UNENFORCED;
@@ -18,7 +21,7 @@ final class Opening {
     /** What a client may have sent, unnoted, after a SYN-ACK that we missed: one unscaled window. */
     private static final int MAX_UNSEEN_BYTES = 0xffff;
 
-    private static final int MAX_SYN_WINDOW = 0xffff;
+    static final int MAX_SYN_WINDOW = 0xffff;
 
     private Opening() {}
 
@@ -39,13 +42,13 @@ final class Opening {
                 return Shared.update(shared, 0, (SYN | CLIENT | Shared.offer(scale)) << me);
             }
             if (repeatsSyn(shared, events, me, seq)) {
-                // A retry may drop its options, and the answer may be to either copy: so an offer is never withdrawn.
                 Side.noteEnd(sender, end);
-                return has(events, me, OFFER | SYN_ACKED) ? 0 : Shared.update(shared, 0, Shared.offer(scale) << me);
+                Shared.widenOffer(shared, me, Shared.offer(scale));
+                return 0;
             }
         }
         // It draws a challenge ACK from a live endpoint (RFC 5961, 4.2), and a SYN-ACK from one that has restarted.
-        Shared.rememberStray(shared, me, seq, end - seq > 1, scale);
+        Stray.keep(shared, Stray.of(Stray.SYN, me, seq, end, Shared.offer(scale)));
         return 0;
     }
 
@@ -56,22 +59,26 @@ final class Opening {
         int seq = Segment.seq(header);
         int end = Segment.end(header, segmentBytes);
         int ack = Segment.ack(header);
-        boolean repeated = repeatsSyn(shared, events, me, seq);
+        long offer = Shared.offer(Segment.scale(header, capturedBytes));
         boolean answersSyn = answersSyn(shared, events, receiver, peer, ack);
-        if (repeated && answersSyn) {
-            return has(events, peer, SYN_ACKED) ? 0 : answerCrossedSyn(shared, sender, peer, header, end);
+        if (repeatsSyn(shared, events, me, seq) && answersSyn) {
+            return Shared.isOpening(events) ? repeatSynWithAck(shared, sender, me, header, end, offer) : 0;
         }
-        long own = (SYN | Shared.offer(Segment.scale(header, capturedBytes))) << me | SYN_ACKED << peer;
-        boolean answersStray = Shared.acknowledgesStray(events, peer, ack);
+        if (Stray.is(events, Stray.SYN_ACK, me) && seq == Stray.isn(events)) {
+            return 0;
+        }
+        boolean answersStray = Renumbering.answersStraySyn(events, peer, ack);
         boolean aheadOfSyn = !has(events, peer, SYN) && !answersStray;
         if (Shared.isOpening(events) && (answersSyn || aheadOfSyn) && mayOpen(events, receiver, me, seq, end)) {
+            long earlier = earlierSynAck(shared, events, sender, me);
             openWithAck(shared, sender, me, header, end);
             long role = events == 0 && me == Shared.INITIATOR ? INITIATOR_IS_SERVER : 0;
-            return Shared.update(shared, (OFFER | CLIENT) << me, own | CLIENT << peer | role);
+            long parties = (SYN | offer) << me | (SYN_ACKED | CLIENT) << peer;
+            long replaced = (OFFER | CLIENT) << me | (has(earlier, Stray.MASK) ? Stray.MASK : 0);
+            return Shared.update(shared, replaced, parties | role | earlier);
         }
         if (answersStray) {
-            openWithAck(shared, sender, me, header, end);
-            return resynchronise(shared, events, receiver, peer, ack, own);
+            return Renumbering.takeStraySyn(shared, sender, receiver, me, header, end, offer);
         }
         return has(events, UNENFORCED) ? 0 : OUT_OF_WINDOW;
     }
@@ -80,9 +87,14 @@ final class Opening {
     static int ack(long shared, long sender, long receiver, int me, long header, int capturedBytes, int segmentBytes) {
         long events = Shared.events(shared);
         int peer = Shared.peerOf(me);
-        if (has(events, UNENFORCED) || missedHandshake(shared, events, receiver, me, Segment.ack(header))) {
-            Side.noteUnenforced(sender, Segment.end(header, segmentBytes), Segment.ack(header));
-            return Shared.update(shared, 0, UNENFORCED);
+        if (has(events, OUTDATED) && Shared.both(events, SYN_ACKED)) {
+            Shared.update(shared, OUTDATED, UNENFORCED);
+            return Midstream.track(shared, sender, receiver, me, header, segmentBytes);
+        }
+        if (has(events, UNENFORCED)
+                || missedHandshake(shared, events, receiver, me, Segment.ack(header))
+                || Midstream.corrects(sender, receiver, header, segmentBytes)) {
+            return Midstream.track(shared, sender, receiver, me, header, segmentBytes);
         }
         if (!has(events, me, SYN)) {
             // Perhaps the challenge ACK of an endpoint that still holds an older connection. It has to get through.
@@ -93,8 +105,28 @@ final class Opening {
                 : OUT_OF_WINDOW;
     }
 
+    /** Whether the endpoints may have completed the handshake with numbers that are not known here. */
+    static boolean isInDoubt(long events) {
+        return Shared.isOpening(events) && has(events, OUTDATED | FORGOT_SYN_ACK);
+    }
+
+    /**
+     * For a segment with an ACK that does not fit a handshake that {@link #isInDoubt}. Anyone can forge the caller's, so it
+     * passes and proves nothing. One from the party that was called shows that the connection is open.
+     */
+    static int ackInDoubt(long shared, long sender, long receiver, int me, long header, int segmentBytes) {
+        long events = Shared.events(shared);
+        if (Shared.both(events, CLIENT) ? me == Shared.INITIATOR : has(events, me, CLIENT)) {
+            return IGNORED;
+        }
+        long unknownSyn = has(events, FORGOT_SYN_ACK) ? SYN << me : 0;
+        return Shared.update(shared, unknownSyn | OUTDATED, UNENFORCED)
+                | Midstream.track(shared, sender, receiver, me, header, segmentBytes);
+    }
+
     static boolean answersSyn(long shared, long events, long receiver, int peer, int ack) {
-        return has(events, peer, SYN) && acknowledges(ack, Shared.isn(shared, peer), Side.nextSeq(receiver));
+        int end = Side.nextSeq(receiver) + (has(events, MISSED_DATA) ? MAX_UNSEEN_BYTES : 0);
+        return has(events, peer, SYN) && acknowledges(ack, Shared.isn(shared, peer), end);
     }
 
     /** The edge for a sender whose SYN has been seen. Until the receiver acks, it is what its own SYN granted. */
@@ -108,34 +140,35 @@ final class Opening {
                 || (!has(events, me, SYN) && acknowledges(Side.highestAck(receiver), seq, end));
     }
 
-    private static boolean repeatsSyn(long shared, long events, int me, int seq) {
+    static boolean repeatsSyn(long shared, long events, int me, int seq) {
         return has(events, me, SYN) && seq == Shared.isn(shared, me);
     }
 
-    private static void openWithAck(long shared, long sender, int me, long header, int end) {
+    static void openWithAck(long shared, long sender, int me, long header, int end) {
         Side.open(sender, end, Segment.window(header));
         Side.startAcking(sender, Segment.ack(header), Segment.ack(header) + Side.maxWindow(sender));
         Shared.setIsn(shared, me, Segment.seq(header));
     }
 
-    /** A simultaneous open: the SYN is sent again, now with an ack (RFC 9293, 3.5). */
-    private static int answerCrossedSyn(long shared, long sender, int peer, long header, int end) {
+    /** A copy of a SYN-ACK, or in a simultaneous open the SYN sent again with an ack (RFC 9293, 3.5). */
+    private static int repeatSynWithAck(long shared, long sender, int me, long header, int end, long offer) {
+        int peer = Shared.peerOf(me);
         Side.noteEnd(sender, end);
+        Shared.widenOffer(shared, me, offer);
+        if (has(Shared.events(shared), peer, SYN_ACKED)) {
+            return 0;
+        }
         Side.startAcking(sender, Segment.ack(header), Segment.ack(header) + Side.maxWindow(sender));
         Side.grant(sender, Segment.ack(header), Segment.window(header));
         return Shared.update(shared, 0, SYN_ACKED << peer);
     }
 
-    /**
-     * Both endpoints have begun again, so the stray becomes the connection's SYN. This alone writes the other
-     * direction's side. Its owner is waiting for this very SYN-ACK, and its repeated SYNs write only the stray. A
-     * straggler of the old connection, tracked in the same instant, could at worst leave numbers that fit nothing.
-     */
-    static int resynchronise(long shared, long events, long receiver, int peer, int ack, long own) {
-        Side.open(receiver, ack, MAX_SYN_WINDOW);
-        Shared.setIsn(shared, peer, Shared.strayIsn(events));
-        long stray = (SYN | CLIENT | events >>> Shared.STRAY & OFFER) << peer;
-        return Shared.update(shared, ~INITIATOR_IS_SERVER, own | stray);
+    /** The events that keep a SYN-ACK which another is replacing, since the client may have taken either. */
+    private static long earlierSynAck(long shared, long events, long sender, int me) {
+        if (!has(events, me, SYN) || !has(events, Shared.peerOf(me), SYN_ACKED)) {
+            return 0;
+        }
+        return has(events, Stray.MASK) ? FORGOT_SYN_ACK : Stray.ofCurrent(Stray.SYN_ACK, shared, sender, me);
     }
 
     /** Whether the endpoints have got past a SYN that we never saw, so that its scale cannot be known. */
@@ -157,17 +190,19 @@ final class Opening {
         int end = Segment.end(header, segmentBytes);
         int edge = edge(shared, receiver, me);
         boolean firstAck = !Side.hasAcked(sender);
-        if ((firstAck && !answersSyn(shared, events, receiver, peer, ack))
-                || !Window.fitsSequence(sender, receiver, Segment.seq(header), end, edge)
-                || !Window.fitsAck(sender, receiver, sacked)) {
+        if (firstAck && !answersSyn(shared, events, receiver, peer, ack)) {
             return OUT_OF_WINDOW;
+        }
+        int fit = Window.fit(events, sender, receiver, Segment.seq(header), end, sacked, edge);
+        if (fit != 0) {
+            return fit;
         }
         if (firstAck) {
             Side.startAcking(sender, ack, edge(shared, sender, peer));
         }
         Side.setScale(sender, Shared.scale(events, me));
         Window.note(sender, header, end, sacked, edge);
-        if (Side.hasAcked(receiver)) {
+        if (Side.hasAcked(receiver) && !has(events, OUTDATED)) {
             if (sacked == ack) {
                 Side.expectHeader(sender, header);
             }

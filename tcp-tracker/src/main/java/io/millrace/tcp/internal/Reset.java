@@ -1,8 +1,10 @@
 package io.millrace.tcp.internal;
 
 import static io.millrace.tcp.internal.Shared.FIN;
+import static io.millrace.tcp.internal.Shared.RENUMBERED;
 import static io.millrace.tcp.internal.Shared.RESET;
 import static io.millrace.tcp.internal.Shared.SYN;
+import static io.millrace.tcp.internal.Shared.SYN_ACKED;
 import static io.millrace.tcp.internal.Shared.UNENFORCED;
 import static io.millrace.tcp.internal.Shared.has;
 
@@ -22,16 +24,22 @@ final class Reset {
         int seq = Segment.seq(header);
         int ack = Segment.ack(header);
         boolean hasAck = (Segment.flags(header) & Segment.ACK) != 0;
-        boolean refusesSyn =
-                hasAck && !Side.hasAcked(receiver) && Opening.answersSyn(shared, events, receiver, peer, ack);
-        boolean refusesStray = hasAck && Shared.acknowledgesStray(events, peer, ack);
-        if (refusesSyn
-                || (refusesStray && Shared.isOpening(events))
-                || isExact(shared, events, sender, receiver, me, seq)) {
-            return Shared.both(events, FIN) ? 0 : Shared.update(shared, 0, RESET);
+        boolean refusesSyn = hasAck
+                && !Side.hasAcked(receiver)
+                && !Shared.both(events, SYN_ACKED)
+                && Opening.answersSyn(shared, events, receiver, peer, ack);
+        boolean refusesStray = hasAck && Stray.isAcknowledged(events, Stray.SYN, peer, ack);
+        boolean strayIsLatest = Shared.isOpening(events) && !has(events, RENUMBERED);
+        if (refusesStray && strayIsLatest) {
+            return Shared.update(shared, 0, RESET);
+        }
+        if (refusesSyn || isExact(shared, events, sender, receiver, me, seq)) {
+            // It may end only an older handshake, while the client's latest SYN waits for its answer (RFC 9293, 3.5).
+            boolean synWaits = strayIsLatest && Stray.is(events, Stray.SYN, Shared.INITIATOR);
+            return synWaits || Shared.both(events, FIN) ? 0 : Shared.update(shared, 0, RESET);
         }
         // Anyone can forge a stray SYN and its refusal, so that pair passes without ending an open connection.
-        if (refusesStray || has(events, UNENFORCED) || !Side.hasSent(receiver)) {
+        if (refusesStray || has(events, UNENFORCED) || Opening.isInDoubt(events) || !Side.hasSent(receiver)) {
             return 0;
         }
         boolean inWindow = has(events, me, SYN)

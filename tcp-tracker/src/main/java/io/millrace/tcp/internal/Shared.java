@@ -15,15 +15,13 @@ import io.millrace.tcp.TcpState;
  * </pre>
  *
  * <p>The state is a function of which events have happened, not of their order, so two threads need agree on nothing
- * more. A party is named by the shift of its byte. The stray is the latest SYN that did not fit the connection; it
- * takes effect only if a SYN-ACK acknowledges it.
+ * more. A party is named by the shift of its byte. The upper five bytes belong to {@link Stray}.
  */
 final class Shared {
     static final int BYTES = 16;
 
     static final int INITIATOR = 0;
     static final int RESPONDER = 8;
-    static final int STRAY = 24;
 
     // In a party's byte. The upper half is the window scale that its SYN offered, plus one.
     static final long SYN = 1;
@@ -32,15 +30,20 @@ final class Shared {
     static final long CLIENT = 8;
     static final long OFFER = 0xf0;
 
-    // In the stray's byte, beside SYN and OFFER.
-    private static final long FROM_RESPONDER = 2;
-    private static final long HAS_DATA = 4;
-
     static final long RESET = 1L << 16;
     static final long UNENFORCED = 1L << 17;
     static final long INITIATOR_IS_SERVER = 1L << 18;
 
-    private static final long PARTIES_AND_CONNECTION = (1L << STRAY) - 1;
+    /** Some data went by unseen, in later fragments or during a restart, so an ack may be ahead of all that was noted. */
+    static final long MISSED_DATA = 1L << 19;
+
+    /** Its handshake is from an image that traffic had left behind, and may be long over. */
+    static final long OUTDATED = 1L << 20;
+    /** There were more SYN-ACKs with different numbers than could be kept. */
+    static final long FORGOT_SYN_ACK = 1L << 21;
+    /** The client's SYN has replaced another, and the stray is what remains of that earlier handshake. */
+    static final long RENUMBERED = 1L << 22;
+
     private static final int ISNS = Long.BYTES;
 
     /** An attempt fails only when another thread has just tracked a SYN, FIN or RST of the same connection. */
@@ -89,6 +92,10 @@ final class Shared {
         return !has(events, RESET | UNENFORCED) && !both(events, SYN_ACKED);
     }
 
+    static boolean isOver(long events) {
+        return has(events, RESET) || both(events, FIN);
+    }
+
     /** Returns {@link Tracker#STATE_CHANGED} or 0. */
     static int update(long shared, long clear, long set) {
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -119,26 +126,19 @@ final class Shared {
         return (scale + 1L) << 4;
     }
 
+    /**
+     * Notes the offer in a copy of a party's SYN. Its peer may have taken any copy, so the largest offer stands: too large
+     * a scale only widens a window, while too small a one would refuse sound segments.
+     */
+    static void widenOffer(long shared, int party, long offer) {
+        if (offer > (events(shared) >>> party & OFFER)) {
+            update(shared, OFFER << party, offer << party);
+        }
+    }
+
     /** Windows are scaled only if both SYNs offered it (RFC 7323, 2.2). */
     static int scale(long events, int party) {
         return both(events, OFFER) ? (int) ((events >>> party & OFFER) >> 4) - 1 : 0;
-    }
-
-    static void rememberStray(long shared, int party, int isn, boolean hasData, int scale) {
-        long bits = SYN | offer(scale) | (party == RESPONDER ? FROM_RESPONDER : 0) | (hasData ? HAS_DATA : 0);
-        update(shared, ~PARTIES_AND_CONNECTION, (long) isn << 32 | bits << STRAY);
-    }
-
-    static int strayIsn(long events) {
-        return (int) (events >>> 32);
-    }
-
-    /** Whether {@code ack} answers a stray SYN of the party. The length of its data is not kept, only the limit. */
-    static boolean acknowledgesStray(long events, int party, int ack) {
-        int isn = strayIsn(events);
-        return has(events, STRAY, SYN)
-                && has(events, STRAY, FROM_RESPONDER) == (party == RESPONDER)
-                && Opening.acknowledges(ack, isn, isn + 1 + (has(events, STRAY, HAS_DATA) ? 0xffff : 0));
     }
 
     static void save(long shared, TcpImage image) {
@@ -146,6 +146,7 @@ final class Shared {
         image.reset = has(events, RESET);
         image.unenforced = has(events, UNENFORCED);
         image.initiatorIsServer = has(events, INITIATOR_IS_SERVER);
+        image.outdated = has(events, OUTDATED);
         save(shared, events, INITIATOR, image.initiator);
         save(shared, events, RESPONDER, image.responder);
     }
@@ -161,6 +162,7 @@ final class Shared {
                 | eventsOf(image.responder) << RESPONDER
                 | (image.reset ? RESET : 0)
                 | (image.unenforced ? UNENFORCED : 0)
+                | (image.outdated ? OUTDATED : 0)
                 | (image.initiatorIsServer ? INITIATOR_IS_SERVER : 0);
     }
 

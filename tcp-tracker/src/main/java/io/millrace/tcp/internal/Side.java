@@ -17,7 +17,7 @@ import io.millrace.hash.internal.Memory;
  * edge} is the peer's {@code granted} as last read. The mode mirrors the TCP header's fourth word, so one XOR checks a
  * segment's header size and flags against those expected: Van Jacobson's header prediction.
  *
- * <p>Only the thread that forwards this direction writes here ({@link Opening#resynchronise} is the exception). The
+ * <p>Only the thread that forwards this direction writes here ({@link Renumbering} is the exception). The
  * peer's thread reads single aligned words, plainly. The numbers only grow, and a segment is tracked before it is
  * forwarded, so whatever an answer depends on was written before the answer existed.
  */
@@ -45,6 +45,7 @@ public final class Side {
     private static final int HAS_SENT = 0x08 << FLAGS_SHIFT;
     private static final int HAS_ACKED = 0x20 << FLAGS_SHIFT;
     private static final int UNENFORCED = 0x40 << FLAGS_SHIFT;
+    private static final int RELEARNT = 0x80 << FLAGS_SHIFT;
 
     private Side() {}
 
@@ -88,7 +89,7 @@ public final class Side {
         return (modeAcquire(side) & HAS_ACKED) != 0;
     }
 
-    /** The number after the highest sent, if the side {@link #hasSent}. */
+    /** The number after the highest sent, if the side {@link #hasSent}. After a crash it is behind until the side sends. */
     public static int nextSeq(long side) {
         return Memory.getInt(side + END);
     }
@@ -111,6 +112,11 @@ public final class Side {
 
     static boolean isSteady(long side) {
         return (Memory.getInt(side + MODE) & STEADY) != 0;
+    }
+
+    /** Whether its numbers come from {@link #replaceNumbers}, and so not from an image. */
+    static boolean hasRelearnt(long side) {
+        return (modeAcquire(side) & RELEARNT) != 0;
     }
 
     /** Whether a header is as long as the last one without SACK blocks, and so is taken to have none. */
@@ -168,9 +174,17 @@ public final class Side {
 
     /** Notes a segment's numbers, and from now on does no more than that. */
     static void noteUnenforced(long side, int end, int ack) {
-        Memory.putInt(side + END, hasSent(side) ? later(nextSeq(side), end) : end);
+        Memory.putInt(side + END, hasAcked(side) ? later(nextSeq(side), end) : end);
         Memory.putInt(side + ACK, hasAcked(side) ? later(highestAck(side), ack) : ack);
         setModeRelease(side, HAS_SENT | HAS_ACKED | UNENFORCED);
+    }
+
+    /** Takes a segment's numbers in place of any that were known. */
+    static void replaceNumbers(long side, int end, int ack, int granted) {
+        Memory.putInt(side + END, end);
+        Memory.putInt(side + ACK, ack);
+        Memory.putInt(side + GRANTED, granted);
+        setModeRelease(side, modeAcquire(side) | HAS_SENT | HAS_ACKED | RELEARNT);
     }
 
     static void save(long side, TcpImage.Party party) {
@@ -187,11 +201,13 @@ public final class Side {
 
     /** It expects a header of no words, so the next segment gets the full tests. */
     static void load(long side, TcpImage.Party party, TcpImage.Party peer, boolean unenforced) {
-        Memory.putInt(side + END, party.nextSeq);
+        // An image does not say whether data was missed, but whatever the peer has acknowledged was sent.
+        boolean acksCount = peer.hasAcked && party.sentSyn && !unenforced;
+        Memory.putInt(side + END, acksCount ? later(party.nextSeq, peer.highestAck) : party.nextSeq);
         Memory.putInt(side + ACK, party.highestAck);
         Memory.putInt(side + GRANTED, party.granted);
         Memory.putInt(side + PEER_EDGE, peer.granted);
-        int flags = (party.hasSent ? HAS_SENT : 0) | (party.hasAcked ? HAS_ACKED : 0);
+        int flags = (party.hasSent || party.sentSyn ? HAS_SENT : 0) | (party.hasAcked ? HAS_ACKED : 0);
         flags |= party.steady && !unenforced ? STEADY : 0;
         setModeRelease(side, flags | party.scale << SCALE_SHIFT | party.largestWindow);
     }

@@ -4,7 +4,7 @@ import io.millrace.tcp.TcpState;
 
 /**
  * A tracked connection as named values, which outlive any change to the tracker's layout. It leaves out what the next
- * segments teach again: the header size expected, and a stray SYN.
+ * segments teach again: the header size expected, and a stray SYN or SYN-ACK.
  */
 public final class TcpImage {
     public static final int NO_SCALE = Segment.NO_SCALE;
@@ -20,7 +20,7 @@ public final class TcpImage {
         public int offeredScale = NO_SCALE;
 
         public int initialSeq;
-        /** Whether {@link #nextSeq} is known. */
+        /** Whether it has been seen to send, up to {@link #nextSeq} at least. */
         public boolean hasSent;
         /** Whether {@link #highestAck} and {@link #granted} are. */
         public boolean hasAcked;
@@ -42,10 +42,12 @@ public final class TcpImage {
 
     public final Party responder = new Party();
     public boolean reset;
-    /** Met mid-stream, so that no window is known. */
+    /** No window is known. They can be learnt again only if both parties' SYNs were seen. */
     public boolean unenforced;
 
     public boolean initiatorIsServer;
+    /** Whether its handshake may have been completed since the image was taken. */
+    public boolean outdated;
 
     public void readFrom(long shared, long initiatorSide, long responderSide) {
         Shared.save(shared, this);
@@ -68,12 +70,17 @@ public final class TcpImage {
         return isWellFormed(initiator) && isWellFormed(responder);
     }
 
-    /** For an image that traffic has left behind: past its handshake, it is now as if met mid-stream. */
+    /**
+     * For an image that traffic has left behind. Its state stays, and any numbers pass until both sides have been seen
+     * again. An unfinished handshake stays so until a segment shows that it was completed.
+     */
     public void forgetWindows() {
         if (unenforced || (initiator.synAcked && responder.synAcked)) {
             unenforced = true;
-            initiator.hasSent = initiator.hasAcked = initiator.steady = false;
-            responder.hasSent = responder.hasAcked = responder.steady = false;
+            initiator.hasAcked = initiator.steady = false;
+            responder.hasAcked = responder.steady = false;
+        } else {
+            outdated = initiator.sentSyn || responder.sentSyn;
         }
     }
 

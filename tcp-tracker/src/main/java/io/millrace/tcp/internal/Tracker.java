@@ -55,18 +55,28 @@ public final class Tracker {
     }
 
     /**
-     * Whether a segment with these flags reuses the tuple: a SYN from either side after a close (RFC 1122, 4.2.2.13), or
-     * from the client after a reset. If so, the caller starts again from zeros before it tracks the segment.
+     * Whether a segment with these flags reuses the tuple: a SYN after a close (RFC 1122, 4.2.2.13) or a reset, whichever
+     * side it is from. If so, the caller starts again from zeros before it tracks the segment.
      */
     public static boolean startsNewConnection(long shared, boolean fromInitiator, int flags) {
-        if ((flags & KIND) != SYN) {
+        return asksToOpen(flags) && Shared.isOver(Shared.events(shared));
+    }
+
+    /**
+     * Whether a segment with these flags asks for a connection the other way, on a tuple that is still in use: a SYN from the
+     * responder, outside a simultaneous open. If the initiator has lost its end and listens on that port, it will accept. So
+     * a filter must judge the SYN as a first packet, and track it only if it may pass. It must not start again from zeros,
+     * since anyone can forge a SYN.
+     */
+    public static boolean callsBack(long shared, boolean fromInitiator, int flags) {
+        if (fromInitiator || !asksToOpen(flags)) {
             return false;
         }
         long events = Shared.events(shared);
-        int me = Shared.party(fromInitiator);
-        boolean fromServer =
-                Shared.has(events, Shared.peerOf(me), Shared.CLIENT) && !Shared.has(events, me, Shared.CLIENT);
-        return Shared.both(events, Shared.FIN) || (Shared.has(events, Shared.RESET) && !fromServer);
+        boolean crossesSyn = Shared.isOpening(events)
+                && Shared.has(events, Shared.INITIATOR, Shared.CLIENT)
+                && !Shared.has(events, Shared.INITIATOR, Shared.SYN_ACKED);
+        return !crossesSyn && !Shared.isOver(events);
     }
 
     public static TcpState state(long shared) {
@@ -79,13 +89,16 @@ public final class Tracker {
     }
 
     /**
-     * Treats a connection that is past its handshake as if it had been met mid-stream. For a caller that can no longer
-     * tell where segments end, as after the first fragment of one.
+     * Stops demanding that an ack cover only data that was seen; it must still lie near its sender's window. For a caller
+     * that cannot tell where the segment just tracked ends, as after the first fragment of one.
      */
     public static void stopEnforcing(long shared) {
-        if (Shared.both(Shared.events(shared), Shared.SYN_ACKED)) {
-            Shared.update(shared, 0, Shared.UNENFORCED);
-        }
+        Shared.update(shared, 0, Shared.MISSED_DATA);
+    }
+
+    /** Some stacks take a SYN with a FIN for a SYN. */
+    private static boolean asksToOpen(int flags) {
+        return (flags & (SYN | ACK | RST)) == SYN;
     }
 
     private static int trackRare(
@@ -105,14 +118,29 @@ public final class Tracker {
 
     private static int ack(
             long shared, long sender, long receiver, int me, long header, int capturedBytes, int segmentBytes) {
-        if (Side.isSteady(sender) && !Shared.has(Shared.events(shared), Shared.UNENFORCED)) {
-            return Window.admit(sender, receiver, header, capturedBytes, segmentBytes) ? 0 : OUT_OF_WINDOW;
+        long events = Shared.events(shared);
+        int result = Side.isSteady(sender)
+                ? Window.admitRare(events, sender, receiver, header, capturedBytes, segmentBytes)
+                : Opening.ack(shared, sender, receiver, me, header, capturedBytes, segmentBytes);
+        if (isAccepted(result)) {
+            return result;
         }
-        return Opening.ack(shared, sender, receiver, me, header, capturedBytes, segmentBytes);
+        // It does not fit the numbers in hand, but the endpoints may be using others.
+        if (Renumbering.answersStraySynAck(shared, events, me, header, capturedBytes)) {
+            return Renumbering.takeStraySynAck(shared, sender, receiver, me, header)
+                    | Opening.ack(shared, sender, receiver, me, header, capturedBytes, segmentBytes);
+        }
+        return Opening.isInDoubt(events)
+                ? Opening.ackInDoubt(shared, sender, receiver, me, header, segmentBytes)
+                : result;
+    }
+
+    private static boolean isAccepted(int result) {
+        return (result & (OUT_OF_WINDOW | IGNORED)) == 0;
     }
 
     /** A FIN counts only if the segment that carries it was accepted. */
     private static int fin(long shared, int me, int result) {
-        return (result & (OUT_OF_WINDOW | IGNORED)) != 0 ? result : result | Shared.update(shared, 0, Shared.FIN << me);
+        return isAccepted(result) ? result | Shared.update(shared, 0, Shared.FIN << me) : result;
     }
 }

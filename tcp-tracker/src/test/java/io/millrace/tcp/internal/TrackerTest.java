@@ -17,6 +17,10 @@ class TrackerTest {
     private static final Frame SEGMENT = Frame.tcp("10.0.0.1:1", "10.0.0.2:2").window(8192);
     private static final Frame FROM_CLIENT = SEGMENT.seq(101).ack(501);
     private static final Frame FROM_SERVER = SEGMENT.seq(501).ack(101);
+    private static final long CLIENT_LATER = 0x9000_0000L;
+    private static final long SERVER_LATER = 800_000_000;
+    private static final Frame LATER_FROM_CLIENT = SEGMENT.seq(CLIENT_LATER).ack(SERVER_LATER);
+    private static final Frame LATER_FROM_SERVER = SEGMENT.seq(SERVER_LATER).ack(CLIENT_LATER);
 
     private final Scratch memory = new Scratch(2048);
     private final long shared = memory.address;
@@ -85,21 +89,61 @@ class TrackerTest {
         track(true, FROM_SERVER.flags("SA").seq(500));
         track(false, FROM_CLIENT.flags("R"));
         assertThat(Tracker.initiatorIsServer(shared)).isTrue();
-        assertThat(Tracker.startsNewConnection(shared, true, Segment.SYN)).isFalse();
         assertThat(Tracker.startsNewConnection(shared, false, Segment.SYN | Segment.ACK))
                 .isFalse();
         assertThat(Tracker.startsNewConnection(shared, false, Segment.SYN)).isTrue();
     }
 
     @Test
-    void enforcementCanBeGivenUp() {
+    void aSynFromTheResponderCallsBackUnlessItCrossesTheInitiators() {
+        Frame syn = FROM_CLIENT.flags("S").seq(100);
+        Frame synAck = FROM_SERVER.flags("SA").seq(500);
+        for (List<Frame> talk : List.of(
+                List.of(FROM_CLIENT.flags("F")),
+                List.of(FROM_CLIENT),
+                List.of(FROM_CLIENT.flags("FA")),
+                List.of(synAck),
+                List.of(syn, synAck),
+                List.of(syn, synAck, FROM_CLIENT),
+                List.of(syn, synAck, FROM_CLIENT.flags("FA")))) {
+            play(talk, false);
+            assertThat(Tracker.callsBack(shared, false, Segment.SYN)).isTrue();
+            assertThat(Tracker.callsBack(shared, false, Segment.SYN | Segment.FIN))
+                    .isTrue();
+            assertThat(Tracker.callsBack(shared, false, Segment.SYN | Segment.ACK))
+                    .isFalse();
+            assertThat(Tracker.callsBack(shared, true, Segment.SYN)).isFalse();
+            assertThat(Tracker.startsNewConnection(shared, false, Segment.SYN)).isFalse();
+        }
+        for (List<Frame> talk :
+                List.of(List.of(syn), List.of(syn, synAck.flags("S")), List.of(syn, synAck.flags("RA")))) {
+            play(talk, false);
+            assertThat(Tracker.callsBack(shared, false, Segment.SYN)).isFalse();
+        }
+        assertThat(Tracker.startsNewConnection(shared, false, Segment.SYN | Segment.FIN))
+                .isTrue();
+    }
+
+    @Test
+    void afterAFragmentAcksMayCoverItsRestAndTheWindowStillHolds() {
         open();
-        Frame acksUnseenData = FROM_SERVER.ack(3000).flags("FA");
+        Frame acksUnseenData = FROM_SERVER.ack(3000);
         assertThat(track(false, acksUnseenData)).isEqualTo(Tracker.OUT_OF_WINDOW);
         Tracker.stopEnforcing(shared);
-        assertThat(track(false, acksUnseenData)).isEqualTo(Tracker.STATE_CHANGED);
-        assertThat(Tracker.state(shared)).isEqualTo(TcpState.HALF_CLOSED);
-        assertThat(Tracker.initiatorIsServer(shared)).isFalse();
+        assertThat(track(false, acksUnseenData)).isZero();
+        assertThat(track(false, acksUnseenData.ack(900_000))).isEqualTo(Tracker.OUT_OF_WINDOW);
+        assertThat(track(true, FROM_CLIENT.seq(900_000))).isEqualTo(Tracker.OUT_OF_WINDOW);
+
+        restore(image -> {});
+        assertThat(track(false, acksUnseenData.flags("FA"))).isEqualTo(Tracker.STATE_CHANGED);
+    }
+
+    @Test
+    void theRestOfAFragmentedSynMayBeAcknowledged() {
+        track(true, FROM_CLIENT.flags("S").seq(100).payload(100));
+        Tracker.stopEnforcing(shared);
+        assertThat(track(false, FROM_SERVER.flags("SA").seq(500).ack(2101))).isEqualTo(Tracker.STATE_CHANGED);
+        assertThat(track(true, FROM_CLIENT.seq(2101))).isEqualTo(Tracker.STATE_CHANGED);
     }
 
     @Test
@@ -198,17 +242,117 @@ class TrackerTest {
     }
 
     @Test
-    void anImageWithoutItsWindowsTakesAnyNumbersButOnlyPastTheHandshake() {
-        track(true, FROM_CLIENT.flags("S").seq(100));
-        track(false, FROM_SERVER.flags("SA").seq(500));
-        Frame later = FROM_CLIENT.seq(0x9000_0000L).ack(800_000_000);
-        restore(TcpImage::forgetWindows);
-        assertThat(track(true, later)).isEqualTo(Tracker.OUT_OF_WINDOW);
-
+    void forgottenWindowsAreEnforcedAgainAtTheirScalesOnceBothSidesAgree() {
+        track(true, FROM_CLIENT.flags("S").seq(100).windowScale(2));
+        track(false, FROM_SERVER.flags("SA").seq(500).windowScale(5));
         track(true, FROM_CLIENT);
         restore(TcpImage::forgetWindows);
-        assertThat(track(true, later)).isZero();
-        assertThat(Side.nextSeq(initiator)).isEqualTo(0x9000_0000);
+        assertThat(Side.hasSent(initiator) && Side.hasSent(responder)).isTrue();
+
+        assertThat(track(true, LATER_FROM_CLIENT)).isZero();
+        assertThat(track(false, LATER_FROM_SERVER)).isZero();
+        assertThat(Tracker.state(shared)).isEqualTo(TcpState.ESTABLISHED);
+        assertEdge(true, LATER_FROM_CLIENT, CLIENT_LATER + (8192 << 5));
+        assertEdge(false, LATER_FROM_SERVER.ack(CLIENT_LATER + (8192 << 5)), SERVER_LATER + (8192 << 2));
+    }
+
+    @Test
+    void aForgeryAfterACrashDoesNotLockTheEndpointsOut() {
+        open();
+        restore(TcpImage::forgetWindows);
+        Frame forged = SEGMENT.seq(SERVER_LATER + 1_000_000_000).ack(5);
+        track(false, forged);
+        track(true, LATER_FROM_CLIENT);
+        track(false, forged);
+        assertThat(track(true, LATER_FROM_CLIENT)).isZero();
+        assertThat(track(false, LATER_FROM_SERVER)).isZero();
+        assertThat(track(false, forged)).isEqualTo(Tracker.OUT_OF_WINDOW);
+    }
+
+    @Test
+    void aForgeryNotedJustAsEnforcementResumesIsPutRight() {
+        open();
+        restore(TcpImage::forgetWindows);
+        track(false, LATER_FROM_SERVER);
+        track(true, LATER_FROM_CLIENT);
+        Side.replaceNumbers(responder, 7, 7, 7);
+        assertThat(track(false, LATER_FROM_SERVER)).isZero();
+        assertEdge(true, LATER_FROM_CLIENT, CLIENT_LATER + 8192);
+    }
+
+    @Test
+    void dataThatWasInFlightAtACrashMayBeAcknowledged() {
+        open();
+        restore(TcpImage::forgetWindows);
+        track(false, LATER_FROM_SERVER);
+        track(true, LATER_FROM_CLIENT.payload(1000));
+        assertThat(track(false, LATER_FROM_SERVER.ack(CLIENT_LATER + 8000))).isZero();
+        assertEdge(true, LATER_FROM_CLIENT, CLIENT_LATER + 8000 + 8192);
+    }
+
+    @Test
+    void forgettingWindowsLetsNoInexactResetCount() {
+        open();
+        track(true, FROM_CLIENT.payload(1000));
+        restore(TcpImage::forgetWindows);
+        track(false, SEGMENT.flags("RA").seq(7_000_000).ack(600));
+        assertThat(Tracker.state(shared)).isEqualTo(TcpState.ESTABLISHED);
+    }
+
+    @Test
+    void aConnectionThatWasSavedUnenforcedResumesIfItsScalesAreKnown() {
+        open();
+        restore(image -> {
+            image.unenforced = true;
+            image.initiator.hasSent = image.responder.hasSent = false;
+            image.initiator.largestWindow = image.responder.largestWindow = 0;
+        });
+        assertThat(Side.hasSent(initiator) && Side.hasSent(responder)).isTrue();
+        track(true, LATER_FROM_CLIENT);
+        track(false, LATER_FROM_SERVER);
+        assertEdge(true, LATER_FROM_CLIENT, CLIENT_LATER + 8192);
+    }
+
+    @Test
+    void aConnectionMetMidStreamKeepsWhoHasSentAndStaysUnenforced() {
+        track(true, FROM_CLIENT);
+        restore(TcpImage::forgetWindows);
+        assertThat(List.of(Side.hasSent(initiator), Side.hasSent(responder))).containsExactly(true, false);
+        track(true, LATER_FROM_CLIENT);
+        track(false, LATER_FROM_SERVER);
+        assertThat(Side.nextSeq(initiator)).isEqualTo((int) CLIENT_LATER);
+        assertThat(track(true, LATER_FROM_CLIENT.seq(CLIENT_LATER + 900_000_000)))
+                .isZero();
+    }
+
+    @Test
+    void anOutdatedHandshakeStaysUnfinishedUntilTheServerShowsOtherwise() {
+        Frame syn = FROM_CLIENT.flags("S").seq(100);
+        for (List<Frame> talk :
+                List.of(List.of(syn), List.of(syn, FROM_SERVER.flags("SA").seq(500)))) {
+            play(talk, false);
+            TcpState before = Tracker.state(shared);
+            restore(TcpImage::forgetWindows);
+            assertThat(track(true, LATER_FROM_CLIENT)).isZero();
+            assertThat(Tracker.state(shared)).isEqualTo(before);
+
+            assertThat(track(false, LATER_FROM_SERVER)).isEqualTo(Tracker.STATE_CHANGED);
+            assertThat(track(true, LATER_FROM_CLIENT)).isZero();
+            assertThat(Tracker.state(shared)).isEqualTo(TcpState.ESTABLISHED);
+        }
+        assertEdge(true, LATER_FROM_CLIENT, CLIENT_LATER + 8192);
+    }
+
+    @Test
+    void anOutdatedHandshakeThatAnOldAckCompletesLearnsItsWindowsAgain() {
+        track(true, FROM_CLIENT.flags("S").seq(100));
+        track(false, FROM_SERVER.flags("SA").seq(500));
+        restore(TcpImage::forgetWindows);
+        assertThat(track(true, FROM_CLIENT)).isEqualTo(Tracker.STATE_CHANGED);
+        assertThat(track(true, FROM_CLIENT.seq(50_000))).isZero();
+        assertThat(track(true, FROM_CLIENT.seq(60_000))).isZero();
+        assertThat(track(false, FROM_SERVER.ack(60_000))).isZero();
+        assertEdge(true, FROM_CLIENT, 60_000 + 8192);
     }
 
     @Test
@@ -248,6 +392,11 @@ class TrackerTest {
             }
         }
         return history;
+    }
+
+    private void assertEdge(boolean fromInitiator, Frame segment, long edge) {
+        assertThat(track(fromInitiator, segment.seq(edge + 1))).isEqualTo(Tracker.OUT_OF_WINDOW);
+        assertThat(track(fromInitiator, segment.seq(edge))).isZero();
     }
 
     private TcpImage image() {

@@ -39,7 +39,8 @@ final class Covers {
             orders.add((a, b) -> column[a].compareEnds(column[b]));
         }
         first = IntStream.range(0, rules.length).toArray();
-        int[] possible = Arrays.stream(first).filter(rule -> rules[rule].canMatch()).toArray();
+        int[] possible =
+                Arrays.stream(first).filter(rule -> rules[rule].canMatch()).toArray();
         search(possible, possible, 0);
     }
 
@@ -64,7 +65,11 @@ final class Covers {
         }
         for (int next = turn; next < turn + orders.size(); next++) {
             Comparator<Integer> order = orders.get(next % orders.size());
-            int[] sorted = Arrays.stream(candidates).boxed().sorted(order).mapToInt(rule -> rule).toArray();
+            int[] sorted = Arrays.stream(candidates)
+                    .boxed()
+                    .sorted(order)
+                    .mapToInt(rule -> rule)
+                    .toArray();
             if (order.compare(sorted[0], sorted[sorted.length - 1]) != 0) {
                 searchHalves(sorted, changeNearestMiddle(sorted, order), open, next + 1);
                 return;
@@ -85,11 +90,17 @@ final class Covers {
     private int[] mayBeCovered(int[] candidates, int[] sought) {
         comparisons += sought.length;
         int earliest = earliest(candidates);
-        int[] open = Arrays.stream(sought).filter(rule -> earliest < first[rule]).toArray();
+        int[] open =
+                Arrays.stream(sought).filter(rule -> earliest < first[rule]).toArray();
         for (int at = 0; at < columns.length && open.length > 0; at++) {
             Ranges[] column = columns[at];
-            Ranges union = Ranges.union(Arrays.stream(candidates).mapToObj(rule -> column[rule]).distinct().toList());
-            open = Arrays.stream(open).filter(rule -> union.containsAll(column[rule])).toArray();
+            Ranges union = Ranges.union(Arrays.stream(candidates)
+                    .mapToObj(rule -> column[rule])
+                    .distinct()
+                    .toList());
+            open = Arrays.stream(open)
+                    .filter(rule -> union.containsAll(column[rule]))
+                    .toArray();
         }
         return open;
     }

@@ -122,7 +122,10 @@ public final class Ranges {
             return Integer.compare(size(), other.size());
         }
         return Range.compare(
-                lastHigh(size() - 1), lastLow(size() - 1), other.lastHigh(other.size() - 1), other.lastLow(other.size() - 1));
+                lastHigh(size() - 1),
+                lastLow(size() - 1),
+                other.lastHigh(other.size() - 1),
+                other.lastLow(other.size() - 1));
     }
 
     /** What this set has in common with a few single numbers. */

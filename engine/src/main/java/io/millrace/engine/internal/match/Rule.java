@@ -60,6 +60,10 @@ public final class Rule {
         return given.tests(Field.DST);
     }
 
+    public boolean hasEtherType() {
+        return given.tests(Field.ETHER_TYPE);
+    }
+
     /** Which this tests of the fields that a flow's key may lack. */
     public int unkeyedFields() {
         return (given.tests(Field.ICMP_TYPE) ? ICMP_TYPE : 0)

@@ -47,7 +47,7 @@ public final class SavedConnection {
     /** Only if the protocol is TCP. Its initiator sends the requests. */
     public final TcpImage tcp = new TcpImage();
 
-    /** For one that was saved while traffic went on: it is idle only from that time, and its window is not enforced. */
+    /** For one that was saved while traffic went on: it is idle only from that time, and its windows must be learnt again. */
     public void assumeBusyUntil(long time) {
         lastSeen[REQUEST] = Math.max(lastSeen[REQUEST], time);
         lastSeen[REPLY] = Math.max(lastSeen[REPLY], time);
