@@ -12,7 +12,8 @@ import java.util.function.Consumer;
  * <table>
  * <caption>What can be opened</caption>
  * <tr><td>{@code packet:eth0}<td>AF_PACKET. The host's stack sees the frames too
- * <tr><td>{@code xdp:eth0}<td>AF_XDP. The host's stack sees none of them
+ * <tr><td>{@code xdp:eth0}<td>AF_XDP, or AF_PACKET on a bond and on a card that strips VLAN tags. The host's stack
+ *     sees none of the frames
  * <tr><td>{@code tap:NAME}, {@code tun:NAME}<td>A TAP or TUN device, made if there is none
  * <tr><td>{@code failsafe:xdp:eth0,packet:eth1}<td>Sends on the first while that works, and else on the second
  * </table>

@@ -13,6 +13,7 @@ public enum PortCounter {
     RX_TOO_LONG(true, "Frames too long for the port's buffers"),
     RX_BAD_OFFLOAD(true, "Offloaded frames that could not be segmented or checksummed"),
     RX_ABANDONED(true, "Frames still unread when the interface went or the port closed"),
+    RX_FILL_EMPTY(false, "Times that AF_XDP had no free frame to receive into"),
     TX_PACKETS(false, "Packets that the kernel took"),
     TX_BYTES(false, "Bytes that the kernel took"),
     TX_COALESCED(false, "Packets that left as parts of an offloaded frame"),

@@ -8,6 +8,7 @@ import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
 import io.millrace.ports.internal.live.offload.ChecksumFinisher;
+import io.millrace.ports.internal.live.offload.LargeReceives;
 import io.millrace.ports.internal.live.offload.Segmenter;
 import io.millrace.ports.internal.live.offload.VnetHeader;
 import java.nio.ByteBuffer;
@@ -20,25 +21,35 @@ import java.util.zip.CRC32C;
 /** Finishes and cuts frames behind the {@link Fence}, as a live port does on receiving them, and judges the results. */
 final class Offloads {
     private static final int SCTP_CHECKSUM = 8;
+    /** Small, so that short inputs exceed it. */
+    private static final int MTU = 128;
+
     private static final int CWR = 0x80;
     private static final int FIN_AND_PSH = 0x09;
 
     private final ChecksumFinisher finisher = new ChecksumFinisher();
+    private final LargeReceives largeReceives = new LargeReceives();
     private final Segmenter segmenter = new Segmenter();
     private final Packet packet = new Packet();
     private final Scratch header = new Scratch(VnetHeader.BYTES);
     private final Scratch output = new Scratch(2 * Fence.MAX_PACKET_BYTES);
 
     /** The packets that a frame under a virtio header stands for; none if it is refused. */
-    List<byte[]> receive(byte[] vnetHeader, byte[] frame, boolean ethernet) {
+    List<byte[]> receive(byte[] vnetHeader, byte[] arrived, boolean ethernet) {
         header.buffer().put(0, vnetHeader);
-        long address = Fence.place(frame, 0, 0x45);
+        long address = Fence.place(arrived, 0, 0x45);
+        if (ethernet) {
+            largeReceives.mark(header.address, address, arrived.length, MTU);
+        }
+        boolean marked = !Arrays.equals(vnetHeader, read(header.address, VnetHeader.BYTES));
+        byte[] frame = read(address, arrived.length);
         List<byte[]> packets;
         if (VnetHeader.needsSegmenting(header.address)) {
             packets = cut(address, frame, ethernet);
         } else {
             packets = VnetHeader.needsChecksum(header.address) ? finish(address, frame) : List.of(frame);
         }
+        holds(!marked || !packets.isEmpty(), "a frame that was taken for merged is not lost");
         Fence.requireIntact();
         return packets;
     }

@@ -7,14 +7,14 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /** Two silent hosts: {@code near} has the port under test, and {@code far} the other end of its cable. */
-final class Bench implements AutoCloseable {
+public final class Bench implements AutoCloseable {
     static final String FAR_MAC = "02:00:00:00:00:09";
     static final String NEAR_MAC = "02:00:00:00:00:01";
 
     final Lab lab = new Lab();
-    final Namespace near = host("near");
-    final Namespace far = host("far");
-    final List<String> events = new CopyOnWriteArrayList<>();
+    public final Namespace near = host("near");
+    public final Namespace far = host("far");
+    public final List<String> events = new CopyOnWriteArrayList<>();
 
     private final List<LivePort> ports = new CopyOnWriteArrayList<>();
 
@@ -23,7 +23,7 @@ final class Bench implements AutoCloseable {
     }
 
     /** A veth pair with the same name at both ends. */
-    Bench cable(String name) {
+    public Bench cable(String name) {
         return cable(name, 1);
     }
 
@@ -48,7 +48,7 @@ final class Bench implements AutoCloseable {
     }
 
     /** Gives the far host 10.0.0.9, and a route to 10.0.0.1 that needs no ARP. */
-    void addressFarEnd() {
+    public void addressFarEnd() {
         far.ip("address add 10.0.0.9/24 dev eth0\nneighbour add 10.0.0.1 lladdr " + NEAR_MAC + " dev eth0");
     }
 
@@ -60,7 +60,7 @@ final class Bench implements AutoCloseable {
         return keep(Inside.call(near, () -> LivePort.standBy(spec, queues, events::add)));
     }
 
-    Probe farEnd(String name) throws Exception {
+    public Probe farEnd(String name) throws Exception {
         return keep(Inside.open(far, "packet:" + name, 1));
     }
 

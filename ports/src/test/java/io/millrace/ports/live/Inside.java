@@ -9,7 +9,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 
 /** Runs code on a thread in a network namespace. The ports and sockets that it opens stay there. */
-final class Inside {
+public final class Inside {
     private static final int CLONE_NEWNET = 0x40000000;
 
     static {
@@ -18,7 +18,7 @@ final class Inside {
 
     private Inside() {}
 
-    static <T> T call(Namespace namespace, Callable<T> work) throws Exception {
+    public static <T> T call(Namespace namespace, Callable<T> work) throws Exception {
         var task = new FutureTask<>(() -> {
             int fd = open("/run/netns/" + namespace.name(), 0);
             int result = setns(fd, CLONE_NEWNET);

@@ -2,6 +2,7 @@ package io.millrace.ports.live;
 
 import static io.millrace.ports.PortCounter.LINK_LOSSES;
 import static io.millrace.ports.PortCounter.RX_ABANDONED;
+import static io.millrace.ports.PortCounter.RX_FILL_EMPTY;
 import static io.millrace.ports.PortCounter.RX_KERNEL_DROPS;
 import static io.millrace.ports.PortCounter.RX_PACKETS;
 import static io.millrace.ports.PortCounter.TX_FULL;
@@ -123,6 +124,7 @@ class InterfaceTest {
         far.send(0, Collections.nCopies(10, PACKET));
         near.close();
         assertThat(near.count(RX_KERNEL_DROPS)).isPositive();
+        assertThat(near.count(RX_FILL_EMPTY)).isEqualTo(spec.startsWith("xdp") ? near.count(RX_KERNEL_DROPS) : 0);
         assertThat(near.count(RX_PACKETS) + near.count(RX_KERNEL_DROPS) + near.count(RX_ABANDONED))
                 .isEqualTo(far.count(TX_PACKETS));
     }

@@ -10,8 +10,8 @@ import java.util.List;
 import java.util.function.Predicate;
 
 /** A port, used with arrays. */
-record Probe(LivePort port) implements AutoCloseable {
-    void send(byte[]... packets) {
+public record Probe(LivePort port) implements AutoCloseable {
+    public void send(byte[]... packets) {
         send(0, List.of(packets));
     }
 
@@ -37,7 +37,7 @@ record Probe(LivePort port) implements AutoCloseable {
         return packets;
     }
 
-    List<byte[]> drain() {
+    public List<byte[]> drain() {
         var packets = new ArrayList<byte[]>();
         for (int queue = 0; queue < port.queueCount(); queue++) {
             packets.addAll(drain(queue));
@@ -46,7 +46,7 @@ record Probe(LivePort port) implements AutoCloseable {
     }
 
     /** Waits for at least so many packets. */
-    List<byte[]> receive(int count) {
+    public List<byte[]> receive(int count) {
         var packets = new ArrayList<byte[]>();
         Patience.until(
                 () -> {

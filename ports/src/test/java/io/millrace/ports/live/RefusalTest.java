@@ -34,7 +34,7 @@ class RefusalTest {
             link set eth0 down          | xdp:eth0    | 2 | run: ip link set eth0 up
             link set eth0 mtu 9000      | xdp:eth0    | 2 | run: ip link set eth0 mtu 3498
             link show                   | xdp:eth0    | 1 | run: ethtool -L eth0 rx 1
-            link add br0 up type bridge | xdp:br0     | 1 | has no XDP; use packet:br0
+            link add br0 up type bridge | xdp:br0     | 1 | does not support XDP in native mode
             link show                   | tap:eth0    | 1 | is not a tap device
             tuntap add t0 mode tap      | tun:t0      | 1 | is not a tun device
             tuntap add t0 mode tap      | tap:t0      | 2 | ip tuntap add t0 mode tap multi_queue
@@ -49,6 +49,18 @@ class RefusalTest {
                 .hasMessageNotContaining("\n");
         assertThat(sockets()).isEqualTo(before);
         assertThat(bench.near.run("ip -details link")).doesNotContain("promiscuity 1", "prog/xdp");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            mtu 9000      | veth: Peer MTU is too large to set XDP
+            numtxqueues 4 | veth: XDP expects number of rx queues not less than peer tx queues
+            """)
+    void quotesTheDriverThatRefusesXdp(String peer, String words) {
+        bench.near.ip("link add eth1 numrxqueues 1 numtxqueues 1 up type veth peer name eth2 " + peer);
+        assertThatThrownBy(() -> bench.open(bench.near, "xdp:eth1", 1))
+                .hasMessage("xdp:eth1: eth1 refused XDP: \"%s\"; if that cannot be changed, use packet:eth1", words);
+        assertThat(bench.near.run("ip -details link")).doesNotContain("prog/xdp");
     }
 
     @Test

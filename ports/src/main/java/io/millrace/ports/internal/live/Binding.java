@@ -13,14 +13,24 @@ import org.jspecify.annotations.Nullable;
  * @param resources to close after the channels
  * @param hostDevice the interface is the host's end of the link, so it may move to another network namespace, and its
  *     MTU limits only what the host sends
+ * @param remark what the listener should know of how it works, or nothing
  */
-record Binding(List<Channel> channels, Resource resources, Valve valve, boolean hostDevice, Check check, Drops drops) {
+record Binding(
+        List<Channel> channels,
+        Resource resources,
+        Valve valve,
+        boolean hostDevice,
+        Check check,
+        Drops drops,
+        String remark) {
     /** For an interface whose channels count their own drops. */
     Binding(List<Channel> channels, Resource resources, Valve valve, Check check) {
-        this(channels, resources, valve, false, check, nic -> 0);
+        this(channels, resources, valve, false, check, Drops.NONE, "");
     }
 
     interface Drops {
+        Drops NONE = nic -> 0;
+
         /** The frames lost since the last call that no channel knows of, given the interface that now has the name. */
         long take(@Nullable Nic nic);
     }

@@ -111,8 +111,12 @@ final class Channel {
         return sender.hasBacklog();
     }
 
-    long takeKernelDrops() throws SystemException {
-        return receiver.takeKernelDrops();
+    void collectStatistics(Counts portCounts) throws SystemException {
+        receiver.collectStatistics(portCounts);
+    }
+
+    void followMtu(int mtu) {
+        receiver.followMtu(mtu);
     }
 
     /** Waits for the call under way, which never blocks, and sends what is left. Once only. Returns the frames unread. */

@@ -27,14 +27,18 @@ final class Leg {
     private @Nullable Nic refusedNic;
     private long retryAt = System.nanoTime();
 
-    Leg(Spec spec, boolean standBy, Netlink netlink, Counts[] queueCounts, Counts portCounts) {
+    /** {@code sharesInterface}: another leg of the port has AF_PACKET on it, so this one must not. */
+    Leg(Spec spec, boolean standBy, boolean sharesInterface, Netlink netlink, Counts[] queueCounts, Counts portCounts) {
         this.spec = spec;
         this.netlink = netlink;
         this.queueCounts = queueCounts;
         this.portCounts = portCounts;
         driver = switch (spec.kind()) {
             case PACKET -> new PacketDriver(spec.name());
-            case XDP -> new XdpDriver(spec.name(), standBy);
+            case XDP ->
+                sharesInterface
+                        ? new XdpDriver(spec.name(), netlink, standBy)
+                        : new ExclusiveDriver(spec.name(), netlink, standBy);
             case TAP -> new TunDriver(spec.name(), Link.ETHERNET, netlink, standBy);
             case TUN -> new TunDriver(spec.name(), Link.IP, netlink, standBy);
         };
@@ -45,7 +49,7 @@ final class Leg {
         try {
             look();
             if (binding != null) {
-                countKernelDrops(binding);
+                keepUp(binding);
                 if (!binding.check().holds(nic)) {
                     lose(new Refusal(nic == null ? spec.name() + " is gone" : spec.name() + " has changed"));
                 }
@@ -117,6 +121,11 @@ final class Leg {
         return spec.name() + (nic != null && nic.isEnabled() ? " has no carrier" : " is down");
     }
 
+    /** What the listener should know of its binding, or nothing. */
+    String remark() {
+        return binding == null ? "" : binding.remark();
+    }
+
     /** The interface as it was when it was last there. */
     @Nullable
     Nic lastSeen() {
@@ -140,10 +149,13 @@ final class Leg {
         retryAt = System.nanoTime() + (why.busy ? 0 : RETRY_NANOS);
     }
 
-    private void countKernelDrops(Binding open) throws SystemException {
+    private void keepUp(Binding open) throws SystemException {
         portCounts.add(PortCounter.RX_KERNEL_DROPS, open.drops().take(nic));
         for (Channel channel : open.channels()) {
-            portCounts.add(PortCounter.RX_KERNEL_DROPS, channel.takeKernelDrops());
+            channel.collectStatistics(portCounts);
+            if (nic != null) {
+                channel.followMtu(nic.mtu());
+            }
         }
     }
 }

@@ -50,15 +50,10 @@ final class PacketDriver implements Driver {
 
     static Sender sender(Nic nic, Counts counts, Resources owner) throws SystemException {
         var ring = new PacketSender(nic, counts, owner);
-        return coalescing(ring, ring.maxFrameBytes(), nic, counts, owner);
-    }
-
-    static Sender coalescing(Sender ring, int maxRingBytes, Nic nic, Counts counts, Resources owner)
-            throws SystemException {
         Fd socket = PacketSockets.open(owner);
         PacketSockets.bindToSend(socket, nic.index());
         var writer = new FrameWriter(socket, VnetHeader.BYTES, counts, owner);
-        return new CoalescingSender(ring, maxRingBytes, writer, Link.ETHERNET, counts);
+        return new CoalescingSender(ring, ring.maxFrameBytes(), writer, Link.ETHERNET, counts);
     }
 
     /** A longer frame, as after the MTU is raised, costs a system call of its own. */

@@ -13,6 +13,7 @@ import io.millrace.ports.internal.live.linux.Mapping;
 import io.millrace.ports.internal.live.linux.PacketSockets;
 import io.millrace.ports.internal.live.linux.Resources;
 import io.millrace.ports.internal.live.linux.SystemException;
+import io.millrace.ports.internal.live.offload.LargeReceives;
 import io.millrace.ports.internal.live.offload.VnetHeader;
 
 /**
@@ -51,12 +52,15 @@ final class PacketReceiver implements Receiver {
     private final int slots;
     private final Intake intake;
     private final Counts counts;
+    private final LargeReceives largeReceives = new LargeReceives();
+    private volatile int mtu;
     private int next;
     private int released;
 
     PacketReceiver(Fd socket, int mtu, Counts counts, Resources packetMemory) throws SystemException {
         this.socket = socket;
         this.counts = counts;
+        this.mtu = mtu;
         slotBytes = PacketDriver.slotBytes(FRAME, mtu);
         slots = RING_BYTES / slotBytes;
         ring = packetMemory.add(PacketSockets.receiveRing(socket, slotBytes, slots, FRAME - UNRESERVED_FRAME));
@@ -98,9 +102,14 @@ final class PacketReceiver implements Receiver {
     }
 
     @Override
-    public long takeKernelDrops() throws SystemException {
+    public void collectStatistics(Counts portCounts) throws SystemException {
         socket.takeError(); // left by a link that went down
-        return PacketSockets.takeDrops(socket);
+        portCounts.add(PortCounter.RX_KERNEL_DROPS, PacketSockets.takeDrops(socket));
+    }
+
+    @Override
+    public void followMtu(int now) {
+        mtu = now;
     }
 
     /** The acquire pairs with the kernel's barrier before it sets the status, so the frame is whole. */
@@ -122,7 +131,9 @@ final class PacketReceiver implements Receiver {
         }
         long frame = queued ? intake.landing() : slot + Memory.getChar(slot + MAC);
         int tag = (status & TAGGED) == 0 ? Intake.UNTAGGED : tagOf(slot);
-        intake.accept(frame, length, frame - VnetHeader.BYTES, tag, arrivals);
+        long vnetHeader = frame - VnetHeader.BYTES;
+        largeReceives.mark(vnetHeader, frame, length, mtu);
+        intake.accept(frame, length, vnetHeader, tag, arrivals);
     }
 
     private static int tagOf(long slot) {

@@ -37,8 +37,9 @@ interface Receiver {
         return 0;
     }
 
-    /** The kernel's drops since the last call. For the port's thread, while a worker receives. */
-    default long takeKernelDrops() throws SystemException {
-        return 0;
-    }
+    /** Adds what the kernel has counted since the last call. For the port's thread, while a worker receives. */
+    default void collectStatistics(Counts portCounts) throws SystemException {}
+
+    /** Tells it the interface's MTU. For the port's thread, while a worker receives. */
+    default void followMtu(int mtu) {}
 }

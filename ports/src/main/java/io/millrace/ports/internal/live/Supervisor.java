@@ -59,19 +59,22 @@ final class Supervisor {
         this.counts = counts;
         this.events = events;
         failSafe = specs.size() > 1;
-        specs.forEach(spec -> legs.add(new Leg(spec, standBy, netlink, queueCounts, counts)));
+        boolean twoInterfaces =
+                failSafe && !specs.get(0).name().equals(specs.get(1).name());
+        specs.forEach(
+                spec -> legs.add(new Leg(spec, standBy, failSafe && !twoInterfaces, netlink, queueCounts, counts)));
         Leg needed = legs.get(legs.size() - 1);
         link = needed.link();
         queues = Stream.of(queueCounts)
                 .map(each -> new LinuxQueue(port, link, each))
                 .toList();
-        boolean twoInterfaces = !specs.get(0).name().equals(needed.spec.name());
         echoes = twoInterfaces && link == Link.ETHERNET ? new Echoes() : null;
 
         needed.mend();
         boolean awaited = standBy && needed.isBusy();
         if (awaited && !failSafe && needed.spec.kind() == Spec.Kind.XDP) {
-            standIn = new Leg(new Spec(Spec.Kind.PACKET, needed.spec.name()), false, netlink, queueCounts, counts);
+            standIn =
+                    new Leg(new Spec(Spec.Kind.PACKET, needed.spec.name()), false, true, netlink, queueCounts, counts);
             legs.add(standIn);
         } else if (needed.binding() == null && !awaited) {
             throw new PortException(needed.spec + ": " + needed.refusal().getMessage());
@@ -118,7 +121,9 @@ final class Supervisor {
             countChange(status, next);
         }
         status = next;
-        report(describe(sending), first && sending == legs.get(0));
+        report(
+                describe(sending),
+                first && sending == legs.get(0) && legs.get(0).remark().isEmpty());
     }
 
     synchronized void setAside(boolean wanted) {
@@ -195,7 +200,7 @@ final class Supervisor {
             return "down: " + legs.get(legs.size() - 1).trouble();
         }
         if (sending == best) {
-            return failSafe ? "using " + best.spec : "up";
+            return (failSafe ? "using " + best.spec : "up") + (best.remark().isEmpty() ? "" : ", " + best.remark());
         }
         return failSafe
                 ? "fallen back to " + sending.spec + ": " + best.trouble()

@@ -63,10 +63,10 @@ final class TunDriver implements Driver {
                                     queues.size(),
                                     (queue, receiving) -> queues.get(queue).setReceiving(receiving)));
             Nic device = nic == null ? netlink.find(name) : nic;
-            Binding.Drops drops = device == null ? now -> 0 : new TunDrops(device);
+            Binding.Drops drops = device == null ? Binding.Drops.NONE : new DeviceDrops(device, Nic::tunDrops);
             boundBefore = true;
             unowned.handOver();
-            return new Binding(channels, resources.handOver(), valve, true, now -> first.exists(), drops);
+            return new Binding(channels, resources.handOver(), valve, true, now -> first.exists(), drops, "");
         }
     }
 

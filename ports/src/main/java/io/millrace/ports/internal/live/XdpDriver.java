@@ -6,6 +6,7 @@ import io.millrace.ports.internal.live.linux.Bpf;
 import io.millrace.ports.internal.live.linux.Errno;
 import io.millrace.ports.internal.live.linux.Ethtool;
 import io.millrace.ports.internal.live.linux.Fd;
+import io.millrace.ports.internal.live.linux.Netlink;
 import io.millrace.ports.internal.live.linux.Nic;
 import io.millrace.ports.internal.live.linux.PacketSockets;
 import io.millrace.ports.internal.live.linux.Resources;
@@ -17,7 +18,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * AF_XDP, with a socket on each of the interface's receive queues. Workers beyond those only send, by AF_PACKET.
+ * AF_XDP, with a socket on each of the interface's receive queues. Workers beyond those only send.
  *
  * <p>The program runs in the interface's driver or not at all. The kernel's generic XDP is no faster than AF_PACKET,
  * and drops offloaded frames.
@@ -36,12 +37,14 @@ final class XdpDriver implements Driver {
     private static final long BUSY_PAUSE_NANOS = 5_000_000;
 
     private final String name;
+    private final Netlink netlink;
 
     /** Until the first try. A later one follows the end of the predecessor's program, and so of its turn. */
     private boolean standBy;
 
-    XdpDriver(String name, boolean standBy) {
+    XdpDriver(String name, Netlink netlink, boolean standBy) {
         this.name = name;
+        this.netlink = netlink;
         this.standBy = standBy;
     }
 
@@ -58,9 +61,10 @@ final class XdpDriver implements Driver {
         try (var resources = new Resources();
                 var unowned = new Resources()) {
             Fd control = PacketSockets.promiscuous(nic.index(), resources);
-            int queues = requireSuitable(nic, control, counts.length);
+            Ethtool.Queues layout = requireSuitable(nic, control, counts.length);
+            int queues = layout.receiving();
             Fd map = resources.add(Bpf.socketMap(queues));
-            Fd program = resources.add(XdpProgram.load(map));
+            Fd program = resources.add(Programs.redirectTo(map));
             List<Xsk> sockets = new ArrayList<>();
             List<Channel> channels = new ArrayList<>();
             for (int queue = 0; queue < queues; queue++) {
@@ -68,7 +72,9 @@ final class XdpDriver implements Driver {
                 var socket = new Xsk(frameBytes(nic), resources, umem);
                 sockets.add(socket);
                 var receiver = new XdpReceiver(socket, !nic.isHardware(), counts[queue]);
-                channels.add(channel(socket, receiver, nic, queue, counts[queue], resources, umem));
+                bindPatiently(socket, nic, queue);
+                Sender sender = sender(socket, queue < layout.transmitting(), nic, counts[queue], resources);
+                channels.add(new Channel(receiver, sender, umem, Link.ETHERNET, counts[queue]));
                 if (standingBy) { // the predecessor reads by AF_PACKET, which sees only what the program passes
                     receiver.joinAtFirstReceive(map, queue);
                 } else {
@@ -81,16 +87,21 @@ final class XdpDriver implements Driver {
             Valve valve = resources.add(valve(map, sockets));
             resources.add(attach(program, nic));
             int programId = Bpf.idOf(program);
+            // Without a copy, it is the card that finds no free frame, and so the card that counts the loss.
+            Binding.Drops drops = sockets.get(0).isZeroCopy() ? new DeviceDrops(nic, Nic::missed) : Binding.Drops.NONE;
             unowned.handOver();
             return new Binding(
                     channels,
                     resources.handOver(),
                     valve,
+                    false,
                     now -> now != null
                             && now.xdpProgram() == programId
                             && frameBytes(now) <= frameBytes(nic)
                             && PacketSockets.isBound(control, now.index())
-                            && isStillSuitable(now, control, queues));
+                            && isStillSuitable(now, control, layout),
+                    drops,
+                    "");
         }
     }
 
@@ -105,39 +116,52 @@ final class XdpDriver implements Driver {
         });
     }
 
-    private boolean isStillSuitable(Nic nic, Fd control, int queues) throws SystemException {
-        return Ethtool.queues(control, name).total() == queues && nic.mtu() <= MAX_MTU;
+    private boolean isStillSuitable(Nic nic, Fd control, Ethtool.Queues queues) throws SystemException {
+        return Ethtool.queues(control, name).equals(queues) && nic.mtu() <= MAX_MTU && obstacle(nic, control) == null;
     }
 
-    /** Returns the number of receive queues. */
-    private int requireSuitable(Nic nic, Fd control, int workers) throws Refusal, SystemException {
+    /** Why AF_XDP, though it would open, would not get this interface's frames as they were on the wire. */
+    @Nullable
+    String obstacle(Nic nic, Fd control) throws SystemException {
+        if (nic.isBond()) { // the program runs in the members' drivers, and a socket takes only its own device's frames
+            return name + " is a bond, whose frames AF_XDP cannot receive";
+        }
+        if (nic.isHardware() && Ethtool.stripsVlanTags(control, name)) {
+            return "%s strips VLAN tags before XDP sees them; if the card allows it, run: ethtool -K %1$s rxvlan off"
+                    .formatted(name);
+        }
+        return null;
+    }
+
+    private Ethtool.Queues requireSuitable(Nic nic, Fd control, int workers) throws Refusal, SystemException {
+        String obstacle = obstacle(nic, control);
+        if (obstacle != null) {
+            throw new Refusal(obstacle);
+        }
         if (nic.mtu() > MAX_MTU) {
             throw new Refusal(
                     "%s has an MTU of %d, too large for AF_XDP; use packet:%1$s, or run: ip link set %1$s mtu %d"
                             .formatted(name, nic.mtu(), MAX_MTU));
         }
-        if (nic.isHardware() && Ethtool.stripsVlanTags(control, name)) {
-            throw new Refusal(
-                    "%s strips VLAN tags before XDP sees them; run: ethtool -K %1$s rxvlan off".formatted(name));
-        }
         Ethtool.Queues queues = Ethtool.queues(control, name);
-        if (queues.total() > workers) {
+        if (queues.receiving() > workers) {
             throw new Refusal(
                     "%s has %d receive queues, and each needs a worker; use so many, or run: ethtool -L %1$s %s %d"
-                            .formatted(name, queues.total(), queues.combined() > 0 ? "combined" : "rx", workers));
+                            .formatted(name, queues.receiving(), queues.combined() > 0 ? "combined" : "rx", workers));
         }
-        return queues.total();
+        return queues;
     }
 
-    private Channel channel(
-            Xsk socket, Receiver receiver, Nic nic, int queue, Counts counts, Resources owner, Resources umem)
-            throws Refusal, SystemException {
-        bindPatiently(socket, nic, queue);
-        Sender sender = new XdpSender(socket, counts);
-        if (!socket.isZeroCopy()) { // then it sends within the call, so a second socket keeps the order
-            sender = PacketDriver.coalescing(sender, socket.frameBytes, nic, counts, owner);
-        }
-        return new Channel(receiver, sender, umem, Link.ETHERNET, counts);
+    /**
+     * In copy mode AF_XDP makes a socket buffer of each frame, as AF_PACKET does, so it saves little. It also goes past
+     * the queueing discipline, where it would overtake the joined frames that only AF_PACKET can send. And in either
+     * mode it sends only on the transmit queue that has its receive queue's number.
+     */
+    private static Sender sender(Xsk socket, boolean hasTransmitQueue, Nic nic, Counts counts, Resources owner)
+            throws SystemException {
+        return hasTransmitQueue && socket.isZeroCopy()
+                ? new XdpSender(socket, counts)
+                : PacketDriver.sender(nic, counts, owner);
     }
 
     private static Channel sendingChannel(Nic nic, Counts counts, Resources owner) throws SystemException {
@@ -164,18 +188,34 @@ final class XdpDriver implements Driver {
         try {
             return Bpf.attachXdp(program, nic.index());
         } catch (SystemException e) {
-            throw switch (e.errno) {
-                case Errno.EBUSY, Errno.EEXIST -> Refusal.busy(name + " has an XDP program already; stop its process");
-                case Errno.EOPNOTSUPP -> new Refusal("the driver of %s has no XDP; use packet:%1$s".formatted(name));
-                case Errno.ERANGE ->
-                    new Refusal("the MTU of %s or its peer is too large for XDP; lower it, or use packet:%1$s"
-                            .formatted(name));
-                case Errno.EPERM, Errno.EINVAL -> Refusal.of(e, this);
-                default ->
-                    new Refusal("the driver of %s refused XDP (%s); see dmesg, or use packet:%1$s"
-                            .formatted(name, e.getMessage()));
-            };
+            if (e.errno == Errno.EBUSY || e.errno == Errno.EEXIST) {
+                throw Refusal.busy(name + " has an XDP program already; stop its process");
+            }
+            if (e.errno == Errno.EPERM) {
+                throw e;
+            }
+            throw explain(e, program);
         }
+    }
+
+    /**
+     * Drivers give the same few error numbers for many causes. They also give words, which bpf(2) discards and netlink
+     * does not, so the program is offered again that way.
+     */
+    private Refusal explain(SystemException failure, Fd program) throws SystemException {
+        try {
+            netlink.attachXdp(name, program);
+        } catch (SystemException e) {
+            return new Refusal(
+                    e.explanation.isEmpty()
+                            ? ("the driver of %s refused XDP (%s), and dmesg may say why; most need LRO off, a small"
+                                            + " MTU and half of their queues unused; or use packet:%1$s")
+                                    .formatted(name, failure.getMessage())
+                            : "%s refused XDP: \"%s\"; if that cannot be changed, use packet:%1$s"
+                                    .formatted(name, e.explanation));
+        }
+        netlink.detachXdp(name);
+        return Refusal.of(failure, this); // the driver is willing, so the kernel lacks links for XDP
     }
 
     private static int frameBytes(Nic nic) {

@@ -23,7 +23,7 @@ final class XdpReceiver implements Receiver {
     private int filled;
 
     private int released;
-    private long reportedDrops;
+    private Xsk.Statistics reported = new Xsk.Statistics(0, 0);
     /** The program's map, while the socket is still to be entered in it. */
     private @Nullable Fd mapToJoin;
 
@@ -96,10 +96,11 @@ final class XdpReceiver implements Receiver {
     }
 
     @Override
-    public long takeKernelDrops() throws SystemException {
-        long before = reportedDrops;
-        reportedDrops = socket.drops();
-        return reportedDrops - before;
+    public void collectStatistics(Counts portCounts) throws SystemException {
+        Xsk.Statistics now = socket.statistics();
+        portCounts.add(PortCounter.RX_KERNEL_DROPS, now.drops() - reported.drops());
+        portCounts.add(PortCounter.RX_FILL_EMPTY, now.fillRingEmpty() - reported.fillRingEmpty());
+        reported = now;
     }
 
     private void join(Fd map) {

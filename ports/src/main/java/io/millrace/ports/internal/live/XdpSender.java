@@ -2,17 +2,14 @@ package io.millrace.ports.internal.live;
 
 import io.millrace.hash.internal.Memory;
 import io.millrace.ports.PortCounter;
-import io.millrace.ports.internal.live.linux.Errno;
 import io.millrace.ports.internal.live.linux.Libc;
 import io.millrace.ports.internal.live.linux.Xsk;
 import io.millrace.ports.internal.live.linux.XskRing;
 
-/** Fills an AF_XDP socket's transmit ring. */
+/** Fills an AF_XDP socket's transmit ring, for a card that sends from it without a copy. */
 final class XdpSender implements Sender {
     private static final int MSG_DONTWAIT = 0x40;
     private static final int MAX_BATCH = 64;
-    /** In copy mode, one system call sends so many at most. */
-    private static final int KERNEL_BATCH = 32;
 
     private final Xsk socket;
     private final Counts counts;
@@ -65,7 +62,12 @@ final class XdpSender implements Sender {
             return;
         }
         socket.transmit.produceRelease(produced);
-        backlog = socket.transmit.needsWakeup() && !wakeKernel();
+        if (socket.transmit.needsWakeup()) {
+            Libc.send(socket.fd.number, 0, 0, MSG_DONTWAIT);
+        }
+        // A driver without a link leaves the ring as it is, whether or not the call fails, and does not come back to
+        // it.
+        backlog = socket.transmit.consumedAcquire() != produced;
         counts.sent(unflushed, unflushedBytes);
         unflushed = 0;
         unflushedBytes = 0;
@@ -74,32 +76,6 @@ final class XdpSender implements Sender {
     @Override
     public boolean hasBacklog() {
         return backlog;
-    }
-
-    /** Returns false if the kernel has left some for later. What a dead link leaves goes with the next packet. */
-    private boolean wakeKernel() {
-        int calls = 2 + unflushed / KERNEL_BATCH;
-        while (calls > 0) {
-            if (Libc.send(socket.fd.number, 0, 0, MSG_DONTWAIT) >= 0) {
-                return true;
-            }
-            int errno = Libc.errno();
-            if (errno == Errno.EBUSY && unflushed > 0) {
-                countLastAsDropped();
-            } else if (errno == Errno.EAGAIN || errno == Errno.EBUSY || errno == Errno.ENOBUFS) {
-                calls--;
-            } else {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    private void countLastAsDropped() {
-        long descriptor = socket.transmit.entry(socket.transmit.consumedAcquire() - 1);
-        unflushed--;
-        unflushedBytes -= Math.min(unflushedBytes, Memory.getInt(descriptor + XskRing.DESCRIPTOR_LENGTH));
-        counts.add(PortCounter.TX_FULL, 1);
     }
 
     private void reclaim() {

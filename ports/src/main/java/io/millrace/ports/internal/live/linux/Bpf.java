@@ -8,7 +8,7 @@ import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** The commands of bpf(2) that XDP needs. Each builds its member of {@code union bpf_attr}, in linux/bpf.h. */
+/** The commands of bpf(2) that an {@code xdp} port needs. Each builds its member of {@code union bpf_attr}, in linux/bpf.h. */
 public final class Bpf {
     private static final int MAP_CREATE = 0;
     private static final int MAP_UPDATE_ELEM = 2;
@@ -17,8 +17,10 @@ public final class Bpf {
     private static final int OBJ_GET_INFO_BY_FD = 15;
     private static final int LINK_CREATE = 28;
     private static final int MAP_TYPE_XSKMAP = 17;
+    private static final int PROG_TYPE_SCHED_CLS = 3;
     private static final int PROG_TYPE_XDP = 6;
     private static final int ATTACH_XDP = 37;
+    private static final int ATTACH_TCX_INGRESS = 46;
     private static final int XDP_FLAGS_DRV_MODE = 4;
     private static final byte[] NAME = "millrace".getBytes(US_ASCII);
     private static final byte[] LICENCE = "Apache-2.0".getBytes(US_ASCII);
@@ -47,11 +49,19 @@ public final class Bpf {
     }
 
     public static Fd loadXdp(long... instructions) throws SystemException {
+        return load(PROG_TYPE_XDP, instructions);
+    }
+
+    public static Fd loadClassifier(long... instructions) throws SystemException {
+        return load(PROG_TYPE_SCHED_CLS, instructions);
+    }
+
+    private static Fd load(int type, long[] instructions) throws SystemException {
         int codeBytes = instructions.length * Long.BYTES;
         var memory = new Scratch(codeBytes + LICENCE.length + 1);
         bytesOf(memory).put(codeBytes, LICENCE).asLongBuffer().put(instructions);
         ByteBuffer load = Struct.of(64)
-                .putInt(PROG_TYPE_XDP)
+                .putInt(type)
                 .putInt(instructions.length)
                 .putLong(memory.address)
                 .putLong(memory.address + codeBytes)
@@ -73,6 +83,11 @@ public final class Bpf {
     /** Runs a program in an interface's driver until the returned link is closed, as it is when the process dies. */
     public static Fd attachXdp(Fd program, int interfaceIndex) throws SystemException {
         return new Fd(call(LINK_CREATE, Struct.ofInts(program.number, interfaceIndex, ATTACH_XDP, XDP_FLAGS_DRV_MODE)));
+    }
+
+    /** Runs a classifier on arrivals, after packet sockets and before the stack, until the returned link is closed. */
+    public static Fd attachIngress(Fd program, int interfaceIndex) throws SystemException {
+        return new Fd(call(LINK_CREATE, Struct.ofInts(program.number, interfaceIndex, ATTACH_TCX_INGRESS, 0)));
     }
 
     private static long call(int command, ByteBuffer attributes) throws SystemException {

@@ -13,13 +13,18 @@ public final class Ethtool {
     private static final int ETH_FLAG_RXVLAN = 1 << 8;
     private static final int VALUE = 4;
     private static final int RX_COUNT = 20;
+    private static final int TX_COUNT = 24;
     private static final int COMBINED_COUNT = 32;
     private static final int MAX_ANSWER_BYTES = 64;
 
-    /** Receive queues: those alone, and those paired with one that transmits. */
-    public record Queues(int receiveOnly, int combined) {
-        public int total() {
+    /** Queues that work in one direction, and pairs that work in both. */
+    public record Queues(int receiveOnly, int transmitOnly, int combined) {
+        public int receiving() {
             return Math.max(1, receiveOnly + combined);
+        }
+
+        public int transmitting() {
+            return Math.max(1, transmitOnly + combined);
         }
     }
 
@@ -27,7 +32,7 @@ public final class Ethtool {
 
     public static Queues queues(Fd socket, String name) throws SystemException {
         ByteBuffer channels = ask(socket, name, ETHTOOL_GCHANNELS);
-        return new Queues(channels.getInt(RX_COUNT), channels.getInt(COMBINED_COUNT));
+        return new Queues(channels.getInt(RX_COUNT), channels.getInt(TX_COUNT), channels.getInt(COMBINED_COUNT));
     }
 
     public static boolean stripsVlanTags(Fd socket, String name) throws SystemException {

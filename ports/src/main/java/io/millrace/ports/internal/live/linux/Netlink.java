@@ -11,7 +11,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Asks about the interfaces of the network namespace in which it was made: rtnetlink(7). One thread at a time. */
-public final class Netlink implements Resource {
+public class Netlink implements Resource {
     private static final int AF_NETLINK = 16;
     private static final int RTMGRP_LINK = 1;
     private static final int NLMSG_ERROR = 2;
@@ -20,6 +20,9 @@ public final class Netlink implements Resource {
     private static final int NLM_F_REQUEST = 1;
     private static final int NLM_F_ACK = 4;
     private static final int IFF_UP = 1;
+    private static final int SOL_NETLINK = 270;
+    private static final int NETLINK_CAP_ACK = 10;
+    private static final int NETLINK_EXT_ACK = 11;
 
     // struct nlmsghdr, struct ifinfomsg, and then attributes
     private static final int MESSAGE_TYPE = 4;
@@ -34,6 +37,10 @@ public final class Netlink implements Resource {
     private static final int ATTRIBUTE_TYPE_MASK = 0x3fff;
     private static final int NAME_BYTES = 16;
 
+    // struct nlmsgerr, with only the header of the question, and then attributes
+    private static final int ERROR_ATTRIBUTES = 36;
+    private static final int NLMSGERR_ATTR_MSG = 1;
+
     private static final int IFLA_ADDRESS = 1;
     private static final int IFLA_IFNAME = 3;
     private static final int IFLA_MTU = 4;
@@ -42,6 +49,8 @@ public final class Netlink implements Resource {
     private static final int IFLA_XDP = 43;
     private static final int IFLA_INFO_KIND = 1;
     private static final int IFLA_INFO_DATA = 2;
+    private static final int IFLA_XDP_FD = 1;
+    private static final int IFLA_XDP_FLAGS = 3;
     private static final int IFLA_XDP_PROG_ID = 4;
     private static final int IFLA_TUN_TYPE = 3;
     private static final int IFLA_TUN_PI = 4;
@@ -50,12 +59,17 @@ public final class Netlink implements Resource {
     private static final int IFLA_TUN_NUM_QUEUES = 8;
     private static final int IFLA_TUN_NUM_DISABLED_QUEUES = 9;
 
+    private static final int XDP_FLAGS_UPDATE_IF_NOEXIST = 1;
+    private static final int XDP_FLAGS_DRV_MODE = 4;
+    private static final int NO_PROGRAM = -1;
+
     // struct rtnl_link_stats64
     private static final int TX_DROPPED = 7 * Long.BYTES;
+    private static final int RX_MISSED_ERRORS = 15 * Long.BYTES;
 
     private static final int MAX_MESSAGE_BYTES = 1 << 16;
     private static final int MAX_NEWS_AT_ONCE = 1024;
-    private static final ByteBuffer ABSENT = Struct.of(TX_DROPPED + Long.BYTES);
+    private static final ByteBuffer ABSENT = Struct.of(RX_MISSED_ERRORS + Long.BYTES);
 
     private final Scratch memory = new Scratch(MAX_MESSAGE_BYTES);
     private final ByteBuffer message = memory.buffer().order(ByteOrder.nativeOrder());
@@ -65,6 +79,8 @@ public final class Netlink implements Resource {
     public Netlink() throws SystemException {
         try (var opened = new Resources()) {
             questions = opened.add(Fd.rawSocket(AF_NETLINK));
+            questions.set(SOL_NETLINK, NETLINK_CAP_ACK, 1);
+            questions.set(SOL_NETLINK, NETLINK_EXT_ACK, 1);
             news = opened.add(Fd.rawSocket(AF_NETLINK));
             news.bind(Struct.ofInts(0, 0, RTMGRP_LINK).putShort(0, (short) AF_NETLINK));
             opened.handOver();
@@ -85,7 +101,7 @@ public final class Netlink implements Resource {
 
     public @Nullable Nic find(String name) throws SystemException {
         try {
-            return parse(ask(RTM_GETLINK, NLM_F_REQUEST, name, 0));
+            return parse(ask(RTM_GETLINK, NLM_F_REQUEST, name, 0, new byte[0]));
         } catch (SystemException e) {
             if (e.errno == Errno.ENODEV) {
                 return null;
@@ -95,12 +111,31 @@ public final class Netlink implements Resource {
     }
 
     public void enable(String name) throws SystemException {
-        ask(RTM_SETLINK, NLM_F_REQUEST | NLM_F_ACK, name, IFF_UP);
+        ask(RTM_SETLINK, NLM_F_REQUEST | NLM_F_ACK, name, IFF_UP, new byte[0]);
+    }
+
+    /** Runs a program in an interface's driver until {@link #detachXdp}, even if the process dies. */
+    public void attachXdp(String name, Fd program) throws SystemException {
+        setXdp(name, program.number, XDP_FLAGS_DRV_MODE | XDP_FLAGS_UPDATE_IF_NOEXIST);
+    }
+
+    public void detachXdp(String name) throws SystemException {
+        setXdp(name, NO_PROGRAM, XDP_FLAGS_DRV_MODE);
+    }
+
+    private void setXdp(String name, int program, int flags) throws SystemException {
+        int intBytes = ATTRIBUTE_HEADER + Integer.BYTES;
+        ByteBuffer xdp = Struct.of(ATTRIBUTE_HEADER + 2 * intBytes);
+        xdp.putChar((char) xdp.capacity()).putChar((char) IFLA_XDP);
+        xdp.putChar((char) intBytes).putChar((char) IFLA_XDP_FD).putInt(program);
+        xdp.putChar((char) intBytes).putChar((char) IFLA_XDP_FLAGS).putInt(flags);
+        ask(RTM_SETLINK, NLM_F_REQUEST | NLM_F_ACK, name, 0, Struct.bytes(xdp));
     }
 
     /** Returns the length of the answer, which the kernel has queued by the time that it has taken the question. */
-    private int ask(int type, int flags, String name, int linkFlagsToSet) throws SystemException {
-        int bytes = ATTRIBUTES + ATTRIBUTE_HEADER + NAME_BYTES;
+    private int ask(int type, int flags, String name, int linkFlagsToSet, byte[] attributes) throws SystemException {
+        int afterName = ATTRIBUTES + ATTRIBUTE_HEADER + NAME_BYTES;
+        int bytes = afterName + attributes.length;
         message.put(0, new byte[bytes])
                 .putInt(0, bytes)
                 .putShort(MESSAGE_TYPE, (short) type)
@@ -109,11 +144,13 @@ public final class Netlink implements Resource {
                 .putInt(LINK_CHANGE, linkFlagsToSet)
                 .putShort(ATTRIBUTES, (short) (ATTRIBUTE_HEADER + NAME_BYTES))
                 .putShort(ATTRIBUTES + 2, (short) IFLA_IFNAME)
-                .put(ATTRIBUTES + ATTRIBUTE_HEADER, name.getBytes(UTF_8));
+                .put(ATTRIBUTES + ATTRIBUTE_HEADER, name.getBytes(UTF_8))
+                .put(afterName, attributes);
         check("netlink", Libc.send(questions.number, memory.address, bytes, 0));
         long answer = check("netlink", Libc.recv(questions.number, memory.address, MAX_MESSAGE_BYTES, 0));
         if (message.getShort(MESSAGE_TYPE) == NLMSG_ERROR && message.getInt(ERROR) != 0) {
-            throw new SystemException("netlink", -message.getInt(ERROR));
+            var details = Attributes.in(message.slice(ERROR_ATTRIBUTES, (int) answer - ERROR_ATTRIBUTES));
+            throw new SystemException("netlink", -message.getInt(ERROR), details.text(NLMSGERR_ATTR_MSG));
         }
         return (int) answer;
     }
@@ -121,7 +158,7 @@ public final class Netlink implements Resource {
     private Nic parse(int bytes) {
         var link = Attributes.in(message.slice(ATTRIBUTES, bytes - ATTRIBUTES));
         var info = Attributes.in(link.get(IFLA_LINKINFO));
-        String kind = UTF_8.decode(info.get(IFLA_INFO_KIND)).toString().trim();
+        String kind = info.text(IFLA_INFO_KIND);
         var tun = Attributes.in(kind.equals("tun") ? info.get(IFLA_INFO_DATA) : Struct.of(0));
         return new Nic(
                 message.getInt(LINK_INDEX),
@@ -134,7 +171,8 @@ public final class Netlink implements Resource {
                 kind.equals("tun") ? tunFlags(tun) : 0,
                 tun.get(IFLA_TUN_NUM_QUEUES).getInt(0)
                         + tun.get(IFLA_TUN_NUM_DISABLED_QUEUES).getInt(0),
-                kind.equals("tun") ? link.get(IFLA_STATS64).getLong(TX_DROPPED) : 0);
+                kind.equals("tun") ? link.get(IFLA_STATS64).getLong(TX_DROPPED) : 0,
+                link.get(IFLA_STATS64).getLong(RX_MISSED_ERRORS));
     }
 
     private static long mac(ByteBuffer address) {
@@ -170,6 +208,10 @@ public final class Netlink implements Resource {
                 at += (bytes + 3) & ~3;
             }
             return new Attributes(byType);
+        }
+
+        String text(int type) {
+            return UTF_8.decode(get(type)).toString().trim();
         }
 
         ByteBuffer get(int type) {

@@ -8,6 +8,7 @@ package io.millrace.ports.internal.live.linux;
  * @param tunFlags for the kind {@code tun}, the flags that open it as it is
  * @param tunQueues for such a device with {@code multi_queue}, how many queues are open
  * @param tunDrops for the kind {@code tun}, the frames that the host has failed to hand to a queue
+ * @param missed the frames that a card has dropped for want of a buffer
  */
 public record Nic(
         int index,
@@ -19,7 +20,8 @@ public record Nic(
         int xdpProgram,
         int tunFlags,
         int tunQueues,
-        long tunDrops) {
+        long tunDrops,
+        long missed) {
     private static final int ARPHRD_ETHER = 1;
     private static final int IFF_UP = 0x1;
     private static final int IFF_LOWER_UP = 0x10000;
@@ -35,6 +37,10 @@ public record Nic(
 
     public boolean hasCarrier() {
         return (flags & IFF_LOWER_UP) != 0;
+    }
+
+    public boolean isBond() {
+        return kind.equals("bond");
     }
 
     public boolean isHardware() {

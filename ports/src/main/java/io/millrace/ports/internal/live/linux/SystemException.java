@@ -6,9 +6,17 @@ public final class SystemException extends Exception {
 
     public final int errno;
 
+    /** The kernel's or the driver's own words for the cause, which only netlink gives; else empty. */
+    public final String explanation;
+
     SystemException(String call, int errno) {
+        this(call, errno, "");
+    }
+
+    SystemException(String call, int errno, String explanation) {
         super(call + ": " + Libc.strerror(errno));
         this.errno = errno;
+        this.explanation = explanation;
     }
 
     /** Returns the result of the call just made, unless it is a failure. */

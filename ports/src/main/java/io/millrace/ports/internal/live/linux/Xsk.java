@@ -30,7 +30,11 @@ public final class Xsk {
     private static final int STATISTICS_BYTES = 48;
     private static final int RX_DROPPED = 0;
     private static final int RX_RING_FULL = 24;
+    private static final int RX_FILL_RING_EMPTY = 32;
     private static final int SEND_BUFFER_BYTES = 8 << 20;
+
+    /** {@code fillRingEmpty} counts the kernel's vain tries to take a frame, which need not each have lost a packet. */
+    public record Statistics(long drops, long fillRingEmpty) {}
 
     public final Fd fd;
     public final Mapping umem;
@@ -67,9 +71,11 @@ public final class Xsk {
     }
 
     /** Since it was made. */
-    public long drops() throws SystemException {
+    public Statistics statistics() throws SystemException {
         ByteBuffer statistics = fd.get(SOL_XDP, STATISTICS, STATISTICS_BYTES);
-        return statistics.getLong(RX_DROPPED) + statistics.getLong(RX_RING_FULL);
+        return new Statistics(
+                statistics.getLong(RX_DROPPED) + statistics.getLong(RX_RING_FULL),
+                statistics.getLong(RX_FILL_RING_EMPTY));
     }
 
     private XskRing ring(int position, int option, int size, int entryBytes) throws SystemException {

@@ -19,6 +19,7 @@ public final class VnetHeader {
     static final int UDP_DATAGRAMS = 5;
 
     private static final int NEEDS_CHECKSUM = 1;
+    private static final int DATA_VALID = 2;
     private static final int ECN = 0x80;
 
     private static final int FLAGS = 0;
@@ -36,6 +37,11 @@ public final class VnetHeader {
 
     public static boolean needsChecksum(long at) {
         return (Memory.u8(at + FLAGS) & NEEDS_CHECKSUM) != 0;
+    }
+
+    /** Whether a card or the kernel has found the checksum right. */
+    static boolean isVerified(long at) {
+        return (Memory.u8(at + FLAGS) & DATA_VALID) != 0;
     }
 
     static int type(long at) {
