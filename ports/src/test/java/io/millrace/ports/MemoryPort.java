@@ -13,10 +13,10 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Stream;
 
 /** A link in memory. As on a real one, nothing leaves before a flush, and a release spoils what was received. */
-final class MemoryPort implements SimulatedPort {
+public final class MemoryPort implements SimulatedPort {
     private static final int SLOT_BYTES = 4096;
 
-    final BlockingQueue<byte[]> sent = new LinkedBlockingQueue<>();
+    public final BlockingQueue<byte[]> sent = new LinkedBlockingQueue<>();
     volatile int mtu = 1500;
     volatile boolean up = true;
     volatile boolean fallenBack;
@@ -27,7 +27,7 @@ final class MemoryPort implements SimulatedPort {
     private final long mac;
     private final List<Queue> queues;
 
-    MemoryPort(Link link, long mac, int queues) {
+    public MemoryPort(Link link, long mac, int queues) {
         this.link = link;
         this.mac = mac;
         this.queues = Stream.generate(Queue::new).limit(queues).toList();
@@ -48,6 +48,7 @@ final class MemoryPort implements SimulatedPort {
         final BlockingQueue<byte[]> waiting = new ArrayBlockingQueue<>(1024);
         volatile RuntimeException failure;
         volatile long sends;
+        volatile long refusals;
 
         private final ByteBuffer memory = ByteBuffer.allocateDirect(Burst.MAX_CAPACITY * SLOT_BYTES);
         private final List<byte[]> unflushed = new ArrayList<>();
@@ -79,6 +80,10 @@ final class MemoryPort implements SimulatedPort {
         @Override
         @SuppressWarnings("NonAtomicVolatileUpdate") // one writer
         public boolean send(Burst burst, int index) {
+            if (burst.linkOf(index) != link) {
+                refusals++;
+                return false;
+            }
             sends++;
             return !recording || unflushed.add(burst.toArray(index));
         }
@@ -132,6 +137,8 @@ final class MemoryPort implements SimulatedPort {
         return Map.of(
                 PortCounter.TX_PACKETS,
                 queues.stream().mapToLong(queue -> queue.sends).sum(),
+                PortCounter.TX_REFUSED,
+                queues.stream().mapToLong(queue -> queue.refusals).sum(),
                 PortCounter.TX_FULL,
                 0L);
     }

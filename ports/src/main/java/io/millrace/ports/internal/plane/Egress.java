@@ -40,6 +40,9 @@ final class Egress {
             Side to = layout.ofPort(Descriptor.egressOf(result));
             if (to == null) {
                 tally.increment(from != null ? from.index : layout.uplink.index, Count.NO_LINK);
+            } else if (Descriptor.isEthernet(descriptor) != to.ethernet) {
+                // The link refuses and counts it. A fragment or a held copy of it would pass for the link's own kind.
+                queues.send(to.index, burst, i);
             } else if (isTooLong(to, Descriptor.address(descriptor), Descriptor.length(descriptor))) {
                 splitOrReport(layout, from, to, now);
             } else {
