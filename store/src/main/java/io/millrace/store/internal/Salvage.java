@@ -77,7 +77,7 @@ final class Salvage {
             return directory.readIndex();
         } catch (StateException e) {
             casualties.add(directory.index(), e);
-            casualties.setLoss(directory.index(), "read the segments without it");
+            casualties.setLoss(directory.index(), "cannot tell whether a segment is missing");
             return null;
         }
     }
