@@ -10,6 +10,7 @@ import io.millrace.parser.Addresses;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Tuple;
+import io.millrace.policy.internal.Routing;
 import io.millrace.policy.internal.TwoWay;
 import io.millrace.policy.internal.link.Frontage;
 import io.millrace.policy.internal.link.Presence;
@@ -18,7 +19,8 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * One hop of a router: new MACs and one less TTL, both ways. It drops a packet that expires, and a frame that is not IP.
+ * One hop of a router: new MACs and one less TTL, both ways. It drops a packet that expires, a frame that is not IP, and
+ * what no router may forward: loopback, link-local, zero and broadcast addresses, multicast sources and link-scope groups.
  * Immutable; its methods throw {@link IllegalArgumentException} for a bad address.
  */
 public final class Route implements Layer {
@@ -71,6 +73,8 @@ public final class Route implements Layer {
         Judgement judgement = Judgement.of(decision);
         if (!decision.hasIp()) {
             judgement.drop(DropReason.MISSING_HEADER);
+        } else if (Routing.isMartian(judgement)) {
+            judgement.drop(DropReason.MARTIAN);
         } else {
             TwoWay hop = presence.addresses().isEmpty()
                             || !mayTranslate(judgement.policy().layers())

@@ -10,7 +10,9 @@ import io.millrace.testkit.Frame;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class RouteTest extends Gateway {
     private static final String MAC = "02:00:00:00:01:01";
@@ -69,6 +71,72 @@ class RouteTest extends Gateway {
         Dissection error = poll().get(0).leaves("wan");
         assertThat(error.source()).isEqualTo(POOL);
         assertThat(error.payload()).isEqualTo(reply.ipBytes());
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "0.0.0.0",
+                "0.1.2.3",
+                "127.0.0.1",
+                "169.254.7.7",
+                "224.0.0.251",
+                "240.0.0.1",
+                "255.255.255.255",
+                "[::]",
+                "[::1]",
+                "[::ffff:10.0.0.1]",
+                "[fe80::5]",
+                "[febf::5]",
+                "[ff01::1]",
+                "[ff02::1]",
+                "[ff32::1]"
+            })
+    void aMartianIsDroppedAtEitherEndInEitherDirection(String martian) {
+        start(ROUTE.address("10.0.0.1", "fd00::1"));
+        String other = martian.startsWith("[") ? "[2001:db8::7]:1" : SERVER;
+        for (Frame frame : List.of(Frame.udp(martian + ":9", other), Frame.udp(other, martian + ":9"))) {
+            out(frame).isDropped(DropReason.MARTIAN);
+            in(frame.ttl(1)).isDropped(DropReason.MARTIAN);
+        }
+        assertThat(poll()).isEmpty();
+        assertThat(open()).isZero();
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "1.0.0.0",
+                "126.255.255.255",
+                "128.0.0.0",
+                "169.253.255.255",
+                "169.255.0.0",
+                "223.255.255.255",
+                "[::2]",
+                "[fe7f::1]",
+                "[fec0::1]"
+            })
+    void theAddressesBesideTheMartiansPass(String address) {
+        start(ROUTE);
+        String other = address.startsWith("[") ? "[2001:db8::7]:1" : SERVER;
+        out(Frame.udp(address + ":9", other)).leaves("wan");
+        out(Frame.udp(other, address + ":9")).leaves("wan");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"10.0.0.5:1, 224.0.1.1:2, 01:00:5e:00:01:01", "[fd00::5]:1, [ff05::2]:2, 33:33:00:00:00:02"})
+    void aWiderGroupIsReachedAndNeverAnswers(String host, String group, String groupMac) {
+        start(ROUTE);
+        out(Frame.udp(host, group).macs(PORT_MAC, groupMac)).leaves("wan");
+        in(Frame.udp(group, host)).isDropped(DropReason.MARTIAN);
+        out(Frame.udp(group, host)).isDropped(DropReason.MARTIAN);
+    }
+
+    @Test
+    void aNatBeforeItDoesNotLaunderAMartianSource() {
+        start(Snat.to(POOL), Snat.to("2001:db8:1::1"), ROUTE);
+        out(Frame.udp("169.254.7.7:9", SERVER)).isDropped(DropReason.MARTIAN);
+        out(Frame.udp("[fe80::5]:9", "[2001:db8::7]:1")).isDropped(DropReason.MARTIAN);
     }
 
     @ParameterizedTest
