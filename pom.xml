@@ -5,7 +5,7 @@
 
   <groupId>io.millrace</groupId>
   <artifactId>millrace-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0-SNAPSHOT</version>
   <packaging>pom</packaging>
   <name>Millrace</name>
   <description>An embeddable flow table and packet action engine for the JVM</description>

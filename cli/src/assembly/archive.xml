@@ -28,7 +28,7 @@
         <include>LICENSE</include>
         <include>README.md</include>
         <include>docs/**</include>
-        <include>bench/yardstick/README.md</include>
+        <include>CHANGELOG.md</include>
         <include>examples/src/main/**</include>
         <include>samples/*.pcap</include>
         <include>samples/*.yaml</include>

@@ -8,6 +8,8 @@ module io.millrace.engine {
     requires static org.jspecify;
 
     exports io.millrace.engine;
+    exports io.millrace.engine.internal to
+            io.millrace.cli;
     exports io.millrace.engine.internal.counters to
             io.millrace.cli;
     exports io.millrace.engine.internal.judge to
@@ -18,6 +20,8 @@ module io.millrace.engine {
     exports io.millrace.engine.internal.nat to
             io.millrace.policy;
     exports io.millrace.engine.internal.plan to
+            io.millrace.policy;
+    exports io.millrace.engine.internal.state to
             io.millrace.policy;
     exports io.millrace.engine.internal.saved to
             io.millrace.store;

@@ -12,6 +12,7 @@ import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Without a policy. */
 class ReplayCommandTest extends ReplayRig {
@@ -110,13 +111,30 @@ class ReplayCommandTest extends ReplayRig {
     }
 
     @Test
-    void aFullTableRefusesTheNextConnection() {
-        byte[] capture =
-                new Pcap().at(0, REQUEST, Frame.udp("10.0.0.6:1", SERVER)).bytes();
+    void aTableOfConfirmedConnectionsRefusesTheNextConnection() {
+        byte[] capture = new Pcap()
+                .at(0, REQUEST, REPLY, REQUEST, Frame.udp("10.0.0.6:1", SERVER))
+                .bytes();
 
         assertThat(Run.withInput(capture, "replay", "-", "--json", "--max-connections", "1")
                         .out())
                 .contains("\"drops\":{\"table-full\":1}");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void aFrameStampedFarInTheFutureExpiresNothingAndStopsNoExpiry(int place) {
+        Pcap capture = new Pcap();
+        for (int i = 0; i < 2; i++) {
+            if (i == place) {
+                capture.at(86_400, Frame.udp("10.0.0.6:1", SERVER));
+            }
+            capture.at(i, i == 0 ? REQUEST : REPLY);
+        }
+        capture.at(200, Frame.udp("10.0.0.7:1", SERVER)).at(201, Frame.udp("10.0.0.7:1", SERVER));
+
+        assertThat(Run.withInput(capture.bytes(), "replay", "-", "--json").out())
+                .contains("\"sent\":5,", "\"connections_created\":3,", "\"connections_open\":1");
     }
 
     @Test

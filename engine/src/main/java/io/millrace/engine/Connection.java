@@ -9,10 +9,19 @@ import org.jspecify.annotations.Nullable;
  * A snapshot of one connection. It belongs to a worker, which reuses it for the next, so copy what you keep.
  *
  * <p>The client is the sender of the first packet, unless that was a SYN-ACK. Endpoints are the innermost. An echo's id
- * stands as the asker's port, and a port that does not exist is 0. Bytes are those of whole frames, as they arrived.
+ * stands as the asker's port, and a port that does not exist is 0. The counts are of packets that were forwarded, and the bytes
+ * those of whole frames as they arrived.
  * Counts are exact while each direction stays on one worker.
  */
 public sealed interface Connection permits Snapshot {
+    /** One of its four endpoints, for the methods that give it as numbers. Unlike {@link #client}, those allocate nothing. */
+    enum Side {
+        CLIENT,
+        SERVER,
+        TRANSLATED_CLIENT,
+        TRANSLATED_SERVER
+    }
+
     /** Names it to {@link Worker#remove}. Opaque and positive; it lapses when the connection ends, its translation changes or the engine grows. */
     long handle();
 
@@ -41,6 +50,18 @@ public sealed interface Connection permits Snapshot {
 
     /** As the first packet had it on leaving. */
     Endpoint translatedServer();
+
+    /** As {@link Address#version}. */
+    int ipVersion(Side side);
+
+    /** As {@link Address#high}. */
+    long addressHigh(Side side);
+
+    /** As {@link Address#low}. */
+    long addressLow(Side side);
+
+    /** As {@link Endpoint#port}. */
+    int portNumber(Side side);
 
     long clientPackets();
 

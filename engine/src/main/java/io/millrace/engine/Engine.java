@@ -190,7 +190,8 @@ public final class Engine implements AutoCloseable {
     }
 
     /**
-     * Refuses further packets, and frees the tables as soon as no worker is in a call. It reports no connection's end. The
+     * Refuses further packets, and frees the tables as soon as no worker is in a call. The connections that are left are reported
+     * as {@link EndReason#SHUTDOWN} first, on this thread or on that of the last worker to finish its call. The
      * counters and the exception queue can still be read, and a change of policy is accepted to no effect.
      */
     @Override
@@ -236,7 +237,7 @@ public final class Engine implements AutoCloseable {
             return this;
         }
 
-        /** Exactly this many fit, and none is evicted for another. By default 1,048,576. */
+        /** Exactly this many fit. Closed and then unconfirmed ones give way to a new one. By default 1,048,576. */
         public Builder maxConnections(int connections) {
             maxConnections = requireInRange("maxConnections", connections, 1, MAX_CONNECTIONS);
             return this;
@@ -289,7 +290,7 @@ public final class Engine implements AutoCloseable {
             return this;
         }
 
-        /** Called once for each connection that ends, on the worker that ends it. It must not use that worker. */
+        /** Called once for each connection that ends, on the worker that ends it or in {@link Engine#close}. It must not use that worker. */
         public Builder onConnectionEnd(BiConsumer<Connection, EndReason> listener) {
             onConnectionEnd = Objects.requireNonNull(listener);
             return this;

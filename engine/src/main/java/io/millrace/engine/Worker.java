@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Any worker can forward any packet; keeping each direction of a connection on one is faster, and keeps its counters
  * exact. Times are nanoseconds from any origin that all workers share. A worker's clock never goes back: an earlier time
- * is accepted, and ages nothing.
+ * is accepted, and ages nothing. Only if the times stay over ten minutes behind it for a second does it
+ * take the later one to have been wrong, and follow them.
  *
  * <p>Methods throw {@link IllegalStateException} once the worker or the engine is closed, and when two threads, or a
  * callback, use the worker at once. A bad packet is never an exception.

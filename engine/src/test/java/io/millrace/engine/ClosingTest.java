@@ -33,7 +33,16 @@ class ClosingTest extends Rig {
                 call -> assertThatIllegalStateException().isThrownBy(call::run).withMessage("the engine is closed"));
         worker.close();
         assertThat(open()).isEqualTo(1);
-        assertThat(ends).isEmpty();
+    }
+
+    @Test
+    void closingReportsEachOpenConnectionOnceThoughEveryWorkersSlotIsTaken() {
+        start(builder().maxWorkers(1).port("lan"));
+        out(udp(1));
+        establishAndClose(CLIENT);
+        engine.close();
+        engine.close();
+        assertThat(ends).containsExactly(EndReason.SHUTDOWN, EndReason.SHUTDOWN);
     }
 
     @Test

@@ -256,7 +256,7 @@ class FlowTest extends Rig {
         assertThat(open()).isEqualTo(flows);
         assertThat(engine.counters().fastPath()).isEqualTo(flows);
         assertThat(engine.counters().dropped()).isZero();
-        out(Frame.udp("11.0.0.0:1", SERVER)).isDropped(DropReason.TABLE_FULL);
+        assertThat(ends).isEmpty();
     }
 
     private static Frame viaMac(int last) {

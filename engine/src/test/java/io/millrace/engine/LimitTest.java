@@ -17,7 +17,7 @@ class LimitTest extends Rig {
     @ValueSource(ints = {1, 2, 17, 300})
     void exactlyTheLimitFitsAndTheRefusalSendsNothing(int limit) {
         start(builder().maxConnections(limit).port("lan"));
-        IntStream.range(0, limit).forEach(i -> out(udp(i)).leaves("wan"));
+        IntStream.range(0, limit).forEach(i -> confirm("lan", client(i)));
         out(Frame.tcp(CLIENT, SERVER).flags("S")).isDropped(DropReason.TABLE_FULL);
 
         IntStream.range(0, limit).forEach(i -> out(udp(i)).leaves("wan"));
@@ -28,7 +28,7 @@ class LimitTest extends Rig {
 
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
-    void atALimitTheExpiredGoFirstThenTheClosedAndNeverTheLive(boolean ofThePort) {
+    void atALimitTheExpiredGoFirstThenTheClosedAndNeverTheConfirmed(boolean ofThePort) {
         start(
                 ofThePort
                         ? builder().port(PortPolicy.named("lan").maxConnections(3))
@@ -38,9 +38,9 @@ class LimitTest extends Rig {
         out(udp(3));
         pass(121);
 
-        out(udp(4)).leaves("wan");
+        confirm("lan", client(4));
         assertThat(ends).containsExactly(EndReason.EXPIRED);
-        out(udp(5)).leaves("wan");
+        confirm("lan", client(5));
         out(udp(6)).isDropped(ofThePort ? DropReason.PORT_LIMIT : DropReason.TABLE_FULL);
         assertThat(ends).containsExactly(EndReason.EXPIRED, EndReason.RECLAIMED);
     }
@@ -70,7 +70,7 @@ class LimitTest extends Rig {
                         .owns(Match.any().dst("10.9.0.0/16"))
                         .maxConnections(1)));
         establishAndClose(CLIENT);
-        send("small", udp(1)).leaves("wan");
+        confirm("small", "10.9.0.5:1");
 
         send("small", udp(2)).isDropped(DropReason.PORT_LIMIT);
         in(Frame.udp(SERVER, "10.9.0.1:1")).isDropped(DropReason.PORT_LIMIT);

@@ -10,6 +10,7 @@ import io.millrace.parser.KeyProfile;
 import io.millrace.parser.Link;
 import io.millrace.testkit.Frame;
 import io.millrace.vm.Program;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -47,10 +48,11 @@ class PortsTest extends Rig {
 
     @ParameterizedTest
     @EnumSource
-    void aReplyMustStillBeOwned(KeyProfile profile) {
+    void aReplyFindsItsPortThoughNoPortOwnsIt(KeyProfile profile) {
         start(builder().keyProfile(profile).port(owning("lan", "10.1.0.0/16")));
         out(REQUEST).leaves("wan");
-        in(REPLY).isDropped(DropReason.NO_OWNER);
+        in(REPLY).leaves("lan");
+        in(Frame.udp(SERVER, client(1))).isDropped(DropReason.NO_OWNER);
     }
 
     @Test
@@ -102,8 +104,60 @@ class PortsTest extends Rig {
     }
 
     @Test
+    void theUplinkCannotUseANeighboursAddress() {
+        start(builder().port(A).port(B.owns(Match.any().dst("10.2.0.0/16").vlan(20))));
+        in(B_TO_A).isDropped(DropReason.SPOOFED);
+        in(Frame.udp(SERVER, "10.1.0.1:1")).leaves("a");
+    }
+
+    @Test
+    void aBareIpPacketGetsAHeaderBeforeAnEthernetPort() {
+        start();
+        for (int i = 0; i < 2; i++) {
+            Burst burst = new Burst(1).from(engine.port("lan")).link(Link.IP).headroom(14);
+            byte[] packet = REQUEST.ipBytes();
+            burst.add(ByteBuffer.allocate(14 + packet.length).put(14, packet).array(), 14, packet.length);
+            assertThat(process(burst).get(0).bytes())
+                    .isEqualTo(REQUEST.macs("00:00:00:00:00:00", "00:00:00:00:00:00")
+                            .bytes());
+        }
+    }
+
+    @Test
+    void portsAddedOneByOneOwnWhatTheyWouldTogetherAndTakeItFromTheRestAndTheUplink() {
+        start(builder().port(A).port("rest"));
+        in(Frame.udp(SERVER, "10.100.7.1:1")).leaves("rest");
+        send("a", A_TO_B).leaves("wan");
+        for (int i = 0; i < 100; i++) {
+            engine.addPort(owning("p" + i, "10.100." + i / 2 + ".0/24"));
+        }
+        engine.addPort(B);
+        for (int i = 0; i < 50; i++) {
+            in(Frame.udp(SERVER, "10.100." + i + ".1:2")).leaves("p" + 2 * i);
+        }
+        in(Frame.udp(SERVER, "10.100.7.1:1")).leaves("p14");
+        send("a", A_TO_B).leaves("b");
+    }
+
+    @Test
+    void nothingKeepsAPortThatWasRemovedLongAgo() {
+        start(builder().port(A));
+        int first = engine.addPort(B).id();
+        for (int i = 0; i < 600; i++) {
+            send("b", REQUEST).leaves("wan");
+            engine.port("b").remove();
+            poll();
+            engine.addPort(B);
+        }
+        assertThat(engine.port(first).name()).isEqualTo("(removed)");
+        assertThat(engine.port(first + 599).name()).isEqualTo("b");
+    }
+
+    @Test
     void theReceiversPolicyAndLimitCountToo() {
         start(builder().port(A).port(B.maxConnections(1)));
+        send("a", A_TO_B).leaves("b");
+        send("b", B_TO_A).leaves("a");
         send("a", A_TO_B).leaves("b");
         send("a", A_TO_B.vlans(7)).isDropped(DropReason.PORT_LIMIT);
         engine.port("b").replace(DENY_IN);

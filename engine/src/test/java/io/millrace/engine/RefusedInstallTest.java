@@ -32,6 +32,8 @@ class RefusedInstallTest extends Rig {
         Layer nat = decision -> decision.setSource(Address.of("203.0.113.1"));
         Burst burst = punted(udp(1), Frame.udp("10.0.0.9:9", SERVER));
         worker.install(burst, 0, nat, now);
+        in(Frame.udp(SERVER, "203.0.113.1:40000")).leaves("lan");
+        out(udp(1)).leaves("wan");
         worker.install(burst, 1, nat, now);
 
         resend(burst).get(1).isDropped(DropReason.TABLE_FULL);

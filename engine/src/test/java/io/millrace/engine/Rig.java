@@ -156,6 +156,13 @@ abstract class Rig {
         return found;
     }
 
+    /** A request, its reply and another request, after which the connection is never evicted. */
+    void confirm(String port, String client) {
+        String egress = send(port, Frame.udp(client, SERVER)).port();
+        send(egress, Frame.udp(SERVER, client)).leaves(port);
+        send(port, Frame.udp(client, SERVER)).leaves(egress);
+    }
+
     /** Afterwards the client's next number is 101, and the server's 501. */
     void establish(String client) {
         out(Frame.tcp(client, SERVER).flags("S").seq(100)).leaves("wan");

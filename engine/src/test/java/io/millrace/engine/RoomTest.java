@@ -28,7 +28,7 @@ class RoomTest extends Rig {
     @Test
     void aConnectionThatTheEngineHasNoRoomForTakesNoneOfEitherPorts() {
         start(builder().maxConnections(1).port(A).port(B));
-        send("a", udp(1)).leaves("b");
+        confirm("a", client(1));
         send("a", udp(2)).isDropped(DropReason.TABLE_FULL);
         assertEachCounts(1);
     }

@@ -81,6 +81,33 @@ class TcpTest extends Rig {
         assertThat(connections(Connection::tcpState)).containsExactly(TcpState.RESET);
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aSynTheOtherWayOnAnOpenConnectionIsJudgedAndWipesNothing(boolean denyIn) {
+        start(builder().port(PortPolicy.named("lan").layers(denyIn ? List.of(DENY_IN) : List.of())));
+        establish(client(1));
+        establish(client(2));
+        out(data(client(2)).flags("FA"));
+        out(data(client(3)));
+        out(data(client(4)).flags("SA"));
+        List<TcpState> states = connections(Connection::tcpState);
+        for (int i = 1; i <= 4; i++) {
+            in(Frame.tcp(SERVER, client(i)).flags("S").seq(77_000_000)).isDropped(denyIn ? DropReason.DENIED : null);
+        }
+        assertThat(connections(Connection::tcpState)).isEqualTo(states);
+        assertThat(ends).isEmpty();
+    }
+
+    @Test
+    void aSimultaneousOpenCrossesAFilter() {
+        start(builder().port(PortPolicy.named("lan").layers(DENY_IN).strictTcp(true)));
+        out(data(CLIENT).flags("S").seq(100)).leaves("wan");
+        in(Frame.tcp(SERVER, CLIENT).flags("S").seq(500)).leaves("lan");
+        out(data(CLIENT).flags("SA").seq(100)).leaves("wan");
+        in(Frame.tcp(SERVER, CLIENT).flags("SA").seq(500).ack(101)).leaves("lan");
+        assertThat(connections(Connection::tcpState)).containsExactly(TcpState.ESTABLISHED);
+    }
+
     @Test
     void aFragmentedSegmentLeavesTheWindowEnforced() {
         start(builder().port(PortPolicy.named("lan").strictTcp(true)));

@@ -33,6 +33,7 @@ class ExamplesTest {
                 dropped protocol 17 192.0.2.99:53 > 203.0.113.1:40000: no-connection
                 expired: 10.0.0.5:40000 as 203.0.113.1:40000, packets out 1, in 1
                 1 connection still open
+                shutdown: 10.0.0.6:50000 as 203.0.113.1:50000, packets out 1, in 0
                 """);
     }
 

@@ -6,6 +6,7 @@ import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Worker;
 import io.millrace.engine.internal.Core;
+import io.millrace.engine.internal.port.PortState;
 import io.millrace.engine.internal.state.BlockPool;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.parser.Burst;
@@ -36,8 +37,10 @@ public final class Leftovers {
                 .containsOnly(0);
         assertThat(engine.ports()).allMatch(port -> port.connections() == 0);
         assertThat(worker.nextDeadline()).isEqualTo(Long.MAX_VALUE);
-        for (Table table :
-                List.of(core.connections.flows, (Table) read(read(read(core.nat, "mappings"), "newest"), "table"))) {
+        assertThat(engine.ports()).allMatch(port -> ((PortState) port).unconfirmed.get() == 0);
+        Object largest = read(read(core.nat, "mappings"), "largest");
+        for (Table table : List.of(core.connections.flows, (Table) read(largest, "table"), (Table)
+                read(read(largest, "older"), "table"))) {
             assertThat(table.nextLive(0, table.slots)).isEqualTo(table.slots);
         }
         for (Object address : ((Map<?, ?>) read(core.nat, "byAddress")).values()) {

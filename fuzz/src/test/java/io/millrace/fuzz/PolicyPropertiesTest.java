@@ -17,6 +17,7 @@ import io.millrace.fuzz.campaign.Dice;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
@@ -43,7 +44,7 @@ class PolicyPropertiesTest {
                 // Which of many due connections ends first follows from where their records lie, and so from the
                 // bursts.
                 if (fast.engine.counters().connectionsOpen() > 20 || samples.chance(2)) {
-                    assertThat(fast.poll(time)).isEqualTo(slow.poll(time));
+                    assertThat(resetsLast(fast.poll(time))).isEqualTo(resetsLast(slow.poll(time)));
                 }
                 List<Arrival> burst = traffic(dice, samples, recent);
                 List<Fate> fates = new ArrayList<>(fast.process(burst, time));
@@ -52,7 +53,7 @@ class PolicyPropertiesTest {
                                 .map(one -> slow.process(List.of(one), time).get(0))
                                 .toList());
                 List<Fate> polled = fast.poll(time);
-                assertThat(polled).isEqualTo(slow.poll(time));
+                assertThat(resetsLast(polled)).isEqualTo(resetsLast(slow.poll(time)));
                 fates.addAll(polled);
                 for (Fate fate : fates.stream().filter(Fate::isForwarded).toList()) {
                     assertThat(Dissection.of(fate.bytes()).badChecksums())
@@ -118,5 +119,18 @@ class PolicyPropertiesTest {
             }
             fast.assertNothingIsLeftAfter(0);
         }
+    }
+
+    /** Connections that are due together end in the order of their records, so their RSTs are sorted, and only those. */
+    private static List<Fate> resetsLast(List<Fate> fates) {
+        return fates.stream()
+                .sorted(Comparator.comparing(fate -> isReset(Dissection.of(fate.bytes())) ? fate.hex() : ""))
+                .toList();
+    }
+
+    private static boolean isReset(Dissection packet) {
+        return packet.proto() == 6
+                && packet.fragmentOffset() == 0
+                && packet.flags().contains("R");
     }
 }

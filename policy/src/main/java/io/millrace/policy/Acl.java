@@ -7,14 +7,16 @@ import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.engine.internal.match.Classifier;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.Wire;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
 
 /**
- * A stateful filter. The first rule that matches a connection's first packet decides; with none, or with a frame that is
- * not IP, the packet passes. Replies, and ICMP errors about a connection, are not judged. The rules are compiled, so ten
+ * A stateful filter. The first rule that matches a connection's first packet decides; with none, the packet passes. A rule that names no IP field also
+ * matches frames that are not IP, but ARP and neighbour discovery pass unless the rule names their type. Source-routed
+ * packets and overlapping fragments never pass. Replies, and ICMP errors about a connection, are not judged. The rules are compiled, so ten
  * thousand cost a few comparisons. Immutable.
  */
 public final class Acl implements Layer {
@@ -51,7 +53,7 @@ public final class Acl implements Layer {
         return builder().in(Action.DENY, Match.any()).build();
     }
 
-    /** Denies every IP packet that opens a connection. Other frames, such as ARP, still pass. */
+    /** Denies everything but ARP and neighbour solicitations and advertisements. */
     public static Acl denyAll() {
         return builder()
                 .in(Action.DENY, Match.any())
@@ -63,19 +65,29 @@ public final class Acl implements Layer {
     public void decide(Decision decision) {
         Judgement judgement = Judgement.of(decision);
         Rules rules = decision.isOutbound() ? out : in;
-        if (rules.actions.length == 0) {
+        if (!judgement.filter() || rules.actions.length == 0) {
             return;
         }
         Tuple packet = judgement.view();
         judgement.dependOn(rules.classifier.unkeyedFields());
-        int rule = packet.ipVersion == 0 ? -1 : rules.classifier.first(packet);
+        int rule = rules.classifier.first(packet);
+        if (rule < 0 || isExempt(packet, rules.rules.get(rule))) {
+            return;
+        }
         judgement.noteRule(rule, rules.actions.length);
-        switch (rule < 0 ? Action.ALLOW : rules.actions[rule]) {
-            case ALLOW -> {}
+        switch (rules.actions[rule]) {
+            case ALLOW -> judgement.allow();
             case DENY -> decision.drop();
             case REJECT -> decision.reject();
             case PUNT -> decision.punt();
         }
+    }
+
+    /** Hosts cannot talk at all without address resolution, so only a rule that names its type applies to it. */
+    private static boolean isExempt(Tuple packet, Rule rule) {
+        return packet.etherType == Wire.TYPE_ARP
+                ? !rule.hasEtherType()
+                : packet.has(Tuple.DISCOVERY) && (rule.unkeyedFields() & Rule.ICMP_TYPE) == 0;
     }
 
     /** The rules that contradict themselves, or that one earlier rule covers. */

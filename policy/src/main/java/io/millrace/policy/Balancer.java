@@ -1,10 +1,13 @@
 package io.millrace.policy;
 
-import io.millrace.engine.Address;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Endpoint;
 import io.millrace.engine.Layer;
 import io.millrace.engine.internal.judge.Judgement;
+import io.millrace.engine.internal.judge.Proviso;
+import io.millrace.engine.internal.nat.NatPool;
+import io.millrace.engine.internal.plan.Traits;
+import io.millrace.engine.internal.state.RecentKeys;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
@@ -18,8 +21,11 @@ import java.util.Set;
  * Spreads the inbound connections to a virtual address over backends, which see the client's own address.
  *
  * <p>The choice is by rendezvous hashing (Thaler and Ravishankar, 1998): it depends only on the client and the backends,
- * so every engine chooses alike, and removing a backend moves only its own clients. A connection stays with its backend
- * while that is listed. Immutable.
+ * so every engine chooses alike, and removing a backend moves only its own clients. A TCP connection stays with its backend
+ * until it closes, and any other while the backend is listed.
+ *
+ * <p>A host on the port reaches the virtual address too. Its packets turn round, and come in from a NAT's address or else from
+ * the virtual one, so that the replies come back this way. Immutable.
  */
 public final class Balancer implements Layer {
     /** A new connection costs one multiplication or two for each. */
@@ -28,12 +34,16 @@ public final class Balancer implements Layer {
     static {
         Presence.register(
                 Balancer.class, layer -> new Presence.Addressed(List.of(Presence.alone(layer.vip.address()))));
+        Traits.registerService(
+                Balancer.class, layer -> new Traits.Service(layer.proto, layer.vip, List.of(layer.backends)));
     }
 
     private final int proto;
     private final Endpoint vip;
     private final Endpoint[] backends;
     private final long[] backendHashes;
+    private final long[] sortedHashes;
+    private final NatPool hairpinPool;
 
     private Balancer(int proto, Endpoint vip, List<Endpoint> backends) {
         this.proto = proto;
@@ -43,6 +53,8 @@ public final class Balancer implements Layer {
                 .mapToLong(backend ->
                         hash(backend.address().high(), backend.address().low(), backend.port()))
                 .toArray();
+        sortedHashes = Arrays.stream(backendHashes).sorted().toArray();
+        hairpinPool = NatPool.of(List.of(Presence.alone(vip.address())));
     }
 
     public static Balancer tcp(String vip, String... backends) {
@@ -81,26 +93,84 @@ public final class Balancer implements Layer {
 
     @Override
     public void decide(Decision decision) {
-        if (decision.isOutbound()) {
-            return;
-        }
         Judgement judgement = Judgement.of(decision);
         Tuple packet = judgement.view();
-        if (packet.proto != proto || !isDestination(vip, packet)) {
-            return;
+        boolean forAddress = hairpinPool.contains(packet.ipVersion, packet.dstHigh, packet.dstLow);
+        if (forAddress && packet.proto == proto && packet.dstPort == vip.port()) {
+            if (decision.isOutbound()) {
+                judgement.turnRound(hairpinPool);
+            } else {
+                balance(judgement, packet);
+            }
+        } else if (forAddress && !packet.has(Tuple.DISCOVERY) && !judgement.isBackend(vip.address())) {
+            if (decision.isOutbound()) {
+                judgement.turnRound();
+            } else {
+                judgement.dropUnlessLifted(Proviso.OTHER_SERVICE);
+            }
+        } else if (decision.isOutbound()) {
+            hideBackends(judgement, packet);
         }
-        if (backends.length == 0) {
-            judgement.drop(DropReason.NO_BACKEND);
-            return;
-        }
-        Tuple previous = judgement.previous();
-        for (int i = 0; previous != null && i < backends.length; i++) {
-            if (isDestination(backends[i], previous)) {
-                decision.setDestination(backends[i]);
-                return;
+    }
+
+    /** An answer to a client whose connection has gone, or an error about its packet, would show the backend's address. */
+    private void hideBackends(Judgement judgement, Tuple packet) {
+        Tuple quote = judgement.quote();
+        if (quote != null) {
+            if (isBackend(judgement, quote, quote.dstHigh, quote.dstLow, quote.dstPort)) {
+                judgement.drop(DropReason.NO_CONNECTION);
+            }
+        } else if (!judgement.isMirrored()
+                && !packet.isTunnel()
+                && isBackend(judgement, packet, packet.srcHigh, packet.srcLow, packet.srcPort)) {
+            if (proto == Wire.UDP) {
+                judgement.dropUnlessLifted(
+                        Proviso.STRAY_ANSWER); // it may be the backend's own query, on its way to a NAT
+            } else {
+                judgement.drop(DropReason.NO_CONNECTION);
             }
         }
-        decision.setDestination(choose(packet));
+    }
+
+    private void balance(Judgement judgement, Tuple packet) {
+        judgement.allow();
+        Tuple previous = judgement.previous();
+        if (previous != null
+                && previous.ipVersion == packet.ipVersion
+                && !previous.hasDestinationOf(packet)
+                && stays(judgement, previous)) {
+            judgement.rewrite(false, previous.dstHigh, previous.dstLow, previous.dstPort);
+        } else if (backends.length == 0) {
+            judgement.drop(DropReason.NO_BACKEND);
+        } else {
+            judgement.setDestination(choose(packet));
+        }
+    }
+
+    /** Whether a connection stays with the backend that it has been going to. */
+    private boolean stays(Judgement judgement, Tuple leaving) {
+        long backend = hash(leaving.dstHigh, leaving.dstLow, leaving.dstPort);
+        if (isListed(backend)) {
+            return true;
+        }
+        if (!judgement.isDryRun()) {
+            judgement.services().formerBackends.add(backend + proto, backend << 20, judgement.now());
+        }
+        return proto == Wire.TCP;
+    }
+
+    /** Whether an end of a packet is a backend's service port, now or until lately. */
+    private boolean isBackend(Judgement judgement, Tuple packet, long high, long low, int port) {
+        if (packet.proto != proto || packet.ipVersion != vip.address().version()) {
+            return false;
+        }
+        long end = hash(high, low, port);
+        long former = judgement.services().formerBackends.find(end + proto, judgement.now());
+        return isListed(end) || (former != RecentKeys.NONE && RecentKeys.hasValue(former, end << 20));
+    }
+
+    private boolean isListed(long backendHash) {
+        return Arrays.binarySearch(sortedHashes, backendHash) >= 0;
     }
 
     private Endpoint choose(Tuple packet) {
@@ -122,14 +192,6 @@ public final class Balancer implements Layer {
                 protocol,
                 Endpoint.of(vip),
                 Arrays.stream(backends).map(Endpoint::of).toList());
-    }
-
-    private static boolean isDestination(Endpoint endpoint, Tuple packet) {
-        Address address = endpoint.address();
-        return packet.dstPort == endpoint.port()
-                && packet.dstLow == address.low()
-                && packet.dstHigh == address.high()
-                && packet.ipVersion == address.version();
     }
 
     /** Engines of different releases share a virtual address, so this and {@link #mix} must never change. */

@@ -5,6 +5,7 @@ import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Prefix;
 import io.millrace.engine.internal.judge.Judgement;
+import io.millrace.engine.internal.plan.Traits;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.policy.internal.PrefixTable;
@@ -33,6 +34,7 @@ import org.jspecify.annotations.Nullable;
 public final class Nat46 implements Layer {
     static {
         Presence.register(Nat46.class, layer -> new Presence.Addressed(layer.outsideAddresses));
+        Traits.registerAddressesOnly(Nat46.class);
     }
 
     private final List<Prefix> outsideAddresses;

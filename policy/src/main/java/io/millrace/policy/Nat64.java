@@ -111,7 +111,7 @@ public final class Nat64 implements Layer {
     /** For a packet to the pool that is no reply. */
     private void refuseStranger(Judgement judgement, Tuple packet) {
         if (Wire.hasPorts(packet.proto) || packet.proto == Wire.ICMP) {
-            judgement.drop(DropReason.NO_CONNECTION);
+            Pools.refuseUnlessForwarded(judgement);
         } else {
             translation.refuseProtocol(judgement);
         }

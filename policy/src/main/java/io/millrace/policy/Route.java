@@ -6,6 +6,7 @@ import io.millrace.engine.Layer;
 import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.engine.internal.plan.Check;
 import io.millrace.engine.internal.plan.Step;
+import io.millrace.engine.internal.plan.Traits;
 import io.millrace.parser.Addresses;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
@@ -31,6 +32,7 @@ public final class Route implements Layer {
 
     static {
         Presence.register(Route.class, layer -> layer.presence);
+        Traits.registerAddressesOnly(Route.class);
     }
 
     private final Presence.Hop presence;
@@ -73,7 +75,9 @@ public final class Route implements Layer {
         Judgement judgement = Judgement.of(decision);
         if (!decision.hasIp()) {
             judgement.drop(DropReason.MISSING_HEADER);
-        } else if (Routing.isMartian(judgement)) {
+        } else if (judgement.arrived().has(Tuple.CORRUPT)) {
+            judgement.drop(DropReason.BAD_CHECKSUM); // RFC 1812, 5.2.2
+        } else if (Routing.isMartian(judgement) || judgement.view().has(Tuple.DISCOVERY)) {
             judgement.drop(DropReason.MARTIAN);
         } else {
             TwoWay hop = presence.addresses().isEmpty()

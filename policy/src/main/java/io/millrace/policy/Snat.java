@@ -5,6 +5,7 @@ import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.Prefix;
 import io.millrace.engine.internal.judge.Judgement;
+import io.millrace.engine.internal.judge.Proviso;
 import io.millrace.engine.internal.judge.Rewrites;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.nat.NatPool;
@@ -20,7 +21,8 @@ import java.util.List;
  *
  * <p>An inside endpoint gets one outside address and port for every destination, its own port if that is free, and
  * shares it with nobody (RFC 4787). Only replies come in to the pool. A packet that leaves for the pool turns round and
- * comes in. Anything else that matches is dropped, so that no inside address leaks.
+ * comes in. Anything else that matches is dropped, so that no inside address leaks. Nothing from the uplink opens a connection to an
+ * address that it hides, unless a forward or an {@code allow} rule lets it in.
  *
  * <p>Immutable: each setter returns a changed copy, and throws {@link IllegalArgumentException} for a bad value. The
  * mappings belong to the engine, and outlive the layer.
@@ -75,24 +77,28 @@ public final class Snat implements Layer {
         boolean forPool = pool.contains(packet.ipVersion, packet.dstHigh, packet.dstLow);
         if (!decision.isOutbound()) {
             if (forPool) {
-                judgement.drop(DropReason.NO_CONNECTION);
+                Pools.refuseUnlessForwarded(judgement);
+            } else if (judgement.isAsCalledFromUplink()
+                    && !Tuple.isGroup(packet.ipVersion, packet.dstHigh, packet.dstLow)
+                    && judgement.replyMatches(packet, match)) {
+                judgement.dropUnlessLifted(Proviso.HIDDEN);
             }
             return;
         }
         if (forPool) {
             judgement.turnRound();
         }
-        if (judgement.matches(match)) {
+        Tuple quote = judgement.quote();
+        if (quote != null && judgement.replyMatches(quote, match)) {
+            judgement.drop(DropReason.NO_CONNECTION); // it would show the address that it quotes
+        } else if (judgement.matches(match)) {
             translate(judgement, packet);
         }
     }
 
     private void translate(Judgement judgement, Tuple packet) {
         if (Rewrites.hasPort(packet, true)) {
-            int lease = judgement.lease(pool);
-            if (lease >= 0) {
-                judgement.rewrite(true, judgement.leases.address(lease), judgement.leases.port(lease));
-            }
+            judgement.translateSource(pool);
         } else if (packet.proto == Wire.UDP) {
             // A tunnel's source port is entropy. Its replies are known by the tunnel's id and what is inside.
             judgement.setSource(pool.addressFor(packet.srcHigh, packet.srcLow, 0));

@@ -21,8 +21,10 @@ import io.millrace.vm.Encapsulation;
 import io.millrace.vm.MicrocodeException;
 import io.millrace.vm.Program;
 import io.millrace.vm.Value;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -30,7 +32,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One end of a virtual network, in VXLAN, Geneve or NVGRE. Outward it wraps each frame for the peer that has the longest
- * prefix of its destination. Inward it unwraps what is for its address and VNI. It drops everything else. Immutable.
+ * prefix of its destination. Inward it unwraps what is for its address and VNI, and comes from an endpoint
+ * that it sends to or accepts. It drops everything else. Immutable.
  *
  * <pre>{@code
  * Tunnel.builder(TunnelType.VXLAN, 100, "192.0.2.1")
@@ -107,6 +110,10 @@ public final class Tunnel implements Layer {
             judgement.drop(DropReason.WRONG_TUNNEL);
             return;
         }
+        if (!wrapping.hears(stack.outermost())) {
+            judgement.drop(DropReason.UNKNOWN_PEER);
+            return;
+        }
         boolean hasEthernet = stack.outermost().hasEthernet;
         stack.pop();
         Tuple frame = judgement.view();
@@ -149,6 +156,7 @@ public final class Tunnel implements Layer {
         /** So that prefixes with the same endpoints share their steps, and hence their programs. */
         private final Map<List<Address>, Peer> distinctPeers = new HashMap<>();
 
+        private final List<Prefix> accepted = new ArrayList<>();
         private Encapsulation headers;
         private int optionBytes;
         private long mac = NO_MAC;
@@ -197,6 +205,14 @@ public final class Tunnel implements Layer {
             return this;
         }
 
+        /** Hears these outer addresses or prefixes too, beside the endpoints of {@link #peer} and {@link #flood}. */
+        public Builder accept(String... senders) {
+            List<Prefix> prefixes = Arrays.stream(senders).map(Prefix::of).toList();
+            prefixes.forEach(prefix -> requireLocalFamily(prefix.address()));
+            accepted.addAll(prefixes);
+            return this;
+        }
+
         /** The largest outer IP packet; by default 1,500. A larger one is split before it is wrapped, or reported. */
         public Builder mtu(int bytes) {
             if (bytes < 1 || bytes > MAX_MTU) {
@@ -230,7 +246,7 @@ public final class Tunnel implements Layer {
             if (mac == NO_MAC) {
                 throw new IllegalArgumentException("a tunnel needs its own MAC and its gateway's; call macs()");
             }
-            Wrapping wrapping = new Wrapping(type, vni, local, headers, optionBytes, mac, gatewayMac);
+            Wrapping wrapping = new Wrapping(type, vni, local, headers, optionBytes, mac, gatewayMac, senders());
             int least = wrapping.overhead + Fitting.MIN_ROOM;
             if (mtu < least) {
                 throw new IllegalArgumentException("mtu must be at least %d, since the headers take %d, not %d"
@@ -239,20 +255,34 @@ public final class Tunnel implements Layer {
             return new Tunnel(this, wrapping);
         }
 
+        private PrefixTable<Boolean> senders() {
+            Map<Prefix, Boolean> senders = new HashMap<>();
+            accepted.forEach(prefix -> senders.put(prefix, true));
+            Set<Peer> used = new HashSet<>(peers.values());
+            distinctPeers.forEach((endpoints, peer) -> {
+                if (used.contains(peer) || peer.equals(flood)) {
+                    endpoints.forEach(endpoint -> senders.put(Presence.alone(endpoint), true));
+                }
+            });
+            return new PrefixTable<>(senders);
+        }
+
         private Peer peerOf(String... texts) {
             if (texts.length < 1 || texts.length > MAX_ENDPOINTS) {
                 throw new IllegalArgumentException(
                         "a peer has 1 to %d endpoints, not %d".formatted(MAX_ENDPOINTS, texts.length));
             }
-            List<Address> endpoints = Arrays.stream(texts).map(this::endpoint).toList();
+            List<Address> endpoints = Arrays.stream(texts)
+                    .map(Address::of)
+                    .map(this::requireLocalFamily)
+                    .toList();
             if (Set.copyOf(endpoints).size() != endpoints.size()) {
                 throw new IllegalArgumentException("an endpoint is listed twice, and would get two copies");
             }
             return distinctPeers.computeIfAbsent(endpoints, Peer::of);
         }
 
-        private Address endpoint(String text) {
-            Address endpoint = Address.of(text);
+        private Address requireLocalFamily(Address endpoint) {
             if (endpoint.version() != local.version()) {
                 throw new IllegalArgumentException("the endpoint %s must be IPv%d, as the local address %s is"
                         .formatted(endpoint, local.version(), local));

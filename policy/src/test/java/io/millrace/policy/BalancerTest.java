@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.millrace.engine.Endpoint;
+import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.KeyProfile;
@@ -14,6 +15,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class BalancerTest extends Gateway {
@@ -40,10 +42,13 @@ class BalancerTest extends Gateway {
     }
 
     @Test
-    void whatIsNotForTheVirtualAddressPassesAndWithNoBackendWhatIsDrops() {
+    void otherTrafficForTheVirtualAddressDropsAndSoDoesItsOwnWithNoBackend() {
         start(Balancer.tcp(VIP));
-        List.of(Frame.udp(VISITOR, VIP), Frame.tcp(VISITOR, "203.0.113.2:81"), Frame.arp())
+        List.of(Frame.tcp(VISITOR, "203.0.113.3:80"), Frame.arp())
                 .forEach(frame -> in(frame).leavesAs("lan", frame));
+        List.of(Frame.udp(VISITOR, VIP), Frame.tcp(VISITOR, "203.0.113.2:81"))
+                .forEach(frame -> in(frame).isDropped(DropReason.NO_LISTENER));
+        out(Frame.tcp(CLIENT, "203.0.113.2:81")).isDropped(DropReason.NO_LISTENER);
         in(Frame.tcp(VISITOR, VIP)).isDropped(DropReason.NO_BACKEND);
     }
 
@@ -135,6 +140,76 @@ class BalancerTest extends Gateway {
         start(Acl.builder().in(Acl.Action.REJECT, Match.any().dst(host(A))).build(), Balancer.tcp(VIP, A));
         in(Frame.tcp(VISITOR, VIP).flags("S")).isDropped(DropReason.REJECTED);
         assertThat(poll().get(0).leaves("wan").source()).isEqualTo(VIP);
+    }
+
+    @Test
+    void otherPortsOfAnAddressThatIsABackendsTooArePassed() {
+        start(Balancer.tcp("10.0.0.7:80", A));
+        in(Frame.tcp(VISITOR, "10.0.0.7:22")).leavesAs("lan", Frame.tcp(VISITOR, "10.0.0.7:22"));
+    }
+
+    @Test
+    void tcpDrainsOnABackendThatIsNoLongerListed() {
+        start(Balancer.tcp(VIP, A));
+        in(Frame.tcp(VISITOR, VIP)).leaves("lan");
+        for (Balancer next : List.of(Balancer.tcp(VIP, B), Balancer.tcp(VIP))) {
+            replace(next);
+            out(Frame.tcp(A, VISITOR)).leavesAs("wan", Frame.tcp(VIP, VISITOR));
+            in(Frame.tcp(VISITOR, VIP)).leavesAs("lan", Frame.tcp(VISITOR, A));
+        }
+    }
+
+    @Test
+    void aBackendsAnswerWithNoConnectionNeverShowsItsAddress() {
+        start(Balancer.udp(VIP, A), Balancer.tcp(VIP, C));
+        in(Frame.udp(VISITOR, VIP)).leaves("lan");
+        replace(Balancer.udp(VIP, B), Balancer.tcp(VIP, C));
+        out(Frame.udp(A, VISITOR)).isDropped(DropReason.CONNECTION_MOVED);
+        out(Frame.udp(A, VISITOR)).isDropped(DropReason.NO_CONNECTION);
+        out(Frame.icmpError(
+                        host(B), host(VISITOR), 3, 3, 0, Frame.udp(SERVER, B).ipBytes()))
+                .isDropped(DropReason.NO_CONNECTION);
+        out(Frame.tcp(C, VISITOR).flags("SA")).isDropped(DropReason.NO_CONNECTION);
+
+        replace(Balancer.udp(VIP, B), Snat.to(POOL));
+        out(Frame.udp(B, SERVER)).leavesAs("wan", Frame.udp(POOL + ":8080", SERVER));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"10.0.0.5:40000,false", "10.0.0.5:40000,true", "10.0.0.7:40000,false"})
+    void anInsideHostTalksToTheVirtualAddressFromAnOutsideOne(String host, boolean withNat) {
+        start(withNat ? new Layer[] {Balancer.tcp(VIP, A), Snat.to(POOL)} : new Layer[] {Balancer.tcp(VIP, A)});
+        String seenAs = (withNat ? POOL : host(VIP)) + ":40000";
+        for (int i = 0; i < 2; i++) {
+            out(Frame.tcp(host, VIP)).leavesAs("lan", Frame.tcp(seenAs, A));
+            out(Frame.tcp(A, seenAs)).leavesAs("lan", Frame.tcp(VIP, host));
+        }
+    }
+
+    @Test
+    void anErrorWithNoConnectionIsFilteredAsItsClientAndReachesThatClientsBackend() {
+        start(
+                Acl.builder()
+                        .in(Acl.Action.ALLOW, Match.any().proto(6).dstPort(8080))
+                        .in(Acl.Action.DENY, Match.any())
+                        .build(),
+                Balancer.tcp(VIP, A, B, C));
+        for (int port = 50_000; port < 50_010; port++) {
+            String visitor = "198.51.100.7:" + port;
+            var error = in(Frame.icmpError(
+                    "192.0.2.9", host(VIP), 3, 4, 1400, Frame.tcp(VIP, visitor).ipBytes()));
+            assertThat(open()).isEqualTo(port - 50_000);
+            String backend = in(Frame.tcp(visitor, VIP)).leaves("lan").destination();
+            error.leavesAs(
+                    "lan",
+                    Frame.icmpError(
+                            "192.0.2.9",
+                            host(backend),
+                            3,
+                            4,
+                            1400,
+                            Frame.tcp(backend, visitor).ipBytes()));
+        }
     }
 
     @Test

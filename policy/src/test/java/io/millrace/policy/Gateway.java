@@ -117,6 +117,14 @@ abstract class Gateway {
         return new Fate(outcome, from.toArray(index));
     }
 
+    /** A request, its reply and another request, after which the connection is never evicted. Returns its outside endpoint. */
+    String confirm(String client) {
+        String outside = out(Frame.udp(client, SERVER)).leaves("wan").source();
+        in(Frame.udp(SERVER, outside)).leaves("lan");
+        out(Frame.udp(client, SERVER)).leaves("wan");
+        return outside;
+    }
+
     void pass(int seconds) {
         now += Duration.ofSeconds(seconds).toNanos();
     }

@@ -26,15 +26,16 @@ class GrowthTest extends Gateway {
                 .onConnectionEnd((connection, why) -> ends.add(why))
                 .port("lan", Acl.denyIn(), Snat.to(POOL)));
         out(Frame.tcp(CLIENT, SERVER).flags("S").seq(100));
-        String second = out(Frame.udp(client(1), SERVER)).leaves("wan").source();
+        in(Frame.tcp(SERVER, POOL + ":40000").flags("SA").seq(500).ack(101));
+        out(Frame.tcp(CLIENT, SERVER).seq(101).ack(501));
+        String second = confirm(client(1));
         out(Frame.udp(client(2), SERVER)).isDropped(DropReason.TABLE_FULL);
 
         engine.grow(CONNECTIONS);
 
         in(Frame.udp(SERVER, second)).leavesAs("lan", Frame.udp(SERVER, client(1)));
-        in(Frame.tcp(SERVER, POOL + ":40000").flags("SA").seq(500).ack(101)).leaves("lan");
-        IntStream.range(2, CONNECTIONS)
-                .forEach(i -> out(Frame.udp(client(i), SERVER)).leaves("wan"));
+        in(Frame.tcp(SERVER, POOL + ":40000").seq(501).ack(101)).leaves("lan");
+        IntStream.range(2, CONNECTIONS).forEach(i -> confirm(client(i)));
         out(Frame.udp(client(CONNECTIONS), SERVER)).isDropped(DropReason.TABLE_FULL);
         assertThat(ends).isEmpty();
         assertThat(engine.counters().connectionsCreated()).isEqualTo(CONNECTIONS);

@@ -8,6 +8,7 @@ import static io.millrace.policy.QosRig.packet;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Match;
 import io.millrace.engine.PortPolicy;
@@ -36,6 +37,27 @@ class MeterTest {
     @AfterEach
     void close() {
         rig.close();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aConnectionCountsOnlyWhatPassed(boolean fastPath) {
+        rig = new QosRig(Engine.builder().fastPath(fastPath).port("lan", OUT));
+        assertThat(rig.out(10)).isEqualTo("FFDDDDDDDD");
+        var connection = rig.worker.next(new ConnectionCursor());
+        assertThat(new long[] {connection.clientPackets(), connection.clientBytes()})
+                .containsExactly(2, 1028);
+    }
+
+    @Test
+    void itFillsAgainAfterATimeFarInTheFuture() {
+        rig = new QosRig(OUT);
+        rig.now = TimeUnit.DAYS.toNanos(1);
+        assertThat(rig.out(3)).isEqualTo("FFD");
+        rig.now = 0;
+        rig.out(1);
+        rig.now = TimeUnit.SECONDS.toNanos(10);
+        assertThat(rig.out(3)).isEqualTo("FFD");
     }
 
     @ParameterizedTest

@@ -134,8 +134,12 @@ class Nat46Test {
         assertThat(border.out(OUT.payload(1233)).bytesOn("wan")).containsExactlyElementsOf(split);
 
         List<byte[]> pieces = OUT.payload(900).id(7).fragments(620);
-        assertThat(border.once("lan", pieces.get(1), pieces.get(0)).bytesOn("wan"))
-                .containsExactlyElementsOf(OUT_AS_6.payload(900).id(7).ttl(63).fragments(648));
+        List<byte[]> translated = OUT_AS_6.payload(900).id(7).ttl(63).fragments(648);
+        assertThat(border.once("lan", pieces.get(1)).bytesOn("wan"))
+                .as("a later fragment without its first")
+                .containsExactly(translated.get(1));
+        assertThat(border.once("lan", pieces.get(0), pieces.get(1)).bytesOn("wan"))
+                .containsExactlyElementsOf(translated);
         Border.Outcome unsummed =
                 border.from("lan", OUT.payload(900).noChecksum().fragments(620).get(0));
         assertThat(List.of(unsummed.drop(), unsummed.only("lan").icmpCode())).isEqualTo(List.of("untranslatable", 13));

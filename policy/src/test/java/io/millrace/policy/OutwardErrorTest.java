@@ -89,7 +89,7 @@ class OutwardErrorTest {
 
     @Test
     void aProbeThatTheNatDoesNotTranslateLearnsNothingEither() {
-        border.start(Snat.to("203.0.113.1"), ROUTE, vxlan().build());
+        border.start(Snat.to("203.0.113.1").match(Match.any().src("10.0.0.0/8")), ROUTE, vxlan().build());
         Dissection error =
                 border.in(fromPeer(udp(SERVER, "192.0.2.77:1").ttl(1))).only("wan");
         assertThat(error.inner().source()).isEqualTo("192.0.2.77");

@@ -144,7 +144,7 @@ class RouteTest extends Gateway {
     void aLinkBroadcastIsNotForwardedEvenInALiveConnection(KeyProfile profile) {
         start(builder().keyProfile(profile).port("lan", ROUTE));
         out(REQUEST.macs(PORT_MAC, "ff:ff:ff:ff:ff:ff")).isDropped(DropReason.MARTIAN);
-        for (int[] tags : new int[][] {{7}}) {
+        for (int[] tags : new int[][] {{}, {7}}) {
             Frame request = REQUEST.vlans(tags);
             Frame reply = REPLY.vlans(tags);
             for (int i = 0; i < 3; i++) {

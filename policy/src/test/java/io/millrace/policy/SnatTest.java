@@ -428,6 +428,7 @@ class SnatTest extends Gateway {
         in(Frame.udp(SERVER, POOL + ":5000")).isDropped(DropReason.CONNECTION_MOVED);
         in(Frame.udp(SERVER, POOL + ":6000")).leavesAs("lan", REPLY);
         replace(NAT);
+        pass(121);
         out(Frame.udp("10.0.0.6:5000", SERVER)).leavesAs("wan", Frame.udp(POOL + ":5000", SERVER));
     }
 

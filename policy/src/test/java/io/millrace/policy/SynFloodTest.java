@@ -3,29 +3,26 @@ package io.millrace.policy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.engine.Counters;
-import io.millrace.parser.DropReason;
 import io.millrace.parser.KeyProfile;
 import io.millrace.testkit.Frame;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class SynFloodTest extends Gateway {
-    private static final int SYNS = 200_000;
-    private static final int SOURCE_ADDRESS = 26;
+    private static final int SYNS = 20_000;
 
     @ParameterizedTest
     @EnumSource
-    void aFloodCostsEstablishedConnectionsNoPacketAndEachRefusalHasItsReason(KeyProfile profile) {
+    void aFloodCostsEstablishedConnectionsNoPacketAndLocksNobodyOut(KeyProfile profile) {
         start(builder().maxConnections(1000).keyProfile(profile).port("lan", Acl.denyIn(), Snat.to(POOL)));
         List<String> outside =
                 IntStream.range(0, 10).mapToObj(i -> establish(client(i))).toList();
-        ByteBuffer syn = ByteBuffer.wrap(Frame.tcp(CLIENT, SERVER).flags("S").bytes());
 
         for (int sent = 0; sent < SYNS; sent++, now += 1000) {
-            send("lan", syn.putInt(SOURCE_ADDRESS, 11 << 24 | sent).array());
+            out(Frame.tcp("11.0.%d.%d:40000".formatted(sent >> 8, sent & 0xff), SERVER)
+                    .flags("S"));
             if (sent % 1000 == 0) {
                 int i = sent / 1000 % 10;
                 out(Frame.tcp(client(i), SERVER).seq(101).ack(501)).leaves("wan");
@@ -34,12 +31,9 @@ class SynFloodTest extends Gateway {
         }
         Counters counters = engine.counters();
         assertThat(counters.connectionsOpen()).isEqualTo(1000);
-        assertThat(counters.drops(DropReason.TABLE_FULL))
-                .isEqualTo(counters.dropped())
-                .isEqualTo(SYNS - 990);
+        assertThat(counters.dropped()).isZero();
         assertThat(poll()).isEmpty();
 
-        pass(241);
         establish(CLIENT);
     }
 

@@ -156,20 +156,31 @@ class TunnelTest {
 
     @Test
     void repliesToAnInboundConnectionGoToTheListedPeerNotTheSender() {
-        border.start(vxlan().build());
+        border.start(vxlan().accept("192.0.2.64/26").build());
         border.in(REPLY.inVxlan("192.0.2.77", LOCAL, VNI)).is("lan", REPLY);
         assertThat(border.out(REQUEST).only("wan").destination()).isEqualTo(PEER + ":4789");
         assertThat(border.counters().connectionsCreated()).isEqualTo(1);
     }
 
     @Test
-    void aSenderWithoutAPeerIsHeardButNeverAnswered() {
+    void anAcceptedSenderWithoutAPeerIsHeardButNeverAnswered() {
         Acl noTelnet =
                 Acl.builder().in(Acl.Action.REJECT, Match.any().dstPort(23)).build();
-        border.start(noTelnet, withoutPeers(VXLAN, LOCAL).build());
+        border.start(noTelnet, withoutPeers(VXLAN, LOCAL).accept(PEER).build());
         border.in(fromPeer(REPLY)).is("lan", REPLY);
         border.out(REQUEST).isDropped(DropReason.NO_PEER);
         border.in(fromPeer(tcp(SERVER, "10.0.0.5:23").flags("S"))).isDropped(DropReason.REJECTED);
+    }
+
+    @Test
+    void aStrangerCanNeitherOpenAConnectionNorJoinOne() {
+        border.start(vxlan().flood("192.0.2.9").build());
+        Frame stranger = REPLY.inVxlan("192.0.2.77", LOCAL, VNI);
+        border.in(stranger).isDropped(DropReason.UNKNOWN_PEER);
+        border.out(REQUEST);
+        border.in(fromPeer(REPLY)).is("lan", REPLY);
+        border.in(stranger).isDropped(DropReason.UNKNOWN_PEER);
+        border.in(REPLY.inVxlan("192.0.2.9", LOCAL, VNI)).is("lan", REPLY);
     }
 
     @Test

@@ -61,7 +61,7 @@ class TraceWriterTest {
 
         assertThat(file.toString(UTF_8))
                 .contains("from a\\x1b[2J, forwarded", "\na\\x1b[2J out, layer 1 (b\\x00\\x0d\\x9bé)", "c\\nd")
-                .doesNotContain("\033[2J");
+                .doesNotContain("\033[2J", "c\nd");
     }
 
     @Test

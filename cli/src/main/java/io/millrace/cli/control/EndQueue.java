@@ -3,6 +3,7 @@ package io.millrace.cli.control;
 import io.millrace.cli.report.ConnectionRow;
 import io.millrace.engine.Address;
 import io.millrace.engine.Connection;
+import io.millrace.engine.Connection.Side;
 import io.millrace.engine.EndReason;
 import io.millrace.engine.Endpoint;
 import io.millrace.parser.DropReason;
@@ -21,7 +22,7 @@ import org.agrona.concurrent.ringbuffer.RingBufferDescriptor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Carries ended connections from the workers to the one thread that logs them. A worker takes no lock and never waits: an
+ * Carries ended connections from the workers to the one thread that logs them. A worker allocates nothing, takes no lock and never waits: an
  * end that does not fit is counted instead.
  *
  * <pre>
@@ -94,7 +95,10 @@ public final class EndQueue implements BiConsumer<Connection, EndReason> {
             return;
         }
         MutableDirectBuffer buffer = ring.buffer();
-        putEndpoints(buffer, at, connection);
+        putEndpoint(buffer, at + CLIENT, connection, Side.CLIENT);
+        putEndpoint(buffer, at + SERVER, connection, Side.SERVER);
+        putEndpoint(buffer, at + TRANSLATED_CLIENT, connection, Side.TRANSLATED_CLIENT);
+        putEndpoint(buffer, at + TRANSLATED_SERVER, connection, Side.TRANSLATED_SERVER);
         buffer.putLong(at + CLIENT_PACKETS, connection.clientPackets());
         buffer.putLong(at + SERVER_PACKETS, connection.serverPackets());
         buffer.putLong(at + CLIENT_BYTES, connection.clientBytes());
@@ -161,18 +165,11 @@ public final class EndQueue implements BiConsumer<Connection, EndReason> {
         return new End(row, REASONS[buffer.getShort(at + REASON)]);
     }
 
-    private static void putEndpoints(MutableDirectBuffer buffer, int at, Connection connection) {
-        putEndpoint(buffer, at + CLIENT, connection.client());
-        putEndpoint(buffer, at + SERVER, connection.server());
-        putEndpoint(buffer, at + TRANSLATED_CLIENT, connection.translatedClient());
-        putEndpoint(buffer, at + TRANSLATED_SERVER, connection.translatedServer());
-    }
-
-    private static void putEndpoint(MutableDirectBuffer buffer, int at, Endpoint endpoint) {
-        buffer.putLong(at + HIGH, endpoint.address().high());
-        buffer.putLong(at + LOW, endpoint.address().low());
-        buffer.putInt(at + VERSION, endpoint.address().version());
-        buffer.putInt(at + PORT, endpoint.port());
+    private static void putEndpoint(MutableDirectBuffer buffer, int at, Connection connection, Side side) {
+        buffer.putLong(at + HIGH, connection.addressHigh(side));
+        buffer.putLong(at + LOW, connection.addressLow(side));
+        buffer.putInt(at + VERSION, connection.ipVersion(side));
+        buffer.putInt(at + PORT, connection.portNumber(side));
     }
 
     private static Endpoint endpoint(DirectBuffer buffer, int at) {

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.Locale;
 
 final class TunnelReader {
-    static final List<String> KEYS =
-            List.of("type", "vni", "local", "mac", "gateway_mac", "peers", "flood", "mtu", "clamp_mss", "options");
+    static final List<String> KEYS = List.of(
+            "type", "vni", "local", "mac", "gateway_mac", "peers", "flood", "accept", "mtu", "clamp_mss", "options");
     static final List<String> OPTION_KEYS = List.of("class", "type", "data");
 
     private static final List<String> TYPES = List.of("vxlan", "geneve", "nvgre");
@@ -30,6 +30,11 @@ final class TunnelReader {
             peer.build(() -> tunnel.peer(prefix, endpoints));
         }
         settings.apply(tunnel, "flood", (builder, flood) -> builder.flood(endpoints(flood)));
+        settings.optional("accept")
+                .ifPresent(accept -> accept.oneOrList().forEach(item -> {
+                    String prefix = item.as(Prefix::of).toString();
+                    item.build(() -> tunnel.accept(prefix));
+                }));
         settings.apply(tunnel, "clamp_mss", (builder, clamp) -> builder.clampMss(clamp.bool()));
         settings.list("options").forEach(option -> addOption(tunnel, option));
         // Last, since how small it may be depends on the rest.

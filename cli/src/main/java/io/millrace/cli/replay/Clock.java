@@ -1,10 +1,11 @@
 package io.millrace.cli.replay;
 
+import io.millrace.engine.internal.ClockGuard;
 import java.io.IOException;
 import java.util.function.IntSupplier;
 import java.util.function.LongSupplier;
 
-/** The time of a replay. It never goes back, and on its way forward it stops to poll at each of a worker's deadlines. */
+/** The time of a replay. It goes back only from a wrong time, and on its way forward it stops to poll at each of a worker's deadlines. */
 final class Clock {
     interface Poller {
         /** Returns the work done. */
@@ -16,6 +17,7 @@ final class Clock {
 
     private final LongSupplier deadline;
     private final Poller poller;
+    private final ClockGuard guard = new ClockGuard();
     private long now = Long.MIN_VALUE;
 
     Clock(LongSupplier deadline, Poller poller) {
@@ -29,6 +31,9 @@ final class Clock {
 
     /** Does all that is due by then. A deadline that polling does not move is stepped over. */
     void advanceTo(long time) throws IOException {
+        if (guard.mustGoBack(now, time)) {
+            now = time;
+        }
         long until = Math.max(now, time);
         for (long due = deadline.getAsLong(); due <= until; due = deadline.getAsLong()) {
             if (!settle(due)) {

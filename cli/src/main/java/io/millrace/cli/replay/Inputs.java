@@ -3,7 +3,6 @@ package io.millrace.cli.replay;
 import io.millrace.cli.Console;
 import io.millrace.cli.FileName;
 import io.millrace.ports.CaptureException;
-import io.millrace.ports.CaptureReader;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -19,11 +18,9 @@ import org.jspecify.annotations.Nullable;
 public final class Inputs implements AutoCloseable {
     public record Source(String port, FileName file) {}
 
-    private record Input(int order, String port, CaptureReader capture) {}
-
     private final List<Input> all = new ArrayList<>();
-    private final PriorityQueue<Input> waiting = new PriorityQueue<>(
-            Comparator.comparingLong((Input input) -> input.capture.timeNanos()).thenComparingInt(Input::order));
+    private final PriorityQueue<Input> waiting =
+            new PriorityQueue<>(Comparator.comparingLong(Input::timeNanos).thenComparingInt(input -> input.order));
     private final List<CaptureException> failures = new ArrayList<>();
     private @Nullable Input current;
     private boolean started;
@@ -50,7 +47,7 @@ public final class Inputs implements AutoCloseable {
     /** The time of the first frame, if there is one. Call it before the replay. */
     public Optional<Long> firstTime() {
         start();
-        return Optional.ofNullable(waiting.peek()).map(first -> first.capture.timeNanos());
+        return Optional.ofNullable(waiting.peek()).map(Input::timeNanos);
     }
 
     boolean next() {
@@ -66,12 +63,8 @@ public final class Inputs implements AutoCloseable {
     }
 
     /** On the current frame. */
-    CaptureReader capture() {
-        return Objects.requireNonNull(current).capture;
-    }
-
-    String port() {
-        return Objects.requireNonNull(current).port;
+    Input current() {
+        return Objects.requireNonNull(current);
     }
 
     /** From 0 to 1, or NaN if an input is a stream. */
@@ -99,7 +92,7 @@ public final class Inputs implements AutoCloseable {
 
     private boolean advance(Input input) {
         try {
-            return input.capture.next();
+            return input.next();
         } catch (CaptureException e) {
             failures.add(e);
             return false;

@@ -4,7 +4,6 @@ import io.millrace.cli.policy.Policy;
 import io.millrace.engine.Port;
 import io.millrace.parser.Burst;
 import io.millrace.parser.DropReason;
-import io.millrace.ports.CaptureReader;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.HashMap;
@@ -14,7 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Feeds a replay that has a policy: one packet a burst, each finished before the next begins. */
 public final class PolicyFeed {
-    private static final int HEADROOM = 512;
 
     private final Replay replay;
     private final Queue<Policies.Reload> reloads;
@@ -23,7 +21,7 @@ public final class PolicyFeed {
     private final Witness witness;
     private final Map<String, Port> ports = new HashMap<>();
     private final Links links = new Links();
-    private final Burst burst = new Burst(1).headroom(HEADROOM);
+    private final Burst burst = new Burst(1).headroom(Input.MAX_HEADROOM);
 
     /** With {@code sides}, a packet's source chooses its port; without, its input does. */
     public PolicyFeed(Replay replay, Policies policies, @Nullable Sides sides) {
@@ -42,26 +40,26 @@ public final class PolicyFeed {
 
     public void feed(Inputs inputs, Progress progress) throws IOException {
         while (inputs.next()) {
-            CaptureReader capture = inputs.capture();
-            reloadUpTo(capture.timeNanos());
-            replay.clock.advanceTo(capture.timeNanos());
-            if (capture.hasPacket()) {
-                receive(capture, ports.get(sides == null ? inputs.port() : sides.portOf(capture)));
+            Input input = inputs.current();
+            reloadUpTo(input.timeNanos());
+            replay.clock.advanceTo(input.timeNanos());
+            if (input.hasPacket()) {
+                receive(input, ports.get(sides == null ? input.port : sides.portOf(input)));
             } else {
                 replay.turnAway(Replay.NO_PACKET);
             }
-            replay.clock.advanceTo(capture.timeNanos());
+            replay.clock.advanceTo(input.timeNanos());
             progress.step();
         }
     }
 
     /** {@code port} is null while the running policy lacks it. */
-    private void receive(CaptureReader capture, @Nullable Port port) throws IOException {
+    private void receive(Input input, @Nullable Port port) throws IOException {
         if (port == null) {
             replay.turnAway(DropReason.UNKNOWN_PORT.label());
             return;
         }
-        capture.addTo(burst.clear().from(port));
+        input.addTo(burst.clear().from(port));
         if (!links.convert(burst, port.link())) {
             replay.turnAway(Replay.NOT_IP);
             return;
@@ -70,6 +68,7 @@ public final class PolicyFeed {
             replies.present(burst);
         }
         replay.process(burst);
+        burst.setTime(0, input.stampNanos());
         replay.send(burst);
         if (replies != null) {
             replies.learn(burst);

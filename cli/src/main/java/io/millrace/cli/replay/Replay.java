@@ -14,7 +14,6 @@ import io.millrace.engine.Timeouts;
 import io.millrace.engine.Worker;
 import io.millrace.parser.Burst;
 import io.millrace.parser.Verdict;
-import io.millrace.ports.CaptureReader;
 import io.millrace.store.ConnectionStore;
 import io.millrace.store.Restoration;
 import io.millrace.store.StateException;
@@ -111,14 +110,14 @@ public final class Replay implements AutoCloseable {
         Burst burst = new Burst();
         long latest = 0;
         while (inputs.next()) {
-            CaptureReader capture = inputs.capture();
-            latest = Math.max(latest, capture.timeNanos());
-            if (capture.hasPacket()) {
-                capture.addTo(burst);
+            Input input = inputs.current();
+            latest = input.timeNanos();
+            if (input.hasPacket()) {
+                input.addTo(burst);
             } else {
                 turnAway(NO_PACKET);
             }
-            if (burst.isFull() || !capture.hasPacket()) {
+            if (burst.isFull() || !input.hasPacket()) {
                 forward(burst, latest);
             }
             progress.step();

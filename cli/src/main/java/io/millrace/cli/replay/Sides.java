@@ -5,7 +5,6 @@ import io.millrace.parser.Burst;
 import io.millrace.parser.HeaderGroup;
 import io.millrace.parser.Parser;
 import io.millrace.ports.CaptureException;
-import io.millrace.ports.CaptureReader;
 import java.nio.ByteBuffer;
 import java.util.Comparator;
 import java.util.List;
@@ -30,8 +29,8 @@ public final class Sides {
         this.uplink = uplink;
     }
 
-    String portOf(CaptureReader capture) throws CaptureException {
-        capture.addTo(burst.clear());
+    String portOf(Input input) throws CaptureException {
+        input.addTo(burst.clear());
         parser.parse(burst);
         if (parser.headers(0).groupCount() == 0) {
             return uplink;

@@ -1,5 +1,6 @@
 package io.millrace.cli.run;
 
+import io.millrace.hash.Checksum;
 import io.millrace.parser.Addresses;
 import io.millrace.parser.Burst;
 import io.millrace.parser.Link;
@@ -8,6 +9,7 @@ import io.millrace.ports.PortQueue;
 import io.millrace.ports.internal.SimulatedPort;
 import java.nio.ByteBuffer;
 import java.util.Map;
+import org.agrona.concurrent.UnsafeBuffer;
 
 /**
  * One side of a {@link Rehearsal}: clients that talk without end, or servers that send back what they get. Their
@@ -22,6 +24,7 @@ final class RehearsalLink implements SimulatedPort, SimulatedPort.Queue {
     // From the start of the frame.
     private static final int TYPE = 12;
     private static final int IP = 14;
+    private static final int IPV4_CHECKSUM = IP + 10;
     private static final int IPV4_ADDRESSES = IP + 12;
     private static final int IPV6_ADDRESSES = IP + 8;
     private static final int GROUP_BIT = 1;
@@ -32,10 +35,12 @@ final class RehearsalLink implements SimulatedPort, SimulatedPort.Queue {
     private static final int UDP = 17;
     private static final int TRANSPORT_BYTES = 20;
     private static final int TCP_FLAGS = 13;
+    private static final int TCP_CHECKSUM = 16;
     private static final int SYN = 0x02;
     private static final int ACK = 0x10;
 
     private final ByteBuffer memory = ByteBuffer.allocateDirect(FRAMES * SLOT_BYTES);
+    private final UnsafeBuffer view = new UnsafeBuffer(memory);
     private final int[] lengths = new int[FRAMES];
     /** 0 for servers. */
     private final int connections;
@@ -121,6 +126,7 @@ final class RehearsalLink implements SimulatedPort, SimulatedPort.Queue {
                     .putInt(0);
         }
         lengths[waiting] = memory.position() - start;
+        writeChecksums(start, lengths[waiting]);
     }
 
     /** Both sides count from 0, so only a SYN's flags need change. */
@@ -133,6 +139,20 @@ final class RehearsalLink implements SimulatedPort, SimulatedPort.Queue {
         swap(addresses, addressBytes);
         swap(transport, 2);
         memory.put(transport + TCP_FLAGS, (byte) (memory.get(transport + TCP_FLAGS) | ACK));
+        writeChecksums(frame, transport + TRANSPORT_BYTES - frame);
+    }
+
+    /** The engine verifies them on a SYN. Behind UDP's header, the place of TCP's is payload. */
+    private void writeChecksums(int frame, int length) {
+        boolean v4 = memory.getChar(frame + TYPE) == TYPE_IPV4;
+        int addresses = frame + (v4 ? IPV4_ADDRESSES : IPV6_ADDRESSES);
+        int field = frame + length - TRANSPORT_BYTES + TCP_CHECKSUM;
+        memory.putChar(field, (char) (TCP + TRANSPORT_BYTES)); // the rest of the pseudo-header
+        memory.putChar(field, (char) Checksum.of(view, addresses, frame + length - addresses));
+        if (v4) {
+            memory.putChar(frame + IPV4_CHECKSUM, (char) 0);
+            memory.putChar(frame + IPV4_CHECKSUM, (char) Checksum.of(view, frame + IP, 20));
+        }
     }
 
     private void swap(int first, int bytes) {

@@ -2,7 +2,9 @@ package io.millrace.cli.control;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.management.ThreadMXBean;
 import io.millrace.cli.report.ConnectionRow;
+import io.millrace.engine.Connection;
 import io.millrace.engine.EndReason;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Match;
@@ -11,6 +13,7 @@ import io.millrace.engine.Worker;
 import io.millrace.parser.Burst;
 import io.millrace.policy.Snat;
 import io.millrace.testkit.Frame;
+import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,11 +32,11 @@ class EndQueueTest {
             .uplink("wan")
             .port(PORT, Snat.to("203.0.113.1"))
             .port(PortPolicy.named("six").owns(Match.any().dst("fd00::/64")))
-            .onConnectionEnd(queue.andThen((connection, reason) ->
-                    reported.add(new EndQueue.End(ConnectionRow.of(connection, EPOCH_OFFSET), reason))))
+            .onConnectionEnd(this::report)
             .build();
     private final Worker worker = engine.newWorker();
     private long now;
+    private long leastAllocated = Long.MAX_VALUE;
 
     @AfterEach
     void close() {
@@ -46,9 +49,10 @@ class EndQueueTest {
         send(PORT, Frame.udp("10.0.0.5:40000", "198.51.100.7:53"));
         send("wan", Frame.udp("198.51.100.7:53", "203.0.113.1:40000").payload(7));
         send("wan", Frame.tcp("[2001:db8::7]:50000", "[fd00::5]:443").flags("S"));
+        send(PORT, Frame.tcp("10.0.0.5:80", "198.51.100.7:50000").flags("SA"));
         expireAll();
 
-        assertThat(queue.take(10, EPOCH_OFFSET)).hasSize(2).isEqualTo(reported);
+        assertThat(queue.take(10, EPOCH_OFFSET)).hasSize(3).isEqualTo(reported);
         assertThat(reported).allMatch(end -> end.reason() == EndReason.EXPIRED);
     }
 
@@ -67,6 +71,25 @@ class EndQueueTest {
             assertThat(taken).hasSizeBetween(20 * round, 24 * round).isSubsetOf(reported);
             assertThat(taken.size() + queue.lost()).isEqualTo(100L * round);
         }
+    }
+
+    @Test
+    void aWorkerAllocatesNothingToHandAnEndOver() {
+        for (int i = 0; i < 10; i++) {
+            send(PORT, Frame.udp("10.0.0.5:" + (2000 + i), "198.51.100.7:53"));
+        }
+        expireAll();
+
+        assertThat(leastAllocated).isZero();
+    }
+
+    /** The first ends load classes, which allocates. */
+    private void report(Connection connection, EndReason reason) {
+        var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        long before = threads.getCurrentThreadAllocatedBytes();
+        queue.accept(connection, reason);
+        leastAllocated = Math.min(leastAllocated, threads.getCurrentThreadAllocatedBytes() - before);
+        reported.add(new EndQueue.End(ConnectionRow.of(connection, EPOCH_OFFSET), reason));
     }
 
     private void send(String port, Frame frame) {

@@ -31,6 +31,7 @@ public final class Chores {
     private final AtomicReference<Removal[]> removals = new AtomicReference<>(new Removal[0]);
 
     private final AtomicBoolean reviewWanted = new AtomicBoolean();
+    private volatile long wrongSince = Long.MAX_VALUE;
     private volatile boolean closed;
 
     public CompletableFuture<Integer> remove(Predicate<Connection> filter) {
@@ -69,6 +70,17 @@ public final class Chores {
     /** Asks for a walk that ends removed ports' connections, and brings deadlines forward to shorter timeouts. */
     public void requestReview() {
         reviewWanted.set(true);
+    }
+
+    /** Asks for a walk that forgets the times from {@code since} on, which came from a clock that has now gone back. */
+    public void reportWrongTime(long since) {
+        wrongSince = since;
+        requestReview();
+    }
+
+    /** Whether a connection's time is such a one, and still to come. */
+    public boolean isWrongTime(long time, long now) {
+        return time > now && time >= wrongSince && now < wrongSince;
     }
 
     public boolean takeReview() {

@@ -13,6 +13,7 @@ import io.millrace.engine.internal.state.IdleLimits;
 import io.millrace.engine.internal.state.Quota;
 import io.millrace.engine.internal.trace.Taps;
 import io.millrace.hash.internal.Arena;
+import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -58,7 +59,7 @@ public final class Core {
         fastPath = settings.fastPath();
         idleLimits = new IdleLimits(timeouts);
         // Before any native memory is reserved, since these may throw.
-        ports = new Ports(uplink, policies, settings.maxWorkers(), chores::requestReview);
+        ports = new Ports(uplink, policies, settings.maxWorkers(), new PortChanges());
         exceptions = new ExceptionRing(settings.exceptionQueueBytes(), settings.exceptionVlan(), ports);
         connections = newTable(settings.maxConnections(), new Quota());
         nat = new NatTable(arena, settings.maxConnections(), settings.maxWorkers(), random);
@@ -87,5 +88,23 @@ public final class Core {
     public void close() {
         arena.close();
         chores.close();
+    }
+
+    private final class PortChanges implements Ports.Listener {
+        @Override
+        public void replaced() {
+            nat.retireAddresses();
+        }
+
+        @Override
+        public void removed() {
+            chores.requestReview();
+        }
+
+        @Override
+        public void forgotten(BitSet portIds) {
+            plans.forget(portIds::get);
+            services.forget(portIds);
+        }
     }
 }

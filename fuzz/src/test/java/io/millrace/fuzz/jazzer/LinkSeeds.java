@@ -62,7 +62,7 @@ final class LinkSeeds {
         Frame solicitation = icmpv6("fd00::5", "ff02::1:ff00:1", "8700000000000000" + GATEWAY_V6 + "0101020000000005");
         Frame advertisement = icmpv6("fd00::5", "fd00::1", "8800000060000000" + HOST_V6 + "0201020000000005");
         Frame listener = icmpv6("fe80::5", "ff02::16", "8f00000000000000").ttl(1);
-        Frame inbound = Frame.udp("198.51.100.7:53", "10.0.0.5:5000").macs(ROUTER, OURS);
+        Frame inbound = Frame.udp("198.51.100.7:53", "203.0.113.1:5000").macs(ROUTER, OURS);
         return List.of(
                 List.of(on("routed", arp("", 1, "0a000001"))),
                 List.of(on("routed", arp("88a8000781000008", 1, "0a000001"))),
@@ -80,7 +80,7 @@ final class LinkSeeds {
                 List.of(on(
                         "bridged",
                         listener.extension(0, new byte[] {5, 2, 0, 0, 1, 0}).vlans(100))),
-                List.of(on("wan", inbound), on("routed", arp("", 2, "0a000001"))),
+                List.of(on("routed", UDP4.macs(HOST, OURS)), on("wan", inbound), on("routed", arp("", 2, "0a000001"))),
                 List.of(
                         on("routed", UDP6.macs(HOST, OURS)),
                         on(

@@ -15,6 +15,9 @@ final class Connection {
     TcpState state;
     boolean sawHandshake;
     long lastSeen;
+    boolean confirmed;
+
+    private boolean answered;
     private long requests;
     private long replies;
     private boolean callerFinished;
@@ -33,7 +36,12 @@ final class Connection {
         lastSeen = now;
         requests += isRequest ? 1 : 0;
         replies += isRequest ? 0 : 1;
-        if (request.protocol() != Tuple.TCP || packet.stray()) {
+        if (packet.stray()) {
+            return;
+        }
+        answered |= !isRequest;
+        if (request.protocol() != Tuple.TCP) {
+            confirmed |= answered && isRequest;
             return;
         }
         callerFinished |= isRequest && packet.has(Packet.FIN);
@@ -47,7 +55,17 @@ final class Connection {
             state = isRequest && state != TcpState.SYN_RECEIVED ? TcpState.SYN_SENT : TcpState.SYN_RECEIVED;
         } else {
             state = callerFinished || calledFinished ? TcpState.HALF_CLOSED : TcpState.ESTABLISHED;
+            confirmed |= answered && isRequest;
         }
+    }
+
+    /** Saved state has the numbers of its packets, and not their order. */
+    void forgetOrder() {
+        confirmed = requests > 1 && replies > 0 && state != TcpState.SYN_SENT && state != TcpState.SYN_RECEIVED;
+    }
+
+    boolean isUnconfirmed() {
+        return !confirmed && !isClosed();
     }
 
     boolean isClosed() {
@@ -59,7 +77,7 @@ final class Connection {
                 ? (request.protocol() == Tuple.ECHO ? timeouts.icmp() : timeouts.udp())
                 : switch (state) {
                     case SYN_SENT, SYN_RECEIVED -> timeouts.tcpOpening();
-                    case ESTABLISHED, HALF_CLOSED -> timeouts.tcpEstablished();
+                    case ESTABLISHED, HALF_CLOSED -> answered ? timeouts.tcpEstablished() : timeouts.tcpOpening();
                     case CLOSED, RESET -> timeouts.tcpClosing();
                 };
         return now - lastSeen > timeout.toNanos();

@@ -7,9 +7,11 @@ import io.millrace.policy.Acl;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
 
 /**
@@ -29,14 +31,17 @@ final class Reference {
     boolean unswept;
 
     private final Map<Tuple, Connection> byReply = new HashMap<>();
+    /** Each outside endpoint that has been in use, with its inside host in place of a destination. */
+    private final Set<Tuple> used = new HashSet<>();
+
     private final Choices choices;
 
     interface Choices {
         /** How the requests of a connection that was just opened or moved now leave. */
         Tuple leaving(Tuple request);
 
-        /** The request of the closed connection that was next to make room. */
-        Tuple reclaimed();
+        /** The request of the connection that was next to make room. */
+        Tuple gaveWay();
     }
 
     record Ending(Connection.Summary connection, EndReason why) {}
@@ -112,8 +117,9 @@ final class Reference {
     /** Whether a saved connection comes back. It keeps a NAT port that is still permitted, or is lost with it. */
     boolean restore(Connection saved) {
         Ruling ruling = judge(saved);
-        boolean fits = ruling.refusal == null && makeRoom(saved.rules.site()) == null;
+        boolean fits = ruling.refusal == null && makeRoom(saved.rules.site(), false) == null;
         if (fits) {
+            saved.forgetOrder();
             add(saved, ruling);
         }
         return fits;
@@ -137,7 +143,7 @@ final class Reference {
         if (closed != null) {
             end(closed, EndReason.REUSED);
         }
-        DropReason shortage = makeRoom(site);
+        DropReason shortage = makeRoom(site, true);
         if (shortage != null) {
             return new Fate(shortage, null);
         }
@@ -170,15 +176,32 @@ final class Reference {
         }
         boolean balanced = today.backends() != null
                 && request.destination() == today.site().virtual();
-        if (balanced && today.backends().isEmpty()) {
+        if (balanced && today.backends().isEmpty() && !isDraining(connection)) {
             return Ruling.refuse(DropReason.NO_BACKEND);
         }
         Object refusal = isIn(Site.SERVERS, request.source())
                 ? DropReason.DENIED
                 : filter(today, false, request.protocol(), balanced ? Site.BACKEND_PORT : Site.SERVICE_PORT);
+        if (refusal == null && !balanced && today.nat() != null && !isAllowed(today, request)) {
+            return Ruling.refuse(DropReason.HIDDEN_ADDRESS);
+        }
         return refusal != null
                 ? Ruling.refuse(refusal)
                 : balanced ? balance(connection, today) : Ruling.exactly(request);
+    }
+
+    private static boolean isDraining(Connection connection) {
+        return connection.request.protocol() == Tuple.TCP
+                && connection.leaving != null
+                && !connection.leaving.equals(connection.request);
+    }
+
+    /** For an inbound request that no rule refuses. */
+    private static boolean isAllowed(Rules today, Tuple request) {
+        return today.filter().stream()
+                .anyMatch(rule -> !rule.outbound()
+                        && rule.protocol() == request.protocol()
+                        && rule.port() == request.destinationPort());
     }
 
     private static Object filter(Rules today, boolean outbound, int protocol, int port) {
@@ -196,7 +219,7 @@ final class Reference {
         List<Tuple> listed = today.backends().stream()
                 .map(number -> connection.request.to(today.site().backend(number), Site.BACKEND_PORT))
                 .toList();
-        return listed.stream().anyMatch(each -> each.equals(connection.leaving))
+        return isDraining(connection) || listed.stream().anyMatch(each -> each.equals(connection.leaving))
                 ? Ruling.exactly(connection.leaving)
                 : new Ruling(null, listed::contains, null);
     }
@@ -221,7 +244,14 @@ final class Reference {
             boolean kept = (bit(before.sourcePort()) & free) != 0;
             return kept ? Ruling.exactly(before) : Ruling.refuse(DropReason.NAT_PORTS_EXHAUSTED);
         }
-        long preferred = own != 0 ? own : free & bit(request.sourcePort());
+        if (free == 0
+                && reclaim(each -> each.isClosed()
+                        && each.leaving.source() == address
+                        && request.protocol() == Tuple.TCP
+                        && (bit(each.leaving.sourcePort()) & range) != 0)) {
+            return translate(connection, today);
+        }
+        long preferred = own != 0 ? own : free & bit(request.sourcePort()) & ~restingFor(request, address);
         long permitted = preferred == 0 || unswept ? free : preferred;
         return free == 0
                 ? Ruling.refuse(DropReason.NAT_PORTS_EXHAUSTED)
@@ -232,26 +262,50 @@ final class Reference {
                         null);
     }
 
-    /** Null once there is room. Only a closed connection gives way. */
-    private DropReason makeRoom(Site site) {
+    /** The ports that another host has had, which may be resting. */
+    private long restingFor(Tuple request, int address) {
+        return used.stream()
+                .filter(each -> each.source() == address
+                        && each.protocol() == request.protocol()
+                        && each.destination() != request.source())
+                .mapToLong(each -> bit(each.sourcePort()))
+                .reduce(0, (one, other) -> one | other);
+    }
+
+    /** Null once there is room. A closed connection gives way, or else an unconfirmed one. */
+    private DropReason makeRoom(Site site, boolean mayEvict) {
         int limit = rules.get(site).maxConnections();
         long used = limit == Integer.MAX_VALUE ? 0 : count(site);
-        if (used > limit || (used == limit && !reclaim(each -> each.isClosed() && each.rules.site() == site))) {
+        if (used > limit
+                || (used == limit
+                        && !reclaim(each -> each.isClosed() && each.rules.site() == site)
+                        && !(mayEvict && reclaim(each -> each.isUnconfirmed() && each.rules.site() == site)))) {
             return DropReason.PORT_LIMIT;
         }
-        return connections.size() < maxConnections || reclaim(Connection::isClosed) ? null : DropReason.TABLE_FULL;
+        if (connections.size() < maxConnections || reclaim(Connection::isClosed)) {
+            return null;
+        }
+        long[] unconfirmed = new long[2];
+        connections.values().stream()
+                .filter(Connection::isUnconfirmed)
+                .forEach(each -> unconfirmed[each.rules.site() == site ? 0 : 1]++);
+        return mayEvict
+                        && reclaim(each -> each.isUnconfirmed()
+                                && (each.rules.site() == site || unconfirmed[1] >= unconfirmed[0] + 2))
+                ? null
+                : DropReason.TABLE_FULL;
     }
 
     private boolean reclaim(Predicate<Connection> mayGo) {
         if (connections.values().stream().noneMatch(mayGo)) {
             return false;
         }
-        Tuple request = choices.reclaimed();
+        Tuple request = choices.gaveWay();
         Connection chosen = connections.get(request);
         if (chosen == null || !mayGo.test(chosen)) {
             throw new AssertionError(request + " was ended to make room, and may not be");
         }
-        end(chosen, EndReason.RECLAIMED);
+        end(chosen, chosen.isClosed() ? EndReason.RECLAIMED : EndReason.EVICTED);
         return true;
     }
 
@@ -262,6 +316,7 @@ final class Reference {
         }
         connection.rules = rules.get(connection.rules.site());
         connections.put(connection.request, connection);
+        used.add(connection.leaving.to(connection.request.source(), 0));
         byReply.put(connection.leaving.reversed(), connection);
     }
 

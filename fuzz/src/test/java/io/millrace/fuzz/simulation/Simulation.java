@@ -228,14 +228,14 @@ final class Simulation implements Reference.Choices, AutoCloseable {
     }
 
     @Override
-    public Tuple reclaimed() {
+    public Tuple gaveWay() {
         while (reclaimsRead < subject.reported.size()) {
             Ending ending = subject.reported.get(reclaimsRead++);
-            if (ending.why() == EndReason.RECLAIMED) {
+            if (ending.why() == EndReason.RECLAIMED || ending.why() == EndReason.EVICTED) {
                 return ending.connection().request();
             }
         }
-        throw new AssertionError("no closed connection made room");
+        throw new AssertionError("no connection made room");
     }
 
     @Override

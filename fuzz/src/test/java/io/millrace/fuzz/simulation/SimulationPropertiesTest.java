@@ -30,6 +30,8 @@ class SimulationPropertiesTest {
             EndReason.EXPIRED,
             EndReason.REUSED,
             EndReason.RECLAIMED,
+            EndReason.EVICTED,
+            DropReason.HIDDEN_ADDRESS,
             EndReason.REVOKED,
             EndReason.REMOVED,
             Refusal.DENIED,

@@ -1,5 +1,6 @@
 package io.millrace.fuzz.traces;
 
+import io.millrace.fuzz.InternetChecksum;
 import java.nio.ByteBuffer;
 
 /** The IP and TCP headers of a recorded packet. Its copies do not keep the checksum right, since nothing reads it. */
@@ -45,6 +46,7 @@ record Segment(byte[] headers, int wireLength) {
                 copy.add(at + edge, peerBy);
             }
         }
+        copy.leaveChecksumUnfinished();
         return copy;
     }
 
@@ -64,6 +66,14 @@ record Segment(byte[] headers, int wireLength) {
                         Integer.toUnsignedLong(seq()),
                         Integer.toUnsignedLong(ByteBuffer.wrap(headers).getInt(tcpAt() + 8)),
                         wireLength - headers.length);
+    }
+
+    /** As a sender that offloads it does, since the payload was not recorded. */
+    private void leaveChecksumUnfinished() {
+        int addressBytes = isIpv6() ? 32 : 8;
+        char pseudoHeader = InternetChecksum.of(
+                6 + wireLength - tcpAt() + InternetChecksum.sum(headers, tcpAt() - addressBytes, addressBytes));
+        ByteBuffer.wrap(headers).putChar(tcpAt() + 16, (char) ~pseudoHeader);
     }
 
     private void add(int at, int amount) {

@@ -19,6 +19,7 @@ public final class Arena {
     private final List<Gate> gates = new ArrayList<>();
     private final List<Arena> sections = new ArrayList<>();
     private volatile boolean closed;
+    private Runnable lastUse = () -> {};
     private boolean freed;
     private long reservedBytes;
 
@@ -84,6 +85,11 @@ public final class Arena {
         return gate;
     }
 
+    /** Sets what the last thread out does once, while the blocks are still there and no other thread can enter. */
+    public synchronized void beforeFreeing(Runnable action) {
+        lastUse = action;
+    }
+
     public void close() {
         closed = true;
         freeIfEmpty();
@@ -94,11 +100,15 @@ public final class Arena {
     }
 
     private synchronized void freeIfEmpty() {
-        if (gates.stream().allMatch(gate -> gate.get() == 0)) {
+        if (!freed && gates.stream().allMatch(gate -> gate.get() == 0)) {
             freed = true;
-            blocks.forEach(UnsafeApi::freeMemory);
-            blocks.clear();
-            sections.forEach(Arena::close);
+            try {
+                lastUse.run();
+            } finally {
+                blocks.forEach(UnsafeApi::freeMemory);
+                blocks.clear();
+                sections.forEach(Arena::close);
+            }
         }
     }
 

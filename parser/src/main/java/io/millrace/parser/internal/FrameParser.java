@@ -26,7 +26,7 @@ final class FrameParser {
         packet.depth = 0;
         for (Group group : packet.groups) {
             group.clear();
-            ParseStatus found = parseGroup(base, at, end, wireEnd, ethernet, group);
+            ParseStatus found = parseGroup(base, at, end, wireEnd, ethernet, packet.plainUdp, group);
             status = status == OK ? found : status;
             if (group.l2 != ABSENT || group.l3 != ABSENT) {
                 packet.depth++;
@@ -42,7 +42,8 @@ final class FrameParser {
         return status == OK ? ParseStatus.TOO_DEEP : status;
     }
 
-    private static ParseStatus parseGroup(long base, int at, int end, int wireEnd, boolean ethernet, Group group) {
+    private static ParseStatus parseGroup(
+            long base, int at, int end, int wireEnd, boolean ethernet, long plainUdp, Group group) {
         int version;
         if (ethernet) {
             ParseStatus status = parseEthernet(base, at, end, group);
@@ -63,7 +64,7 @@ final class FrameParser {
         if (group.ipPayload == ABSENT) {
             return network;
         }
-        ParseStatus transport = TransportParser.parse(base, Math.min(end, group.ipEnd), group);
+        ParseStatus transport = TransportParser.parse(base, Math.min(end, group.ipEnd), plainUdp, group);
         return network == OK ? transport : network;
     }
 

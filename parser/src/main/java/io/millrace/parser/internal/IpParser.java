@@ -17,6 +17,12 @@ final class IpParser {
     private static final int MAX_DATAGRAM_BYTES = 65_535;
     private static final int NO_NEXT_HEADER = 59;
 
+    // IPv4 options.
+    private static final int END_OF_OPTIONS = 0;
+    private static final int NO_OPERATION = 1;
+    private static final int LOOSE_SOURCE_ROUTE = 131;
+    private static final int STRICT_SOURCE_ROUTE = 137;
+
     private IpParser() {}
 
     static ParseStatus parse(long base, int at, int end, int wireEnd, int version, Group group) {
@@ -57,7 +63,22 @@ final class IpParser {
         group.proto = u8(ip + Wire.IPV4_PROTO);
         group.fragmentOffset = 8 * (fragment & Wire.IPV4_OFFSET_MASK);
         group.moreFragments = (fragment & Wire.IPV4_MF) != 0;
+        if (headerBytes > Wire.IPV4_BYTES && hasSourceRoute(ip + Wire.IPV4_BYTES, ip + headerBytes)) {
+            group.marks |= Tuple.SOURCE_ROUTED;
+        }
         return OK;
+    }
+
+    /** A receiver discards the packet at an option whose length is impossible, so the search ends there too. */
+    private static boolean hasSourceRoute(long options, long end) {
+        for (long at = options; at < end && u8(at) != END_OF_OPTIONS; ) {
+            int type = u8(at);
+            if (type == LOOSE_SOURCE_ROUTE || type == STRICT_SOURCE_ROUTE) {
+                return true;
+            }
+            at += type == NO_OPERATION ? 1 : at + 1 < end && u8(at + 1) >= 2 ? u8(at + 1) : end - at;
+        }
+        return false;
     }
 
     private static ParseStatus parseV6(long base, int at, int end, int wireEnd, Group group) {
@@ -94,6 +115,7 @@ final class IpParser {
                 group.moreFragments = (bits & 1) != 0;
             } else if (group.proto == Wire.ROUTING && u8(base + at + 3) != 0) {
                 group.pendingRoute = at;
+                group.marks |= Tuple.SOURCE_ROUTED;
             }
             group.proto = u8(base + at);
             at += bytes;

@@ -16,6 +16,9 @@ public final class Packet {
 
     public boolean ethernet;
 
+    /** The address of a UDP header whose payload is known to be no tunnel, whatever its port; or 0. Edits do not move it. */
+    public long plainUdp;
+
     public final Group[] groups = {new Group(), new Group(), new Group()};
     public int depth;
     public ParseStatus status = ParseStatus.OK;
@@ -26,6 +29,7 @@ public final class Packet {
         this.headroom = headroom;
         this.ethernet = ethernet;
         missing = 0;
+        plainUdp = 0;
     }
 
     public ParseStatus parse() {

@@ -14,9 +14,13 @@ final class TransportParser {
     /** All that an ICMP error must quote of a transport header (RFC 792). */
     private static final int QUOTED_BYTES = 8;
 
+    private static final int NEIGHBOUR_SOLICITATION = 135;
+    private static final int NEIGHBOUR_ADVERTISEMENT = 136;
+
     private TransportParser() {}
 
-    static ParseStatus parse(long base, int end, Group group) {
+    /** {@code plainUdp} is as in {@link Packet}. */
+    static ParseStatus parse(long base, int end, long plainUdp, Group group) {
         if (group.fragmentOffset != 0) {
             return OK;
         }
@@ -30,7 +34,7 @@ final class TransportParser {
         readIdentity(base, group);
         return switch (group.proto) {
             case Wire.TCP -> checkTcp(base, group);
-            case Wire.UDP -> parseUdp(base, end, group);
+            case Wire.UDP -> parseUdp(base, end, plainUdp, group);
             default -> OK;
         };
     }
@@ -72,7 +76,17 @@ final class TransportParser {
         } else if (group.icmpType == (group.ipVersion == 4 ? 0 : 129)) {
             group.echo = Tuple.ECHO_REPLY;
             group.dstPort = u16(header + Wire.ICMP_ECHO_ID);
+        } else if (isDiscovery(base, group)) {
+            group.marks |= Tuple.DISCOVERY;
         }
+    }
+
+    /** Hosts ignore one that has a lower hop limit or a fragment header (RFC 6980). */
+    private static boolean isDiscovery(long base, Group group) {
+        return group.ipVersion == 6
+                && (group.icmpType == NEIGHBOUR_SOLICITATION || group.icmpType == NEIGHBOUR_ADVERTISEMENT)
+                && u8(base + group.l3 + Wire.IPV6_HOP_LIMIT) == 255
+                && group.fragmentHeader == Tuple.ABSENT;
     }
 
     private static ParseStatus checkTcp(long base, Group group) {
@@ -80,7 +94,7 @@ final class TransportParser {
         return headerBytes < Wire.TCP_BYTES || headerBytes > group.ipEnd - group.l4 ? BAD_TRANSPORT_HEADER : OK;
     }
 
-    private static ParseStatus parseUdp(long base, int end, Group group) {
+    private static ParseStatus parseUdp(long base, int end, long plainUdp, Group group) {
         if (group.moreFragments) {
             readQueuePair(base, end, group);
             return OK;
@@ -90,7 +104,7 @@ final class TransportParser {
         ParseStatus inside = OK;
         if (Wire.isParsedUdpPort(group.dstPort)) {
             readQueuePair(base, end, group);
-            inside = TunnelParser.parseOverUdp(base, end, group);
+            inside = base + group.l4 == plainUdp ? OK : TunnelParser.parseOverUdp(base, end, group);
         }
         return fits ? inside : BAD_TRANSPORT_HEADER;
     }

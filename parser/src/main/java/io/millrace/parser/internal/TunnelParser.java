@@ -7,6 +7,7 @@ import static io.millrace.parser.ParseStatus.OK;
 import static io.millrace.parser.ParseStatus.TRUNCATED_TUNNEL;
 import static io.millrace.parser.internal.Tuple.ABSENT;
 
+import io.millrace.hash.internal.Memory;
 import io.millrace.parser.ParseStatus;
 import io.millrace.parser.TunnelType;
 
@@ -14,6 +15,10 @@ import io.millrace.parser.TunnelType;
 final class TunnelParser {
     private static final int UDP_TUNNEL_BYTES = 8;
     private static final int GPE_HAS_PROTOCOL = 0x04;
+
+    /** The bits that neither VXLAN nor GPE gives a meaning. */
+    private static final long VXLAN_RESERVED = 0xc0ff_ff00_0000_00ffL;
+
     private static final int GRE_CHECKSUM = 0x8000;
     private static final int GRE_ROUTING = 0x4000;
     private static final int GRE_KEY = 0x2000;
@@ -46,13 +51,38 @@ final class TunnelParser {
         long vni = u32(header + 4) >>> 8;
         int next = at + UDP_TUNNEL_BYTES;
         return switch (group.dstPort) {
-            case Wire.VXLAN_PORT -> found(group, TunnelType.VXLAN, at, vni, next, Wire.TYPE_ETHERNET, end);
-            case Wire.VXLAN_GPE_PORT -> found(group, TunnelType.VXLAN_GPE, at, vni, next, gpePayload(header), end);
+            case Wire.VXLAN_PORT ->
+                found(group, TunnelType.VXLAN, at, vni, next, ifLikely(Wire.TYPE_ETHERNET, header, end - next), end);
+            case Wire.VXLAN_GPE_PORT ->
+                found(
+                        group,
+                        TunnelType.VXLAN_GPE,
+                        at,
+                        vni,
+                        next,
+                        ifLikely(gpePayload(header), header, end - next),
+                        end);
             case Wire.GENEVE_PORT ->
                 found(group, TunnelType.GENEVE, at, vni, next + 4 * (u8(header) & 0x3f), u16(header + 2), end);
             case Wire.GTPU_PORT -> parseGtpu(base, at, end, group);
             default -> OK;
         };
+    }
+
+    /**
+     * Any eight bytes make a VXLAN header, since its reserved bits are ignored, and other programs use these ports too. So the
+     * payload must begin as its type does, or else those bits must be clear.
+     */
+    private static int ifLikely(int payloadType, long header, int payloadBytes) {
+        long payload = header + UDP_TUNNEL_BYTES;
+        boolean likely = (Memory.i64(header) & VXLAN_RESERVED) == 0;
+        if (payloadType == Wire.TYPE_ETHERNET && payloadBytes >= Wire.ETHERNET_BYTES) {
+            int type = u16(payload + Wire.ETH_TYPE);
+            likely |= type == Wire.TYPE_IPV4 || type == Wire.TYPE_IPV6 || type == Wire.TYPE_ARP || Wire.isVlan(type);
+        } else if (payloadBytes >= Wire.IPV4_BYTES) {
+            likely |= u8(payload) >> 4 == (payloadType == Wire.TYPE_IPV4 ? 4 : 6);
+        }
+        return likely ? payloadType : OPAQUE;
     }
 
     private static int gpePayload(long header) {

@@ -1,6 +1,8 @@
 package io.millrace.parser.internal;
 
+import io.millrace.parser.DropReason;
 import io.millrace.parser.TunnelType;
+import org.jspecify.annotations.Nullable;
 
 /** The values that one header group contributes to a flow's key, and the two more that rules may match. */
 public class Tuple {
@@ -9,6 +11,19 @@ public class Tuple {
     public static final int NOT_ECHO = 0;
     public static final int ECHO_REQUEST = 1;
     public static final int ECHO_REPLY = 2;
+
+    // Marks.
+    /** It has an IPv4 source route, or an IPv6 routing header with segments left. */
+    public static final int SOURCE_ROUTED = 1;
+
+    /** A fragment that overlaps another of its datagram. The engine sets this. */
+    public static final int OVERLAPS = 2;
+
+    /** Its IPv4 header checksum is wrong. The engine sets this, on a packet that may open a connection. */
+    public static final int CORRUPT = 4;
+
+    /** A neighbour solicitation or advertisement that has crossed no router (RFC 4861, 7.1). */
+    public static final int DISCOVERY = 8;
 
     private static final int VLAN_BITS = 13;
     private static final int VLAN_PRESENT = 1 << 12;
@@ -43,11 +58,14 @@ public class Tuple {
     public int icmpType;
     public int roceQp;
 
+    /** What is true of this packet alone, and not of its flow. */
+    public int marks;
+
     public final void clearValues() {
         hasEthernet = false;
         srcMac = dstMac = vlans = 0;
         srcHigh = srcLow = dstHigh = dstLow = 0;
-        etherType = ipVersion = proto = srcPort = dstPort = 0;
+        marks = etherType = ipVersion = proto = srcPort = dstPort = 0;
         echo = NOT_ECHO;
         setTunnel(TunnelType.NONE);
         tunnelId = icmpType = roceQp = ABSENT;
@@ -79,6 +97,7 @@ public class Tuple {
         tunnelId = other.tunnelId;
         icmpType = other.icmpType;
         roceQp = other.roceQp;
+        marks = other.marks;
     }
 
     /** Becomes what a reply would have. A tunnel keeps its ports, since both ends send to the well-known one. */
@@ -98,6 +117,38 @@ public class Tuple {
             dstPort = port;
         }
         echo = echo == NOT_ECHO ? NOT_ECHO : ECHO_REQUEST + ECHO_REPLY - echo;
+    }
+
+    public final boolean has(int mark) {
+        return (marks & mark) != 0;
+    }
+
+    /** Why a filter could not trust what it sees of a packet; null if it can. */
+    public static @Nullable DropReason evasion(Tuple[] groups, int depth) {
+        for (int i = 0; i < depth; i++) {
+            if (groups[i].has(SOURCE_ROUTED | OVERLAPS)) {
+                return groups[i].has(OVERLAPS) ? DropReason.FRAGMENT_OVERLAP : DropReason.SOURCE_ROUTE;
+            }
+        }
+        return null;
+    }
+
+    /** Whether the source addresses are the same. */
+    public final boolean hasSourceOf(Tuple other) {
+        return srcLow == other.srcLow && srcHigh == other.srcHigh && ipVersion == other.ipVersion;
+    }
+
+    /** Whether the destination addresses and ports are the same. */
+    public final boolean hasDestinationOf(Tuple other) {
+        return dstLow == other.dstLow
+                && dstHigh == other.dstHigh
+                && dstPort == other.dstPort
+                && ipVersion == other.ipVersion;
+    }
+
+    /** Whether an address is a multicast or broadcast one, or of the reserved range between them. */
+    public static boolean isGroup(int version, long high, long low) {
+        return version == 6 ? high >>> 56 == 0xff : low >>> 28 >= 0xe;
     }
 
     public final boolean isTunnel() {

@@ -12,6 +12,16 @@ public final class TupleStack {
         }
     }
 
+    /** Becomes a reply to the packet that an ICMP error quotes, in the VLANs and tunnels that the error came in. */
+    public void answer(Tuple[] error, int errorDepth, Tuple quote) {
+        copyFrom(error, errorDepth);
+        Tuple inner = innermost();
+        inner.copyValues(quote);
+        inner.reverse();
+        inner.vlans = error[errorDepth - 1].vlans;
+        inner.marks = error[errorDepth - 1].marks;
+    }
+
     public void readKey(long key) {
         depth = Keys.read(key, groups);
     }

@@ -9,6 +9,7 @@ public final class Wire {
     public static final int VLAN_BYTES = 4;
     public static final int MIN_ETHER_TYPE = 0x0600;
     public static final int TYPE_IPV4 = 0x0800;
+    public static final int TYPE_ARP = 0x0806;
     public static final int TYPE_IPV6 = 0x86dd;
     public static final int TYPE_ETHERNET = 0x6558;
     public static final int TPID_CUSTOMER = 0x8100;

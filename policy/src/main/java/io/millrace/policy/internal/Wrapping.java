@@ -14,6 +14,7 @@ import io.millrace.parser.internal.Wire;
 import io.millrace.vm.Encapsulation;
 import io.millrace.vm.Program;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One tunnel's outer headers: the steps that add and remove them, and their values as the parser would find them. */
@@ -29,12 +30,21 @@ public final class Wrapping {
     public final int overhead;
 
     private final Tuple outer = new Tuple();
+    private final PrefixTable<Boolean> senders;
     private final Steps framed;
     private final Steps bare;
 
     /** {@code headers} has the peer as its operand, and no MACs. */
     public Wrapping(
-            TunnelType type, int id, Address local, Encapsulation headers, int optionBytes, long mac, long gatewayMac) {
+            TunnelType type,
+            int id,
+            Address local,
+            Encapsulation headers,
+            int optionBytes,
+            long mac,
+            long gatewayMac,
+            PrefixTable<Boolean> senders) {
+        this.senders = senders;
         outer.clearValues();
         outer.srcMac = mac;
         outer.dstMac = gatewayMac;
@@ -56,11 +66,12 @@ public final class Wrapping {
             unwrap.pushEthernet(); // it may carry bare IP
         }
         Encapsulation withMacs = headers.macs(Addresses.formatMac(mac), Addresses.formatMac(gatewayMac));
-        framed = Steps.of(Program.builder().wrap(withMacs), unwrap, local);
+        framed = Steps.of(Program.builder().wrap(withMacs), unwrap, local, this::hears);
         bare = Steps.of(
                 Program.builder().pushEthernet().wrap(headers),
                 Program.builder().unwrap(type).popEthernet(),
-                local);
+                local,
+                this::hears);
     }
 
     /** RFC 7637, 3.3. */
@@ -75,6 +86,11 @@ public final class Wrapping {
                 && group.ipVersion == outer.ipVersion
                 && group.dstHigh == outer.srcHigh
                 && group.dstLow == outer.srcLow;
+    }
+
+    /** Whether an outer group is from an endpoint that may send into the tunnel. */
+    public boolean hears(Tuple group) {
+        return senders.find(group.ipVersion, group.srcHigh, group.srcLow) != null;
     }
 
     /** For a connection that begins at the port. Its requests meet: the fitting, any copying, and the wrap. */
@@ -112,12 +128,18 @@ public final class Wrapping {
 
     /** {@code unwrapOnly} drops the engine's own answers, which call no action and so pass {@link #NO_REPLIES}. */
     private record Steps(Step wrap, Step unwrap, Step unwrapOnly) {
-        static Steps of(Program.Builder out, Program.Builder in, Address local) {
-            Step wrap = new Step(out.build(), in.build()).as(Step.Role.WRAPS).at(List.of(local));
+        static Steps of(Program.Builder out, Program.Builder in, Address local, Predicate<Tuple> senders) {
+            Step wrap = new Step(out.build(), in.build())
+                    .as(Step.Role.WRAPS)
+                    .at(List.of(local))
+                    .hearing(senders);
             return new Steps(
                     wrap,
                     wrap.inverse(),
-                    new Step(wrap.reply, DROP).as(Step.Role.UNWRAPS).at(List.of(local)));
+                    new Step(wrap.reply, DROP)
+                            .as(Step.Role.UNWRAPS)
+                            .at(List.of(local))
+                            .hearing(senders));
         }
     }
 }

@@ -43,6 +43,7 @@ public final class Marker {
     /** One span in which to charge and two of debt, so after four every bucket is surely full. */
     private static final int SPANS_TO_FILL = 4;
 
+    private static final long WRONG_CLOCK_NANOS = 600_000_000_000L;
     private static final long MAX_DEBT = 2 * Bucket.MAX_UNITS;
     private static final long REFUSED = -1;
 
@@ -128,6 +129,16 @@ public final class Marker {
         }
         long peakDebt = debt(at, PEAK, peak, time) + bytes * peak.unitsPerByte;
         return after(time, Math.max(committed.roughNanosFor(debt), peak.roughNanosFor(peakDebt)));
+    }
+
+    /** Starts again, full, if the latest time seen is so far ahead that it was wrong: nothing would refill until then. */
+    public boolean forgetWrongTime(long at, long now) {
+        long latest = timeAt(at + LATEST);
+        boolean wrong = latest > now && Long.compareUnsigned(latest - now, WRONG_CLOCK_NANOS) > 0;
+        for (int word = 0; wrong && word < STATE_BYTES; word += Long.BYTES) {
+            Memory.putLongRelease(at + word, 0);
+        }
+        return wrong;
     }
 
     /** Gives a zeroed state, not yet shared, the tokens that another marker's had at its last packet, as far as they fit. */

@@ -92,7 +92,7 @@ public final class Tracker {
      * Stops demanding that an ack cover only data that was seen; it must still lie near its sender's window. For a caller
      * that cannot tell where the segment just tracked ends, as after the first fragment of one.
      */
-    public static void stopEnforcing(long shared) {
+    public static void noteMissedData(long shared) {
         Shared.update(shared, 0, Shared.MISSED_DATA);
     }
 

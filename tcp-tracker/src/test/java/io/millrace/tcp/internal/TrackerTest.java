@@ -129,7 +129,7 @@ class TrackerTest {
         open();
         Frame acksUnseenData = FROM_SERVER.ack(3000);
         assertThat(track(false, acksUnseenData)).isEqualTo(Tracker.OUT_OF_WINDOW);
-        Tracker.stopEnforcing(shared);
+        Tracker.noteMissedData(shared);
         assertThat(track(false, acksUnseenData)).isZero();
         assertThat(track(false, acksUnseenData.ack(900_000))).isEqualTo(Tracker.OUT_OF_WINDOW);
         assertThat(track(true, FROM_CLIENT.seq(900_000))).isEqualTo(Tracker.OUT_OF_WINDOW);
@@ -141,7 +141,7 @@ class TrackerTest {
     @Test
     void theRestOfAFragmentedSynMayBeAcknowledged() {
         track(true, FROM_CLIENT.flags("S").seq(100).payload(100));
-        Tracker.stopEnforcing(shared);
+        Tracker.noteMissedData(shared);
         assertThat(track(false, FROM_SERVER.flags("SA").seq(500).ack(2101))).isEqualTo(Tracker.STATE_CHANGED);
         assertThat(track(true, FROM_CLIENT.seq(2101))).isEqualTo(Tracker.STATE_CHANGED);
     }

@@ -2,6 +2,7 @@ package io.millrace.engine.internal.judge;
 
 import static io.millrace.engine.internal.judge.Judgement.PASSES;
 
+import io.millrace.engine.Address;
 import io.millrace.engine.Layer;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.plan.Draft;
@@ -23,6 +24,7 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a packet's header values through the layers that lie on its way. One a worker; each ruling replaces the last. */
@@ -44,6 +46,7 @@ public final class Judge {
     private final Consumer<Throwable> onError;
     private final Judgement judgement;
     private final Tuple scratch = new Tuple();
+    private final TupleStack answered = new TupleStack();
 
     private @Nullable Regime first;
     private @Nullable Regime peer;
@@ -51,12 +54,18 @@ public final class Judge {
     /** Whether the packet has an Ethernet header at this point of its way. */
     private boolean framed;
 
-    public Judge(Ports ports, Plans plans, Services services, Mappings mappings, Consumer<Throwable> onError) {
+    public Judge(
+            Ports ports,
+            Plans plans,
+            Services services,
+            Mappings mappings,
+            LongSupplier clock,
+            Consumer<Throwable> onError) {
         this.ports = ports;
         this.plans = plans;
         this.onError = onError;
         leases = new Leases(mappings);
-        judgement = new Judgement(services, leases);
+        judgement = new Judgement(services, leases, clock);
     }
 
     /**
@@ -88,6 +97,7 @@ public final class Judge {
         j.result = PASSES;
         j.wrapped = 0;
         j.answered = j.turnsRound = j.local = j.runsCustom = false;
+        j.hairpinPool = null;
         peer = null;
         j.judging = Thread.currentThread().getId();
         try {
@@ -128,11 +138,24 @@ public final class Judge {
         return result;
     }
 
-    /** Rules on a packet that belongs to no connection, and makes none. */
+    /**
+     * Rules on a packet that belongs to no connection, and makes none. An ICMP error about a virtual address is judged as its
+     * client's packet, since another engine may have the connection, and every engine chooses the same backend.
+     */
     public int ruleAlone(Packet packet, int ingress, @Nullable Layer standIn) {
         Group inner = packet.innermost();
         judgement.hasQuote = inner.isIcmpError() && packet.parseQuote(inner, judgement.quote);
-        int result = rule(packet.groups, packet.depth, ingress, false, standIn, null);
+        Group quote = judgement.quote;
+        boolean aboutVip = judgement.hasQuote
+                && ingress == ports.uplinkId
+                && quote.srcHigh == inner.dstHigh
+                && quote.srcLow == inner.dstLow
+                && judgement.isVip(
+                        topology(), quote.ipVersion, quote.srcHigh, quote.srcLow, quote.proto, quote.srcPort);
+        if (aboutVip) {
+            answered.answer(packet.groups, packet.depth, quote);
+        }
+        int result = rule(aboutVip ? answered.groups : packet.groups, packet.depth, ingress, false, standIn, null);
         judgement.hasQuote = false;
         return result;
     }
@@ -161,8 +184,29 @@ public final class Judge {
         return peer;
     }
 
-    /** Whether a packet from the uplink is one that a port owns. */
-    public boolean isOwned(Tuple[] groups, int depth, int portId) {
+    /** Whether a packet from the uplink may follow its connection's plan, to a port that perhaps does not own it. */
+    public boolean mayDeliver(Packet packet, Plan plan) {
+        return plan.reply
+                ? plan.translatesSource || mayGetReply(packet.groups, packet.depth, plan.egress)
+                : isOwned(packet.groups, packet.depth, plan.egress);
+    }
+
+    /**
+     * A port may have an untranslated reply unless it is another's, whose traffic a forged source would otherwise divert. Nobody
+     * answers from a group address, and so every port may send to one from the same source, as DHCP clients do.
+     */
+    public boolean mayGetReply(Tuple[] groups, int depth, int portId) {
+        Tuple inner = groups[depth - 1];
+        return isOwned(groups, depth, portId)
+                || (!Tuple.isGroup(inner.ipVersion, inner.srcHigh, inner.srcLow)
+                        && topology().ownerOf(groups, depth, scratch) == null);
+    }
+
+    public boolean isVirtual(Address address, int proto, int port) {
+        return judgement.isVip(topology(), address.version(), address.high(), address.low(), proto, port);
+    }
+
+    private boolean isOwned(Tuple[] groups, int depth, int portId) {
         Topology topology = topology();
         Regime regime = topology.regime(portId);
         return regime != null && topology.owns(regime, groups, depth, scratch);
@@ -197,11 +241,16 @@ public final class Judge {
             return;
         }
         j.draft.generation = regime.generation;
+        j.draft.networkGeneration = j.topology.networkGeneration(regime);
         framed = !j.mirrored && (fromUplink ? farLink(regime) : regime.port.link()) == Link.ETHERNET;
         if (fromUplink || turned) {
             j.dependOn(fromUplink ? j.topology.unkeyedFields() : 0);
             j.local = turned;
+            dropIfSpoofed(regime);
             cross(regime, false);
+            if (j.stack.depth < j.originalDepth) {
+                dropIfSpoofed(regime);
+            }
         } else {
             cross(regime, true);
             leave(regime);
@@ -212,12 +261,25 @@ public final class Judge {
         }
     }
 
+    /** For the packet as it arrived, or as it left its tunnel. A rule that trusts a neighbour's addresses must not see a forgery. */
+    private void dropIfSpoofed(Regime receiver) {
+        Judgement j = judgement;
+        if (!j.local && j.topology.isFromNeighbour(receiver, j.arrived(), scratch)) {
+            j.drop(DropReason.SPOOFED);
+        }
+    }
+
     private void leave(Regime sender) {
         Judgement j = judgement;
         if (j.result != PASSES || j.mirrored) {
             return;
         }
+        j.draft.translatesSource =
+                j.draft.rewritesSource || !j.stack.innermost().hasSourceOf(j.original[j.originalDepth - 1]);
         if (j.turnsRound && j.wrapped == 0) {
+            if (j.hairpinPool != null && !j.draft.translatesSource) {
+                j.translateSource(j.hairpinPool);
+            }
             j.draft.egress = sender.port.id() | Plan.TURNED;
             return;
         }
@@ -244,10 +306,19 @@ public final class Judge {
             j.add(ADD_ETHERNET);
         }
         j.stack.outermost().hasEthernet = framed; // a key, from which it may be judged again, does not tell
+        j.provisos.clear();
         Layer[] layers = regime.layers;
         for (int i = 0; i < layers.length && j.result == PASSES; i++) {
             j.position = outbound ? i : layers.length - 1 - i;
             ask(layers[j.position]);
+        }
+        Proviso proviso = j.provisos.standing(j.stack.outermost());
+        if (proviso != null) {
+            if (j.answered) { // the answer would come from the address that is hidden
+                j.answered = false;
+                j.result = PASSES;
+            }
+            j.drop(proviso.reason);
         }
     }
 

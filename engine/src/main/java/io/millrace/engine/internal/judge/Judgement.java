@@ -16,6 +16,7 @@ import io.millrace.engine.internal.plan.Services;
 import io.millrace.engine.internal.plan.Step;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.port.Topology;
+import io.millrace.engine.internal.port.Vips;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
@@ -25,6 +26,7 @@ import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import io.millrace.parser.internal.Wire;
 import io.millrace.vm.Program;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -81,11 +83,21 @@ public final class Judgement implements Decision {
 
     int originalDepth;
 
+    final Provisos provisos = new Provisos();
+
+    /** Where a packet that turns round gets its source, if no layer gives it another. */
+    @Nullable
+    NatPool hairpinPool;
+
+    private final LongSupplier clock;
+    private final Tuple reversed = new Tuple();
+    private final Vips.Key vipKey = new Vips.Key();
     private final Services services;
     private final CustomSteps customSteps = new CustomSteps();
     private boolean standingIn;
 
-    Judgement(Services services, Leases leases) {
+    Judgement(Services services, Leases leases, LongSupplier clock) {
+        this.clock = clock;
         this.services = services;
         this.leases = leases;
     }
@@ -128,6 +140,54 @@ public final class Judgement implements Decision {
     public boolean matches(Rule rule) {
         dependOn(rule.unkeyedFields());
         return rule.matches(view());
+    }
+
+    /** Whether a reply to a packet, this one or its quote, would fit a rule. */
+    public boolean replyMatches(Tuple packet, Rule rule) {
+        reversed.copyValues(packet);
+        reversed.vlans = view().vlans;
+        reversed.reverse();
+        dependOn(rule.unkeyedFields());
+        return rule.matches(reversed);
+    }
+
+    /** Says that a filter is on the connection's way. False, and a drop, if the packet could get round it. */
+    public boolean filter() {
+        draft.filtered = true;
+        DropReason evasion = Tuple.evasion(original, originalDepth);
+        if (evasion != null) {
+            drop(evasion);
+        }
+        return evasion == null;
+    }
+
+    /** Says that a rule or a forward lets the packet in on purpose. */
+    public void allow() {
+        provisos.allowed = true;
+    }
+
+    public void dropUnlessLifted(Proviso proviso) {
+        provisos.add(proviso, view());
+    }
+
+    /** Whether an inbound packet came from the uplink, and no layer has given it another destination. */
+    public boolean isAsCalledFromUplink() {
+        return !local && view().hasDestinationOf(arrived());
+    }
+
+    /** Whether the packet is for the address and port of any port's balancer. */
+    public boolean isForVip() {
+        Tuple packet = view();
+        return isVip(topology, packet.ipVersion, packet.dstHigh, packet.dstLow, packet.proto, packet.dstPort);
+    }
+
+    /** Whether any port's balancer has a backend at an address. */
+    public boolean isBackend(Address address) {
+        return topology.vips.isBackend(vipKey, address);
+    }
+
+    public long now() {
+        return clock.getAsLong();
     }
 
     /** False for a packet that is judged alone, such as a stray ICMP error. No state can be kept for it. */
@@ -178,6 +238,12 @@ public final class Judgement implements Decision {
     /** Makes an outbound packet come in again once it has crossed the layers. */
     public void turnRound() {
         turnsRound = true;
+    }
+
+    /** As {@link #turnRound()}. If it still has its own source by then, it gets one of this pool, so that replies come back here. */
+    public void turnRound(NatPool pool) {
+        turnsRound = true;
+        hairpinPool = pool;
     }
 
     public void drop(DropReason reason) {
@@ -231,19 +297,32 @@ public final class Judgement implements Decision {
         return lease;
     }
 
+    /** Gives the packet the outside address and port of its source's mapping, or drops it. */
+    public void translateSource(NatPool pool) {
+        int lease = lease(pool);
+        if (lease >= 0) {
+            rewrite(true, leases.address(lease), leases.port(lease));
+        }
+    }
+
     /** Sets one end of the packet. A port of {@link #ABSENT}, or one that the packet lacks, is left alone. */
     public void rewrite(boolean source, Address address, int port) {
-        Tuple packet = view();
-        int version = packet.ipVersion;
-        if (address.version() != version) {
+        if (address.version() != view().ipVersion) {
             throw new IllegalArgumentException(
                     "the packet cannot take the IPv" + address.version() + " address " + address);
         }
+        rewrite(source, address.high(), address.low(), port);
+    }
+
+    /** As the other form, with an address of the packet's family. */
+    public void rewrite(boolean source, long high, long low, int port) {
+        Tuple packet = view();
+        int version = packet.ipVersion;
         boolean withPort = port != ABSENT && Rewrites.hasPort(packet, source);
         if (!add(Rewrites.step(source, version, withPort))) {
             return;
         }
-        long request = Rewrites.putAddress(requestOperands(), version, address.high(), address.low());
+        long request = Rewrites.putAddress(requestOperands(), version, high, low);
         long reply = source
                 ? Rewrites.putAddress(replyOperands(), version, packet.srcHigh, packet.srcLow)
                 : Rewrites.putAddress(replyOperands(), version, packet.dstHigh, packet.dstLow);
@@ -252,13 +331,13 @@ public final class Judgement implements Decision {
             Memory.put16(reply, source ? packet.srcPort : packet.dstPort);
         }
         if (source) {
-            packet.srcHigh = address.high();
-            packet.srcLow = address.low();
+            packet.srcHigh = high;
+            packet.srcLow = low;
             packet.srcPort = withPort ? port : packet.srcPort;
             draft.rewritesSource = true;
         } else {
-            packet.dstHigh = address.high();
-            packet.dstLow = address.low();
+            packet.dstHigh = high;
+            packet.dstLow = low;
             packet.dstPort = withPort ? port : packet.dstPort;
             draft.rewritesDestination = true;
         }
@@ -349,6 +428,7 @@ public final class Judgement implements Decision {
             stop(Descriptor.PUNTED);
             return;
         }
+        allow();
         standingIn = true;
         try {
             standIn.decide(this);
@@ -391,6 +471,10 @@ public final class Judgement implements Decision {
     @Nullable
     Regime neighbour() {
         return topology.neighbourOf(regime, stack.outermost());
+    }
+
+    boolean isVip(Topology ports, int version, long high, long low, int proto, int port) {
+        return ports.vips.isVip(vipKey, version, high, low, proto, port);
     }
 
     private void requireCurrent() {

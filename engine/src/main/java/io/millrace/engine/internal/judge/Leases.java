@@ -3,21 +3,34 @@ package io.millrace.engine.internal.judge;
 import io.millrace.engine.Address;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.nat.NatPool;
+import io.millrace.engine.internal.nat.Shortage;
 import io.millrace.engine.internal.saved.SavedConnection;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.parser.internal.Tuple;
-import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The NAT mappings that one ruling has leased. Every ruling ends in {@link #handOver} or {@link #release}. */
 public final class Leases {
+    /** Ends connections that stand in the way of a lease. */
+    public interface Reclaimer {
+        /** Ends connections that are over, or else a closed one that has such a port. False if there are none. */
+        boolean freeNatPort(Shortage shortage);
+
+        /** The lease of the closed connection that would be ended, or {@link ConnectionRecord#NONE}. */
+        int leaseToBeFreed(Shortage shortage);
+    }
+
+    /** A port is free only when all its connections have ended, so one end may not be enough. */
+    private static final int MAX_RECLAIMS = 16;
+
     /** The saved connection that is being judged, which asks for the mappings that it had. */
     @Nullable
     SavedConnection resumed;
 
     private final Mappings mappings;
     private final int[] leases = new int[ConnectionRecord.MAX_LEASES];
-    private IntSupplier expiry = () -> 0;
+    private final Shortage shortage = new Shortage();
+    private @Nullable Reclaimer reclaimer;
     private int count;
     private boolean onlyForeseen;
     private boolean foundTaken;
@@ -26,9 +39,8 @@ public final class Leases {
         this.mappings = mappings;
     }
 
-    /** Sets what to run before a NAT port is refused. It ends connections that are over, and is over 0 if it found any. */
-    public void expireWith(IntSupplier sweep) {
-        expiry = sweep;
+    public void reclaimWith(Reclaimer evictor) {
+        reclaimer = evictor;
     }
 
     public Address address(int lease) {
@@ -85,7 +97,10 @@ public final class Leases {
     /** A lease, or one of {@link Mappings}' refusals. */
     int take(int portId, Tuple packet, NatPool pool, @Nullable Tuple previous) {
         int lease = ask(portId, packet, pool, previous);
-        if (lease < 0 && expiry.getAsInt() > 0) {
+        for (int i = 0; lease < 0 && lease != Mappings.TAKEN && i < MAX_RECLAIMS && reclaimer != null; i++) {
+            if (!reclaimer.freeNatPort(shortage.set(lease, portId, packet, pool))) {
+                break;
+            }
             lease = ask(portId, packet, pool, previous);
         }
         foundTaken |= lease == Mappings.TAKEN;
@@ -94,7 +109,12 @@ public final class Leases {
 
     /** What {@link #take} would give, without holding it. */
     int foresee(int portId, Tuple packet, NatPool pool, @Nullable Tuple previous) {
-        return keep(mappings.foresee(portId, packet, pool, previous), true);
+        int lease = mappings.foresee(portId, packet, pool, previous);
+        if (lease < 0 && reclaimer != null) {
+            int freed = reclaimer.leaseToBeFreed(shortage.set(lease, portId, packet, pool));
+            lease = freed == ConnectionRecord.NONE ? lease : freed;
+        }
+        return keep(lease, true);
     }
 
     private int ask(int portId, Tuple packet, NatPool pool, @Nullable Tuple previous) {

@@ -50,6 +50,14 @@ public final class Criteria {
         return new Criteria(changed);
     }
 
+    Criteria onlyDestination() {
+        Ranges[] kept = new Ranges[values.length];
+        Arrays.fill(kept, Ranges.ANY);
+        kept[slot(Field.DST, 4)] = get(Field.DST, 4);
+        kept[slot(Field.DST, 6)] = get(Field.DST, 6);
+        return new Criteria(kept);
+    }
+
     public Criteria withPrefixes(Field field, String... prefixes) {
         Numbers.requireSome(field, prefixes.length);
         List<Range> v4 = new ArrayList<>();

@@ -52,6 +52,11 @@ public final class Rule {
         return hasVni() ? new Rule(given.with(Field.VNI, Ranges.ANY)) : this;
     }
 
+    /** What matches this one's destination addresses, whatever else a packet has. */
+    public Rule onlyDestination() {
+        return new Rule(given.onlyDestination());
+    }
+
     public boolean hasVni() {
         return given.tests(Field.VNI);
     }

@@ -5,6 +5,7 @@ import static io.millrace.hash.internal.Memory.getLong;
 import static io.millrace.hash.internal.Memory.putInt;
 import static io.millrace.hash.internal.Memory.putLong;
 
+import io.millrace.engine.internal.state.RecentKeys;
 import io.millrace.flowtable.internal.Layout;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Memory;
@@ -32,6 +33,7 @@ final class MappingRecord {
     private static final int SOURCE_WORD = 2;
     private static final int HAS_SOURCE = 1 << 31;
 
+    private static final long OWNER = 0xffffL << 24;
     private static final long LONG_KEY = 1;
     private static final long IPV6 = 2;
 
@@ -56,6 +58,15 @@ final class MappingRecord {
     /** Of a key or a record. */
     static int keyWords(long at) {
         return (getLong(at) & LONG_KEY) != 0 ? MAX_KEY_WORDS : 2;
+    }
+
+    /** A hash of a key's inside host: its owner, address and VLANs. */
+    static long host(long key) {
+        long hash = getLong(key) & OWNER;
+        for (int word = 1; word < keyWords(key); word++) {
+            hash = RecentKeys.mix(hash * 31, getLong(key + 8L * word));
+        }
+        return hash;
     }
 
     static int proto(long record) {

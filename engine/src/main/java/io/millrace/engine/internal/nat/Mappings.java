@@ -8,6 +8,7 @@ import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Tuple;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,20 +31,26 @@ public final class Mappings {
 
     private static final int MAX_VARIANTS = 16;
     private static final int MAX_ATTEMPTS = 16;
-    private static final int MAX_ADDRESSES_TRIED = 32;
+
+    /** The outside ports that something else answers on, and that are never leased. */
+    public interface Reserved {
+        boolean isReserved(Address address, int proto, int port);
+    }
 
     private final NatTable shared;
     private final int thread;
     private final References mappings;
+    private final Reserved reserved;
+    private final PortChooser chooser;
     private final Scratch scratch = new Scratch(MappingRecord.MAX_KEY_WORDS * Long.BYTES);
     private final long key = scratch.address;
     private final Tuple wanted = new Tuple();
     private @Nullable References counts;
     private boolean foreseeing;
-    private Address foreseenAddress = OutsideAddress.UNUSED.address;
-    private int foreseenPort;
 
-    public Mappings(NatTable shared, int thread) {
+    public Mappings(NatTable shared, int thread, LongSupplier clock, Reserved reserved) {
+        this.reserved = reserved;
+        chooser = new PortChooser(shared, clock, reserved);
         this.shared = shared;
         this.thread = thread;
         mappings = shared.mappings(thread);
@@ -102,12 +109,12 @@ public final class Mappings {
 
     public Address address(int lease) {
         return lease == FORESEEN
-                ? foreseenAddress
+                ? chooser.address
                 : shared.outside(MappingRecord.outsideAddressId(mappings.record(lease))).address;
     }
 
     public int port(int lease) {
-        return lease == FORESEEN ? foreseenPort : MappingRecord.outsidePort(mappings.record(lease));
+        return lease == FORESEEN ? chooser.port : MappingRecord.outsidePort(mappings.record(lease));
     }
 
     /** Needs no hazard: the reference itself keeps the record. */
@@ -115,10 +122,28 @@ public final class Mappings {
         if (lease != NONE && mappings.drop(lease)) {
             long record = mappings.record(lease);
             int source = mappings.source(lease);
-            shared.outside(MappingRecord.outsideAddressId(record)).free(MappingRecord.proto(record), port(lease));
+            shared.free(
+                    shared.outside(MappingRecord.outsideAddressId(record)), MappingRecord.proto(record), port(lease));
             mappings.free(lease);
             uncount(source);
         }
+    }
+
+    /** Keeps a lease's port from other hosts for a while after it is released. The caller still holds it. */
+    public void rest(int lease) {
+        chooser.rest(address(lease), MappingRecord.proto(mappings.record(lease)), port(lease), hostOf(lease));
+    }
+
+    /** Whether the end of a lease would help. It needs no hazard, and without one the answer is only a guess. */
+    public boolean relieves(int lease, Shortage shortage) {
+        if (!mappings.isId(lease)) {
+            return false;
+        }
+        return shortage.ofHost
+                ? MappingRecord.hasSource(mappings.record(lease))
+                        && hostOf(lease) == hostOf(shortage.owner, shortage.inside)
+                : MappingRecord.proto(mappings.record(lease)) == shortage.inside.proto
+                        && mayShare(lease, shortage.pool);
     }
 
     public long touch(int lease) {
@@ -177,7 +202,7 @@ public final class Mappings {
             int slot = mappings.find(key);
             if (slot == NONE) {
                 vacant = Math.min(vacant, variant);
-            } else if (pool.permits(address(slot), port(slot))) {
+            } else if (mayShare(slot, pool)) {
                 return foreseeing ? slot : mappings.share(slot, Integer.MAX_VALUE);
             } else if (MappingRecord.hasSource(mappings.record(slot))) {
                 sourceLimit = NatPool.UNLIMITED; // the new port replaces one that is counted
@@ -187,6 +212,11 @@ public final class Mappings {
             return foreseeNew(owner, inside, pool, sourceLimit);
         }
         return openVariant(vacant) ? create(owner, inside, pool, vacant, sourceLimit) : EXHAUSTED;
+    }
+
+    private boolean mayShare(int slot, NatPool pool) {
+        return pool.permits(address(slot), port(slot))
+                && !reserved.isReserved(address(slot), MappingRecord.proto(mappings.record(slot)), port(slot));
     }
 
     /** Makes searches reach a variant, which is at most one past those that they do. */
@@ -203,11 +233,13 @@ public final class Mappings {
         while (mappings.find(key) != NONE) {
             MappingRecord.writeKey(key, owner, inside, ++variant);
         }
-        OutsideAddress outside = shared.outside(address);
-        if (outside == null || !openVariant(variant)) {
+        if (!openVariant(variant)) {
             return EXHAUSTED;
         }
-        return outside.take(inside.proto, port) ? insert(inside, outside, port, NONE) : TAKEN;
+        OutsideAddress outside = shared.take(address, inside.proto, port);
+        return outside != null
+                ? insert(inside, outside, port, NONE)
+                : shared.peek(address).isFree(inside.proto, port) ? AGAIN : TAKEN;
     }
 
     private int foreseeNew(int owner, Tuple inside, NatPool pool, int sourceLimit) {
@@ -218,14 +250,7 @@ public final class Mappings {
                 return OVER_SOURCE_LIMIT;
             }
         }
-        for (int attempt = 0; attempt < Math.min(pool.addresses.size, MAX_ADDRESSES_TRIED); attempt++) {
-            foreseenAddress = pool.addressFor(inside.srcHigh, inside.srcLow, attempt);
-            foreseenPort = choosePort(shared.peek(foreseenAddress), inside, pool);
-            if (foreseenPort != OutsideAddress.NONE) {
-                return FORESEEN;
-            }
-        }
-        return EXHAUSTED;
+        return chooser.choose(inside, pool, hostOf(owner, inside)) ? FORESEEN : EXHAUSTED;
     }
 
     private int create(int owner, Tuple inside, NatPool pool, int variant, int sourceLimit) {
@@ -236,12 +261,13 @@ public final class Mappings {
                 return source;
             }
         }
-        for (int attempt = 0; attempt < Math.min(pool.addresses.size, MAX_ADDRESSES_TRIED); attempt++) {
-            OutsideAddress outside = shared.outside(pool.addressFor(inside.srcHigh, inside.srcLow, attempt));
-            int port = outside == null ? OutsideAddress.NONE : takePort(outside, inside, pool);
-            if (outside != null && port != OutsideAddress.NONE) {
+        long host = hostOf(owner, inside);
+        // It goes round again only when another worker has taken the port.
+        for (int attempt = 0; attempt < MAX_ATTEMPTS && chooser.choose(inside, pool, host); attempt++) {
+            OutsideAddress outside = shared.take(chooser.address, inside.proto, chooser.port);
+            if (outside != null) {
                 MappingRecord.writeKey(key, owner, inside, variant);
-                return insert(inside, outside, port, source);
+                return insert(inside, outside, chooser.port, source);
             }
         }
         uncount(source);
@@ -252,31 +278,20 @@ public final class Mappings {
     private int insert(Tuple inside, OutsideAddress outside, int port, int source) {
         int lease = mappings.insert(key, MappingRecord.outside(outside.id, port), source);
         if (lease < 0) {
-            outside.free(inside.proto, port);
+            shared.free(outside, inside.proto, port);
             uncount(source);
         }
         return lease;
     }
 
-    /** It goes round again only when another worker has taken a port. */
-    private int takePort(OutsideAddress outside, Tuple inside, NatPool pool) {
-        int port;
-        do {
-            port = choosePort(outside, inside, pool);
-        } while (port != OutsideAddress.NONE && !outside.take(inside.proto, port));
-        return port;
+    private long hostOf(int owner, Tuple inside) {
+        MappingRecord.writeCountKey(key, owner, inside);
+        return MappingRecord.host(key);
     }
 
-    private int choosePort(OutsideAddress outside, Tuple inside, NatPool pool) {
-        int own = inside.srcPort;
-        if (own >= pool.firstPort && own <= pool.lastPort && outside.isFree(inside.proto, own)) {
-            return own;
-        }
-        long hash = (inside.srcHigh * shared.secret + inside.srcLow << 16 ^ inside.srcLow >>> 48 ^ own) * shared.secret;
-        hash = (hash ^ hash >>> 29) * shared.secret;
-        int start = pool.firstPort + (int) ((hash >>> 32) * (pool.lastPort - pool.firstPort + 1) >>> 32);
-        int port = outside.firstFree(inside.proto, start, pool.lastPort);
-        return port != OutsideAddress.NONE ? port : outside.firstFree(inside.proto, pool.firstPort, start - 1);
+    private long hostOf(int lease) {
+        mappings.copyKey(lease, key);
+        return MappingRecord.host(key);
     }
 
     /** Adds one to a host's count. Returns its slot, or a negative code. */

@@ -1,6 +1,7 @@
 package io.millrace.engine.internal.nat;
 
 import io.millrace.engine.Address;
+import io.millrace.engine.internal.state.RecentKeys;
 import io.millrace.hash.internal.Arena;
 import java.util.Map;
 import java.util.Objects;
@@ -18,11 +19,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NatTable {
     private static final int MAX_ADDRESSES = 1 << 15;
+    private static final int REST_SECONDS = 120;
 
     /** Keys the choice of ports, which RFC 6056 wants hard to guess. */
     final long secret;
     /** The most mappings that any inside endpoint has had at once; see {@link Mappings}. */
     final AtomicInteger variants = new AtomicInteger(1);
+
+    /** Each outside port that a host has used lately, with a hash of that host. */
+    final RecentKeys rests;
 
     private final Tiers mappings;
     private final Supplier<Tiers> newCounts;
@@ -31,16 +36,24 @@ public final class NatTable {
     private final AtomicReferenceArray<@Nullable OutsideAddress> byId = new AtomicReferenceArray<>(MAX_ADDRESSES);
     private final AtomicInteger nextId = new AtomicInteger();
 
+    /** When a port last began to rest, to within a second. Until one has, nobody need look. */
+    private volatile long lastRest = Long.MIN_VALUE;
+
+    private volatile int connections;
+
     public NatTable(Arena arena, int connections, int workers, RandomGenerator random) {
         mappings = new Tiers(arena, connections, workers, random);
+        this.connections = connections;
+        rests = new RecentKeys(arena, connections);
         secret = random.nextLong() | 1;
         long seed = random.nextLong();
-        newCounts = () -> new Tiers(arena, mappings.newest.connections, workers, new SplittableRandom(seed));
+        newCounts = () -> new Tiers(arena, this.connections, workers, new SplittableRandom(seed));
     }
 
     /** One thread at a time. */
     public void grow(int connections) {
         mappings.grow(connections);
+        this.connections = connections;
         Tiers made;
         synchronized (this) {
             made = counts;
@@ -63,16 +76,47 @@ public final class NatTable {
         return new References(made, thread);
     }
 
-    /** Allocates at an address's first use. Null if the engine has seen too many. */
-    @Nullable
-    OutsideAddress outside(Address address) {
-        OutsideAddress known = byAddress.get(address);
-        if (known != null || nextId.get() >= MAX_ADDRESSES - 128) {
-            return known;
+    /** Frees the addresses that are unused, and has the others go with their last port. One that is still in a pool comes back. */
+    public void retireAddresses() {
+        for (OutsideAddress outside : byAddress.values()) {
+            outside.retired = true;
+            forgetIfUnused(outside);
         }
-        OutsideAddress fresh = new OutsideAddress(nextId.getAndIncrement(), address);
-        byId.set(fresh.id, fresh);
-        return Objects.requireNonNullElse(byAddress.putIfAbsent(address, fresh), fresh);
+    }
+
+    /** Takes a port, and allocates at an address's first use. Null if another worker got in the way, or every id is in use. */
+    @Nullable
+    OutsideAddress take(Address address, int proto, int port) {
+        OutsideAddress outside = byAddress.get(address);
+        outside = outside != null ? outside : add(address);
+        if (outside == null) {
+            return null;
+        }
+        if (!outside.enter()) {
+            forgetIfUnused(outside); // for the thread that began to, which may be paused
+            return null;
+        }
+        if (!outside.take(proto, port)) {
+            leave(outside);
+            return null;
+        }
+        return outside;
+    }
+
+    void free(OutsideAddress outside, int proto, int port) {
+        outside.free(proto, port);
+        leave(outside);
+    }
+
+    void rest(long port, long host, long now) {
+        rests.add(port, host, now);
+        if (now >> 30 != lastRest >> 30) {
+            lastRest = now;
+        }
+    }
+
+    boolean mayBeResting(long now) {
+        return (now >> 30) - (lastRest >> 30) < 2 * REST_SECONDS;
     }
 
     /** Which ports of an address are taken, without making it known. */
@@ -80,13 +124,49 @@ public final class NatTable {
         return byAddress.getOrDefault(address, OutsideAddress.UNUSED);
     }
 
+    /** The id of a mapping that has just ended may name another address, or none. */
     OutsideAddress outside(int id) {
-        return Objects.requireNonNull(byId.get(id));
+        return Objects.requireNonNullElse(byId.get(id), OutsideAddress.UNUSED);
     }
 
     /** Mappings, and counts per source. */
     public int size() {
         Tiers made = counts;
         return mappings.entries.used() + (made == null ? 0 : made.entries.used());
+    }
+
+    /** Ids go round. Once they have, an unused address gives up its own, though it may be in a pool. */
+    private @Nullable OutsideAddress add(Address address) {
+        for (int tries = 0; tries < MAX_ADDRESSES; tries++) {
+            int id = nextId.getAndIncrement() & MAX_ADDRESSES - 1;
+            OutsideAddress holder = byId.get(id);
+            if (holder != null && !forgetIfUnused(holder)) {
+                continue;
+            }
+            OutsideAddress fresh = new OutsideAddress(id, address);
+            if (byId.compareAndSet(id, null, fresh)) {
+                OutsideAddress rival = byAddress.putIfAbsent(address, fresh);
+                if (rival != null) {
+                    forgetIfUnused(fresh);
+                }
+                return rival != null ? rival : fresh;
+            }
+        }
+        return null;
+    }
+
+    private void leave(OutsideAddress outside) {
+        if (outside.leave() && outside.retired) {
+            forgetIfUnused(outside);
+        }
+    }
+
+    private boolean forgetIfUnused(OutsideAddress outside) {
+        boolean unused = outside.tryKill();
+        if (unused) {
+            byAddress.remove(outside.address, outside);
+            byId.compareAndSet(outside.id, outside, null);
+        }
+        return unused;
     }
 }

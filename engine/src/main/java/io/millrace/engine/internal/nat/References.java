@@ -4,6 +4,7 @@ import static io.millrace.flowtable.internal.Table.NONE;
 
 import io.millrace.flowtable.internal.Access;
 import io.millrace.flowtable.internal.Table;
+import io.millrace.hash.internal.Memory;
 
 /** One worker's access to {@link MappingRecord}s, by id. Each lasts while something refers to it. */
 final class References {
@@ -23,31 +24,45 @@ final class References {
 
     /** Where new records go. */
     Table table() {
-        return tiers.newest.table;
+        return tiers.newest().table;
     }
 
     long record(int id) {
-        Tier tier = tiers.newest.of(id);
+        Tier tier = tiers.newest().of(id);
         return tier.table.record(id - tier.firstId);
     }
 
+    /** Whether a number is the id of some record, in use or not. */
+    boolean isId(int id) {
+        Tier tier = tiers.newest();
+        return id < tier.firstId + tier.table.slots;
+    }
+
+    void copyKey(int id, long to) {
+        Tier tier = tiers.newest().of(id);
+        int words = MappingRecord.keyWords(record(id));
+        for (int word = 0; word < words; word++) {
+            Memory.putLong(to + 8L * word, Memory.getLong(tier.table.keyWord(id - tier.firstId, word)));
+        }
+    }
+
     long touch(int id) {
-        Tier tier = tiers.newest.of(id);
+        Tier tier = tiers.newest().of(id);
         return tier.table.touch(id - tier.firstId);
     }
 
     int source(int id) {
-        Tier tier = tiers.newest.of(id);
+        Tier tier = tiers.newest().of(id);
         return MappingRecord.source(tier.table, id - tier.firstId);
     }
 
     boolean addSource(int id, int source) {
-        Tier tier = tiers.newest.of(id);
+        Tier tier = tiers.newest().of(id);
         return MappingRecord.addSource(tier.table, id - tier.firstId, source);
     }
 
     int find(long key) {
-        for (Tier tier = tiers.newest; tier != null; tier = tier.older) {
+        for (Tier tier = tiers.newest(); tier != null; tier = tier.older) {
             int slot = hold(tier).find(key, MappingRecord.keyWords(key), HELD);
             if (slot != NONE) {
                 return tier.firstId + slot;
@@ -58,7 +73,7 @@ final class References {
 
     /** Keeps a record from reuse, if something still refers to it when the caller next checks. */
     void protect(int id) {
-        Tier tier = tiers.newest.of(id);
+        Tier tier = tiers.newest().of(id);
         hold(tier).protect(id - tier.firstId, HELD);
     }
 
@@ -74,9 +89,9 @@ final class References {
 
     /** Makes a record with one reference. Returns its id, or a negative code. */
     int insert(long key, int outside, int source) {
-        Tier tier = tiers.newest;
+        Tier tier = tiers.newest();
         if (!tiers.entries.take(tier.maxEntries)) {
-            return Mappings.EXHAUSTED;
+            return tiers.overflow(tier) ? AGAIN : Mappings.EXHAUSTED;
         }
         int words = MappingRecord.keyWords(key);
         int slot = hold(tier).claim(key, words);
@@ -102,7 +117,7 @@ final class References {
     }
 
     void free(int id) {
-        Tier tier = tiers.newest.of(id);
+        Tier tier = tiers.newest().of(id);
         tiers.entries.giveBack();
         tier.access(thread).freeLater(id - tier.firstId, MappingRecord.keyWords(record(id)));
     }
@@ -110,7 +125,7 @@ final class References {
     void releaseHazards() {
         if (holding) {
             holding = false;
-            for (Tier tier = tiers.newest; tier != null; tier = tier.older) {
+            for (Tier tier = tiers.newest(); tier != null; tier = tier.older) {
                 tier.access(thread).release();
             }
         }
@@ -122,7 +137,7 @@ final class References {
     }
 
     private void retire(int id) {
-        Tier tier = tiers.newest.of(id);
+        Tier tier = tiers.newest().of(id);
         tier.table.retire(id - tier.firstId);
     }
 }

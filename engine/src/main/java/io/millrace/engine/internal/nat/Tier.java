@@ -11,6 +11,9 @@ import org.jspecify.annotations.Nullable;
  * move when the engine grows: new ones go to the newest tier, and the older tiers drain. Each is at least twice the last.
  */
 final class Tier {
+    /** With the tiers before it, so many still have ids that fit an int. */
+    static final int MAX_RECORDS = 1 << 29;
+
     final Table table;
     final @Nullable Tier older;
     /** A record's id is this plus its slot. */

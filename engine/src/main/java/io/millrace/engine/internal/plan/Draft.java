@@ -22,7 +22,16 @@ public final class Draft {
     public int egress;
     public Generation generation = NO_GENERATION;
     public Generation peerGeneration = NO_GENERATION;
+    /** Retired when a port joins the network, which may take this connection's packets. */
+    public Generation networkGeneration = NO_GENERATION;
+
     public boolean strictTcp;
+
+    /** Whether a filter is on the connection's way, in either direction. */
+    public boolean filtered;
+
+    /** Whether it leaves from another address than its sender's. */
+    public boolean translatesSource;
     /** The bits of {@code Keys.unkeyed} that the decision depends on. */
     public long guard;
     /** Whether a layer read an outer group, which a flow's identity leaves out. */
@@ -44,7 +53,7 @@ public final class Draft {
         ingress = egress = ingressPort;
         stepCount = requestBytes = replyBytes = 0;
         guard = 0;
-        strictTcp = judgedEnvelope = rewritesSource = rewritesDestination = false;
+        filtered = translatesSource = strictTcp = judgedEnvelope = rewritesSource = rewritesDestination = false;
     }
 
     /** Adds a step, whose operands the caller then writes at {@link #lastRequestOperands} and {@link #replyOperands}. */

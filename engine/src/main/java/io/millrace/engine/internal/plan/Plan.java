@@ -1,6 +1,7 @@
 package io.millrace.engine.internal.plan;
 
 import io.millrace.engine.Address;
+import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
@@ -10,6 +11,7 @@ import io.millrace.vm.internal.EndpointRewrite;
 import io.millrace.vm.internal.RewriteAndWrap;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +39,12 @@ public final class Plan {
     public final @Nullable Policer policer;
 
     public final boolean strictTcp;
+
+    /** Whether a filter is on its way, which no packet may get round by a source route or an overlap. */
+    public final boolean filtered;
+
+    /** Whether its connection's requests leave from another address than their sender's. */
+    public final boolean translatesSource;
     /** The fields outside the key in which a packet must equal the connection's first, or be judged alone. */
     public final long guard;
     /** Whether a packet with a new envelope must be judged again. */
@@ -53,6 +61,7 @@ public final class Plan {
     private final Action[] actions;
     private final Generation generation;
     private final Generation peerGeneration;
+    private final Generation networkGeneration;
 
     private Plan() {
         this(new Draft(), -2, null);
@@ -66,7 +75,10 @@ public final class Plan {
         egress = reply ? draft.ingress : draft.egress;
         generation = draft.generation;
         peerGeneration = draft.peerGeneration;
+        networkGeneration = draft.networkGeneration;
         strictTcp = draft.strictTcp;
+        filtered = draft.filtered;
+        translatesSource = draft.translatesSource;
         guard = reply ? 0 : draft.guard;
         judgedEnvelope = !reply && draft.judgedEnvelope;
         rewritesSource = reply ? draft.rewritesDestination : draft.rewritesSource;
@@ -96,7 +108,7 @@ public final class Plan {
     }
 
     public boolean isRetired() {
-        return generation.retired || peerGeneration.retired;
+        return generation.retired || peerGeneration.retired || networkGeneration.retired;
     }
 
     /** Whether a packet equals its connection's first, whose unkeyed fields these are, in all that the layers read. */
@@ -147,8 +159,11 @@ public final class Plan {
         return count;
     }
 
-    /** Whether a packet is addressed to the local end of each tunnel that this direction unwraps, or a NAT makes it so. */
-    public boolean endsTunnelsOf(Tuple[] groups, int depth) {
+    /**
+     * Why a packet may not come out of the tunnels that this direction unwraps; null if it may. It must be from a sender that each
+     * hears, and for its local end unless a NAT makes it so.
+     */
+    public @Nullable DropReason tunnelRefusal(Tuple[] groups, int depth) {
         int group = 0;
         boolean translated = false;
         for (int part = 0; part < steps.length; part++) {
@@ -157,14 +172,20 @@ public final class Plan {
                 Address local = step(part).address(outer.ipVersion);
                 boolean forLocal = local != null && local.high() == outer.dstHigh && local.low() == outer.dstLow;
                 if (group == depth || !(forLocal || translated)) {
-                    return false;
+                    return DropReason.WRONG_TUNNEL;
+                }
+                Predicate<Tuple> senders = step(part).senders;
+                if (local != null
+                        && senders != null
+                        && !senders.test(outer)) { // with no address of its family, a translator lies between
+                    return DropReason.UNKNOWN_PEER;
                 }
                 translated = false;
             } else {
                 translated |= reply && step(part).replyOperandBytes > 0;
             }
         }
-        return true;
+        return null;
     }
 
     private int firstWrappedPart() {
@@ -182,6 +203,9 @@ public final class Plan {
     boolean isMadeFrom(Draft draft) {
         if (generation != draft.generation
                 || peerGeneration != draft.peerGeneration
+                || networkGeneration != draft.networkGeneration
+                || filtered != draft.filtered
+                || translatesSource != draft.translatesSource
                 || egress != draft.egress
                 || twin.egress != draft.ingress
                 || guard != draft.guard

@@ -3,7 +3,9 @@ package io.millrace.engine.internal.plan;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,6 +58,20 @@ public final class Plans {
         ELEMENT.setVolatile(byId, plan.twin.id & ID_MASK, plan.twin);
         ELEMENT.setVolatile(byShape, vacant, plan);
         return plan;
+    }
+
+    /** Drops the plans that lead to or from some ports, which have no connections. */
+    public void forget(IntPredicate portIds) {
+        for (Plan[] table : List.of(byId, byShape)) {
+            for (int i = 0; i < table.length; i++) {
+                Plan plan = table[i];
+                if (plan != Plan.NONE
+                        && (portIds.test(plan.egress & ~Plan.TURNED)
+                                || portIds.test(plan.twin.egress & ~Plan.TURNED))) {
+                    ELEMENT.compareAndSet(table, i, plan, Plan.NONE);
+                }
+            }
+        }
     }
 
     /** Even and positive, since 0 is a flow with no plan. */

@@ -1,6 +1,8 @@
 package io.millrace.engine.internal.plan;
 
+import io.millrace.engine.internal.state.RecentKeys;
 import io.millrace.hash.internal.Arena;
+import java.util.BitSet;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentHashMap;
@@ -16,18 +18,36 @@ public final class Services {
         S create(Services services);
     }
 
+    /** A service that keeps something for each port. */
+    public interface PerPort {
+        /** For ports that were removed, and have no connections left. */
+        void forget(BitSet portIds);
+    }
+
     public final Arena arena;
     public volatile int maxConnections;
     public final int maxWorkers;
+
+    /** The backends that a balancer no longer lists, and whose connections it has lately met. */
+    public final RecentKeys formerBackends;
 
     private final long seed;
     private final Map<Kind<?>, Object> made = new ConcurrentHashMap<>();
 
     public Services(Arena arena, int maxConnections, int maxWorkers, RandomGenerator random) {
         this.arena = arena;
+        formerBackends = new RecentKeys(arena, 4096);
         this.maxConnections = maxConnections;
         this.maxWorkers = maxWorkers;
         seed = random.nextLong();
+    }
+
+    public void forget(BitSet portIds) {
+        for (Object service : made.values()) {
+            if (service instanceof PerPort perPort) {
+                perPort.forget(portIds);
+            }
+        }
     }
 
     public RandomGenerator random() {

@@ -1,9 +1,11 @@
 package io.millrace.engine.internal.plan;
 
 import io.millrace.engine.Address;
+import io.millrace.parser.internal.Tuple;
 import io.millrace.vm.Program;
 import io.millrace.vm.internal.Code;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,11 +37,15 @@ public final class Step {
     final int hash;
 
     private final List<Address> addresses;
+
+    /** Which outer groups a tunnel unwraps, by their source; null for any. */
+    final @Nullable Predicate<Tuple> senders;
+
     private final @Nullable Action onRequest;
     private final @Nullable Action onReply;
 
     public Step(Program request, Program reply) {
-        this(request, reply, Role.EDITS, List.of(), null, null);
+        this(request, reply, Role.EDITS, List.of(), null, null, null);
     }
 
     private Step(
@@ -47,6 +53,7 @@ public final class Step {
             Program reply,
             Role role,
             List<Address> addresses,
+            @Nullable Predicate<Tuple> senders,
             @Nullable Action onRequest,
             @Nullable Action onReply) {
         this.onRequest = onRequest;
@@ -55,6 +62,7 @@ public final class Step {
         this.reply = reply;
         this.role = role;
         this.addresses = addresses;
+        this.senders = senders;
         requestOperandBytes = Code.of(request).operandBytes();
         replyOperandBytes = Code.of(reply).operandBytes();
         hash = 31 * System.identityHashCode(onRequest != null ? onRequest : request)
@@ -72,6 +80,7 @@ public final class Step {
                 onReply == null ? Program.EMPTY : CALL,
                 Role.EDITS,
                 List.of(),
+                null,
                 onRequest,
                 onReply);
     }
@@ -87,16 +96,20 @@ public final class Step {
     /** The same effect for a connection that begins from the other side. */
     public Step inverse() {
         Role opposite = role == Role.WRAPS ? Role.UNWRAPS : role == Role.UNWRAPS ? Role.WRAPS : role;
-        return new Step(reply, request, opposite, addresses, onReply, onRequest);
+        return new Step(reply, request, opposite, addresses, senders, onReply, onRequest);
     }
 
     public Step as(Role newRole) {
-        return new Step(request, reply, newRole, addresses, onRequest, onReply);
+        return new Step(request, reply, newRole, addresses, senders, onRequest, onReply);
     }
 
     /** With addresses of its own: a router's, from which to report a packet that it stops, or a tunnel's local end. */
     public Step at(List<Address> own) {
-        return new Step(request, reply, role, List.copyOf(own), onRequest, onReply);
+        return new Step(request, reply, role, List.copyOf(own), senders, onRequest, onReply);
+    }
+
+    public Step hearing(Predicate<Tuple> heard) {
+        return new Step(request, reply, role, addresses, heard, onRequest, onReply);
     }
 
     public @Nullable Address address(int ipVersion) {
@@ -121,6 +134,7 @@ public final class Step {
                         && reply == other.reply
                         && role == other.role
                         && addresses == other.addresses
+                        && senders == other.senders
                         && onRequest == other.onRequest
                         && onReply == other.onReply);
     }

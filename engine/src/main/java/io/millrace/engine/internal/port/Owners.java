@@ -5,32 +5,59 @@ import io.millrace.engine.internal.match.Rule;
 import io.millrace.parser.internal.Tuple;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
-/** Finds the first of some ports whose {@code owns} fits a packet. Immutable. */
+/**
+ * Finds the first of some ports whose {@code owns} fits a packet. Immutable.
+ *
+ * <p>Compiling every rule again for each new port would take quadratic time. So the rules are in a chain of classifiers, each
+ * over twice as large as the next, and new ones are compiled with only the smallest (Bentley and Saxe, 1980).
+ */
 final class Owners {
     static final int NONE = -1;
+    static final Owners EMPTY = new Owners(null, List.of());
 
+    private record Claim(int portId, Rule rule) {}
+
+    private final @Nullable Owners earlier;
+    private final List<Claim> claims;
     private final Classifier classifier;
-    private final int[] portIds;
+    private final int unkeyedFields;
 
-    Owners(List<Regime> regimes, Predicate<Rule> include, UnaryOperator<Rule> adapt) {
-        List<Regime> chosen = new ArrayList<>(regimes);
-        chosen.removeIf(regime -> regime.owns == null || !include.test(regime.owns));
-        classifier = new Classifier(chosen.stream()
-                .map(regime -> adapt.apply(Objects.requireNonNull(regime.owns)))
-                .toList());
-        portIds = chosen.stream().mapToInt(regime -> regime.port.id()).toArray();
+    private Owners(@Nullable Owners earlier, List<Claim> claims) {
+        this.earlier = earlier;
+        this.claims = claims;
+        classifier = new Classifier(claims.stream().map(Claim::rule).toList());
+        unkeyedFields = classifier.unkeyedFields() | (earlier == null ? 0 : earlier.unkeyedFields);
+    }
+
+    /** With these ports after the ones that it has. It takes those whose rule is included, as adapted. */
+    Owners plus(List<Regime> regimes, Predicate<Rule> include, UnaryOperator<Rule> adapt) {
+        List<Claim> added = new ArrayList<>();
+        for (Regime regime : regimes) {
+            if (regime.owns != null && include.test(regime.owns)) {
+                added.add(new Claim(regime.port.id(), adapt.apply(regime.owns)));
+            }
+        }
+        if (added.isEmpty()) {
+            return this;
+        }
+        Owners kept = this;
+        for (; kept != null && kept.claims.size() < 2 * added.size(); kept = kept.earlier) {
+            added.addAll(0, kept.claims);
+        }
+        return new Owners(kept, added);
     }
 
     int portOf(Tuple packet) {
-        int rule = portIds.length == 0 ? -1 : classifier.first(packet);
-        return rule < 0 ? NONE : portIds[rule];
+        int port = earlier == null ? NONE : earlier.portOf(packet);
+        int rule = port != NONE || claims.isEmpty() ? -1 : classifier.first(packet);
+        return rule < 0 ? port : claims.get(rule).portId;
     }
 
     int unkeyedFields() {
-        return classifier.unkeyedFields();
+        return unkeyedFields;
     }
 }

@@ -15,11 +15,13 @@ public final class PortState implements Port {
 
     private static final long ERROR_BURST_NANOS = 50 * ERROR_INTERVAL_NANOS;
 
+    private static final long WRONG_CLOCK_NANOS = 60_000_000_000L;
+
     public final Quota connections = new Quota();
     public final Traffic traffic;
 
-    /** Where the last search for one of its closed connections stopped. A hint, so races do no harm. */
-    public int reclaimPosition;
+    /** How many of the connections that its policy decided first are unconfirmed. */
+    public final AtomicInteger unconfirmed = new AtomicInteger();
 
     final AtomicInteger exceptionBytes = new AtomicInteger();
     /** The last that it had, once it is removed. */
@@ -43,7 +45,8 @@ public final class PortState implements Port {
     /** Whether the engine may answer one more of this port's packets with an error (RFC 1812, 4.3.2.8). */
     public boolean mayReport(long now) {
         long old = errorsPaidUntil.get();
-        long paid = Math.max(old, now) + ERROR_INTERVAL_NANOS;
+        // No error is paid for so far ahead, unless a clock was wrong.
+        long paid = (old > now && old - now < WRONG_CLOCK_NANOS ? old : now) + ERROR_INTERVAL_NANOS;
         return paid - now <= ERROR_BURST_NANOS && errorsPaidUntil.compareAndSet(old, paid);
     }
 

@@ -2,7 +2,9 @@ package io.millrace.engine.internal.port;
 
 import io.millrace.engine.Port;
 import io.millrace.engine.PortPolicy;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -24,6 +26,19 @@ public final class Ports {
 
     public static final int NO_UPLINK = -1;
 
+    /** So many removed ports are still found by their ids, for the bursts and held packets that name them. */
+    private static final int REMEMBERED = 256;
+
+    /** Told of changes, on the thread that makes them. */
+    public interface Listener {
+        void replaced();
+
+        void removed();
+
+        /** These removed ports have no connections left, and nothing need be kept for them. */
+        void forgotten(BitSet portIds);
+    }
+
     public final int uplinkId;
 
     final int maxWorkers;
@@ -31,23 +46,48 @@ public final class Ports {
     private final AtomicReferenceArray<@Nullable PortState> byId = new AtomicReferenceArray<>(MAX_PORTS + 1);
     private final Map<String, PortState> byName = new ConcurrentHashMap<>();
     private final @Nullable PortState uplink;
-    private final Runnable onRemoval;
-    private volatile Topology topology = new Topology(List.of(), null);
+    private final Listener listener;
+
+    /** Oldest first. */
+    private final ArrayDeque<PortState> removed = new ArrayDeque<>();
+
+    /** Stands for every removed port that has been forgotten. */
+    private final PortState forgotten;
+
+    private volatile Topology topology = new Topology(List.of(), null, false);
     private int nextId;
 
-    public Ports(@Nullable PortPolicy uplinkPolicy, List<PortPolicy> policies, int maxWorkers, Runnable onRemoval) {
+    /** A hint, so races do no harm. */
+    private int busiestId;
+
+    public Ports(@Nullable PortPolicy uplinkPolicy, List<PortPolicy> policies, int maxWorkers, Listener listener) {
         this.maxWorkers = maxWorkers;
-        this.onRemoval = onRemoval;
+        this.listener = listener;
+        forgotten = new PortState(this, MAX_PORTS, PortPolicy.named("(removed)"));
+        forgotten.removed = true;
         uplinkId = uplinkPolicy == null ? NO_UPLINK : Math.min(policies.size(), MAX_PORTS - 1);
         uplink = uplinkPolicy == null ? null : new PortState(this, uplinkId, uplinkPolicy);
         if (uplink != null) {
             register(uplink);
         }
-        replaceAll(policies);
+        publish(topology, build(policies));
     }
 
     public Topology topology() {
         return topology;
+    }
+
+    /** Says that a port now has so many unconfirmed connections. */
+    public void noteUnconfirmed(PortState port, int count) {
+        if (port.id() != busiestId && count > mostUnconfirmed()) {
+            busiestId = port.id();
+        }
+    }
+
+    /** How many the port has that last had the most. */
+    public int mostUnconfirmed() {
+        PortState busiest = find(busiestId);
+        return busiest == null ? 0 : busiest.unconfirmed.get();
     }
 
     public @Nullable PortState uplink() {
@@ -82,7 +122,7 @@ public final class Ports {
 
     public List<Port> all() {
         List<Port> all = new ArrayList<>();
-        topology.regimes.forEach(regime -> all.add(regime.port));
+        topology.regimes().forEach(regime -> all.add(regime.port));
         if (uplink != null) {
             all.add(uplink);
         }
@@ -90,10 +130,20 @@ public final class Ports {
     }
 
     public synchronized Port add(PortPolicy policy) {
-        List<PortPolicy> policies = policies();
-        policies.add(policy);
-        replaceAll(policies);
-        return named(policy.name());
+        Topology old = topology;
+        Regime rest = old.ownerOfTheRest();
+        if (byName.containsKey(policy.name())) {
+            throw nameTaken(policy.name());
+        }
+        validate(rest == null ? List.of(policy) : List.of(rest.policy, policy));
+        Regime added = new Regime(new PortState(this, freeId(new HashSet<>()), policy), policy);
+        register(added.port);
+        topology = new Topology(old, added);
+        old.generationOf(added.network).retire();
+        if (rest != null) {
+            rest.generation.retire();
+        }
+        return added.port;
     }
 
     synchronized void replace(PortState port, UnaryOperator<PortPolicy> change) {
@@ -116,6 +166,8 @@ public final class Ports {
 
     public synchronized void replaceAll(List<PortPolicy> policies) {
         publish(topology, build(policies));
+        listener.replaced();
+        forgetRemoved();
     }
 
     /** The topology that {@link #replaceAll} would publish. */
@@ -141,8 +193,8 @@ public final class Ports {
                             ? current
                             : new Regime(port != null ? port : new PortState(this, freeId(newIds), policy), policy));
         }
-        boolean moved = renewDisplaced(old.regimes, regimes);
-        return new Topology(regimes, moved ? null : old);
+        boolean moved = renewDisplaced(old.regimes(), regimes);
+        return new Topology(regimes, old, !moved);
     }
 
     private void validate(List<PortPolicy> policies) {
@@ -152,7 +204,7 @@ public final class Ports {
             String name = policy.name();
             PortState existing = byName.get(name);
             if (seen.put(name, policy) != null || (existing != null && existing == uplink)) {
-                throw new IllegalArgumentException("two ports are named \"%s\"".formatted(name));
+                throw nameTaken(name);
             }
             if (existing != null && existing.link() != policy.link()) {
                 throw new IllegalArgumentException(
@@ -199,14 +251,14 @@ public final class Ports {
     }
 
     private void publish(Topology old, Topology next) {
-        for (Regime regime : next.regimes) {
+        for (Regime regime : next.regimes()) {
             if (old.regime(regime.port.id()) != regime) {
                 regime.port.policy = regime.policy;
                 register(regime.port);
             }
         }
         topology = next;
-        for (Regime regime : old.regimes) {
+        for (Regime regime : old.regimes()) {
             Regime successor = next.regime(regime.port.id());
             if (successor != regime) {
                 regime.generation.retire();
@@ -214,9 +266,37 @@ public final class Ports {
             if (successor == null) {
                 byName.remove(regime.port.name());
                 regime.port.removed = true;
-                onRemoval.run();
+                removed.add(regime.port);
+                listener.removed();
             }
         }
+    }
+
+    /** In batches, since each has the plans searched. */
+    private void forgetRemoved() {
+        if (removed.size() < 2 * REMEMBERED) {
+            return;
+        }
+        BitSet ids = new BitSet();
+        for (int older = removed.size() - REMEMBERED; older > 0; older--) {
+            PortState port = removed.remove();
+            if (!isSpent(port)) {
+                removed.add(port);
+            } else if (byId.compareAndSet(port.id(), port, forgotten)) {
+                ids.set(port.id());
+            }
+        }
+        if (!ids.isEmpty()) {
+            listener.forgotten(ids);
+        }
+    }
+
+    private boolean isSpent(PortState port) {
+        return port == forgotten || (port.removed && port.connections() == 0 && port.exceptionBytes.get() == 0);
+    }
+
+    private static IllegalArgumentException nameTaken(String name) {
+        return new IllegalArgumentException("two ports are named \"%s\"".formatted(name));
     }
 
     private void register(PortState port) {
@@ -230,7 +310,7 @@ public final class Ports {
             int id = nextId;
             nextId = (nextId + 1) % MAX_PORTS;
             PortState last = byId.get(id);
-            boolean free = last == null || (last.removed && last.connections() == 0 && last.exceptionBytes.get() == 0);
+            boolean free = last == null || isSpent(last);
             if (free && justTaken.add(id)) {
                 return id;
             }
@@ -240,7 +320,7 @@ public final class Ports {
 
     private List<PortPolicy> policies() {
         return new ArrayList<>(
-                topology.regimes.stream().map(regime -> regime.policy).toList());
+                topology.regimes().stream().map(regime -> regime.policy).toList());
     }
 
     private int indexOf(PortState port) {
@@ -249,6 +329,6 @@ public final class Ports {
             throw new IllegalStateException(
                     port == uplink ? "the uplink has no policy" : "port \"%s\" was removed".formatted(port.name()));
         }
-        return topology.regimes.indexOf(regime);
+        return topology.regimes().indexOf(regime);
     }
 }

@@ -4,6 +4,7 @@ import io.millrace.engine.Layer;
 import io.millrace.engine.PortPolicy;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.plan.Generation;
+import io.millrace.engine.internal.plan.Traits;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,8 @@ public final class Regime {
     final @Nullable Rule owns;
     final @Nullable String network;
 
+    private final boolean needsOnlyAddresses;
+
     Regime(PortState port, PortPolicy policy) {
         this(port, policy, new Decisions(policy.layers().size()));
     }
@@ -28,11 +31,17 @@ public final class Regime {
         layerNames = policy.layers().stream()
                 .map(layer -> String.valueOf(layer.name()))
                 .toList();
+        needsOnlyAddresses = policy.layers().stream().allMatch(Traits::needsOnlyAddresses);
         this.port = port;
         this.policy = policy;
         layers = policy.layers().toArray(Layer[]::new);
         owns = policy.owns().map(Rule::of).orElse(null);
         network = policy.network().orElse(null);
+    }
+
+    /** Whether it has no layers, or else none but those that need only a packet's addresses. */
+    public boolean hasOnly(boolean addressLayers) {
+        return addressLayers ? needsOnlyAddresses : layers.length == 0;
     }
 
     /** The same policy in a new generation. */

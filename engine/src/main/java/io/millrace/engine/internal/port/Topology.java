@@ -1,7 +1,10 @@
 package io.millrace.engine.internal.port;
 
 import io.millrace.engine.internal.match.Rule;
+import io.millrace.engine.internal.plan.Generation;
 import io.millrace.parser.internal.Tuple;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -12,28 +15,117 @@ import org.jspecify.annotations.Nullable;
 
 /** Every port's policy at one moment, and who owns what. Immutable, so one decision never mixes two states. */
 public final class Topology {
-    public final List<Regime> regimes;
+    public final Vips vips;
 
+    /** The ports' ids in order, as far as {@link #size}. A topology that adds a port shares the array, and writes past that. */
+    private final int[] order;
+
+    private final int size;
     private final @Nullable Regime[] byId;
     private final Owners owners;
     private final Owners tunnelOwners;
-    private final Map<String, Owners> networks;
     private final int ownerOfTheRest;
 
-    /** {@code alike} is a topology whose ports claim the same packets, to spare compiling that again. */
-    Topology(List<Regime> regimes, @Nullable Topology alike) {
-        this.regimes = List.copyOf(regimes);
-        byId = new Regime
-                [regimes.stream().mapToInt(regime -> regime.port.id() + 1).max().orElse(0)];
+    /** By the number in {@link #networkNumbers}; 0 is for the ports that are in none. */
+    private final Network[] networks;
+
+    /** By port id. Shared as {@link #order} is, since a new port's id was not in use. */
+    private final int[] networkNumbers;
+
+    /** Shared in the same way. Only the thread that changes ports uses it. */
+    private final Map<String, Integer> numbersByName;
+
+    /** {@code old} is the one in force. If its ports claim the same packets, that is not compiled again. */
+    Topology(List<Regime> regimes, @Nullable Topology old, boolean sameClaims) {
+        size = regimes.size();
+        order = regimes.stream().mapToInt(regime -> regime.port.id()).toArray();
+        byId = new Regime[Arrays.stream(order).max().orElse(-1) + 1];
         regimes.forEach(regime -> byId[regime.port.id()] = regime);
-        owners = alike != null ? alike.owners : new Owners(regimes, rule -> true, UnaryOperator.identity());
-        tunnelOwners = alike != null ? alike.tunnelOwners : new Owners(regimes, Rule::hasVni, UnaryOperator.identity());
-        networks = alike != null ? alike.networks : networksOf(regimes);
+        vips = new Vips();
+        regimes.forEach(vips::add);
         ownerOfTheRest = regimes.stream()
                 .filter(regime -> regime.owns == null)
                 .mapToInt(regime -> regime.port.id())
                 .findFirst()
                 .orElse(Owners.NONE);
+        if (old != null && sameClaims) {
+            owners = old.owners;
+            tunnelOwners = old.tunnelOwners;
+            networks = old.networks;
+            networkNumbers = old.networkNumbers;
+            numbersByName = old.numbersByName;
+            return;
+        }
+        owners = Owners.EMPTY.plus(regimes, rule -> true, UnaryOperator.identity());
+        tunnelOwners = Owners.EMPTY.plus(regimes, Rule::hasVni, UnaryOperator.identity());
+        networkNumbers = new int[byId.length];
+        numbersByName = new HashMap<>();
+        List<Network> made = new ArrayList<>(List.of(Network.NONE));
+        regimes.stream()
+                .filter(regime -> regime.network != null)
+                .collect(Collectors.groupingBy(regime -> Objects.requireNonNull(regime.network)))
+                .forEach((name, members) -> {
+                    members.forEach(member -> networkNumbers[member.port.id()] = made.size());
+                    numbersByName.put(name, made.size());
+                    Integer before = old == null ? null : old.numbersByName.get(name);
+                    made.add(Network.NONE.plus(
+                            members,
+                            old == null || before == null ? new Generation() : old.networks[before].generation()));
+                });
+        networks = made.toArray(Network[]::new);
+    }
+
+    /** The topology in force with one more port, which must then be put in force. It copies two arrays, and rebuilds nothing. */
+    Topology(Topology old, Regime added) {
+        int id = added.port.id();
+        List<Regime> newcomer = List.of(added);
+        size = old.size + 1;
+        order = old.size < old.order.length ? old.order : Arrays.copyOf(old.order, 2 * size);
+        order[old.size] = id;
+        byId = Arrays.copyOf(old.byId, Math.max(old.byId.length, id + 1));
+        byId[id] = added;
+        vips = old.vips;
+        vips.add(added);
+        owners = old.owners.plus(newcomer, rule -> true, UnaryOperator.identity());
+        tunnelOwners = old.tunnelOwners.plus(newcomer, Rule::hasVni, UnaryOperator.identity());
+        ownerOfTheRest = old.ownerOfTheRest == Owners.NONE && added.owns == null ? id : old.ownerOfTheRest;
+        if (old.ownerOfTheRest != Owners.NONE) { // it may lose packets to the new port
+            byId[ownerOfTheRest] = Objects.requireNonNull(byId[ownerOfTheRest]).renewed();
+        }
+        numbersByName = old.numbersByName;
+        int number =
+                added.network == null ? 0 : numbersByName.computeIfAbsent(added.network, name -> old.networks.length);
+        networkNumbers =
+                id < old.networkNumbers.length ? old.networkNumbers : Arrays.copyOf(old.networkNumbers, 2 * id + 1);
+        networkNumbers[id] = number;
+        networks = number == 0 ? old.networks : Arrays.copyOf(old.networks, Math.max(old.networks.length, number + 1));
+        if (number != 0) {
+            networks[number] = (number < old.networks.length ? old.networks[number] : Network.NONE)
+                    .plus(newcomer, new Generation());
+        }
+    }
+
+    /** In the order in which they were added. */
+    public List<Regime> regimes() {
+        return Arrays.stream(order, 0, size)
+                .mapToObj(id -> Objects.requireNonNull(byId[id]))
+                .toList();
+    }
+
+    /** The port that goes without an {@code owns}, if one does. */
+    @Nullable
+    Regime ownerOfTheRest() {
+        return regime(ownerOfTheRest);
+    }
+
+    /** Of the port's network, which need not have the port itself yet. */
+    Generation generationOf(@Nullable String network) {
+        int number = numbersByName.getOrDefault(network, 0);
+        return number == 0 || number >= networks.length ? new Generation() : networks[number].generation();
+    }
+
+    public Generation networkGeneration(Regime member) {
+        return networkOf(member).generation();
     }
 
     /** Null for the uplink, and for a port that is not there. */
@@ -58,7 +150,7 @@ public final class Topology {
     public boolean owns(Regime regime, Tuple[] groups, int depth, Tuple scratch) {
         Rule rule = regime.owns;
         if (rule == null) {
-            return regimes.size() == 1 || ownerIdOf(groups, depth, scratch) == regime.port.id();
+            return size == 1 || ownerIdOf(groups, depth, scratch) == regime.port.id();
         }
         return rule.matches(groups[0])
                 || (depth > 1 && rule.hasVni() && rule.matches(scratch.copyInside(groups[1], groups[0])));
@@ -66,9 +158,21 @@ public final class Topology {
 
     /** Another port of the sender's network that owns this destination. */
     public @Nullable Regime neighbourOf(Regime sender, Tuple packet) {
-        Owners network = sender.network == null ? null : networks.get(sender.network);
-        int id = network == null ? Owners.NONE : network.portOf(packet);
+        int id = sender.network == null
+                ? Owners.NONE
+                : networkOf(sender).destinations().portOf(packet);
         return id == sender.port.id() ? null : regime(id);
+    }
+
+    /** Whether another port of the receiver's network owns a packet's source. {@code scratch} is overwritten. */
+    public boolean isFromNeighbour(Regime receiver, Tuple packet, Tuple scratch) {
+        if (receiver.network == null) {
+            return false;
+        }
+        scratch.copyValues(packet);
+        scratch.reverse();
+        int id = networkOf(receiver).addresses().portOf(scratch);
+        return id != Owners.NONE && id != receiver.port.id();
     }
 
     /** The fields outside the key that any port's match tests. */
@@ -76,13 +180,7 @@ public final class Topology {
         return owners.unkeyedFields();
     }
 
-    private static Map<String, Owners> networksOf(List<Regime> regimes) {
-        Map<String, Owners> networks = new HashMap<>();
-        regimes.stream()
-                .filter(regime -> regime.network != null)
-                .collect(Collectors.groupingBy(regime -> Objects.requireNonNull(regime.network)))
-                .forEach((name, members) ->
-                        networks.put(name, new Owners(members, Rule::hasDestination, Rule::withoutVni)));
-        return networks;
+    private Network networkOf(Regime member) {
+        return networks[networkNumbers[member.port.id()]];
     }
 }

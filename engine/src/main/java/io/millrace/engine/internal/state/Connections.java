@@ -7,6 +7,7 @@ import io.millrace.hash.internal.Arena;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Wire;
 import io.millrace.tcp.TcpState;
+import io.millrace.tcp.internal.Side;
 import io.millrace.tcp.internal.Tracker;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -30,8 +31,8 @@ public final class Connections {
     public final BlockPool envelopeBlocks;
     /** No later than each live connection's expiry. A record is known to be initialised while its time here is set. */
     public final TimeTree deadlines;
-    /** When each TCP connection closed or was reset. */
-    public final TimeTree closed;
+
+    public final Expendables expendables;
 
     /** While the engine grows: the table whose connections are moving into this one. */
     public volatile @Nullable Connections predecessor;
@@ -55,7 +56,7 @@ public final class Connections {
         records = new BlockPool(arena, capacity, ConnectionRecord.BYTES);
         envelopeBlocks = new BlockPool(arena, Math.min(2 * limit, 8192 + limit / 8) + 128, Envelopes.BLOCK_BYTES);
         deadlines = new TimeTree(arena, capacity);
-        closed = new TimeTree(arena, capacity);
+        expendables = new Expendables(arena, capacity);
     }
 
     /** Only once no worker can reach it. */
@@ -122,6 +123,12 @@ public final class Connections {
     public boolean isClosed(long connection) {
         TcpState state = tcpState(connection);
         return state == TcpState.CLOSED || state == TcpState.RESET;
+    }
+
+    /** Whether the tracker has accepted a segment from each end of a TCP connection. */
+    public boolean hasSeenBothSides(long connection) {
+        return Side.hasSent(FlowRecord.tcpSide(flow(connection, false)))
+                && Side.hasSent(FlowRecord.tcpSide(flow(connection, true)));
     }
 
     /** The layer that a controller gave for a connection. */

@@ -10,7 +10,7 @@ import java.util.random.RandomGenerator;
  * The shared memory behind {@link Datagrams}.
  *
  * <pre>
- *  | key, up to 11 words | expiry | first word | second word |
+ *  | key, up to 11 words | expiry | first word | second word |        spill: {@link FragmentRanges}
  * </pre>
  */
 public final class DatagramTable {
@@ -23,6 +23,11 @@ public final class DatagramTable {
     final Quota entries = new Quota();
 
     public DatagramTable(Arena arena, int workers, RandomGenerator random) {
-        table = new Table(arena, new Layout(128, Keys.MAX_WORDS, Keys.MAX_WORDS, 0), CAPACITY, workers, random);
+        table = new Table(
+                arena,
+                new Layout(128, Keys.MAX_WORDS, Keys.MAX_WORDS, FragmentRanges.WORDS),
+                CAPACITY,
+                workers,
+                random);
     }
 }

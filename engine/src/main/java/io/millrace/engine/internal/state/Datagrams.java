@@ -15,6 +15,7 @@ import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One worker's access to what is known of fragmented datagrams. Only a first fragment has ports, so it leaves them here
@@ -43,10 +44,28 @@ public final class Datagrams {
     private int evictionSlot;
     private int id;
 
+    /** The slot that was last found, protected. */
+    private int found;
+
     public Datagrams(DatagramTable shared, int thread) {
         this.shared = shared;
         table = shared.table;
         access = new Access(table, thread);
+    }
+
+    /** Marks a first fragment that differs in length from another of a datagram that is still incomplete. */
+    public void checkFirst(Packet packet, int ingress, long now) {
+        writeKey(packet, ingress);
+        if (find(now) != 0 && !FragmentRanges.isComplete(table, found)) {
+            markOverlap(packet.innermost());
+        }
+    }
+
+    /** Notes the bytes of the fragment that was just recalled. */
+    public void addRecalled(Packet packet) {
+        if (!packet.innermost().has(Tuple.OVERLAPS)) {
+            FragmentRanges.add(table, found, packet.innermost());
+        }
     }
 
     /** Notes a first fragment's ports, and chooses its id. */
@@ -59,10 +78,17 @@ public final class Datagrams {
         writeKey(packet, ingress);
         id = claimId(packet, fingerprint(), now);
         writeKey(packet, ingress);
-        put(ports, (long) first.proto << 32 | Integer.toUnsignedLong(id), now);
+        long protoAndId = (long) first.proto << 32 | Integer.toUnsignedLong(id);
+        long earlier = first.has(Tuple.OVERLAPS) ? find(now) : 0;
+        if (earlier == 0) {
+            put(ports, protoAndId, first, now);
+        } else { // it must not make the earlier one's bytes look free
+            putLong(earlier + FIRST, ports);
+            putLong(earlier + SECOND, protoAndId);
+        }
     }
 
-    /** Gives a later fragment the protocol and ports of its first. False if that has not been seen. */
+    /** Gives a later fragment the protocol and ports of its first, and marks it if it overlaps. False if that has not been seen. */
     public boolean recall(Packet packet, int ingress, long now) {
         writeKey(packet, ingress);
         long record = find(now);
@@ -77,6 +103,7 @@ public final class Datagrams {
         later.echo = (int) (ports >>> 32) & 3;
         Keys.restoreInnermost(ports >>> 34, later);
         id = (int) getLong(record + SECOND);
+        markOverlap(later);
         return true;
     }
 
@@ -105,7 +132,7 @@ public final class Datagrams {
             words = stack.writeKey(CLAIMS, key);
             long record = find(now);
             if (record == 0 || getLong(record + FIRST) == claimant) {
-                put(claimant, 0, now);
+                put(claimant, 0, null, now);
                 break;
             }
             candidate += (int) (claimant >>> 48) | 1;
@@ -133,11 +160,15 @@ public final class Datagrams {
     }
 
     private long find(long now) {
-        int slot = access.find(key, words, HELD);
-        return slot == NONE || getLong(table.record(slot) + EXPIRY) <= now ? 0 : table.record(slot);
+        found = access.find(key, words, HELD);
+        return found == NONE || expiry(found) <= now ? 0 : table.record(found);
     }
 
-    private void put(long first, long second, long now) {
+    private void markOverlap(Group fragment) {
+        fragment.marks |= FragmentRanges.overlaps(table, found, fragment) ? Tuple.OVERLAPS : 0;
+    }
+
+    private void put(long first, long second, @Nullable Group firstFragment, long now) {
         int old = access.find(key, words, HELD);
         if (old != NONE) {
             remove(old);
@@ -154,6 +185,9 @@ public final class Datagrams {
         putLong(record + EXPIRY, IdleLimits.after(now, LIFETIME_NANOS));
         putLong(record + FIRST, first);
         putLong(record + SECOND, second);
+        if (firstFragment != null) {
+            FragmentRanges.start(table, slot, firstFragment);
+        }
         if (!access.publish(slot, key, words, HELD)) {
             discard(slot);
         }

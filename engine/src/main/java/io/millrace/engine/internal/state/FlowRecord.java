@@ -21,13 +21,16 @@ import io.millrace.tcp.internal.Side;
  *  spill:  | the rest of the key | envelope |   ...   | the rest of the operands |
  * </pre>
  *
- * The key, the operands and the connection are fixed once the record is published. The plan changes by single stores.
+ * The key, the operands and the connection are fixed once the record is published. The plan changes atomically.
  * The rest is written plainly by the worker that forwards the direction.
  */
 public final class FlowRecord {
     public static final int BYTES = 64;
     public static final int MAX_OPERAND_BYTES = 72;
     public static final int NO_PLAN = 0;
+
+    /** The top bit of the plan's word, which no id uses. */
+    private static final int ANSWERED = 1 << 31;
 
     private static final int HEAD_WORDS = 2;
     private static final int PLAN = HEAD_WORDS * Long.BYTES;
@@ -63,6 +66,7 @@ public final class FlowRecord {
 
     /** Takes over the traffic history of a flow that this one replaces. */
     public static void inherit(long record, long from) {
+        putInt(record + PLAN, getInt(from + PLAN) & ANSWERED);
         putInt(record + COUNT, getInt(from + COUNT));
         putLong(record + LAST_SEEN, getLong(from + LAST_SEEN));
         Memory.copy(from + TCP, record + TCP, Side.BYTES);
@@ -82,11 +86,37 @@ public final class FlowRecord {
     }
 
     public static int planId(long record) {
+        return getInt(record + PLAN) & ~ANSWERED;
+    }
+
+    /** The plan's id for the fast path. It names no plan while the flow {@link #isAnswered}. */
+    public static int fastPlanId(long record) {
         return getInt(record + PLAN);
     }
 
     public static void setPlanId(long record, int id) {
-        Memory.putIntRelease(record + PLAN, id);
+        changePlanWord(record, ANSWERED, id);
+    }
+
+    /** For a flow whose connection has ended, which no other thread has cause to mark. */
+    public static void clearPlanId(long record) {
+        Memory.putIntRelease(record + PLAN, getInt(record + PLAN) & ANSWERED);
+    }
+
+    /** Whether this is the request flow of a connection that has had a reply, and that its next packet confirms. */
+    public static boolean isAnswered(long record) {
+        return getInt(record + PLAN) < 0;
+    }
+
+    public static void setAnswered(long record, boolean answered) {
+        changePlanWord(record, ~ANSWERED, answered ? ANSWERED : 0);
+    }
+
+    private static void changePlanWord(long record, int keep, int set) {
+        int word;
+        do {
+            word = Memory.getIntVolatile(record + PLAN);
+        } while (!Memory.casInt(record + PLAN, word, word & keep | set));
     }
 
     public static long lastSeen(long record) {

@@ -50,7 +50,8 @@ public final class Graveyard {
             } else {
                 freeDirection(connection, false);
                 freeDirection(connection, true);
-                connections.closed.clear(ended[i]);
+                connections.expendables.remove(ended[i]); // a late segment may have closed it after its end
+
                 connections.setInstalledLayer(ended[i], null);
                 connections.records.giveBack(ended[i]);
             }

@@ -28,8 +28,9 @@ public final class IdleLimits {
 
     /** The first moment at which a live connection is over, if it stays idle. */
     public long expiry(Connections connections, long connection) {
-        return after(
-                connections.lastSeen(connection), of(connections.proto(connection), connections.tcpState(connection)));
+        TcpState state = connections.tcpState(connection);
+        boolean twoWay = state != null && connections.hasSeenBothSides(connection);
+        return after(connections.lastSeen(connection), of(connections.proto(connection), state, twoWay));
     }
 
     public boolean isAnyShorterThan(IdleLimits other) {
@@ -45,13 +46,14 @@ public final class IdleLimits {
         return time < TimeTree.ANY - span ? time + span + 1 : TimeTree.ANY;
     }
 
-    public long of(int proto, @Nullable TcpState state) {
+    /** TCP that was met mid-stream is still opening until it is {@code twoWay}, or one stray segment would last for hours. */
+    public long of(int proto, @Nullable TcpState state, boolean twoWay) {
         if (state == null) {
             return proto == Wire.ICMP || proto == Wire.ICMPV6 ? icmp : udp;
         }
         return switch (state) {
             case SYN_SENT, SYN_RECEIVED -> opening;
-            case ESTABLISHED, HALF_CLOSED -> established;
+            case ESTABLISHED, HALF_CLOSED -> twoWay ? established : opening;
             case CLOSED, RESET -> closing;
         };
     }

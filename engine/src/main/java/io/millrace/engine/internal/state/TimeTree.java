@@ -60,10 +60,12 @@ public final class TimeTree {
     }
 
     /** Changes a time unless another thread has changed it first. A time that is unset stays so. */
-    public void change(int leaf, long from, long to) {
-        if (from != NEVER && Memory.casLong(address(0, leaf), from ^ NEVER, to ^ NEVER) && to < from) {
+    public boolean change(int leaf, long from, long to) {
+        boolean changed = from != NEVER && Memory.casLong(address(0, leaf), from ^ NEVER, to ^ NEVER);
+        if (changed && to < from) {
             lowerAncestors(0, leaf, to);
         }
+        return changed;
     }
 
     /** The first leaf at or after {@code from} whose time is at most {@code limit}, or {@link #NONE}. */

@@ -68,9 +68,9 @@ public final class Journey {
 
     String narrate(Scratch one, Scratch other) {
         var lines = new StringJoiner("\n");
-        lines.add((path == Path.POLLED ? "" : "from " + ingress + ", ") + Report.verdictText(result, egress) + "; "
-                + path.text);
-        trace.rulings().forEach(ruling -> lines.add(ruling.toString()));
+        String from = path == Path.POLLED ? "" : "from " + ingress + ", ";
+        lines.add(oneLine(from + Report.verdictText(result, egress) + "; " + path.text));
+        trace.rulings().forEach(ruling -> lines.add(oneLine(ruling.toString())));
         if (path == Path.POLLED) {
             return lines.toString();
         }
@@ -80,5 +80,10 @@ public final class Journey {
         return lines.add("burst of %s: parse %s ns, look up %s ns, track and act %s ns"
                         .formatted(burstSize, parseNanos, lookupNanos, actionNanos))
                 .toString();
+    }
+
+    /** A line feed in a name must not pass for the start of another line. */
+    private static String oneLine(String text) {
+        return text.replace("\n", "\\n");
     }
 }

@@ -39,10 +39,12 @@ final class Closer {
     /** The plan that the connection last detached had, which its flows no longer say. */
     private int detachedPlanId;
 
+    private boolean detachedWasConfirmed;
+
     Closer(Lane lane, Responder responder) {
         this.lane = lane;
         this.responder = responder;
-        snapshot = new Snapshot(lane);
+        snapshot = new Snapshot(lane.core.ports);
     }
 
     /** Whether a flow's connection is live and not idle past its timeout. If not, it is out of the way, or moving. */
@@ -102,8 +104,13 @@ final class Closer {
             return false;
         }
         detachedPlanId = FlowRecord.planId(lane.connections.flow(connection, false));
-        unlink(index);
+        detachedWasConfirmed = !unlink(index);
         return true;
+    }
+
+    /** Of the connection last detached. */
+    boolean wasConfirmed() {
+        return detachedWasConfirmed;
     }
 
     /** Completes the move of a connection that has been live in the table in hand, if it is a copy and nobody has. */
@@ -127,10 +134,11 @@ final class Closer {
     void finish(int index, EndReason reason) {
         long connection = lane.connections.records.at(index);
         BiConsumer<Connection, EndReason> listener = lane.core.settings.onConnectionEnd();
-        if (wantsReset(connection)) {
+        // What is evicted is mostly a flood, whose sources are forged, so nobody is told.
+        if (reason != EndReason.EVICTED && wantsReset(connection)) {
             reset(connection);
         }
-        Connection ended = listener == null ? null : snapshot.of(index);
+        Connection ended = listener == null ? null : snapshot.of(lane.connections, index);
         discard(index);
         if (listener != null && ended != null) {
             try {
@@ -144,8 +152,13 @@ final class Closer {
     /** Frees a detached connection without a word. */
     void discard(int index) {
         long connection = lane.connections.records.at(index);
+        boolean closed = lane.connections.isClosed(connection);
         for (int i = 0; i < ConnectionRecord.MAX_LEASES; i++) {
-            lane.mappings.release(ConnectionRecord.lease(connection, i));
+            int lease = ConnectionRecord.lease(connection, i);
+            if (lease != ConnectionRecord.NONE && !closed) {
+                lane.mappings.rest(lease);
+            }
+            lane.mappings.release(lease);
         }
         leavePort(ConnectionRecord.port(connection));
         leavePort(ConnectionRecord.peerPort(connection));
@@ -159,17 +172,18 @@ final class Closer {
         }
     }
 
-    private void unlink(int index) {
+    /** Returns whether it was unconfirmed. */
+    private boolean unlink(int index) {
         long connection = lane.connections.records.at(index);
         unlinkFlow(ConnectionRecord.flow(connection, false));
         unlinkFlow(ConnectionRecord.flow(connection, true));
         lane.connections.deadlines.clear(index);
-        lane.connections.closed.clear(index);
+        return lane.confirmation.end(index, connection);
     }
 
     private void unlinkFlow(int slot) {
         if (slot != ConnectionRecord.NONE) {
-            FlowRecord.setPlanId(lane.flows.record(slot), FlowRecord.NO_PLAN); // for a burst that has found it already
+            FlowRecord.clearPlanId(lane.flows.record(slot)); // for a burst that has found it already
             lane.flows.retire(slot);
         }
     }

@@ -1,12 +1,19 @@
 package io.millrace.engine.internal.worker;
 
+import io.millrace.engine.Connection;
+import io.millrace.engine.EndReason;
 import io.millrace.engine.Metric;
 import io.millrace.engine.Port;
 import io.millrace.engine.internal.Core;
 import io.millrace.engine.internal.port.PortState;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.Connections;
+import io.millrace.engine.internal.state.TimeTree;
 import io.millrace.flowtable.internal.ThreadSlots;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BiConsumer;
 
 /** An engine's pipelines: one for each worker that is open, and those that closed workers left. */
 public final class Crew {
@@ -22,6 +29,7 @@ public final class Crew {
             lanes.add(lane);
             return new Pipeline(lane, this::dump);
         });
+        core.arena.beforeFreeing(this::reportShutdown);
     }
 
     public Pipeline hire() {
@@ -80,5 +88,26 @@ public final class Crew {
         Tally sum = new Tally();
         lanes.forEach(lane -> sum.addAll(lane.tally));
         return sum;
+    }
+
+    /** No worker is in a call, or ever will be again, so this needs no hazards and reports each connection once. */
+    private void reportShutdown() {
+        BiConsumer<Connection, EndReason> listener = core.settings.onConnectionEnd();
+        if (listener == null) {
+            return;
+        }
+        Snapshot snapshot = new Snapshot(core.ports);
+        Connections table = Objects.requireNonNullElse(core.connections.predecessor, core.connections);
+        for (; table != null; table = table.successor) {
+            for (int index = 0; index < table.records.everUsed(); index++) {
+                if (table.deadlines.get(index) != TimeTree.NEVER && ConnectionRecord.isAlive(table.records.at(index))) {
+                    try {
+                        listener.accept(snapshot.of(table, index), EndReason.SHUTDOWN);
+                    } catch (Throwable e) {
+                        lanes.get(0).report(e);
+                    }
+                }
+            }
+        }
     }
 }

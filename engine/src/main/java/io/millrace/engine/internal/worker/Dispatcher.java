@@ -14,6 +14,7 @@ import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Tuple;
 
 /** The door of the slow path. Sends parsed packets in, round again if they turn, and holds early fragments. */
 final class Dispatcher implements Sorter.Handler {
@@ -44,7 +45,11 @@ final class Dispatcher implements Sorter.Handler {
             return false;
         }
         Group inner = packet.innermost();
-        return inner.ipVersion != 0 && !inner.isFragment() && !inner.isIcmpError();
+        return inner.ipVersion != 0
+                && !inner.isFragment()
+                && !inner.isIcmpError()
+                && !inner.has(Tuple.DISCOVERY)
+                && Tuple.evasion(packet.groups, packet.depth) == null;
     }
 
     /** The result for a parsed packet, once it has gone round if it must. */
@@ -90,7 +95,7 @@ final class Dispatcher implements Sorter.Handler {
             return -Sorter.malformed(packet);
         }
         Group inner = packet.innermost();
-        if (inner.ipVersion == 0 || inner.fragmentOffset != 0 || inner.isIcmpError()) {
+        if (inner.ipVersion == 0 || inner.fragmentOffset != 0 || inner.isIcmpError() || inner.has(Tuple.DISCOVERY)) {
             return -dropped(DropReason.NO_CONNECTION);
         }
         Keys.write(packet.groups, packet.depth, ingress, slowPath.key());
@@ -112,6 +117,7 @@ final class Dispatcher implements Sorter.Handler {
             packet.parse();
             int ingress = earlyFragments.ingress();
             if (lane.datagrams.recall(packet, ingress, lane.now)) {
+                lane.datagrams.addRecalled(packet);
                 outbox.deliver(packet, ingress, sorter.byKey(packet, ingress, Kinship.FRAGMENT, NONE));
             } else if (lane.now >= IdleLimits.after(earlyFragments.heldSince(), Datagrams.LIFETIME_NANOS)) {
                 lane.accounts.settleLate(packet, ingress, dropped(DropReason.FRAGMENT_TIMEOUT));
@@ -121,6 +127,10 @@ final class Dispatcher implements Sorter.Handler {
         }
         fragmentsDue = earlyFragments.size() == 0 ? Long.MAX_VALUE : IdleLimits.after(lane.now, RECHECK_NANOS);
         return held - earlyFragments.size();
+    }
+
+    void recheckFragments() {
+        fragmentsDue = earlyFragments.size() > 0 ? lane.now : fragmentsDue;
     }
 
     int heldFragments() {
@@ -153,9 +163,18 @@ final class Dispatcher implements Sorter.Handler {
     }
 
     @Override
-    public void noteFirstFragment(Packet packet, int ingress) {
-        lane.datagrams.remember(packet, ingress, lane.now);
-        fragmentsDue = earlyFragments.size() > 0 ? lane.now : fragmentsDue;
+    public int find() {
+        return slowPath.find();
+    }
+
+    @Override
+    public void noteFragment(Packet packet, int ingress) {
+        if (packet.innermost().fragmentOffset == 0) {
+            lane.datagrams.remember(packet, ingress, lane.now);
+            recheckFragments();
+        } else {
+            lane.datagrams.addRecalled(packet);
+        }
     }
 
     @Override

@@ -34,7 +34,7 @@ final class Dump extends RuntimeException {
                         lane.thread,
                         lane.isInCall() ? "in a call" : "between calls",
                         lane.now == Long.MIN_VALUE ? "unset" : lane.now)));
-        for (Regime regime : core.ports.topology().regimes) {
+        for (Regime regime : core.ports.topology().regimes()) {
             lines.add("port %s (id %s): %s, layers %s, owns %s"
                     .formatted(
                             regime.policy.name(),

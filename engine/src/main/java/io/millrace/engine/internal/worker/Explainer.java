@@ -23,6 +23,7 @@ import io.millrace.parser.Verdict;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Tuple;
 import java.lang.ref.Reference;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +38,7 @@ final class Explainer implements Sorter.Handler {
     private final Judge judge;
     private final Mover mover;
     private final Opener opener;
+    private final Evictor evictor;
     private final Reconciler reconciler;
     private final FastPath fastPath;
     private final Trace trace = new Trace(MAX_ANSWERS);
@@ -50,7 +52,8 @@ final class Explainer implements Sorter.Handler {
     @SuppressWarnings("NullAway.Init")
     private Rehearsal rehearsal;
 
-    Explainer(Lane lane, Mover mover, Opener opener, Reconciler reconciler, FastPath fastPath) {
+    Explainer(Lane lane, Mover mover, Opener opener, Evictor evictor, Reconciler reconciler, FastPath fastPath) {
+        this.evictor = evictor;
         this.lane = lane;
         this.mover = mover;
         this.opener = opener;
@@ -69,7 +72,7 @@ final class Explainer implements Sorter.Handler {
         Packet packet = rehearsal.packet;
         judge.beginDryRun(lane.core.ports.topology(), trace);
         try {
-            int result = dispatch(packet, Descriptor.port(descriptor));
+            int result = lane.framing.fit(packet, dispatch(packet, Descriptor.port(descriptor)));
             packet.parse();
             Port egress = Descriptor.isForwarded(result) ? lane.core.ports.require(Descriptor.egressOf(result)) : null;
             return report.conclude(original, packet, trace, result, egress);
@@ -97,7 +100,7 @@ final class Explainer implements Sorter.Handler {
         long flow = lane.flows.record(slot);
         long connection = lane.connections.of(flow);
         if (report.connection == null) {
-            report.connection = new Snapshot(lane).of(FlowRecord.connection(flow));
+            report.connection = new Snapshot(lane.core.ports).of(lane.connections, FlowRecord.connection(flow));
         }
         if (kinship == Kinship.MEMBER && FirstPackets.reusesTuple(packet, flow, connection)) {
             report.notes.add("its SYN begins a new connection in place of the closed one");
@@ -117,6 +120,12 @@ final class Explainer implements Sorter.Handler {
     }
 
     @Override
+    public int find() {
+        int slot = mover.find(key(), Lane.FLOW);
+        return slot != NONE && isUsable(slot) ? slot : NONE;
+    }
+
+    @Override
     public int alone(Packet packet, int ingress) {
         judge.leases.release();
         int ruling = judge.ruleAlone(packet, ingress, null);
@@ -124,8 +133,10 @@ final class Explainer implements Sorter.Handler {
     }
 
     @Override
-    public void noteFirstFragment(Packet packet, int ingress) {
-        report.notes.add("the later fragments of its datagram will follow it");
+    public void noteFragment(Packet packet, int ingress) {
+        if (packet.innermost().fragmentOffset == 0) {
+            report.notes.add("the later fragments of its datagram will follow it");
+        }
     }
 
     @Override
@@ -162,7 +173,8 @@ final class Explainer implements Sorter.Handler {
         }
         boolean over = lane.idleLimits.expiry(lane.connections, connection) <= lane.now;
         if (over) {
-            report.notes.add("the connection " + new Snapshot(lane).of(FlowRecord.connection(lane.flows.record(slot)))
+            report.notes.add("the connection "
+                    + new Snapshot(lane.core.ports).of(lane.connections, FlowRecord.connection(lane.flows.record(slot)))
                     + " is idle past its timeout");
         }
         return !over;
@@ -203,14 +215,26 @@ final class Explainer implements Sorter.Handler {
         long connection = lane.connections.of(flow);
         boolean likeFirst = plan.guard == 0 || plan.passesGuard(packet, ConnectionRecord.unkeyed(connection));
         boolean ordinary = admitted && likeFirst;
-        if (!ordinary
-                && ingress == lane.core.ports.uplinkId
-                && !judge.isOwned(packet.groups, packet.depth, plan.egress)) {
+        DropReason evasion = plan.filtered ? Tuple.evasion(packet.groups, packet.depth) : null;
+        if (evasion != null) {
+            return dropped(evasion);
+        }
+        if (kinship == Kinship.MEMBER && FirstPackets.callsBack(packet, flow, connection)) {
+            report.notes.add("its SYN asks for a connection the other way, so the policy is asked");
+            int asFirst = judge.rule(packet.groups, packet.depth, ingress, true, null, null);
+            judge.leases.release();
+            if (asFirst != PASSES) {
+                return refused(asFirst);
+            }
+        }
+
+        if (!ordinary && ingress == lane.core.ports.uplinkId && !judge.mayDeliver(packet, plan)) {
             report.notes.add("its connection's port does not own it");
             return alone(packet, ingress);
         }
-        if (!ordinary && !plan.endsTunnelsOf(packet.groups, packet.depth)) {
-            return dropped(DropReason.WRONG_TUNNEL);
+        DropReason refusal = ordinary ? null : plan.tunnelRefusal(packet.groups, packet.depth);
+        if (refusal != null) {
+            return dropped(refusal);
         }
         if (kinship == Kinship.ERROR) {
             return rehearsal.run(plan);
@@ -256,7 +280,7 @@ final class Explainer implements Sorter.Handler {
     }
 
     private @Nullable DropReason obstacle(Packet packet, int replaced) {
-        DropReason shortage = new Vacancies(lane).shortage(replaced);
+        DropReason shortage = new Vacancies(lane, evictor).shortage(replaced);
         if (shortage != null) {
             return shortage;
         }
@@ -270,7 +294,8 @@ final class Explainer implements Sorter.Handler {
                 || givesWay(index, FlowRecord.isReply(lane.flows.record(slot)))) {
             return null;
         }
-        report.notes.add("its replies could not be told from those of " + new Snapshot(lane).of(index));
+        report.notes.add("its replies could not be told from those of "
+                + new Snapshot(lane.core.ports).of(lane.connections, index));
         return DropReason.REPLY_CLASH;
     }
 

@@ -121,7 +121,7 @@ final class FastPath {
             int result = (refused >>> i & 1) != 0
                     ? dispatcher.dispatchRefused(packet, Descriptor.port(descriptor), Descriptor.result(descriptor))
                     : dispatcher.dispatch(packet, Descriptor.port(descriptor), NONE);
-            lane.accounts.settle(descriptor, packet, result);
+            lane.accounts.settle(descriptor, packet, lane.framing.fit(packet, result));
             lane.tally.increment(Count.MISSES);
         }
     }
@@ -166,6 +166,7 @@ final class FastPath {
                 prefetcher.noteLongOperands(1);
             }
             result = executor.run(plan, packet, slot);
+            lane.uncountUnlessSent(slot, Descriptor.wireLength(descriptor), result);
             lane.noteResult(slot, result);
             result = dispatcher.turnRound(packet, result);
         } else {
@@ -177,7 +178,7 @@ final class FastPath {
         executor.plainFrame = 0;
         missed |= slowPath.hit ? 0 : 1L << i;
         settled |= 1L << i;
-        lane.accounts.settle(descriptor, packet, result);
+        lane.accounts.settle(descriptor, packet, lane.framing.fit(packet, result));
     }
 
     private void receive(long descriptor, int i) {
@@ -212,7 +213,7 @@ final class FastPath {
 
     /** The flow's plan, if it is current and the flow has been busy enough to be surely alive. */
     private @Nullable Plan readyPlan(long flow) {
-        return FlowRecord.lastSeen(flow) >= lane.surelyAliveSince() ? plans.current(FlowRecord.planId(flow)) : null;
+        return FlowRecord.lastSeen(flow) >= lane.surelyAliveSince() ? plans.current(FlowRecord.fastPlanId(flow)) : null;
     }
 
     private Packet parse(long descriptor, int i) {

@@ -69,6 +69,16 @@ final class FirstPackets {
                         Memory.u8(packet.address + inner.l4 + Wire.TCP_FLAGS));
     }
 
+    /** Whether a packet is a SYN the other way on a connection that is still open, which the policy must allow. */
+    static boolean callsBack(Packet packet, long flow, long connection) {
+        Group inner = packet.innermost();
+        return Tracking.isSegment(inner)
+                && Tracker.callsBack(
+                        ConnectionRecord.tcp(connection),
+                        !FlowRecord.isReply(flow),
+                        Memory.u8(packet.address + inner.l4 + Wire.TCP_FLAGS));
+    }
+
     /** The packet's result, or {@code AGAIN}. */
     int admit(Packet packet, int ingress, long key, int closed) {
         sweeper.expire(EXPIRY_PER_OPEN);

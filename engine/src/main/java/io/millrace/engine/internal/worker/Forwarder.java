@@ -40,13 +40,17 @@ final class Forwarder {
 
     /** Notes a packet in its flow, and runs the flow's plan. */
     int forward(Packet packet, Plan plan, int slot) {
-        return note(packet, plan, slot) ? run(plan, packet, slot) : dropped(DropReason.OUT_OF_WINDOW);
+        int bytes = packet.length + packet.missing;
+        return note(packet, plan, slot)
+                ? counted(slot, bytes, run(plan, packet, slot))
+                : dropped(DropReason.OUT_OF_WINDOW);
     }
 
     /** Notes a packet in its flow, but runs the plan of the judge's last ruling. */
     int forwardAsRuled(Packet packet, Plan plan, int slot, Plan ruled) {
+        int bytes = packet.length + packet.missing;
         return note(packet, plan, slot)
-                ? executor.runAsRuled(ruled, readied(packet, ruled), slot)
+                ? counted(slot, bytes, executor.runAsRuled(ruled, readied(packet, ruled), slot))
                 : dropped(DropReason.OUT_OF_WINDOW);
     }
 
@@ -71,6 +75,11 @@ final class Forwarder {
             executor.answerRefusal(packet, Descriptor.reasonOf(ruling));
         }
         return ruling;
+    }
+
+    private int counted(int slot, int bytes, int result) {
+        lane.uncountUnlessSent(slot, bytes, result);
+        return result;
     }
 
     private boolean note(Packet packet, Plan plan, int slot) {

@@ -1,5 +1,6 @@
 package io.millrace.engine.internal.worker;
 
+import io.millrace.engine.Address;
 import io.millrace.engine.internal.Core;
 import io.millrace.engine.internal.judge.Judge;
 import io.millrace.engine.internal.nat.Mappings;
@@ -7,6 +8,7 @@ import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.Datagrams;
 import io.millrace.engine.internal.state.Envelopes;
+import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.engine.internal.state.Graveyard;
 import io.millrace.engine.internal.state.IdleLimits;
 import io.millrace.engine.internal.worker.Tally.Count;
@@ -39,6 +41,8 @@ final class Lane {
     final int thread;
     final Tally tally = new Tally();
     final Tracer tracer = new Tracer(this);
+    final Confirmation confirmation = new Confirmation(this);
+    final Framing framing;
     final Accounts accounts;
     final Mappings mappings;
     final Datagrams datagrams;
@@ -75,13 +79,14 @@ final class Lane {
         idleLimits = core.idleLimits();
         gate = core.arena.newGate();
         accounts = new Accounts(core.ports, thread, tally, tracer);
-        mappings = new Mappings(core.nat, thread);
+        framing = new Framing(core.ports);
+        mappings = new Mappings(core.nat, thread, () -> now, this::isVirtual);
         datagrams = new Datagrams(core.datagrams, thread);
         epoch = core.epoch.get();
         home = new Site(core.connections, thread, fullKeys);
         use(home);
         serial = core.firstSerial + thread;
-        judge = new Judge(core.ports, core.plans, core.services, mappings, this::report);
+        judge = new Judge(core.ports, core.plans, core.services, mappings, () -> now, this::report);
     }
 
     void enter(long nowNanos) {
@@ -163,6 +168,14 @@ final class Lane {
         return Math.max(now, Long.MIN_VALUE + idleLimits.shortest) - idleLimits.shortest;
     }
 
+    /** Takes a packet back out of its protected flow's counts, unless its program has forwarded or held it. */
+    void uncountUnlessSent(int slot, int bytes, int result) {
+        if (!Descriptor.isForwarded(result) && result != Descriptor.HELD) {
+            long flow = flows.record(slot);
+            ConnectionRecord.addCounts(connections.of(flow), FlowRecord.isReply(flow), -1, -bytes);
+        }
+    }
+
     /** Leaves word of a drop in a protected flow's connection. */
     void noteResult(int slot, int result) {
         if (Descriptor.verdictOf(result) == Verdict.DROP) {
@@ -197,6 +210,10 @@ final class Lane {
             away = null;
         }
         epoch = latest;
+    }
+
+    private boolean isVirtual(Address address, int proto, int port) {
+        return judge.isVirtual(address, proto, port);
     }
 
     private void use(Site next) {

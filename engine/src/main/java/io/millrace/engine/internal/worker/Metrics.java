@@ -24,7 +24,7 @@ final class Metrics {
         var metrics = new Metrics();
         metrics.addEngine(core, sum);
         core.ports.all().forEach(port -> metrics.addPort((PortState) port));
-        core.ports.topology().regimes.forEach(metrics::addLayers);
+        core.ports.topology().regimes().forEach(metrics::addLayers);
         return List.copyOf(metrics.all);
     }
 

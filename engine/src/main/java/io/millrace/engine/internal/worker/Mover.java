@@ -9,7 +9,6 @@ import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
-import io.millrace.engine.internal.state.TimeTree;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Keys;
@@ -137,14 +136,12 @@ final class Mover {
                 || !lane.access.publish(slot, requestKey, wordsOf(requestKey), Lane.COPY)) {
             return abandon(index);
         }
+        lane.confirmation.begin(index, connection, !old.expendables.isUnconfirmed(from));
         lane.connections.deadlines.set(index, lane.idleLimits.expiry(lane.connections, connection));
         if (ConnectionRecord.life(original) != MOVING || !ConnectionRecord.changeLife(connection, OPENING, LIVE)) {
             return abandon(index);
         }
         FlowRecord.setPlanId(lane.flows.record(slot), planId);
-        if (lane.connections.isClosed(connection)) {
-            lane.connections.closed.set(index, Math.min(lane.connections.lastSeen(connection), TimeTree.ANY));
-        }
         return index;
     }
 

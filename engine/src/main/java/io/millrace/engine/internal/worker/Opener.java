@@ -39,6 +39,8 @@ final class Opener {
     interface History {
         /** The record and its flows are otherwise ready, and not yet published. */
         void writeTo(long connection);
+
+        boolean isConfirmed();
     }
 
     DropReason refusal = DropReason.TABLE_FULL;
@@ -48,14 +50,16 @@ final class Opener {
     private final Judge judge;
     private final Closer closer;
     private final Sweeper sweeper;
+    private final Evictor evictor;
     private final Mover mover;
     private final Scratch scratch = new Scratch(2 * KEY_BYTES);
     private final long requestKey = scratch.address;
     private final TupleStack reply = new TupleStack();
-    private final History predecessorsHistory = this::inherit;
+    private final History predecessorsHistory = new Inheritance();
     private long predecessor;
 
-    Opener(Lane lane, Closer closer, Sweeper sweeper, Mover mover) {
+    Opener(Lane lane, Closer closer, Sweeper sweeper, Evictor evictor, Mover mover) {
+        this.evictor = evictor;
         this.lane = lane;
         this.closer = closer;
         this.sweeper = sweeper;
@@ -69,7 +73,7 @@ final class Opener {
         return marked(takeRoomAndInsert(groups, depth, plan, standIn, null));
     }
 
-    /** As {@link #open}, for a connection that another engine had. */
+    /** As {@link #open}, for a connection that another engine had. It evicts nothing, or restoring one could lose another. */
     int resume(TupleStack request, Plan plan, @Nullable Layer standIn, History history) {
         lane.envelopes.load(request.groups, request.depth);
         return takeRoomAndInsert(request.groups, request.depth, plan, standIn, history);
@@ -80,9 +84,10 @@ final class Opener {
         Regime first = Objects.requireNonNull(judge.first());
         Regime peer = judge.peer();
         int slot = REFUSED;
-        if (takeRoom(first)) {
-            if (takeRoom(peer)) {
-                if (takeRoomInEngine()) {
+        boolean mayEvict = history == null;
+        if (takeRoom(first, mayEvict)) {
+            if (takeRoom(peer, mayEvict)) {
+                if (takeRoomInEngine(first, mayEvict)) {
                     slot = insert(groups, depth, plan, standIn, history);
                     if (slot >= 0) {
                         return slot;
@@ -121,13 +126,14 @@ final class Opener {
         return words;
     }
 
-    /** A port gets no replies to an address that it does not own, and so must not keep another port from that key. */
+    /** A port must not take the replies to another port's address, nor keep that port from their key. */
     private boolean canBeAnswered(Draft draft) {
         Tuple inner = reply.innermost();
         boolean predictable = reply.depth == 1 && inner.icmpType == Tuple.ABSENT && inner.roceQp == Tuple.ABSENT;
         return draft.egress != lane.core.ports.uplinkId
                 || !predictable
-                || judge.isOwned(reply.groups, 1, draft.ingress);
+                || draft.translatesSource
+                || judge.mayGetReply(reply.groups, 1, draft.ingress);
     }
 
     private int insert(Tuple[] groups, int depth, Plan plan, @Nullable Layer standIn, @Nullable History history) {
@@ -172,6 +178,7 @@ final class Opener {
         if (!lane.access.publish(slot, requestKey, requestWords, Lane.FLOW)) {
             return abort(index, RACED);
         }
+        lane.confirmation.begin(index, connection, history != null && history.isConfirmed());
         lane.connections.deadlines.set(index, lane.idleLimits.expiry(lane.connections, connection));
         // We publish and then look for a larger table; whoever opens there searches here first. One sees the other.
         if (lane.connections.successor != null || !ConnectionRecord.changeLife(connection, OPENING, LIVE)) {
@@ -179,9 +186,6 @@ final class Opener {
         }
         judge.leases.handOver();
         FlowRecord.setPlanId(lane.flows.record(slot), plan.id);
-        if (history != null && lane.connections.isClosed(connection)) {
-            lane.connections.closed.set(index, lane.now);
-        }
         return slot;
     }
 
@@ -206,30 +210,25 @@ final class Opener {
         return slot;
     }
 
-    private void inherit(long connection) {
-        ConnectionRecord.inherit(connection, predecessor);
-        FlowRecord.inherit(lane.connections.flow(connection, false), lane.connections.flow(predecessor, false));
-        FlowRecord.inherit(lane.connections.flow(connection, true), lane.connections.flow(predecessor, true));
-    }
-
     private int abort(int index, int code) {
         closer.cancel(index);
         lane.graveyard.add(index);
         return code;
     }
 
-    /** At a limit, expired connections go first, and then closed ones. No live one does. */
-    private boolean takeRoomInEngine() {
+    private boolean takeRoomInEngine(Regime first, boolean mayEvict) {
         refusal = DropReason.TABLE_FULL;
         for (int seen = 0; !lane.connections.open.take(lane.connections.limit); seen++) {
-            if (seen == Sweeper.ROOM_BUDGET || (sweeper.expire(1) == 0 && !sweeper.reclaim())) {
-                return sweeper.reclaim() && lane.connections.open.take(lane.connections.limit);
+            boolean mayExpire = seen < Sweeper.ROOM_BUDGET;
+            if (!(mayExpire && sweeper.expire(1) > 0)
+                    && (seen > Sweeper.ROOM_BUDGET || !evictor.makeRoomInTable(first.port, mayEvict))) {
+                return false;
             }
         }
         return true;
     }
 
-    private boolean takeRoom(@Nullable Regime regime) {
+    private boolean takeRoom(@Nullable Regime regime, boolean mayEvict) {
         if (regime == null) {
             return true;
         }
@@ -238,7 +237,7 @@ final class Opener {
         return regime.port.connections.take(limit)
                 || (sweeper.expire(Sweeper.ROOM_BUDGET) > 0 && regime.port.connections.take(limit))
                 || (regime.port.connections() == limit
-                        && sweeper.reclaim(regime.port)
+                        && evictor.makeRoomOnPort(regime.port, mayEvict)
                         && regime.port.connections.take(limit));
     }
 
@@ -250,5 +249,19 @@ final class Opener {
 
     static int idOf(@Nullable Regime regime) {
         return regime == null ? NONE : regime.port.id();
+    }
+
+    private final class Inheritance implements History {
+        @Override
+        public void writeTo(long connection) {
+            ConnectionRecord.inherit(connection, predecessor);
+            FlowRecord.inherit(lane.connections.flow(connection, false), lane.connections.flow(predecessor, false));
+            FlowRecord.inherit(lane.connections.flow(connection, true), lane.connections.flow(predecessor, true));
+        }
+
+        @Override
+        public boolean isConfirmed() {
+            return closer.wasConfirmed();
+        }
     }
 }

@@ -6,6 +6,7 @@ import io.millrace.engine.Connection;
 import io.millrace.engine.Explanation;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Preview;
+import io.millrace.engine.internal.ClockGuard;
 import io.millrace.engine.internal.judge.Judge;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.state.ConnectionRecord;
@@ -49,6 +50,8 @@ public final class Pipeline {
     private final Mover mover;
     private final Reconciler reconciler;
     private final Supplier<FastPath> newFastPath;
+    private final ClockGuard clockGuard = new ClockGuard();
+    private final Evictor evictor;
     private FastPath fastPath;
     private final Packet returned = new Packet();
 
@@ -64,8 +67,9 @@ public final class Pipeline {
         closer = new Closer(lane, responder);
         mover = new Mover(lane, visitor, closer);
         sweeper = new Sweeper(lane, visitor, closer, mover);
-        lane.judge.leases.expireWith(() -> sweeper.expire(Sweeper.ROOM_BUDGET));
-        opener = new Opener(lane, closer, sweeper, mover);
+        evictor = new Evictor(lane, visitor, closer, sweeper);
+        lane.judge.leases.reclaimWith(evictor);
+        opener = new Opener(lane, closer, sweeper, evictor, mover);
         reconciler = new Reconciler(lane, opener, closer);
         forwarder = new Forwarder(lane, tracking, executor);
         FirstPackets firstPackets = new FirstPackets(lane, forwarder, closer, sweeper, opener, reconciler, mover);
@@ -87,6 +91,7 @@ public final class Pipeline {
         frames.requireNotBusy();
         lane.enter(now);
         try {
+            checkClock(Math.max(now, frames.time(0)));
             run(frames, 0);
         } finally {
             lane.leave();
@@ -137,6 +142,7 @@ public final class Pipeline {
     public int poll(Frames out, long now) {
         lane.enter(now);
         try {
+            checkClock(now);
             int work = dispatcher.releaseFragments();
             if (outbox.queue.size() < OUTBOX_BACKLOG) {
                 work += sweeper.expire(POLL_BUDGET) + sweeper.doChores(POLL_BUDGET);
@@ -214,7 +220,7 @@ public final class Pipeline {
         long clock = lane.now;
         lane.enter(now);
         try {
-            return new Explainer(lane, mover, opener, reconciler, fastPath())
+            return new Explainer(lane, mover, opener, evictor, reconciler, fastPath())
                     .explain(frames.descriptor(index), frames.time(index));
         } finally {
             lane.now = clock;
@@ -243,7 +249,16 @@ public final class Pipeline {
         outbox.queue.clear();
         holders.clear();
         sweeper.reset();
+
         lane.now = Long.MIN_VALUE;
+    }
+
+    private void checkClock(long given) {
+        if (clockGuard.mustGoBack(lane.now, given)) {
+            lane.core.chores.reportWrongTime(ClockGuard.wrongSince(given));
+            lane.now = given;
+            dispatcher.recheckFragments();
+        }
     }
 
     private void run(Frames frames, long refused) {
@@ -315,7 +330,9 @@ public final class Pipeline {
                 packet.parse();
                 result = dispatcher.dispatch(packet, queue.port, NONE);
             }
-            result = leadsToRemovedPort(result) ? Descriptor.dropped(DropReason.UNKNOWN_PORT) : result;
+            result = leadsToRemovedPort(result)
+                    ? Descriptor.dropped(DropReason.UNKNOWN_PORT)
+                    : lane.framing.fit(packet, result);
             lane.accounts.settleLate(packet, port, result);
             if (Descriptor.isForwarded(result)) {
                 int origin =

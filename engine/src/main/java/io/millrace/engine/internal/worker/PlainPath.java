@@ -11,6 +11,7 @@ import io.millrace.parser.internal.PlainFrame;
 import io.millrace.parser.internal.Wire;
 import io.millrace.tcp.internal.Side;
 import io.millrace.vm.internal.EndpointRewrite;
+import io.millrace.vm.internal.Martians;
 import io.millrace.vm.internal.RewriteAndWrap;
 
 /**
@@ -64,7 +65,7 @@ final class PlainPath {
                         || (PlainFrame.isTcp(frames[from])
                                 && Tracking.opensOrCloses(frames[from] + PlainFrame.TRANSPORT))
                 ? null
-                : lane.core.plans.current(FlowRecord.planId(flows[from]));
+                : lane.core.plans.current(FlowRecord.fastPlanId(flows[from]));
         if (plan == null || (plan.rewrite == null && plan.wrap == null)) {
             return from;
         }
@@ -84,14 +85,15 @@ final class PlainPath {
         return end;
     }
 
-    /** Returns the first packet whose flow has another plan or may have expired, or whose TTL may. */
+    /** Returns the first packet whose flow has another plan or may have expired, whose TTL may, or that is no unicast. */
     private int admit(int from, int limit, int planId) {
         long surelyAliveSince = lane.surelyAliveSince();
         for (int i = from; i < limit; i++) {
             long flow = flows[i];
-            if (FlowRecord.planId(flow) != planId
+            if (FlowRecord.fastPlanId(flow) != planId
                     || FlowRecord.lastSeen(flow) < surelyAliveSince
-                    || PlainFrame.isOnLastHop(frames[i])) {
+                    || PlainFrame.isOnLastHop(frames[i])
+                    || Martians.isToLinkGroup(frames[i])) {
                 return i;
             }
         }
@@ -202,8 +204,9 @@ final class PlainPath {
 
     private void settle(int i, int result) {
         settled |= 1L << i;
+        lane.uncountUnlessSent(lookup.slot(i), Descriptor.wireLength(descriptor(i)), result);
         lane.noteResult(lookup.slot(i), result);
-        lane.accounts.settle(descriptor(i), packet, result);
+        lane.accounts.settle(descriptor(i), packet, lane.framing.fit(packet, result));
     }
 
     private long descriptor(int i) {

@@ -17,6 +17,7 @@ import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.TcpState;
 import org.jspecify.annotations.Nullable;
 
 /** Opens a saved connection, judged as its first packet would be now. */
@@ -82,6 +83,7 @@ final class Restorer implements Opener.History {
             FlowRecord.setLastSeen(
                     lane.connections.flow(connection, reply), Math.min(saved.lastSeen[direction], lane.now));
         }
+        FlowRecord.setAnswered(lane.connections.flow(connection, false), isAnswered() && !isConfirmed());
         if (saved.request.innermost().proto == Wire.TCP) {
             saved.tcp.writeTo(
                     ConnectionRecord.tcp(connection),
@@ -90,9 +92,27 @@ final class Restorer implements Opener.History {
         }
     }
 
+    /** The order of its packets is not saved, so their numbers decide. */
+    @Override
+    public boolean isConfirmed() {
+        TcpState state = tcpState();
+        return isAnswered()
+                && saved.packets[REQUEST] > 1
+                && state != TcpState.SYN_SENT
+                && state != TcpState.SYN_RECEIVED;
+    }
+
+    private boolean isAnswered() {
+        return saved.packets[REPLY] > 0;
+    }
+
+    private @Nullable TcpState tcpState() {
+        return saved.request.innermost().proto == Wire.TCP ? saved.tcp.state() : null;
+    }
+
     private boolean isOver() {
-        int proto = saved.request.innermost().proto;
-        long timeout = lane.idleLimits.of(proto, proto == Wire.TCP ? saved.tcp.state() : null);
+        boolean twoWay = saved.tcp.initiator.hasSent && saved.tcp.responder.hasSent;
+        long timeout = lane.idleLimits.of(saved.request.innermost().proto, tcpState(), twoWay);
         return IdleLimits.after(Math.max(saved.lastSeen[REQUEST], saved.lastSeen[REPLY]), timeout) <= lane.now;
     }
 

@@ -15,6 +15,7 @@ import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Tuple;
 
 /**
  * Gives a sound IP packet its connection: finds it or has it opened, has it judged again if its policy has changed, and
@@ -69,6 +70,12 @@ final class SlowPath {
     /** Where the caller writes the key to look for: the packet's own, or for an error that of the packet it answers. */
     long key() {
         return scratch.address;
+    }
+
+    /** The protected slot of the live flow that has the key, or {@code NONE}. */
+    int find() {
+        int slot = mover.find(key(), Lane.FLOW);
+        return slot != NONE && closer.isUsable(slot) ? slot : NONE;
     }
 
     /** {@code knownSlot} is where the burst's lookup found the key, or {@code NONE}. */
@@ -135,7 +142,19 @@ final class SlowPath {
             moved |= outcome == Reconciler.MOVED;
             return outcome == Reconciler.KEPT || outcome == Reconciler.MOVED ? AGAIN : outcome;
         }
+        if (kinship == Kinship.MEMBER && FirstPackets.callsBack(packet, flow, connection)) {
+            hit = false;
+            int ruling = judge.rule(packet.groups, packet.depth, ingress, true, forwarder.standIn, null);
+            judge.leases.release();
+            if (ruling != PASSES) {
+                return forwarder.refuse(packet, ingress, ruling);
+            }
+        }
         Plan plan = FlowRecord.isReply(flow) ? request.twin : request;
+        DropReason evasion = plan.filtered ? Tuple.evasion(packet.groups, packet.depth) : null;
+        if (evasion != null) {
+            return dropped(evasion);
+        }
         lane.envelopes.load(packet.groups, packet.depth);
         boolean admitted = FlowRecord.planId(flow) == plan.id && lane.envelopes.matches(slot, plan.id);
         boolean likeFirst = plan.guard == 0 || plan.passesGuard(packet, ConnectionRecord.unkeyed(connection));
@@ -143,11 +162,12 @@ final class SlowPath {
             return kinship == Kinship.ERROR ? forwarder.run(plan, packet, slot) : forwarder.forward(packet, plan, slot);
         }
         hit = false;
-        if (ingress == lane.core.ports.uplinkId && !judge.isOwned(packet.groups, packet.depth, plan.egress)) {
+        if (ingress == lane.core.ports.uplinkId && !judge.mayDeliver(packet, plan)) {
             return forwarder.alone(packet, ingress); // it is another port's, or nobody's
         }
-        if (!plan.endsTunnelsOf(packet.groups, packet.depth)) {
-            return dropped(DropReason.WRONG_TUNNEL);
+        DropReason refusal = plan.tunnelRefusal(packet.groups, packet.depth);
+        if (refusal != null) {
+            return dropped(refusal);
         }
         if (kinship == Kinship.ERROR) {
             return forwarder.run(plan, packet, slot);

@@ -6,7 +6,9 @@ import io.millrace.engine.Match;
 import io.millrace.engine.Port;
 import io.millrace.engine.internal.Endpoints;
 import io.millrace.engine.internal.match.Rule;
+import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.Connections;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
@@ -20,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** A connection's values, copied to the heap, so that no use of it can reach native memory. */
 @SuppressWarnings("NullAway.Init") // never shown before it is filled
 public final class Snapshot implements Connection {
-    private final Lane lane;
+    private final Ports ports;
     private final Scratch key = new Scratch(Keys.MAX_WORDS * Long.BYTES);
     private final TupleStack request = new TupleStack();
     private final TupleStack reply = new TupleStack();
@@ -40,25 +42,25 @@ public final class Snapshot implements Connection {
     private @Nullable DropReason lastDrop;
     private long lastDropTime;
 
-    Snapshot(Lane lane) {
-        this.lane = lane;
+    Snapshot(Ports ports) {
+        this.ports = ports;
     }
 
     /** The connection is protected by a hazard. */
-    Snapshot of(int connectionIndex) {
-        long connection = lane.connections.records.at(connectionIndex);
+    Snapshot of(Connections table, int connectionIndex) {
+        long connection = table.records.at(connectionIndex);
         index = connectionIndex;
         handle = ConnectionRecord.handle(connection, index);
-        port = lane.core.ports.require(ConnectionRecord.port(connection));
-        outbound = Keys.ingress(FlowRecord.keyHead(lane.connections.flow(connection, false))) == port.id();
+        port = ports.require(ConnectionRecord.port(connection));
+        outbound = Keys.ingress(FlowRecord.keyHead(table.flow(connection, false))) == port.id();
         created = ConnectionRecord.created(connection);
-        lastSeen = lane.connections.lastSeen(connection);
-        tcpState = lane.connections.tcpState(connection);
+        lastSeen = table.lastSeen(connection);
+        tcpState = table.tcpState(connection);
         requestIsServers = tcpState != null && Tracker.initiatorIsServer(ConnectionRecord.tcp(connection));
         lastDrop = ConnectionRecord.lastDrop(connection);
         lastDropTime = lastDrop == null ? Long.MIN_VALUE : ConnectionRecord.lastDropTime(connection);
-        readDirection(connection, false, request);
-        readDirection(connection, true, reply);
+        readDirection(table, connection, false, request);
+        readDirection(table, connection, true, reply);
         reply.reverse();
         return this;
     }
@@ -67,10 +69,10 @@ public final class Snapshot implements Connection {
         return index;
     }
 
-    private void readDirection(long connection, boolean isReply, TupleStack stack) {
-        FlowRecord.copyKey(lane.flows, ConnectionRecord.flow(connection, isReply), key.address);
+    private void readDirection(Connections table, long connection, boolean isReply, TupleStack stack) {
+        FlowRecord.copyKey(table.flows, ConnectionRecord.flow(connection, isReply), key.address);
         stack.readKey(key.address);
-        long flow = lane.connections.flow(connection, isReply);
+        long flow = table.flow(connection, isReply);
         packets[isReply ? 1 : 0] = ConnectionRecord.packets(connection, isReply) + FlowRecord.packets(flow);
         bytes[isReply ? 1 : 0] = ConnectionRecord.bytes(connection, isReply) + FlowRecord.bytes(flow);
     }
@@ -125,6 +127,34 @@ public final class Snapshot implements Connection {
     @Override
     public Endpoint translatedServer() {
         return end(reply, requestIsServers);
+    }
+
+    @Override
+    public int ipVersion(Side side) {
+        return groupOf(side).ipVersion;
+    }
+
+    @Override
+    public long addressHigh(Side side) {
+        return isSource(side) ? groupOf(side).srcHigh : groupOf(side).dstHigh;
+    }
+
+    @Override
+    public long addressLow(Side side) {
+        return isSource(side) ? groupOf(side).srcLow : groupOf(side).dstLow;
+    }
+
+    @Override
+    public int portNumber(Side side) {
+        return isSource(side) ? groupOf(side).srcPort : groupOf(side).dstPort;
+    }
+
+    private Tuple groupOf(Side side) {
+        return (side == Side.CLIENT || side == Side.SERVER ? request : reply).innermost();
+    }
+
+    private boolean isSource(Side side) {
+        return (side == Side.CLIENT || side == Side.TRANSLATED_CLIENT) != requestIsServers;
     }
 
     @Override

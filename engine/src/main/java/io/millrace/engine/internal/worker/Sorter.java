@@ -6,10 +6,12 @@ import static io.millrace.parser.internal.Descriptor.dropped;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.port.Topology;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.engine.internal.worker.SlowPath.Kinship;
-import io.millrace.hash.internal.Sums;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.ParseStatus;
+import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
@@ -27,9 +29,13 @@ final class Sorter {
 
         int handle(Packet packet, int ingress, Kinship kinship, int knownSlot);
 
+        /** The protected slot of the live flow with the key last written, or {@code NONE}. */
+        int find();
+
         int alone(Packet packet, int ingress);
 
-        void noteFirstFragment(Packet packet, int ingress);
+        /** For a first fragment, and for a later one that has found its first. */
+        void noteFragment(Packet packet, int ingress);
 
         /** For one that is ahead of its first. */
         int holdFragment(Packet packet, int ingress);
@@ -57,20 +63,31 @@ final class Sorter {
     }
 
     int sort(Packet packet, int ingress, int knownSlot) {
+        int depth = packet.depth;
+        if (depth > 1 || packet.status.isMalformed()) {
+            findPlainUdp(packet, ingress);
+        }
         if (packet.status.isMalformed()) {
             return malformed(packet);
         }
         Group inner = packet.innermost();
-        if (inner.ipVersion == 0) {
+        if (inner.ipVersion == 0 || inner.has(Tuple.DISCOVERY)) {
             return handler.alone(packet, ingress);
         }
+        markCorruptHeaders(packet);
         if (inner.fragmentOffset != 0) {
             return laterFragment(packet, ingress);
         }
-        if (inner.moreFragments) {
-            handler.noteFirstFragment(packet, ingress);
+        if (isCorruptControl(packet, ingress) && !meetsOnly(packet, ingress, false)) {
+            return dropped(DropReason.BAD_CHECKSUM);
         }
-        return inner.isIcmpError() ? error(packet, ingress) : byKey(packet, ingress, Kinship.MEMBER, knownSlot);
+        if (inner.moreFragments) {
+            lane.datagrams.checkFirst(packet, ingress, lane.now);
+            handler.noteFragment(packet, ingress);
+        }
+        return inner.isIcmpError()
+                ? error(packet, ingress)
+                : byKey(packet, ingress, Kinship.MEMBER, depth == packet.depth ? knownSlot : NONE);
     }
 
     int byKey(Packet packet, int ingress, Kinship kinship, int knownSlot) {
@@ -78,54 +95,102 @@ final class Sorter {
         return handler.handle(packet, ingress, kinship, knownSlot);
     }
 
+    /** Parses the packet again without a tunnel, if what looks like one is only the payload of a UDP connection. */
+    private void findPlainUdp(Packet packet, int ingress) {
+        for (int depth = 1; depth <= packet.depth; depth++) {
+            Group group = packet.groups[depth - 1];
+            boolean looksLikeTunnel = group.isTunnel() || packet.status == ParseStatus.TRUNCATED_TUNNEL;
+            // A tunnel that sends from its own port cannot be told from its replies, nor its fragments from a
+            // connection.
+            if (looksLikeTunnel
+                    && group.proto == Wire.UDP
+                    && group.srcPort != group.dstPort
+                    && isAnsweredUdp(packet, depth, ingress)
+                    && !hasFlow(packet, ingress)) {
+                packet.plainUdp = packet.address + group.l4;
+                packet.parse();
+                return;
+            }
+        }
+    }
+
+    /** As a tunnel. The fast path would find that flow first. */
+    private boolean hasFlow(Packet packet, int ingress) {
+        if (!Dispatcher.hasOwnKey(packet)) {
+            return false;
+        }
+        Keys.write(packet.groups, packet.depth, ingress, handler.key());
+        return handler.find() != NONE;
+    }
+
+    /** A real tunnel never answers to its peer's source port. */
+    private boolean isAnsweredUdp(Packet packet, int depth, int ingress) {
+        answered.copyFrom(packet.groups, depth);
+        answered.innermost().setTunnel(TunnelType.NONE);
+        answered.writeKey(ingress, handler.key());
+        int slot = handler.find();
+        if (slot == NONE) {
+            return false;
+        }
+        long flow = lane.flows.record(slot);
+        long connection = lane.connections.of(flow);
+        return FlowRecord.isReply(flow)
+                || ConnectionRecord.packets(connection, true)
+                                + FlowRecord.packets(lane.connections.flow(connection, true))
+                        > 0;
+    }
+
+    private static void markCorruptHeaders(Packet packet) {
+        for (int i = 0; i < packet.depth; i++) {
+            packet.groups[i].marks |= Checksums.isHeaderWrong(packet, packet.groups[i]) ? Tuple.CORRUPT : 0;
+        }
+    }
+
+    /** A SYN, FIN or RST that its receiver would discard. One that has turned round was checked before it was rewritten. */
+    private static boolean isCorruptControl(Packet packet, int ingress) {
+        Group inner = packet.innermost();
+        return Tracking.isSegment(inner)
+                && Tracking.opensOrCloses(packet.address + inner.l4)
+                && (ingress & Plan.TURNED) == 0
+                && (Checksums.isTcpWrong(packet, inner) || inner.has(Tuple.CORRUPT));
+    }
+
     private int laterFragment(Packet packet, int ingress) {
         if (lane.datagrams.recall(packet, ingress, lane.now)) {
+            handler.noteFragment(packet, ingress);
             return byKey(packet, ingress, Kinship.FRAGMENT, NONE);
         }
-        return meetsNoLayer(packet, ingress) ? handler.alone(packet, ingress) : handler.holdFragment(packet, ingress);
+        return meetsOnly(packet, ingress, true)
+                ? handler.alone(packet, ingress)
+                : handler.holdFragment(packet, ingress);
     }
 
     /** An error has the key of a reply to the packet that it quotes, in the VLANs and tunnels that it came in. */
     private int error(Packet packet, int ingress) {
         Group error = packet.innermost();
-        if (!packet.parseQuote(error, quote) || !isSound(packet, error)) {
-            return meetsNoLayer(packet, ingress) ? handler.alone(packet, ingress) : dropped(DropReason.BAD_ICMP_ERROR);
+        if (!packet.parseQuote(error, quote) || Checksums.isErrorWrong(packet, error, quote)) {
+            return meetsOnly(packet, ingress, false)
+                    ? handler.alone(packet, ingress)
+                    : dropped(DropReason.BAD_ICMP_ERROR);
         }
         if (quote.fragmentOffset != 0 || quote.srcHigh != error.dstHigh || quote.srcLow != error.dstLow) {
             return handler.alone(packet, ingress);
         }
-        answered.copyFrom(packet.groups, packet.depth);
-        Tuple inner = answered.innermost();
-        inner.copyValues(quote);
-        inner.reverse();
-        inner.vlans = error.vlans;
+        answered.answer(packet.groups, packet.depth, quote);
         answered.writeKey(ingress, handler.key());
         return handler.handle(packet, ingress, Kinship.ERROR, NONE);
     }
 
-    /** RFC 5508, REQ-3: the message's own checksum and the quoted IP header's, where all their bytes are here. */
-    private boolean isSound(Packet packet, Group error) {
-        if (quote.ipVersion == 4 && Sums.finish(Sums.of(packet.address + quote.l3, quote.ipPayload - quote.l3)) != 0) {
-            return false;
-        }
-        if (error.moreFragments || error.ipEnd > packet.length || error.pendingRoute != Tuple.ABSENT) {
-            return true;
-        }
-        int bytes = error.ipEnd - error.l4;
-        long pseudoHeader =
-                error.ipVersion == 4 ? 0 : Sums.of(packet.address + error.l3 + Wire.IPV6_SRC, 32) + Wire.ICMPV6 + bytes;
-        return Sums.finish(pseudoHeader + Sums.of(packet.address + error.l4, bytes)) == 0;
-    }
-
-    /** A port with no layers passes everything, and a packet with no port to go to needs no holding. */
-    private boolean meetsNoLayer(Packet packet, int ingress) {
+    /** Whether the packet would meet no layer, or else none but those that need only its addresses. */
+    private boolean meetsOnly(Packet packet, int ingress, boolean addressLayers) {
         Topology topology = lane.core.ports.topology();
         if (ingress == lane.core.ports.uplinkId) {
             Regime owner = topology.ownerOf(packet.groups, packet.depth, scratch);
-            return owner != null && owner.layers.length == 0;
+            return owner != null && owner.hasOnly(addressLayers);
         }
         Regime sender = topology.regime(ingress & ~Plan.TURNED);
         Regime receiver = sender == null ? null : topology.neighbourOf(sender, packet.groups[0]);
-        return (sender == null || sender.layers.length == 0) && (receiver == null || receiver.layers.length == 0);
+        return (sender == null || sender.hasOnly(addressLayers))
+                && (receiver == null || receiver.hasOnly(addressLayers));
     }
 }

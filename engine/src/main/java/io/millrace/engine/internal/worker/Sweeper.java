@@ -1,18 +1,17 @@
 package io.millrace.engine.internal.worker;
 
 import static io.millrace.engine.internal.state.TimeTree.ANY;
-import static io.millrace.engine.internal.state.TimeTree.NEVER;
 import static io.millrace.engine.internal.state.TimeTree.NONE;
 
 import io.millrace.engine.EndReason;
 import io.millrace.engine.internal.Chores;
-import io.millrace.engine.internal.port.PortState;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.Connections;
+import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.engine.internal.state.Walk;
 import org.jspecify.annotations.Nullable;
 
-/** Expires, reclaims, lists and removes connections, in bounded steps. */
+/** Expires, lists and removes connections, in bounded steps. */
 final class Sweeper {
     /** The most connections looked at to make room for one. */
     static final int ROOM_BUDGET = 1024;
@@ -25,7 +24,7 @@ final class Sweeper {
     private final Mover mover;
     private final Snapshot snapshot;
     private int expiryPosition;
-    private int reclaimPosition;
+
     private int reviewPosition = NO_REVIEW;
 
     Sweeper(Lane lane, Visitor visitor, Closer closer, Mover mover) {
@@ -33,7 +32,7 @@ final class Sweeper {
         this.visitor = visitor;
         this.lane = lane;
         this.closer = closer;
-        snapshot = new Snapshot(lane);
+        snapshot = new Snapshot(lane.core.ports);
     }
 
     long nextDeadline() {
@@ -59,26 +58,6 @@ final class Sweeper {
         return seen;
     }
 
-    /** Ends one closed connection, from the older half if it can. */
-    boolean reclaim() {
-        long oldest = lane.connections.closed.earliest();
-        return oldest != NEVER && (reclaimUpTo(oldest / 2 + Math.min(lane.now, ANY) / 2) || reclaimUpTo(ANY));
-    }
-
-    /** Ends one of a port's closed connections, if a bounded search finds one. */
-    boolean reclaim(PortState port) {
-        for (int seen = 0, rounds = 0; seen < ROOM_BUDGET && rounds < 2; seen++) {
-            int index = lane.connections.closed.next(port.reclaimPosition, ANY);
-            port.reclaimPosition = index + 1;
-            if (index == NONE) {
-                rounds++;
-            } else if (belongsTo(index, port) && reclaimOne(index)) {
-                return true;
-            }
-        }
-        return false;
-    }
-
     /** Takes the walks that other threads asked for a step further, and returns the work done. */
     int doChores(int budget) {
         return stepReview(budget) + stepRemoval(budget);
@@ -97,7 +76,7 @@ final class Sweeper {
                         && visitor.visit(index)
                         && lane.connections.lastSeen(lane.connections.records.at(index)) >= seenSince
                         && !visitor.isOver(index)
-                ? snapshot.of(index)
+                ? snapshot.of(lane.connections, index)
                 : null;
     }
 
@@ -165,6 +144,8 @@ final class Sweeper {
             return;
         }
         long connection = lane.connections.records.at(index);
+        forgetWrongTime(connection, false);
+        forgetWrongTime(connection, true);
         long expiry = lane.idleLimits.expiry(lane.connections, connection);
         if (expiry <= lane.now) {
             closer.end(index, EndReason.EXPIRED);
@@ -175,39 +156,21 @@ final class Sweeper {
         }
     }
 
-    private boolean reclaimUpTo(long closedAt) {
-        for (int seen = 0, rounds = 0; seen < ROOM_BUDGET && rounds < 2; seen++) {
-            int index = lane.connections.closed.next(reclaimPosition, closedAt);
-            reclaimPosition = index + 1;
-            if (index == NONE) {
-                rounds++;
-            } else if (reclaimOne(index)) {
-                return true;
-            }
+    private void forgetWrongTime(long connection, boolean reply) {
+        long flow = lane.connections.flow(connection, reply);
+        if (lane.core.chores.isWrongTime(FlowRecord.lastSeen(flow), lane.now)) {
+            FlowRecord.setLastSeen(flow, lane.now);
+            ConnectionRecord.setCreated(connection, Math.min(ConnectionRecord.created(connection), lane.now));
         }
-        return false;
-    }
-
-    private boolean reclaimOne(int index) {
-        touch(index);
-        return visitor.visit(index)
-                && lane.connections.isClosed(lane.connections.records.at(index))
-                && closer.end(index, EndReason.RECLAIMED);
     }
 
     /** Fetches together what ending a connection needs. Whatever its record says, once initialised, is within bounds. */
-    private void touch(int index) {
+    void touch(int index) {
         long connection = lane.connections.records.at(index);
         int lease = ConnectionRecord.lease(connection, 0);
         lane.touched = lane.flows.touch(Math.max(0, ConnectionRecord.flow(connection, false)))
                 + lane.flows.touch(Math.max(0, ConnectionRecord.flow(connection, true)))
                 + (lease < 0 ? 0 : lane.mappings.touch(lease));
-    }
-
-    /** Needs no hazard, since a wrong answer only wastes or skips a visit. */
-    private boolean belongsTo(int index, PortState port) {
-        long connection = lane.connections.records.at(index);
-        return ConnectionRecord.port(connection) == port.id() || ConnectionRecord.peerPort(connection) == port.id();
     }
 
     private boolean isRemoved(int portId) {

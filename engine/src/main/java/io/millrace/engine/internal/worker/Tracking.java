@@ -54,17 +54,26 @@ final class Tracking {
         if (isSegment(inner)) {
             long header = packet.address + inner.l4;
             int segmentBytes = inner.ipEnd - inner.l4;
+            boolean isFirstOfSide = !Side.hasSent(FlowRecord.tcpSide(flow));
             boolean inWindow =
                     track(flow, plan, header, Math.min(segmentBytes, packet.length - inner.l4), segmentBytes);
             if (!inWindow && plan.strictTcp) {
                 return false;
             }
             if (inWindow && inner.moreFragments) {
-                Tracker.stopEnforcing(ConnectionRecord.tcp(lane.connections.of(flow)));
+                Tracker.noteMissedData(ConnectionRecord.tcp(lane.connections.of(flow)));
             }
             if (opensOrCloses(header)) {
                 duplicate(flow, plan, packet);
             }
+            if (inWindow && !opensOrCloses(header)) {
+                if (isFirstOfSide) { // mid-stream, the timeout changes with no change of state
+                    reschedule(FlowRecord.connection(flow), lane.connections.of(flow));
+                }
+                lane.confirmation.note(flow);
+            }
+        } else if (inner.proto != Wire.TCP) {
+            lane.confirmation.note(flow);
         }
         count(flow, packet.length + packet.missing, lane.now);
         return true;
@@ -83,6 +92,7 @@ final class Tracking {
                 segmentBytes);
         if (outcome == Tracker.STATE_CHANGED) {
             reschedule(FlowRecord.connection(flow), connection);
+            lane.confirmation.note(flow);
         }
         return outcome != Tracker.OUT_OF_WINDOW;
     }
@@ -94,9 +104,6 @@ final class Tracking {
         long expiry = lane.idleLimits.expiry(lane.connections, connection);
         if (expiry < deadline) {
             lane.connections.deadlines.change(index, deadline, expiry);
-        }
-        if (lane.connections.isClosed(connection)) {
-            lane.connections.closed.set(index, Math.min(lane.now, Long.MAX_VALUE - 1));
         }
     }
 

@@ -6,13 +6,17 @@ import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.TimeTree;
 import io.millrace.parser.DropReason;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Finds whether {@link Opener} would get room for the judge's last ruling, without making any. */
 final class Vacancies {
     private final Lane lane;
 
-    Vacancies(Lane lane) {
+    private final Evictor evictor;
+
+    Vacancies(Lane lane, Evictor evictor) {
+        this.evictor = evictor;
         this.lane = lane;
     }
 
@@ -23,7 +27,11 @@ final class Vacancies {
             return DropReason.PORT_LIMIT;
         }
         boolean full = replaced == NONE && lane.connections.open.used() >= lane.connections.limit;
-        return full && !hasSpare(NONE, NONE) ? DropReason.TABLE_FULL : null;
+        return full
+                        && !hasExpired(NONE, NONE)
+                        && !evictor.couldMakeRoom(Objects.requireNonNull(lane.judge.first()).port, false)
+                ? DropReason.TABLE_FULL
+                : null;
     }
 
     private boolean lacksRoom(@Nullable Regime regime, int replaced) {
@@ -34,23 +42,20 @@ final class Vacancies {
         long room = (long) regime.policy.maxConnections()
                 - regime.port.connections()
                 + (replaced != NONE && isOf(replaced, id) ? 1 : 0);
-        return room < 0 || (room == 0 && !hasSpare(id, replaced));
+        return room < 0 || (room == 0 && !hasExpired(id, replaced) && !evictor.couldMakeRoom(regime.port, true));
     }
 
-    /** Whether a closed or expired connection, of this port or of any, would make room. */
-    private boolean hasSpare(int portId, int except) {
-        return hasSpare(lane.connections.closed, TimeTree.ANY, portId, except)
-                || hasSpare(lane.connections.deadlines, Math.min(lane.now, TimeTree.ANY), portId, except);
-    }
-
-    private boolean hasSpare(TimeTree candidates, long until, int portId, int except) {
+    /** Whether a connection that is over, of this port or of any, would make room. */
+    private boolean hasExpired(int portId, int except) {
+        TimeTree candidates = lane.connections.deadlines;
+        long until = Math.min(lane.now, TimeTree.ANY);
         var visitor = new Visitor(lane);
         int index = candidates.next(0, until);
         for (int seen = 0; index != TimeTree.NONE && seen < Sweeper.ROOM_BUDGET; seen++) {
             if (index != except
                     && visitor.visit(index)
                     && (portId == NONE || isOf(index, portId))
-                    && (lane.connections.isClosed(lane.connections.records.at(index)) || visitor.isOver(index))) {
+                    && visitor.isOver(index)) {
                 return true;
             }
             index = candidates.next(index + 1, until);

@@ -24,7 +24,30 @@ class MappingsTest {
 
     private final Arena arena = new Arena("test NAT");
     private final NatTable table = new NatTable(arena, 64, 1, new SplittableRandom(1));
-    private final Mappings mappings = new Mappings(table, 0);
+    private final Mappings mappings = new Mappings(table, 0, () -> 0, (address, proto, port) -> false);
+
+    @Test
+    void anAddressGoesWithItsLastPortOnceThePolicyHasChanged() {
+        Address address = Address.of("203.0.113.9");
+        OutsideAddress used = table.take(address, 17, 5000);
+        table.retireAddresses();
+        assertThat(table.peek(address)).isSameAs(used);
+        table.free(used, 17, 5000);
+        assertThat(table.peek(address)).isSameAs(OutsideAddress.UNUSED);
+    }
+
+    @Test
+    void thereIsAnIdForEveryNewAddressHoweverManyHaveBeenUsed() {
+        OutsideAddress kept = table.take(Address.ipv4(-2), 17, 5000);
+        for (int i = 1; i < 40_000; i++) {
+            table.free(table.take(Address.ipv4(i), 17, 5000), 17, 5000);
+            if (i % 500 == 0) {
+                table.retireAddresses();
+            }
+        }
+        assertThat(table.outside(kept.id)).isSameAs(kept);
+    }
+
     private final List<Integer> leases = new ArrayList<>();
 
     @AfterEach

@@ -54,13 +54,13 @@ class GraveyardTest {
         ConnectionRecord.attachEnvelopeBlock(connections.records.at(index), false, blocks[0]);
         ConnectionRecord.attachEnvelopeBlock(connections.records.at(index), true, blocks[1]);
         connections.setInstalledLayer(index, decision -> {});
-        connections.closed.set(index, 1);
+        connections.expendables.addClosed(index, 1);
 
         graveyard.add(index);
         graveyard.freeUnused();
 
         assertThat(connections.installedLayer(index)).isNull();
-        assertThat(connections.closed.get(index)).isEqualTo(TimeTree.NEVER);
+        assertThat(connections.expendables.rank(index)).isEqualTo(TimeTree.NEVER);
         assertThat(IntStream.range(0, 2)
                         .map(i -> connections.envelopeBlocks.take())
                         .toArray())

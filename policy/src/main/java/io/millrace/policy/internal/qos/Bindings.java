@@ -38,6 +38,10 @@ final class Bindings {
         }
     }
 
+    void forget(int portId) {
+        byPort.set(portId, List.of());
+    }
+
     private Binding of(Limit limit, Judgement judgement) {
         Port port = judgement.port();
         PortPolicy policy = judgement.policy();

@@ -42,6 +42,7 @@ final class BoundMeter extends Binding {
         long state = buckets == null
                 ? account.common
                 : buckets.open(account, scope.keyHigh(packet), scope.keyLow(packet, passage), ipBytes, now);
+        account.marker.forgetWrongTime(state, now);
         Colour colour = account.marker.colour(state, ipBytes, Colour.GREEN, now);
         if (buckets != null) {
             buckets.release();

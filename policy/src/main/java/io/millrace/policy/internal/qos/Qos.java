@@ -4,11 +4,12 @@ import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.engine.internal.plan.Holder;
 import io.millrace.engine.internal.plan.Services;
 import io.millrace.vm.internal.Interpreter;
+import java.util.BitSet;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** What one engine keeps for its meters and shapers. A worker's share is made when it first needs it. */
-final class Qos {
+final class Qos implements Services.PerPort {
     private static final Services.Kind<Qos> KIND = Qos::new;
 
     final Services services;
@@ -26,6 +27,11 @@ final class Qos {
 
     static Qos of(Judgement judgement) {
         return judgement.services().get(KIND);
+    }
+
+    @Override
+    public void forget(BitSet portIds) {
+        portIds.stream().forEach(bindings::forget);
     }
 
     long nextAccountId() {

@@ -10,11 +10,16 @@ record SharedPacer(
         @Nullable Account port) implements Pacer {
     @Override
     public boolean tryTake(long high, long low, int ipBytes, long now) {
+        if (port != null) {
+            port.marker.forgetWrongTime(port.common, now);
+        }
         if (flows != null && buckets != null) {
             if (port != null && !port.marker.holds(port.common, ipBytes, now)) {
                 return false;
             }
-            boolean taken = flows.marker.tryGreen(buckets.open(flows, high, low, ipBytes, now), ipBytes, now);
+            long state = buckets.open(flows, high, low, ipBytes, now);
+            flows.marker.forgetWrongTime(state, now);
+            boolean taken = flows.marker.tryGreen(state, ipBytes, now);
             buckets.release();
             if (!taken) {
                 return false;

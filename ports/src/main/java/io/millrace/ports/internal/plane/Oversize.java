@@ -9,6 +9,7 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
 import io.millrace.vm.internal.Fragmenter;
+import io.millrace.vm.internal.Ip;
 
 /**
  * Makes what a router owes a packet that is too long for its next link: fragments, or a "too big". One a worker.
@@ -41,9 +42,9 @@ final class Oversize {
         return !packet.parse().isMalformed() && group.ipVersion != 0 && group.ipEnd - group.l3 > mtu;
     }
 
-    /** False if it may not be split. Only its source splits IPv6. */
+    /** False if it may not be split. */
     boolean startSplitting() {
-        return packet.groups[0].ipVersion == 4 && fragmenter.start(packet, mtu) == 0;
+        return Fragmenter.isForLinkToSplit(packet) && fragmenter.start(packet, mtu) == 0;
     }
 
     boolean hasPiece() {
@@ -78,7 +79,7 @@ final class Oversize {
                 back,
                 v4 ? UNREACHABLE : PACKET_TOO_BIG,
                 v4 ? FRAGMENTATION_NEEDED : 0,
-                mtu,
+                v4 ? mtu : Math.max(mtu, Ip.MIN_IPV6_MTU),
                 packet.address + offender.l3,
                 Math.min(room, packet.length - offender.l3));
         made.clear().from(on.port).headroom(error.headroom).addNative(error.address, error.length);

@@ -1,0 +1,101 @@
+package io.millrace.engine.internal.nat;
+
+import io.millrace.engine.Address;
+import io.millrace.engine.internal.state.RecentKeys;
+import io.millrace.parser.internal.Tuple;
+import java.util.function.LongSupplier;
+
+/**
+ * Chooses a free outside port for one worker: on the host's own address of the pool if it can, and the endpoint's own port
+ * if it can.
+ *
+ * <p>A port that another host has used rests for two minutes, so that late packets do not reach a stranger (RFC 6888, REQ-8).
+ * If every free port is resting, the one that has rested longest is chosen.
+ */
+final class PortChooser {
+    /** Resting ports looked at before the best of them is taken. So many in a row mean that nearly all are resting. */
+    private static final int MAX_RESTING = 1024;
+
+    // The choice.
+    Address address = OutsideAddress.UNUSED.address;
+    int port;
+
+    private final NatTable shared;
+    private final LongSupplier clock;
+    private final Mappings.Reserved reserved;
+
+    private int resting;
+    private int leastTicksLeft;
+
+    PortChooser(NatTable shared, LongSupplier clock, Mappings.Reserved reserved) {
+        this.shared = shared;
+        this.clock = clock;
+        this.reserved = reserved;
+    }
+
+    /** False if no port is free. Another worker may take the chosen one first. */
+    boolean choose(Tuple inside, NatPool pool, long host) {
+        resting = 0;
+        leastTicksLeft = Integer.MAX_VALUE;
+        for (int attempt = 0; attempt < pool.addresses.size; attempt++) {
+            if (search(pool.addressFor(inside.srcHigh, inside.srcLow, attempt), inside, pool, host)) {
+                return true;
+            }
+        }
+        return resting > 0;
+    }
+
+    void rest(Address outside, int proto, int outsidePort, long host) {
+        shared.rest(keyOf(outside, proto, outsidePort), host, clock.getAsLong());
+    }
+
+    private boolean search(Address candidate, Tuple inside, NatPool pool, long host) {
+        OutsideAddress ports = shared.peek(candidate);
+        int proto = inside.proto;
+        int own = inside.srcPort;
+        if (own >= pool.firstPort
+                && own <= pool.lastPort
+                && ports.isFree(proto, own)
+                && offer(candidate, proto, own, host)) {
+            return true;
+        }
+        long hash = (inside.srcHigh * shared.secret + inside.srcLow << 16 ^ inside.srcLow >>> 48 ^ own) * shared.secret;
+        hash = (hash ^ hash >>> 29) * shared.secret;
+        int start = pool.firstPort + (int) ((hash >>> 32) * (pool.lastPort - pool.firstPort + 1) >>> 32);
+        return search(candidate, ports, proto, start, pool.lastPort, host)
+                || search(candidate, ports, proto, pool.firstPort, start - 1, host);
+    }
+
+    private boolean search(Address candidate, OutsideAddress ports, int proto, int from, int to, long host) {
+        for (int free = ports.firstFree(proto, from, to);
+                free != OutsideAddress.NONE;
+                free = ports.firstFree(proto, free + 1, to)) {
+            if (offer(candidate, proto, free, host)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Keeps a free port if it is the best so far, and returns whether the search is over. */
+    private boolean offer(Address candidate, int proto, int free, long host) {
+        if (reserved.isReserved(candidate, proto, free)) {
+            return false;
+        }
+        long now = clock.getAsLong();
+        long rest = shared.mayBeResting(now) ? shared.rests.find(keyOf(candidate, proto, free), now) : RecentKeys.NONE;
+        int ticksLeft = RecentKeys.hasValue(rest, host) ? 0 : RecentKeys.ticksLeft(rest, now);
+        if (ticksLeft < leastTicksLeft) {
+            leastTicksLeft = ticksLeft;
+            port = free;
+            address = candidate;
+        }
+        return ticksLeft == 0 || ++resting == MAX_RESTING;
+    }
+
+    /** Neighbouring ports fall in neighbouring sets, so that a search reads memory in order. */
+    private long keyOf(Address outside, int proto, int outsidePort) {
+        long hash = RecentKeys.mix(RecentKeys.mix(shared.secret + proto, outside.high()), outside.low());
+        return hash + outsidePort + ((long) (outsidePort >> 8) << 56);
+    }
+}

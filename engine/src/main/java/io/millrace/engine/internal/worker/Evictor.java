@@ -1,0 +1,234 @@
+package io.millrace.engine.internal.worker;
+
+import static io.millrace.engine.internal.state.Expendables.NONE;
+
+import io.millrace.engine.EndReason;
+import io.millrace.engine.internal.judge.Leases;
+import io.millrace.engine.internal.nat.Shortage;
+import io.millrace.engine.internal.port.PortState;
+import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.Expendables;
+import java.util.function.LongPredicate;
+
+/**
+ * Makes room for a new connection. Expired connections give way first, then closed ones, and then the unconfirmed. A
+ * confirmed one never does.
+ *
+ * <p>No list is kept in order of age, since every worker would have to write to it. A search goes round the table, looks at a
+ * few candidates, and takes the one that has been idle longest. A new connection mostly gets the record of the last victim,
+ * which the search has just passed.
+ */
+final class Evictor implements Leases.Reclaimer {
+    /** Candidates of which the oldest is taken. With no more than these in the table, the choice is exact. */
+    private static final int SAMPLE = 16;
+
+    /** The most candidates looked at to find one that will do. */
+    private static final int SEARCH_BUDGET = 4096;
+
+    private final Lane lane;
+    private final Visitor visitor;
+    private final Closer closer;
+    private final Sweeper sweeper;
+    private final OfPort ofPort = new OfPort();
+    private final OfBusyPort ofBusyPort = new OfBusyPort();
+    private final HoldsNatPort holdsNatPort = new HoldsNatPort();
+
+    private int position;
+    private int closedPosition;
+
+    Evictor(Lane lane, Visitor visitor, Closer closer, Sweeper sweeper) {
+        this.lane = lane;
+        this.visitor = visitor;
+        this.closer = closer;
+        this.sweeper = sweeper;
+    }
+
+    /** Ends one connection of any port, for one that {@code port} opens. False if none will give way. */
+    boolean makeRoomInTable(PortState port, boolean mayEvict) {
+        return reclaimLongClosed() || (mayEvict && end(victimInTable(port)));
+    }
+
+    /** Ends one of the port's own connections. */
+    boolean makeRoomOnPort(PortState port, boolean mayEvict) {
+        return end(victimOnPort(port, mayEvict));
+    }
+
+    @Override
+    public boolean freeNatPort(Shortage shortage) {
+        return sweeper.expire(Sweeper.ROOM_BUDGET) > 0 || end(victimFor(shortage));
+    }
+
+    @Override
+    public int leaseToBeFreed(Shortage shortage) {
+        int start = position;
+        int index = victimFor(shortage);
+        position = start;
+        return index == NONE ? ConnectionRecord.NONE : holdsNatPort.leaseOf(lane.connections.records.at(index));
+    }
+
+    /** Whether {@link #makeRoomOnPort}, or else {@link #makeRoomInTable}, would succeed. The next search is not affected. */
+    boolean couldMakeRoom(PortState port, boolean onPort) {
+        int start = position;
+        boolean could = onPort
+                ? victimOnPort(port, true) != NONE
+                : lane.connections.expendables.nextClosed(0) != NONE || victimInTable(port) != NONE;
+        position = start;
+        return could;
+    }
+
+    /**
+     * The connection, protected, that would give way to one of this port's; or {@code NONE}. The ports with the most unconfirmed
+     * connections pay, so a flood evicts its own.
+     */
+    private int victimInTable(PortState port) {
+        int own = port.unconfirmed.get();
+        int half = lane.core.ports.mostUnconfirmed() / 2;
+        int index = half >= own ? find(ofBusyPort.with(port, half + 1), false) : NONE;
+        return index != NONE ? index : find(ofBusyPort.with(port, own), false);
+    }
+
+    /** As {@link #victimInTable}, for a port that is at its own limit. */
+    private int victimOnPort(PortState port, boolean mayEvict) {
+        ofPort.id = port.id();
+        int index = find(ofPort, true);
+        return index != NONE || !mayEvict ? index : find(ofPort, false);
+    }
+
+    private int victimFor(Shortage shortage) {
+        holdsNatPort.shortage = shortage;
+        return find(holdsNatPort, true);
+    }
+
+    /** It takes no sample, since any closed connection will do and this is the usual way to make room. */
+    private boolean reclaimLongClosed() {
+        Expendables expendables = lane.connections.expendables;
+        for (int seen = 0, rounds = 0; seen < SEARCH_BUDGET && rounds < 4 && expendables.mayHaveClosed(); seen++) {
+            int index = rounds < 2
+                    ? expendables.nextLongClosed(closedPosition, lane.now)
+                    : expendables.nextClosed(closedPosition);
+            closedPosition = index + 1;
+            if (index == NONE) {
+                rounds++;
+                continue;
+            }
+            sweeper.touch(index);
+            if (visitor.visit(index) && end(index)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** The index is {@code NONE} or protected. Its connection is spared if it has been confirmed or replaced since the search. */
+    private boolean end(int index) {
+        if (index == NONE) {
+            return false;
+        }
+        if (lane.connections.isClosed(lane.connections.records.at(index))) {
+            return closer.end(index, EndReason.RECLAIMED);
+        }
+        return lane.connections.expendables.isUnconfirmed(index) && closer.end(index, EndReason.EVICTED);
+    }
+
+    /** The fast path does not keep the ranks up to date, so the best of a sample may turn out to be busy. Then it looks again. */
+    private int find(LongPredicate wanted, boolean closedOnly) {
+        int start = position;
+        for (int attempt = 0; attempt <= SAMPLE; attempt++) {
+            int index = sample(start, wanted, closedOnly);
+            if (index == NONE) {
+                break;
+            }
+            long connection = lane.connections.records.at(index);
+            if (visitor.visit(index)
+                    && wanted.test(connection)
+                    && (!lane.connections.expendables.noteSeen(index, lane.connections.lastSeen(connection))
+                            || attempt == SAMPLE)) {
+                return index;
+            }
+        }
+        return NONE;
+    }
+
+    /** The predicate reads a record that nothing protects, so the caller asks it again. */
+    private int sample(int start, LongPredicate wanted, boolean closedOnly) {
+        Expendables expendables = lane.connections.expendables;
+        int best = NONE;
+        long bestRank = Long.MAX_VALUE;
+        boolean wrapped = false;
+        position = start;
+        for (int left = SEARCH_BUDGET; left > 0; ) {
+            int index = closedOnly ? expendables.nextClosed(position) : expendables.next(position);
+            if (wrapped && (index == NONE || index >= start)) {
+                break;
+            }
+            position = index + 1;
+            wrapped |= index == NONE;
+            if (index != NONE) {
+                long rank = expendables.rank(index);
+                boolean older =
+                        rank < bestRank || (rank == bestRank && best != NONE && identity(index) < identity(best));
+                if (older && wanted.test(lane.connections.records.at(index))) {
+                    left = best == NONE ? SAMPLE : left;
+                    best = index;
+                    bestRank = rank;
+                }
+                left--;
+            }
+        }
+        return best;
+    }
+
+    /** It rises with each connection that a worker opens, and so orders those of one burst. */
+    private long identity(int index) {
+        return ConnectionRecord.identity(lane.connections.records.at(index));
+    }
+
+    private static final class OfPort implements LongPredicate {
+        int id;
+
+        @Override
+        public boolean test(long connection) {
+            return ConnectionRecord.port(connection) == id || ConnectionRecord.peerPort(connection) == id;
+        }
+    }
+
+    /** Of a port with at least so many unconfirmed connections. Another port must be left with no fewer than the asker has. */
+    private final class OfBusyPort implements LongPredicate {
+        private int asker;
+        private int leastOfAsker;
+        private int leastOfOthers;
+
+        OfBusyPort with(PortState port, int least) {
+            asker = port.id();
+            leastOfAsker = least;
+            leastOfOthers = Math.max(least, port.unconfirmed.get() + 2);
+            return this;
+        }
+
+        @Override
+        public boolean test(long connection) {
+            PortState port = lane.core.ports.find(ConnectionRecord.port(connection));
+            return port != null && port.unconfirmed.get() >= (port.id() == asker ? leastOfAsker : leastOfOthers);
+        }
+    }
+
+    private final class HoldsNatPort implements LongPredicate {
+        @SuppressWarnings("NullAway.Init") // set before each search
+        Shortage shortage;
+
+        @Override
+        public boolean test(long connection) {
+            return leaseOf(connection) != ConnectionRecord.NONE;
+        }
+
+        int leaseOf(long connection) {
+            for (int i = 0; i < ConnectionRecord.MAX_LEASES; i++) {
+                int lease = ConnectionRecord.lease(connection, i);
+                if (lease >= 0 && lane.mappings.relieves(lease, shortage)) {
+                    return lease;
+                }
+            }
+            return ConnectionRecord.NONE;
+        }
+    }
+}
