@@ -149,6 +149,12 @@ public final class Table {
         return Memory.getLong(record(vacancy(homeSet(hash, sets) * Tags.WAYS)));
     }
 
+    /** As {@link #touchVacancy}, with the first line of its spill. */
+    public long touchVacancyAndSpill(long hash) {
+        int slot = vacancy(homeSet(hash, sets) * Tags.WAYS);
+        return Memory.getLong(record(slot)) + Memory.getLong(spill(slot, 0));
+    }
+
     /** 0 if two keys have the same first two words. */
     static long headsDiffer(long one, long other) {
         return Memory.getLong(one) ^ Memory.getLong(other) | Memory.getLong(one + 8) ^ Memory.getLong(other + 8);

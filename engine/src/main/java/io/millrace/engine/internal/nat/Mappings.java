@@ -150,6 +150,17 @@ public final class Mappings {
         return mappings.touch(lease);
     }
 
+    /** Reads what freeing a lease's port will write. It needs no hazard, and does nothing for {@code NONE}. */
+    public long touchPort(int lease) {
+        if (lease < 0) {
+            return 0;
+        }
+        long record = mappings.record(lease);
+        return shared.outside(MappingRecord.outsideAddressId(record)).isFree(MappingRecord.proto(record), port(lease))
+                ? 1
+                : 0;
+    }
+
     /** Where a packet's mapping would be, for {@link #touchAll}. */
     public long hashOf(int owner, Tuple inside) {
         MappingRecord.writeKey(key, owner, inside, 0);

@@ -14,6 +14,10 @@ import io.millrace.hash.internal.Arena;
 public final class Expendables {
     public static final int NONE = TimeTree.NONE;
 
+    // The highest rank of a closed connection, and of any.
+    public static final long CLOSED = -1;
+    public static final long ANY = TimeTree.ANY;
+
     private static final long OFFSET = 1L << 62;
 
     private final TimeTree tree;
@@ -72,18 +76,19 @@ public final class Expendables {
         return tree.earliest() < 0;
     }
 
-    /** The first connection of either kind at or after an index, or {@link #NONE}. */
-    public int next(int from) {
-        return tree.next(from, TimeTree.ANY);
+    /** The first connection at or after an index whose rank is at most this, or {@link #NONE}. */
+    public int next(int from, long rank) {
+        return tree.next(from, rank);
     }
 
-    public int nextClosed(int from) {
-        return tree.next(from, -1);
+    /** The highest rank of a connection that is closed, or has been idle since this time. */
+    public static long idleSince(long time) {
+        return unconfirmedAt(time);
     }
 
-    /** As {@link #nextClosed}, for those that closed in the first half of the time since the oldest did. */
+    /** As {@link #next}, for those that closed in the first half of the time since the oldest did. */
     public int nextLongClosed(int from, long now) {
-        return tree.next(from, Math.min(tree.earliest(), -1) / 2 + closedAt(now) / 2 + 1);
+        return tree.next(from, Math.min(tree.earliest(), CLOSED) / 2 + closedAt(now) / 2 + 1);
     }
 
     private static boolean isUnconfirmed(long leaf) {

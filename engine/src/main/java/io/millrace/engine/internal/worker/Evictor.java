@@ -1,5 +1,7 @@
 package io.millrace.engine.internal.worker;
 
+import static io.millrace.engine.internal.state.Expendables.ANY;
+import static io.millrace.engine.internal.state.Expendables.CLOSED;
 import static io.millrace.engine.internal.state.Expendables.NONE;
 
 import io.millrace.engine.EndReason;
@@ -29,12 +31,17 @@ final class Evictor implements Leases.Reclaimer {
     private final Visitor visitor;
     private final Closer closer;
     private final Sweeper sweeper;
+    private final int[] ahead = new int[SAMPLE];
     private final OfPort ofPort = new OfPort();
     private final OfBusyPort ofBusyPort = new OfBusyPort();
     private final HoldsNatPort holdsNatPort = new HoldsNatPort();
 
     private int position;
     private int closedPosition;
+    private int fetchedAhead;
+
+    /** The longest that a victim of a full table has been idle, since there last was none half as old. */
+    private long longestIdleNanos;
 
     Evictor(Lane lane, Visitor visitor, Closer closer, Sweeper sweeper) {
         this.lane = lane;
@@ -45,7 +52,21 @@ final class Evictor implements Leases.Reclaimer {
 
     /** Ends one connection of any port, for one that {@code port} opens. False if none will give way. */
     boolean makeRoomInTable(PortState port, boolean mayEvict) {
-        return reclaimLongClosed() || (mayEvict && end(victimInTable(port)));
+        return reclaimLongClosed() || (mayEvict && evict(port));
+    }
+
+    /** Connections that open together lie together, so a whole sample may be young. It looks among the older ones first. */
+    private boolean evict(PortState port) {
+        int index = victimInTable(port, Expendables.idleSince(lane.now - longestIdleNanos / 2));
+        if (index == NONE) {
+            longestIdleNanos = 0;
+            index = victimInTable(port, ANY);
+        }
+        if (index != NONE) {
+            longestIdleNanos = Math.max(
+                    longestIdleNanos, lane.now - lane.connections.lastSeen(lane.connections.records.at(index)));
+        }
+        return end(index);
     }
 
     /** Ends one of the port's own connections. */
@@ -71,7 +92,7 @@ final class Evictor implements Leases.Reclaimer {
         int start = position;
         boolean could = onPort
                 ? victimOnPort(port, true) != NONE
-                : lane.connections.expendables.nextClosed(0) != NONE || victimInTable(port) != NONE;
+                : lane.connections.expendables.next(0, CLOSED) != NONE || victimInTable(port, ANY) != NONE;
         position = start;
         return could;
     }
@@ -80,23 +101,23 @@ final class Evictor implements Leases.Reclaimer {
      * The connection, protected, that would give way to one of this port's; or {@code NONE}. The ports with the most unconfirmed
      * connections pay, so a flood evicts its own.
      */
-    private int victimInTable(PortState port) {
+    private int victimInTable(PortState port, long maxRank) {
         int own = port.unconfirmed.get();
         int half = lane.core.ports.mostUnconfirmed() / 2;
-        int index = half >= own ? find(ofBusyPort.with(port, half + 1), false) : NONE;
-        return index != NONE ? index : find(ofBusyPort.with(port, own), false);
+        int index = half >= own ? find(ofBusyPort.with(port, half + 1), maxRank) : NONE;
+        return index != NONE || (half >= own && maxRank != ANY) ? index : find(ofBusyPort.with(port, own), maxRank);
     }
 
     /** As {@link #victimInTable}, for a port that is at its own limit. */
     private int victimOnPort(PortState port, boolean mayEvict) {
         ofPort.id = port.id();
-        int index = find(ofPort, true);
-        return index != NONE || !mayEvict ? index : find(ofPort, false);
+        int index = find(ofPort, CLOSED);
+        return index != NONE || !mayEvict ? index : find(ofPort, ANY);
     }
 
     private int victimFor(Shortage shortage) {
         holdsNatPort.shortage = shortage;
-        return find(holdsNatPort, true);
+        return find(holdsNatPort, CLOSED);
     }
 
     /** It takes no sample, since any closed connection will do and this is the usual way to make room. */
@@ -105,18 +126,43 @@ final class Evictor implements Leases.Reclaimer {
         for (int seen = 0, rounds = 0; seen < SEARCH_BUDGET && rounds < 4 && expendables.mayHaveClosed(); seen++) {
             int index = rounds < 2
                     ? expendables.nextLongClosed(closedPosition, lane.now)
-                    : expendables.nextClosed(closedPosition);
+                    : expendables.next(closedPosition, CLOSED);
             closedPosition = index + 1;
             if (index == NONE) {
                 rounds++;
                 continue;
             }
-            sweeper.touch(index);
+            if (--fetchedAhead <= 0) {
+                fetchAhead(index);
+            }
             if (visitor.visit(index) && end(index)) {
                 return true;
             }
         }
         return false;
+    }
+
+    /** Reads the next few closed connections together, so that their cache misses overlap ({@code connections}). */
+    private void fetchAhead(int first) {
+        int count = 0;
+        for (int index = first;
+                index != NONE && count < ahead.length;
+                index = lane.connections.expendables.nextLongClosed(index + 1, lane.now)) {
+            ahead[count++] = index;
+        }
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += ConnectionRecord.identity(lane.connections.records.at(ahead[i]))
+                    + ConnectionRecord.created(lane.connections.records.at(ahead[i]));
+        }
+        for (int i = 0; i < count; i++) {
+            sum += sweeper.touch(ahead[i]);
+        }
+        for (int i = 0; i < count; i++) {
+            sum += lane.mappings.touchPort(ConnectionRecord.lease(lane.connections.records.at(ahead[i]), 0));
+        }
+        lane.touched = sum;
+        fetchedAhead = count;
     }
 
     /** The index is {@code NONE} or protected. Its connection is spared if it has been confirmed or replaced since the search. */
@@ -131,14 +177,15 @@ final class Evictor implements Leases.Reclaimer {
     }
 
     /** The fast path does not keep the ranks up to date, so the best of a sample may turn out to be busy. Then it looks again. */
-    private int find(LongPredicate wanted, boolean closedOnly) {
+    private int find(LongPredicate wanted, long maxRank) {
         int start = position;
         for (int attempt = 0; attempt <= SAMPLE; attempt++) {
-            int index = sample(start, wanted, closedOnly);
+            int index = sample(start, wanted, maxRank);
             if (index == NONE) {
                 break;
             }
             long connection = lane.connections.records.at(index);
+            lane.touched = sweeper.touch(index);
             if (visitor.visit(index)
                     && wanted.test(connection)
                     && (!lane.connections.expendables.noteSeen(index, lane.connections.lastSeen(connection))
@@ -150,14 +197,14 @@ final class Evictor implements Leases.Reclaimer {
     }
 
     /** The predicate reads a record that nothing protects, so the caller asks it again. */
-    private int sample(int start, LongPredicate wanted, boolean closedOnly) {
+    private int sample(int start, LongPredicate wanted, long maxRank) {
         Expendables expendables = lane.connections.expendables;
         int best = NONE;
         long bestRank = Long.MAX_VALUE;
         boolean wrapped = false;
         position = start;
         for (int left = SEARCH_BUDGET; left > 0; ) {
-            int index = closedOnly ? expendables.nextClosed(position) : expendables.next(position);
+            int index = expendables.next(position, maxRank);
             if (wrapped && (index == NONE || index >= start)) {
                 break;
             }

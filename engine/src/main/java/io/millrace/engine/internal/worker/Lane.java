@@ -176,6 +176,11 @@ final class Lane {
         }
     }
 
+    /** Reads what a new flow will be written to. Five-tuple keys mostly leave the spill untouched, and so uncommitted. */
+    long touchVacancy(long hash) {
+        return fullKeys ? flows.touchVacancyAndSpill(hash) : flows.touchVacancy(hash);
+    }
+
     /** Leaves word of a drop in a protected flow's connection. */
     void noteResult(int slot, int result) {
         if (Descriptor.verdictOf(result) == Verdict.DROP) {

@@ -146,7 +146,7 @@ final class Opener {
             lane.envelopes.load(groups, depth);
         }
         long replyHash = lane.flows.hash(replyKey, replyWords);
-        lane.touched = lane.flows.touchSet(replyHash) + lane.flows.touchVacancy(replyHash);
+        lane.touched = lane.flows.touchSet(replyHash) + lane.touchVacancy(replyHash);
         int index = lane.connections.records.take();
         if (index == NONE) {
             refusal = DropReason.TABLE_FULL;

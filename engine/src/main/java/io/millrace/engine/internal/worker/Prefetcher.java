@@ -22,7 +22,7 @@ final class Prefetcher {
     private final long[] frames;
     private final Packet[] packets;
     private final TupleStack newcomer = new TupleStack();
-    private final long[] mappingHashes = new long[BurstLookup.CAPACITY];
+    private final long[] hashes = new long[BurstLookup.CAPACITY];
 
     // A bit for each packet of the burst in hand.
     private long parsed;
@@ -43,8 +43,11 @@ final class Prefetcher {
         connectionsPending = found;
         hits = Long.bitCount(found);
         longOperands = 0;
-        if (Long.bitCount(missing & ~parsed) > 1 && lane.core.nat.size() > 0) {
-            mappings(missing & ~parsed);
+        if (Long.bitCount(missing & ~parsed) > 1) {
+            vacancies(missing & ~parsed);
+            if (lane.core.nat.size() > 0) {
+                mappings(missing & ~parsed);
+            }
         }
         if ((found & parsed) != 0) {
             connections(0); // these are tracked one at a time, with no later moment to do it
@@ -78,6 +81,20 @@ final class Prefetcher {
         }
     }
 
+    /** Where the flows of new connections will go ({@code connections}, {@code syn-flood}). */
+    private void vacancies(long newcomers) {
+        int count = 0;
+        for (long rest = newcomers; rest != 0; rest &= rest - 1) {
+            long key = lookup.key(Long.numberOfTrailingZeros(rest));
+            hashes[count++] = lane.flows.hash(key, Keys.words(Memory.getLong(key)));
+        }
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += lane.flows.touchSet(hashes[i]) + lane.touchVacancy(hashes[i]);
+        }
+        lane.touched = sum;
+    }
+
     /** New connections from a port are likely to need NAT mappings ({@code connections}). */
     private void mappings(long newcomers) {
         int count = 0;
@@ -86,10 +103,10 @@ final class Prefetcher {
             int ingress = Keys.ingress(Memory.getLong(key));
             if (ingress != lane.core.ports.uplinkId) {
                 newcomer.readKey(key);
-                mappingHashes[count++] = lane.mappings.hashOf(ingress, newcomer.outermost());
+                hashes[count++] = lane.mappings.hashOf(ingress, newcomer.outermost());
             }
         }
-        lane.touched = lane.mappings.touchAll(mappingHashes, count);
+        lane.touched = lane.mappings.touchAll(hashes, count);
     }
 
     /** Whether its plan is stale, or it is a segment that opens, closes or acknowledges something new. */

@@ -139,7 +139,7 @@ final class Sweeper {
     /** Ends a connection that is over, and otherwise sets its deadline right. */
     private void review(int index) {
         long deadline = lane.connections.deadlines.get(index);
-        touch(index);
+        lane.touched = touch(index);
         if (!visitor.visit(index)) {
             return;
         }
@@ -165,10 +165,10 @@ final class Sweeper {
     }
 
     /** Fetches together what ending a connection needs. Whatever its record says, once initialised, is within bounds. */
-    void touch(int index) {
+    long touch(int index) {
         long connection = lane.connections.records.at(index);
         int lease = ConnectionRecord.lease(connection, 0);
-        lane.touched = lane.flows.touch(Math.max(0, ConnectionRecord.flow(connection, false)))
+        return lane.flows.touch(Math.max(0, ConnectionRecord.flow(connection, false)))
                 + lane.flows.touch(Math.max(0, ConnectionRecord.flow(connection, true)))
                 + (lease < 0 ? 0 : lane.mappings.touch(lease));
     }
