@@ -21,8 +21,6 @@ module io.millrace.engine {
             io.millrace.policy;
     exports io.millrace.engine.internal.plan to
             io.millrace.policy;
-    exports io.millrace.engine.internal.state to
-            io.millrace.policy;
     exports io.millrace.engine.internal.saved to
             io.millrace.store;
 }

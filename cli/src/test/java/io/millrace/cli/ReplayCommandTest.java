@@ -127,14 +127,14 @@ class ReplayCommandTest extends ReplayRig {
         Pcap capture = new Pcap();
         for (int i = 0; i < 2; i++) {
             if (i == place) {
-                capture.at(86_400, Frame.udp("10.0.0.6:1", SERVER));
+                capture.at(86_400, Frame.udp("10.0.0.6:1", SERVER), Frame.udp("10.0.0.6:1", SERVER));
             }
             capture.at(i, i == 0 ? REQUEST : REPLY);
         }
         capture.at(200, Frame.udp("10.0.0.7:1", SERVER)).at(201, Frame.udp("10.0.0.7:1", SERVER));
 
         assertThat(Run.withInput(capture.bytes(), "replay", "-", "--json").out())
-                .contains("\"sent\":5,", "\"connections_created\":3,", "\"connections_open\":1");
+                .contains("\"sent\":6,", "\"connections_created\":3,", "\"connections_open\":1");
     }
 
     @Test

@@ -61,7 +61,7 @@ public final class PortPolicy {
         return copy;
     }
 
-    /** By default only the engine's limit applies. Lowering it ends no connection. */
+    /** By default only the engine's limit applies. Lowering it ends no confirmed connection. */
     public PortPolicy maxConnections(int connections) {
         if (connections < 1) {
             throw new IllegalArgumentException("maxConnections must be at least 1, not " + connections);

@@ -6,6 +6,7 @@ import io.millrace.parser.DropReason;
 import io.millrace.testkit.Frame;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -76,6 +77,16 @@ class EvictionTest extends Rig {
         establish(client(1));
         assertThat(evicted).containsExactly(CLIENT);
         out(udp(2)).isDropped(DropReason.TABLE_FULL);
+    }
+
+    @Test
+    void aPortWhoseLimitWasLoweredGivesUpItsUnconfirmedConnections() {
+        start();
+        confirm("lan", CLIENT);
+        IntStream.range(0, 10).forEach(i -> out(udp(i)));
+        engine.port("lan").replace(PortPolicy.named("lan").maxConnections(3));
+        out(udp(10)).leaves("wan");
+        assertThat(evicted).hasSize(9).doesNotContain(CLIENT);
     }
 
     @Test

@@ -7,7 +7,6 @@ import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.engine.internal.judge.Proviso;
 import io.millrace.engine.internal.nat.NatPool;
 import io.millrace.engine.internal.plan.Traits;
-import io.millrace.engine.internal.state.RecentKeys;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
@@ -126,7 +125,7 @@ public final class Balancer implements Layer {
             if (proto == Wire.UDP) {
                 judgement.dropUnlessLifted(
                         Proviso.STRAY_ANSWER); // it may be the backend's own query, on its way to a NAT
-            } else {
+            } else if (!packet.has(Tuple.CALLS) && judgement.previous() == null) {
                 judgement.drop(DropReason.NO_CONNECTION);
             }
         }
@@ -138,7 +137,7 @@ public final class Balancer implements Layer {
         if (previous != null
                 && previous.ipVersion == packet.ipVersion
                 && !previous.hasDestinationOf(packet)
-                && stays(judgement, previous)) {
+                && (proto == Wire.TCP || isListed(previous.dstHigh, previous.dstLow, previous.dstPort))) {
             judgement.rewrite(false, previous.dstHigh, previous.dstLow, previous.dstPort);
         } else if (backends.length == 0) {
             judgement.drop(DropReason.NO_BACKEND);
@@ -147,30 +146,15 @@ public final class Balancer implements Layer {
         }
     }
 
-    /** Whether a connection stays with the backend that it has been going to. */
-    private boolean stays(Judgement judgement, Tuple leaving) {
-        long backend = hash(leaving.dstHigh, leaving.dstLow, leaving.dstPort);
-        if (isListed(backend)) {
-            return true;
-        }
-        if (!judgement.isDryRun()) {
-            judgement.services().formerBackends.add(backend + proto, backend << 20, judgement.now());
-        }
-        return proto == Wire.TCP;
-    }
-
-    /** Whether an end of a packet is a backend's service port, now or until lately. */
+    /** Whether an end of a packet is a backend's service port, now or under an earlier policy. */
     private boolean isBackend(Judgement judgement, Tuple packet, long high, long low, int port) {
-        if (packet.proto != proto || packet.ipVersion != vip.address().version()) {
-            return false;
-        }
-        long end = hash(high, low, port);
-        long former = judgement.services().formerBackends.find(end + proto, judgement.now());
-        return isListed(end) || (former != RecentKeys.NONE && RecentKeys.hasValue(former, end << 20));
+        return packet.proto == proto
+                && packet.ipVersion == vip.address().version()
+                && (isListed(high, low, port) || judgement.wasBackend(packet.ipVersion, high, low, proto, port));
     }
 
-    private boolean isListed(long backendHash) {
-        return Arrays.binarySearch(sortedHashes, backendHash) >= 0;
+    private boolean isListed(long high, long low, int port) {
+        return Arrays.binarySearch(sortedHashes, hash(high, low, port)) >= 0;
     }
 
     private Endpoint choose(Tuple packet) {

@@ -9,6 +9,7 @@ import io.millrace.engine.internal.judge.Proviso;
 import io.millrace.engine.internal.judge.Rewrites;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.nat.NatPool;
+import io.millrace.engine.internal.plan.Traits;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
@@ -30,6 +31,10 @@ import java.util.List;
 public final class Snat implements Layer {
     static {
         Presence.register(Snat.class, layer -> new Presence.Addressed(layer.addresses));
+        Traits.registerHider(
+                Snat.class,
+                (layer, decision) -> layer.hides(Judgement.of(decision))
+                        && !Judgement.of(decision).isForVip());
     }
 
     private final List<Prefix> addresses;
@@ -78,9 +83,7 @@ public final class Snat implements Layer {
         if (!decision.isOutbound()) {
             if (forPool) {
                 Pools.refuseUnlessForwarded(judgement);
-            } else if (judgement.isAsCalledFromUplink()
-                    && !Tuple.isGroup(packet.ipVersion, packet.dstHigh, packet.dstLow)
-                    && judgement.replyMatches(packet, match)) {
+            } else if (hides(judgement)) {
                 judgement.dropUnlessLifted(Proviso.HIDDEN);
             }
             return;
@@ -94,6 +97,16 @@ public final class Snat implements Layer {
         } else if (judgement.matches(match)) {
             translate(judgement, packet);
         }
+    }
+
+    /** Whether an inbound packet calls, from the uplink, an address whose answer this layer would translate. */
+    private boolean hides(Judgement judgement) {
+        Tuple packet = judgement.view();
+        return packet.ipVersion == pool.ipVersion
+                && judgement.isAsCalledFromUplink()
+                && !pool.contains(packet.ipVersion, packet.dstHigh, packet.dstLow)
+                && !Tuple.isGroup(packet.ipVersion, packet.dstHigh, packet.dstLow)
+                && judgement.replyMatches(packet, match);
     }
 
     private void translate(Judgement judgement, Tuple packet) {

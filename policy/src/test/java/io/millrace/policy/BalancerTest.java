@@ -170,6 +170,9 @@ class BalancerTest extends Gateway {
                         host(B), host(VISITOR), 3, 3, 0, Frame.udp(SERVER, B).ipBytes()))
                 .isDropped(DropReason.NO_CONNECTION);
         out(Frame.tcp(C, VISITOR).flags("SA")).isDropped(DropReason.NO_CONNECTION);
+        out(Frame.tcp(C, VISITOR).flags("S")).leaves("wan");
+        pass(86_400);
+        out(Frame.udp(A, VISITOR)).isDropped(DropReason.NO_CONNECTION);
 
         replace(Balancer.udp(VIP, B), Snat.to(POOL));
         out(Frame.udp(B, SERVER)).leavesAs("wan", Frame.udp(POOL + ":8080", SERVER));
@@ -210,6 +213,15 @@ class BalancerTest extends Gateway {
                             1400,
                             Frame.tcp(backend, visitor).ipBytes()));
         }
+    }
+
+    @Test
+    void anIpv6HostReachesTheVirtualAddressThroughATranslatorBelowIt() {
+        start(Balancer.udp(VIP, A), Nat64.of("2001:db8:64::/96", POOL));
+        assertThat(out(Frame.udp("[fd00::5]:40000", "[2001:db8:64::cb00:7102]:80"))
+                        .leaves("lan")
+                        .destination())
+                .isEqualTo(A);
     }
 
     @Test

@@ -2,6 +2,7 @@ package io.millrace.policy;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.engine.Endpoint;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.PortPolicy;
@@ -20,7 +21,7 @@ class NatPortsTest extends Gateway {
 
     @Test
     void everyPortOfEveryAddressCanBeHad() {
-        start(Snat.to("203.0.113.0/25").ports(5000, 5001));
+        start(Snat.to("203.0.113.0/25").ports(4789, 4790));
         assertThat(IntStream.range(0, 256).mapToObj(i -> outside(client(i))).distinct())
                 .hasSize(256);
         out(Frame.udp(client(256), SERVER)).isDropped(DropReason.NAT_PORTS_EXHAUSTED);
@@ -114,6 +115,43 @@ class NatPortsTest extends Gateway {
         in(Frame.udp(SERVER, guest)).leavesAs("guest", Frame.udp(SERVER, "10.2.0.5:40000"));
         in(Frame.udp(SERVER, outside(CLIENT))).leavesAs("lan", REPLY);
         in(Frame.udp(SERVER, POOL + ":5000")).isDropped(DropReason.NO_CONNECTION);
+
+        String caller = out(Frame.udp(CLIENT, POOL + ":5000")).leaves("guest").source();
+        send("guest", Frame.udp(BACKEND, caller).bytes()).leavesAs("lan", Frame.udp(POOL + ":5000", CLIENT));
+    }
+
+    @Test
+    void anEarlyFragmentForAPoolWaitsThoughAPortWithoutLayersOwnsTheAddress() {
+        start(builder()
+                .port("rest")
+                .port(PortPolicy.named("lan")
+                        .owns(Match.any().dst("10.0.0.0/24"))
+                        .layers(NAT)));
+        List<byte[]> pieces = Frame.udp(SERVER, outside(CLIENT)).payload(100).fragments(100);
+        assertThat(send("wan", pieces.get(1)).outcome()).isEqualTo("HOLD");
+        send("wan", pieces.get(0));
+        assertThat(poll()).extracting(Fate::outcome).containsExactly("lan");
+    }
+
+    @Test
+    void aPortIsFreedHoweverManyClosedConnectionsShareIt() {
+        start(NAT.ports(5000, 5000));
+        for (int i = 1; i <= 40; i++) {
+            out(Frame.tcp(CLIENT, "198.51.100.7:" + i).flags("S").seq(100));
+            in(Frame.tcp("198.51.100.7:" + i, POOL + ":5000").flags("RA").ack(101));
+        }
+        out(Frame.tcp(client(1), SERVER).flags("S")).leaves("wan");
+    }
+
+    @Test
+    void aLongRunOfRestingPortsIsPassedOver() {
+        start(builder().maxConnections(8000).port("lan", NAT.ports(10_000, 15_999)));
+        IntStream.range(10_000, 15_000).forEach(port -> outside("10.0.0.5:" + port));
+        pass(121);
+        poll();
+        assertThat(IntStream.range(0, 50)
+                        .mapToObj(i -> Endpoint.of(outside(client(i))).port()))
+                .allMatch(port -> port >= 15_000);
     }
 
     @Test
@@ -131,9 +169,11 @@ class NatPortsTest extends Gateway {
 
     @Test
     void aHiddenAddressShowsInNoRejectionAndNoStrayError() {
-        start(
-                Acl.builder().in(Acl.Action.REJECT, Match.any()).build(),
-                NAT.match(Match.any().proto(17)));
+        Layer reject = Acl.builder().in(Acl.Action.REJECT, Match.any()).build();
+        Layer nat = NAT.match(Match.any().proto(17));
+        start(reject, nat);
+        in(REPLY).isDropped(DropReason.HIDDEN_ADDRESS);
+        replace(nat, reject);
         in(REPLY).isDropped(DropReason.HIDDEN_ADDRESS);
         assertThat(poll()).isEmpty();
         out(Frame.icmpError(host(CLIENT), host(SERVER), 3, 3, 0, REPLY.ipBytes()))

@@ -7,6 +7,7 @@ import io.millrace.parser.DropReason;
 import io.millrace.parser.KeyProfile;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
+import java.nio.ByteBuffer;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -176,5 +177,16 @@ class RouteTest extends Gateway {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> ROUTE.address("10.0.0.1", "10.0.0.2"))
                 .withMessageContaining("each family");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 0x1234})
+    void aFirstPacketWithAWrongHeaderChecksumIsDroppedAndALaterOneStaysWrong(int checksum) {
+        start(Route.of("02:00:00:00:01:01", "02:00:00:00:01:fe"));
+        byte[] corrupt =
+                ByteBuffer.wrap(REQUEST.bytes()).putChar(24, (char) checksum).array();
+        send("lan", corrupt).isDropped(DropReason.BAD_CHECKSUM);
+        out(REQUEST).leaves("wan");
+        assertThat(Dissection.of(send("lan", corrupt).bytes()).badChecksums()).containsExactly("IPv4");
     }
 }

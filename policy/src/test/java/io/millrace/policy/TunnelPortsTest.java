@@ -56,9 +56,9 @@ class TunnelPortsTest extends Gateway {
         }
     }
 
-    /** Text first, and then each tunnel's own bytes, whole and cut short. */
+    /** Zeros and text first, and then each tunnel's own bytes, whole and cut short. */
     private static List<byte[]> payloads() {
-        List<byte[]> payloads = new ArrayList<>(List.of(TEXT.getBytes(UTF_8)));
+        List<byte[]> payloads = new ArrayList<>(List.of(new byte[40], TEXT.getBytes(UTF_8)));
         for (Frame tunnel : List.of(
                 REQUEST.inVxlan(POOL, POOL, 7),
                 REQUEST.inVxlanGpe(POOL, POOL, 7),

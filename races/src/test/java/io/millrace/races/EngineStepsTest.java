@@ -86,14 +86,31 @@ class EngineStepsTest {
     }
 
     @Test
-    void theLastRoomGoesToOneConnection() {
+    void twoThatWantTheLastRoomEvictNoConfirmedConnection() {
         Nat.explore(nat -> {
+            int port = 0;
             for (int server = 1; server < Nat.ROOM; server++) {
                 nat.one.converse(1, server);
+                port = nat.one.converse(1, server);
             }
             int[] ports = new int[2];
             nat.race.run(() -> ports[0] = nat.one.out(2, 1), () -> ports[1] = nat.two.out(3, 1));
-            assertThat(ports).containsOnlyOnce(DROPPED);
+            assertThat(ports).isNotEqualTo(new int[] {DROPPED, DROPPED});
+            assertThat(nat.open()).isEqualTo(Nat.ROOM);
+            for (int server = 1; server < Nat.ROOM; server++) {
+                assertThat(nat.one.back(server, port)).isOne();
+            }
+        });
+    }
+
+    @Test
+    void aConnectionIsConfirmedWhileAnotherWantsItsRoom() {
+        Nat.explore(nat -> {
+            for (int server = 1; server <= Nat.ROOM; server++) {
+                nat.one.converse(1, server);
+            }
+            nat.race.run(() -> nat.one.out(1, 1), () -> nat.two.out(2, 1));
+            assertThat(nat.ends).isNotEmpty().containsOnly(EndReason.EVICTED);
             assertThat(nat.open()).isEqualTo(Nat.ROOM);
         });
     }

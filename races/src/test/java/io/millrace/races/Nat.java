@@ -6,6 +6,7 @@ import io.millrace.engine.EndReason;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Layer;
 import io.millrace.engine.internal.Core;
+import io.millrace.engine.internal.port.PortState;
 import io.millrace.policy.Acl;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -80,6 +81,9 @@ final class Nat {
         assertThat(engine.port("lan").connections())
                 .as("the port's connections left")
                 .isZero();
+        assertThat(((PortState) engine.port("lan")).unconfirmed)
+                .as("unconfirmed connections left")
+                .hasValue(0);
         assertThat(mappings()).as("mappings left").isZero();
         assertThat(ends).as("ends reported").hasSize((int) engine.counters().connectionsCreated());
     }

@@ -2,9 +2,11 @@ package io.millrace.store;
 
 import io.millrace.engine.Address;
 import io.millrace.engine.Endpoint;
+import io.millrace.hash.Checksum;
 import io.millrace.parser.Verdict;
 import io.millrace.testkit.Frame;
 import java.nio.ByteBuffer;
+import org.agrona.concurrent.UnsafeBuffer;
 
 /** Sends IPv4 packets far faster than {@link Frame} can build them. Their checksums are wrong, which the engine allows. */
 final class Packets {
@@ -14,15 +16,19 @@ final class Packets {
     static final byte[] ACK = template("A", 1, 1);
     static final byte[] RST = template("RA", 1, 1);
 
+    private static final int IP = 14;
+    private static final int IP_CHECKSUM = 24;
     private static final int SOURCE = 26;
     private static final int DESTINATION = 30;
     private static final int SOURCE_PORT = 34;
     private static final int DESTINATION_PORT = 36;
+    private static final int TCP_CHECKSUM = 50;
 
     record Ends(Endpoint source, Endpoint destination) {}
 
     private final Gateway gateway;
     private final ByteBuffer packet = ByteBuffer.allocateDirect(128);
+    private final UnsafeBuffer view = new UnsafeBuffer(packet);
 
     Packets(Gateway gateway) {
         this.gateway = gateway;
@@ -34,6 +40,9 @@ final class Packets {
         packet.putInt(SOURCE, (int) source.address().low()).putShort(SOURCE_PORT, (short) source.port());
         packet.putInt(DESTINATION, (int) destination.address().low());
         packet.putShort(DESTINATION_PORT, (short) destination.port());
+        packet.putChar(IP_CHECKSUM, (char) 0).putChar(IP_CHECKSUM, (char) Checksum.of(view, IP, 20));
+        packet.putChar(TCP_CHECKSUM, (char) (6 + 20)); // the rest of the pseudo-header
+        packet.putChar(TCP_CHECKSUM, (char) Checksum.of(view, SOURCE, 8 + 20));
         Verdict verdict = gateway.worker.process(gateway.engine.port(port), packet, gateway.now);
         return verdict == Verdict.FORWARD ? new Ends(at(SOURCE, SOURCE_PORT), at(DESTINATION, DESTINATION_PORT)) : null;
     }

@@ -4,17 +4,19 @@ import io.millrace.parser.Burst;
 import io.millrace.parser.Link;
 import io.millrace.ports.CaptureException;
 import io.millrace.ports.CaptureReader;
+import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A cursor over one capture, which sees through a timestamp that is far in the future. Taken at its word, that frame would expire
- * every connection, and hold the rest of its file back behind the other inputs. So after a long gap the next frame is read too,
- * and if that is much earlier, the late one takes the time of the frame before it.
+ * A cursor over one capture, which sees through timestamps that are far in the future. Taken at its word, such a frame would
+ * expire every connection, and hold the rest of its file back behind the other inputs. So after a long gap some more frames are
+ * read, and if one of them goes on from before the gap, the late frame takes the time of the one before it.
  */
 final class Input {
     /** What a burst that takes these frames may have. */
     static final int MAX_HEADROOM = 512;
 
+    private static final int LOOK_AHEAD = 64;
     private static final long GAP_NANOS = 60_000_000_000L;
     private static final long NO_TIME = Long.MIN_VALUE / 2;
 
@@ -26,9 +28,14 @@ final class Input {
     final String port;
     final CaptureReader capture;
 
+    private final ArrayDeque<Kept> ahead = new ArrayDeque<>();
+    private final Burst copier = new Burst(1);
+
+    /** The current frame, unless the reader is on it. */
     private @Nullable Kept kept;
-    private boolean hasFollower;
-    private @Nullable CaptureException followerFailure;
+
+    private @Nullable CaptureException failureAhead;
+    private boolean ended;
     private long timeNanos = NO_TIME;
 
     Input(int order, String port, CaptureReader capture) {
@@ -38,15 +45,15 @@ final class Input {
     }
 
     boolean next() throws CaptureException {
-        if (followerFailure != null) {
-            throw followerFailure;
+        kept = ahead.poll();
+        if (kept == null && failureAhead != null) {
+            throw failureAhead;
         }
-        boolean found = kept != null ? hasFollower : capture.next();
-        kept = null;
-        if (found) {
-            timeNanos = capture.timeNanos() - timeNanos > GAP_NANOS ? checkedTime() : capture.timeNanos();
+        if (kept == null && (ended || !capture.next())) {
+            return false;
         }
-        return found;
+        timeNanos = stampNanos() - timeNanos > GAP_NANOS ? checkedTime(stampNanos()) : stampNanos();
+        return true;
     }
 
     /** When the frame is taken to have come. */
@@ -73,30 +80,41 @@ final class Input {
         burst.setWireLength(index, kept.wireLength);
     }
 
-    private long checkedTime() throws CaptureException {
-        long stamp = capture.timeNanos();
-        kept = keep();
+    private long checkedTime(long stamp) throws CaptureException {
+        kept = kept != null ? kept : keep();
+        readAhead();
+        long[] earlier = ahead.stream()
+                .mapToLong(Kept::stampNanos)
+                .filter(later -> stamp - later > GAP_NANOS && timeNanos - later <= GAP_NANOS)
+                .toArray();
+        if (timeNanos != NO_TIME) {
+            return earlier.length > 0 ? timeNanos : stamp;
+        }
+        // A first frame has none before it, so the majority decides.
+        return 2 * earlier.length > ahead.size() + 1 ? earlier[0] : stamp;
+    }
+
+    private void readAhead() {
         try {
-            hasFollower = capture.next();
+            while (!ended && ahead.size() < LOOK_AHEAD) {
+                ended = !capture.next();
+                if (!ended) {
+                    ahead.add(keep());
+                }
+            }
         } catch (CaptureException e) {
-            hasFollower = false;
-            followerFailure = e; // the kept frame is whole, and comes first
+            ended = true;
+            failureAhead = e; // the frames before it are whole, and come first
         }
-        long following = hasFollower ? capture.timeNanos() : stamp;
-        if (stamp - following <= GAP_NANOS || timeNanos - following > GAP_NANOS) {
-            return stamp;
-        }
-        return timeNanos == NO_TIME ? following : timeNanos;
     }
 
     private Kept keep() throws CaptureException {
         if (!capture.hasPacket()) {
             return new Kept(capture.timeNanos(), null, Link.IP, 0);
         }
-        Burst one = new Burst(1);
-        capture.addTo(one);
-        byte[] bytes = new byte[MAX_HEADROOM + one.length(0)];
-        System.arraycopy(one.toArray(0), 0, bytes, MAX_HEADROOM, one.length(0));
-        return new Kept(capture.timeNanos(), bytes, one.linkOf(0), one.wireLength(0));
+        capture.addTo(copier.clear());
+        byte[] bytes = new byte[MAX_HEADROOM + copier.length(0)];
+        System.arraycopy(copier.toArray(0), 0, bytes, MAX_HEADROOM, copier.length(0));
+        return new Kept(capture.timeNanos(), bytes, copier.linkOf(0), copier.wireLength(0));
     }
 }

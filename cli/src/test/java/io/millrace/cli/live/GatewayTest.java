@@ -218,9 +218,9 @@ class GatewayTest {
 
     @ParameterizedTest
     @MethodSource("inward")
-    void tracerouteEndsAtTheVirtualAddress(Office office, Inward way) {
+    void tracerouteShowsOnlyTheVirtualAddress(Office office, Inward way) {
         assertThat(outside.traceroute(office.fill(way.vip), "--tcp", "--port=80"))
-                .isEqualTo(addresses(office, way.router + " " + way.prefix + "1 " + way.vip));
+                .isEqualTo(addresses(office, way.router + " " + way.vip + " " + way.vip));
     }
 
     @ParameterizedTest

@@ -275,12 +275,11 @@ final class Reference {
     /** Null once there is room. A closed connection gives way, or else an unconfirmed one. */
     private DropReason makeRoom(Site site, boolean mayEvict) {
         int limit = rules.get(site).maxConnections();
-        long used = limit == Integer.MAX_VALUE ? 0 : count(site);
-        if (used > limit
-                || (used == limit
-                        && !reclaim(each -> each.isClosed() && each.rules.site() == site)
-                        && !(mayEvict && reclaim(each -> each.isUnconfirmed() && each.rules.site() == site)))) {
-            return DropReason.PORT_LIMIT;
+        while (limit != Integer.MAX_VALUE && count(site) >= limit) {
+            if (!reclaim(each -> each.isClosed() && each.rules.site() == site)
+                    && !(mayEvict && reclaim(each -> each.isUnconfirmed() && each.rules.site() == site))) {
+                return DropReason.PORT_LIMIT;
+            }
         }
         if (connections.size() < maxConnections || reclaim(Connection::isClosed)) {
             return null;

@@ -90,6 +90,7 @@ final class TransportParser {
     }
 
     private static ParseStatus checkTcp(long base, Group group) {
+        group.marks |= (u8(base + group.l4 + Wire.TCP_FLAGS) & (Wire.SYN | Wire.ACK)) == Wire.SYN ? Tuple.CALLS : 0;
         int headerBytes = 4 * (u8(base + group.l4 + Wire.TCP_DATA_OFFSET) >> 4);
         return headerBytes < Wire.TCP_BYTES || headerBytes > group.ipEnd - group.l4 ? BAD_TRANSPORT_HEADER : OK;
     }

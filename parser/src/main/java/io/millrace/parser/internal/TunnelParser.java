@@ -19,6 +19,8 @@ final class TunnelParser {
     /** The bits that neither VXLAN nor GPE gives a meaning. */
     private static final long VXLAN_RESERVED = 0xc0ff_ff00_0000_00ffL;
 
+    private static final long VXLAN_HAS_VNI = 0x08L << 56;
+
     private static final int GRE_CHECKSUM = 0x8000;
     private static final int GRE_ROUTING = 0x4000;
     private static final int GRE_KEY = 0x2000;
@@ -71,11 +73,11 @@ final class TunnelParser {
 
     /**
      * Any eight bytes make a VXLAN header, since its reserved bits are ignored, and other programs use these ports too. So the
-     * payload must begin as its type does, or else those bits must be clear.
+     * payload must begin as its type does, or else those bits must be clear and the VNI's flag set.
      */
     private static int ifLikely(int payloadType, long header, int payloadBytes) {
         long payload = header + UDP_TUNNEL_BYTES;
-        boolean likely = (Memory.i64(header) & VXLAN_RESERVED) == 0;
+        boolean likely = (Memory.i64(header) & (VXLAN_RESERVED | VXLAN_HAS_VNI)) == VXLAN_HAS_VNI;
         if (payloadType == Wire.TYPE_ETHERNET && payloadBytes >= Wire.ETHERNET_BYTES) {
             int type = u16(payload + Wire.ETH_TYPE);
             likely |= type == Wire.TYPE_IPV4 || type == Wire.TYPE_IPV6 || type == Wire.TYPE_ARP || Wire.isVlan(type);

@@ -25,6 +25,9 @@ public class Tuple {
     /** A neighbour solicitation or advertisement that has crossed no router (RFC 4861, 7.1). */
     public static final int DISCOVERY = 8;
 
+    /** A TCP SYN with no ACK. */
+    public static final int CALLS = 16;
+
     private static final int VLAN_BITS = 13;
     private static final int VLAN_PRESENT = 1 << 12;
 

@@ -10,10 +10,12 @@ import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Plans;
 import io.millrace.engine.internal.plan.Services;
 import io.millrace.engine.internal.plan.Step;
+import io.millrace.engine.internal.plan.Traits;
 import io.millrace.engine.internal.port.PortState;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.port.Topology;
+import io.millrace.engine.internal.port.Vips;
 import io.millrace.engine.internal.saved.SavedConnection;
 import io.millrace.engine.internal.trace.Trace;
 import io.millrace.parser.DropReason;
@@ -24,7 +26,6 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import java.util.function.Consumer;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a packet's header values through the layers that lie on its way. One a worker; each ruling replaces the last. */
@@ -54,18 +55,13 @@ public final class Judge {
     /** Whether the packet has an Ethernet header at this point of its way. */
     private boolean framed;
 
-    public Judge(
-            Ports ports,
-            Plans plans,
-            Services services,
-            Mappings mappings,
-            LongSupplier clock,
-            Consumer<Throwable> onError) {
+    public Judge(Ports ports, Plans plans, Services services, Mappings mappings, Consumer<Throwable> onError) {
+
         this.ports = ports;
         this.plans = plans;
         this.onError = onError;
         leases = new Leases(mappings);
-        judgement = new Judgement(services, leases, clock);
+        judgement = new Judgement(services, leases);
     }
 
     /**
@@ -276,11 +272,10 @@ public final class Judge {
         }
         j.draft.translatesSource =
                 j.draft.rewritesSource || !j.stack.innermost().hasSourceOf(j.original[j.originalDepth - 1]);
+        int vipPort = j.wrapped == 0 && (j.turnsRound || j.draft.translatesSource) ? j.portOfVip() : Vips.NONE;
+        j.turnsRound |= vipPort == sender.port.id(); // a translator may have made it so after the balancer was asked
         if (j.turnsRound && j.wrapped == 0) {
-            if (j.hairpinPool != null && !j.draft.translatesSource) {
-                j.translateSource(j.hairpinPool);
-            }
-            j.draft.egress = sender.port.id() | Plan.TURNED;
+            turnRound(j.hairpinPool == null ? j.topology.regime(vipPort) : null, sender);
             return;
         }
         Regime receiver = j.wrapped == 0 ? j.neighbour() : null;
@@ -291,6 +286,17 @@ public final class Judge {
         } else if (ports.uplinkId != Ports.NO_UPLINK) {
             j.draft.egress = ports.uplinkId;
         }
+    }
+
+    /** A packet for a forward on a pool that ports share comes in on the forward's port. */
+    private void turnRound(@Nullable Regime forward, Regime sender) {
+        Judgement j = judgement;
+        if (j.hairpinPool != null && !j.draft.translatesSource) {
+            j.translateSource(j.hairpinPool);
+        }
+        Regime receiver = forward != null && forward.port.link() == sender.port.link() ? forward : sender;
+        j.draft.peerGeneration = receiver.generation;
+        j.draft.egress = receiver.port.id() | Plan.TURNED;
     }
 
     /** Layers work on Ethernet frames, unless both sides of them are bare IP. */
@@ -313,13 +319,23 @@ public final class Judge {
             ask(layers[j.position]);
         }
         Proviso proviso = j.provisos.standing(j.stack.outermost());
-        if (proviso != null) {
-            if (j.answered) { // the answer would come from the address that is hidden
-                j.answered = false;
-                j.result = PASSES;
-            }
+        if (j.answered
+                && !outbound
+                && (proviso != null || isHidden(layers))) { // the answer would come from a hidden address
+            j.answered = false;
+            j.result = Descriptor.dropped(proviso != null ? proviso.reason : DropReason.HIDDEN_ADDRESS);
+        } else if (proviso != null) {
             j.drop(proviso.reason);
         }
+    }
+
+    private boolean isHidden(Layer[] layers) {
+        for (Layer layer : layers) {
+            if (Traits.hides(layer, judgement)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private void ask(Layer layer) {

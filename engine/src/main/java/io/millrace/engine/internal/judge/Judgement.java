@@ -17,6 +17,7 @@ import io.millrace.engine.internal.plan.Step;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.port.Topology;
 import io.millrace.engine.internal.port.Vips;
+import io.millrace.engine.internal.state.EndpointKey;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
@@ -26,7 +27,6 @@ import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import io.millrace.parser.internal.Wire;
 import io.millrace.vm.Program;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -89,15 +89,13 @@ public final class Judgement implements Decision {
     @Nullable
     NatPool hairpinPool;
 
-    private final LongSupplier clock;
     private final Tuple reversed = new Tuple();
-    private final Vips.Key vipKey = new Vips.Key();
+    private final EndpointKey key = new EndpointKey();
     private final Services services;
     private final CustomSteps customSteps = new CustomSteps();
     private boolean standingIn;
 
-    Judgement(Services services, Leases leases, LongSupplier clock) {
-        this.clock = clock;
+    Judgement(Services services, Leases leases) {
         this.services = services;
         this.leases = leases;
     }
@@ -177,17 +175,17 @@ public final class Judgement implements Decision {
 
     /** Whether the packet is for the address and port of any port's balancer. */
     public boolean isForVip() {
-        Tuple packet = view();
-        return isVip(topology, packet.ipVersion, packet.dstHigh, packet.dstLow, packet.proto, packet.dstPort);
+        return portOfVip() != Vips.NONE;
     }
 
     /** Whether any port's balancer has a backend at an address. */
     public boolean isBackend(Address address) {
-        return topology.vips.isBackend(vipKey, address);
+        return topology.vips.isBackend(key, address);
     }
 
-    public long now() {
-        return clock.getAsLong();
+    /** Whether an earlier policy of the port had a backend at this endpoint. */
+    public boolean wasBackend(int version, long high, long low, int proto, int port) {
+        return regime.port.earlierBackends.contains(key.set(version, high, low, proto, port));
     }
 
     /** False for a packet that is judged alone, such as a stray ICMP error. No state can be kept for it. */
@@ -474,7 +472,13 @@ public final class Judgement implements Decision {
     }
 
     boolean isVip(Topology ports, int version, long high, long low, int proto, int port) {
-        return ports.vips.isVip(vipKey, version, high, low, proto, port);
+        return ports.vips.portOf(key, version, high, low, proto, port) != Vips.NONE;
+    }
+
+    /** The id of the port whose balancer the packet is for, or {@link Vips#NONE}. */
+    int portOfVip() {
+        Tuple packet = view();
+        return topology.vips.portOf(key, packet.ipVersion, packet.dstHigh, packet.dstLow, packet.proto, packet.dstPort);
     }
 
     private void requireCurrent() {

@@ -21,7 +21,7 @@ public final class Leases {
     }
 
     /** A port is free only when all its connections have ended, so one end may not be enough. */
-    private static final int MAX_RECLAIMS = 16;
+    private static final int MAX_RECLAIMS = 1024;
 
     /** The saved connection that is being judged, which asks for the mappings that it had. */
     @Nullable

@@ -5,7 +5,6 @@ import static io.millrace.hash.internal.Memory.getLong;
 import static io.millrace.hash.internal.Memory.putInt;
 import static io.millrace.hash.internal.Memory.putLong;
 
-import io.millrace.engine.internal.state.RecentKeys;
 import io.millrace.flowtable.internal.Layout;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Memory;

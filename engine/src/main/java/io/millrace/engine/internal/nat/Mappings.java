@@ -146,6 +146,11 @@ public final class Mappings {
                         && mayShare(lease, shortage.pool);
     }
 
+    /** As much of a guess as {@link #relieves}. */
+    public boolean isShared(int lease) {
+        return MappingRecord.references(mappings.record(lease)) > 1;
+    }
+
     public long touch(int lease) {
         return mappings.touch(lease);
     }

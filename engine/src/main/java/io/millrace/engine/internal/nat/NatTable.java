@@ -1,8 +1,9 @@
 package io.millrace.engine.internal.nat;
 
 import io.millrace.engine.Address;
-import io.millrace.engine.internal.state.RecentKeys;
+import io.millrace.engine.internal.state.EndpointKey;
 import io.millrace.hash.internal.Arena;
+import io.millrace.parser.internal.Tuple;
 import java.util.Map;
 import java.util.Objects;
 import java.util.SplittableRandom;
@@ -33,6 +34,7 @@ public final class NatTable {
     private final Supplier<Tiers> newCounts;
     private volatile @Nullable Tiers counts;
     private final Map<Address, OutsideAddress> byAddress = new ConcurrentHashMap<>();
+    private final Map<EndpointKey, OutsideAddress> byKey = new ConcurrentHashMap<>();
     private final AtomicReferenceArray<@Nullable OutsideAddress> byId = new AtomicReferenceArray<>(MAX_ADDRESSES);
     private final AtomicInteger nextId = new AtomicInteger();
 
@@ -119,6 +121,11 @@ public final class NatTable {
         return (now >> 30) - (lastRest >> 30) < 2 * REST_SECONDS;
     }
 
+    /** Whether a packet is for an address that some NAT uses. {@code scratch} is overwritten. */
+    public boolean isForOutsideAddress(Tuple packet, EndpointKey scratch) {
+        return byKey.containsKey(scratch.set(packet.ipVersion, packet.dstHigh, packet.dstLow, 0, 0));
+    }
+
     /** Which ports of an address are taken, without making it known. */
     OutsideAddress peek(Address address) {
         return byAddress.getOrDefault(address, OutsideAddress.UNUSED);
@@ -148,6 +155,8 @@ public final class NatTable {
                 OutsideAddress rival = byAddress.putIfAbsent(address, fresh);
                 if (rival != null) {
                     forgetIfUnused(fresh);
+                } else {
+                    byKey.put(new EndpointKey().set(address, 0, 0), fresh);
                 }
                 return rival != null ? rival : fresh;
             }
@@ -164,6 +173,7 @@ public final class NatTable {
     private boolean forgetIfUnused(OutsideAddress outside) {
         boolean unused = outside.tryKill();
         if (unused) {
+            byKey.remove(new EndpointKey().set(outside.address, 0, 0), outside);
             byAddress.remove(outside.address, outside);
             byId.compareAndSet(outside.id, outside, null);
         }

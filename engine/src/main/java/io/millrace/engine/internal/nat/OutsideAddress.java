@@ -76,11 +76,7 @@ final class OutsideAddress {
                 continue;
             }
             port += Long.numberOfTrailingZeros(free);
-            // Replies to a tunnel's port would miss the fast path.
-            if (port <= to && !(proto == Wire.UDP && Wire.isParsedUdpPort(port))) {
-                return port;
-            }
-            port++;
+            return port <= to ? port : NONE;
         }
         return NONE;
     }

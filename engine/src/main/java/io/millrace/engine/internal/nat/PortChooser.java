@@ -1,7 +1,6 @@
 package io.millrace.engine.internal.nat;
 
 import io.millrace.engine.Address;
-import io.millrace.engine.internal.state.RecentKeys;
 import io.millrace.parser.internal.Tuple;
 import java.util.function.LongSupplier;
 
@@ -13,8 +12,11 @@ import java.util.function.LongSupplier;
  * If every free port is resting, the one that has rested longest is chosen.
  */
 final class PortChooser {
-    /** Resting ports looked at before the best of them is taken. So many in a row mean that nearly all are resting. */
-    private static final int MAX_RESTING = 1024;
+    /** Resting ports looked at before the best of them is taken. Nearly all are resting by then. */
+    private static final int MAX_RESTING = 4096;
+
+    /** Hosts count their ports upward, so those that rest lie in runs. An address is tried at so many places before it is scanned. */
+    private static final int PROBES = 64;
 
     // The choice.
     Address address = OutsideAddress.UNUSED.address;
@@ -23,6 +25,9 @@ final class PortChooser {
     private final NatTable shared;
     private final LongSupplier clock;
     private final Mappings.Reserved reserved;
+
+    /** Whether a free port was found and not taken, so that there may be others. */
+    private boolean passedOver;
 
     private int resting;
     private int leastTicksLeft;
@@ -36,9 +41,15 @@ final class PortChooser {
     /** False if no port is free. Another worker may take the chosen one first. */
     boolean choose(Tuple inside, NatPool pool, long host) {
         resting = 0;
+        passedOver = false;
         leastTicksLeft = Integer.MAX_VALUE;
-        for (int attempt = 0; attempt < pool.addresses.size; attempt++) {
-            if (search(pool.addressFor(inside.srcHigh, inside.srcLow, attempt), inside, pool, host)) {
+        for (int attempt = 0; attempt < pool.addresses.size && resting < MAX_RESTING / 2; attempt++) {
+            if (probe(pool.addressFor(inside.srcHigh, inside.srcLow, attempt), inside, pool, host)) {
+                return true;
+            }
+        }
+        for (int attempt = 0; passedOver && attempt < pool.addresses.size; attempt++) {
+            if (scan(pool.addressFor(inside.srcHigh, inside.srcLow, attempt), inside.proto, pool, host)) {
                 return true;
             }
         }
@@ -49,7 +60,7 @@ final class PortChooser {
         shared.rest(keyOf(outside, proto, outsidePort), host, clock.getAsLong());
     }
 
-    private boolean search(Address candidate, Tuple inside, NatPool pool, long host) {
+    private boolean probe(Address candidate, Tuple inside, NatPool pool, long host) {
         OutsideAddress ports = shared.peek(candidate);
         int proto = inside.proto;
         int own = inside.srcPort;
@@ -60,16 +71,25 @@ final class PortChooser {
             return true;
         }
         long hash = (inside.srcHigh * shared.secret + inside.srcLow << 16 ^ inside.srcLow >>> 48 ^ own) * shared.secret;
-        hash = (hash ^ hash >>> 29) * shared.secret;
-        int start = pool.firstPort + (int) ((hash >>> 32) * (pool.lastPort - pool.firstPort + 1) >>> 32);
-        return search(candidate, ports, proto, start, pool.lastPort, host)
-                || search(candidate, ports, proto, pool.firstPort, start - 1, host);
+        int range = pool.lastPort - pool.firstPort + 1;
+        for (int probe = 0; probe < Math.min(PROBES, range); probe++) {
+            hash = (hash ^ hash >>> 29) * shared.secret;
+            int start = pool.firstPort + (int) ((hash >>> 32) * range >>> 32);
+            int free = ports.firstFree(proto, start, pool.lastPort);
+            free = free != OutsideAddress.NONE ? free : ports.firstFree(proto, pool.firstPort, start - 1);
+            if (free == OutsideAddress.NONE || offer(candidate, proto, free, host)) {
+                return free != OutsideAddress.NONE;
+            }
+            passedOver = true;
+        }
+        return false;
     }
 
-    private boolean search(Address candidate, OutsideAddress ports, int proto, int from, int to, long host) {
-        for (int free = ports.firstFree(proto, from, to);
+    private boolean scan(Address candidate, int proto, NatPool pool, long host) {
+        OutsideAddress ports = shared.peek(candidate);
+        for (int free = ports.firstFree(proto, pool.firstPort, pool.lastPort);
                 free != OutsideAddress.NONE;
-                free = ports.firstFree(proto, free + 1, to)) {
+                free = ports.firstFree(proto, free + 1, pool.lastPort)) {
             if (offer(candidate, proto, free, host)) {
                 return true;
             }
@@ -90,7 +110,7 @@ final class PortChooser {
             port = free;
             address = candidate;
         }
-        return ticksLeft == 0 || ++resting == MAX_RESTING;
+        return ticksLeft == 0 || ++resting >= MAX_RESTING;
     }
 
     /** Neighbouring ports fall in neighbouring sets, so that a search reads memory in order. */

@@ -1,6 +1,5 @@
 package io.millrace.engine.internal.plan;
 
-import io.millrace.engine.internal.state.RecentKeys;
 import io.millrace.hash.internal.Arena;
 import java.util.BitSet;
 import java.util.Map;
@@ -28,15 +27,12 @@ public final class Services {
     public volatile int maxConnections;
     public final int maxWorkers;
 
-    /** The backends that a balancer no longer lists, and whose connections it has lately met. */
-    public final RecentKeys formerBackends;
-
     private final long seed;
     private final Map<Kind<?>, Object> made = new ConcurrentHashMap<>();
 
     public Services(Arena arena, int maxConnections, int maxWorkers, RandomGenerator random) {
         this.arena = arena;
-        formerBackends = new RecentKeys(arena, 4096);
+
         this.maxConnections = maxConnections;
         this.maxWorkers = maxWorkers;
         seed = random.nextLong();

@@ -18,6 +18,7 @@ public final class PortState implements Port {
     private static final long WRONG_CLOCK_NANOS = 60_000_000_000L;
 
     public final Quota connections = new Quota();
+    public final KnownBackends earlierBackends = new KnownBackends();
     public final Traffic traffic;
 
     /** How many of the connections that its policy decided first are unconfirmed. */

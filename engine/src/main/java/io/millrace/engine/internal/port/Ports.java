@@ -253,6 +253,9 @@ public final class Ports {
     private void publish(Topology old, Topology next) {
         for (Regime regime : next.regimes()) {
             if (old.regime(regime.port.id()) != regime) {
+                if (regime.port.policy != regime.policy) {
+                    regime.port.earlierBackends.addAll(regime.port.policy);
+                }
                 regime.port.policy = regime.policy;
                 register(regime.port);
             }

@@ -11,12 +11,13 @@ import io.millrace.parser.internal.Wire;
 final class Checksums {
     private Checksums() {}
 
-    /** A sender that offloads it leaves 0. */
     static boolean isHeaderWrong(Packet packet, Group group) {
-        long ip = packet.address + group.l3;
-        return group.ipVersion == 4
-                && Sums.finish(Sums.of(ip, group.ipPayload - group.l3)) != 0
-                && Memory.u16(ip + Wire.IPV4_CHECKSUM) != 0;
+        return group.ipVersion == 4 && Sums.finish(Sums.of(packet.address + group.l3, group.ipPayload - group.l3)) != 0;
+    }
+
+    /** A sender that offloads the IPv4 header's leaves 0. That says nothing against the segment, though no router may forward it. */
+    static boolean isHeaderUnfinished(Packet packet, Group group) {
+        return Memory.u16(packet.address + group.l3 + Wire.IPV4_CHECKSUM) == 0;
     }
 
     /** A sender that offloads it leaves the pseudo-header's sum: without the length, if the card is to cut the segment too. */
@@ -34,7 +35,7 @@ final class Checksums {
 
     /** RFC 5508, REQ-3: an error's own checksum, and that of the IP header that it quotes. */
     static boolean isErrorWrong(Packet packet, Group error, Group quote) {
-        if (quote.ipVersion == 4 && Sums.finish(Sums.of(packet.address + quote.l3, quote.ipPayload - quote.l3)) != 0) {
+        if (isHeaderWrong(packet, quote)) {
             return true;
         }
         int bytes = error.ipEnd - error.l4;

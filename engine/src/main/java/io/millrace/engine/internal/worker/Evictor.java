@@ -25,7 +25,7 @@ final class Evictor implements Leases.Reclaimer {
     private static final int SAMPLE = 16;
 
     /** The most candidates looked at to find one that will do. */
-    private static final int SEARCH_BUDGET = 4096;
+    static final int SEARCH_BUDGET = 4096;
 
     private final Lane lane;
     private final Visitor visitor;
@@ -87,12 +87,10 @@ final class Evictor implements Leases.Reclaimer {
         return index == NONE ? ConnectionRecord.NONE : holdsNatPort.leaseOf(lane.connections.records.at(index));
     }
 
-    /** Whether {@link #makeRoomOnPort}, or else {@link #makeRoomInTable}, would succeed. The next search is not affected. */
-    boolean couldMakeRoom(PortState port, boolean onPort) {
+    /** Whether {@link #makeRoomInTable} would succeed. The next search is not affected. */
+    boolean couldMakeRoomInTable(PortState port) {
         int start = position;
-        boolean could = onPort
-                ? victimOnPort(port, true) != NONE
-                : lane.connections.expendables.next(0, CLOSED) != NONE || victimInTable(port, ANY) != NONE;
+        boolean could = lane.connections.expendables.next(0, CLOSED) != NONE || victimInTable(port, ANY) != NONE;
         position = start;
         return could;
     }
@@ -117,7 +115,10 @@ final class Evictor implements Leases.Reclaimer {
 
     private int victimFor(Shortage shortage) {
         holdsNatPort.shortage = shortage;
-        return find(holdsNatPort, CLOSED);
+        holdsNatPort.alone = true;
+        int index = find(holdsNatPort, CLOSED);
+        holdsNatPort.alone = false;
+        return index != NONE ? index : find(holdsNatPort, CLOSED);
     }
 
     /** It takes no sample, since any closed connection will do and this is the usual way to make room. */
@@ -135,7 +136,9 @@ final class Evictor implements Leases.Reclaimer {
             if (--fetchedAhead <= 0) {
                 fetchAhead(index);
             }
-            if (visitor.visit(index) && end(index)) {
+            if (visitor.visit(index)
+                    && lane.connections.isClosed(lane.connections.records.at(index))
+                    && closer.end(index, EndReason.RECLAIMED)) {
                 return true;
             }
         }
@@ -165,15 +168,17 @@ final class Evictor implements Leases.Reclaimer {
         fetchedAhead = count;
     }
 
-    /** The index is {@code NONE} or protected. Its connection is spared if it has been confirmed or replaced since the search. */
+    /**
+     * The index is {@code NONE} or protected. A connection that has been confirmed or ended since the search is left, and the answer
+     * is still true, so that the caller looks again.
+     */
     private boolean end(int index) {
-        if (index == NONE) {
-            return false;
+        if (index != NONE && lane.connections.isClosed(lane.connections.records.at(index))) {
+            closer.end(index, EndReason.RECLAIMED);
+        } else if (index != NONE && lane.connections.expendables.isUnconfirmed(index)) {
+            closer.end(index, EndReason.EVICTED);
         }
-        if (lane.connections.isClosed(lane.connections.records.at(index))) {
-            return closer.end(index, EndReason.RECLAIMED);
-        }
-        return lane.connections.expendables.isUnconfirmed(index) && closer.end(index, EndReason.EVICTED);
+        return index != NONE;
     }
 
     /** The fast path does not keep the ranks up to date, so the best of a sample may turn out to be busy. Then it looks again. */
@@ -263,6 +268,9 @@ final class Evictor implements Leases.Reclaimer {
         @SuppressWarnings("NullAway.Init") // set before each search
         Shortage shortage;
 
+        /** Whether no other connection may have the port, so that one end frees it. */
+        boolean alone;
+
         @Override
         public boolean test(long connection) {
             return leaseOf(connection) != ConnectionRecord.NONE;
@@ -271,7 +279,9 @@ final class Evictor implements Leases.Reclaimer {
         int leaseOf(long connection) {
             for (int i = 0; i < ConnectionRecord.MAX_LEASES; i++) {
                 int lease = ConnectionRecord.lease(connection, i);
-                if (lease >= 0 && lane.mappings.relieves(lease, shortage)) {
+                if (lease >= 0
+                        && lane.mappings.relieves(lease, shortage)
+                        && !(alone && lane.mappings.isShared(lease))) {
                     return lease;
                 }
             }

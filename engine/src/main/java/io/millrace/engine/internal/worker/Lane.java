@@ -86,7 +86,7 @@ final class Lane {
         home = new Site(core.connections, thread, fullKeys);
         use(home);
         serial = core.firstSerial + thread;
-        judge = new Judge(core.ports, core.plans, core.services, mappings, () -> now, this::report);
+        judge = new Judge(core.ports, core.plans, core.services, mappings, this::report);
     }
 
     void enter(long nowNanos) {

@@ -234,11 +234,15 @@ final class Opener {
         }
         refusal = DropReason.PORT_LIMIT;
         int limit = regime.policy.maxConnections();
-        return regime.port.connections.take(limit)
-                || (sweeper.expire(Sweeper.ROOM_BUDGET) > 0 && regime.port.connections.take(limit))
-                || (regime.port.connections() == limit
-                        && evictor.makeRoomOnPort(regime.port, mayEvict)
-                        && regime.port.connections.take(limit));
+        // After its limit was lowered, a port may have to give up several.
+        for (int seen = 0; !regime.port.connections.take(limit); seen++) {
+            if (seen == Sweeper.ROOM_BUDGET
+                    || !((seen == 0 && sweeper.expire(Sweeper.ROOM_BUDGET) > 0)
+                            || evictor.makeRoomOnPort(regime.port, mayEvict))) {
+                return false;
+            }
+        }
+        return true;
     }
 
     private static void enterOverLimit(@Nullable Regime regime) {

@@ -7,6 +7,7 @@ import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.port.Topology;
 import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.EndpointKey;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.engine.internal.worker.SlowPath.Kinship;
 import io.millrace.parser.DropReason;
@@ -51,6 +52,7 @@ final class Sorter {
     private final Group quote = new Group();
     private final TupleStack answered = new TupleStack();
     private final Tuple scratch = new Tuple();
+    private final EndpointKey addressKey = new EndpointKey();
 
     Sorter(Lane lane, Handler handler) {
         this.lane = lane;
@@ -100,11 +102,11 @@ final class Sorter {
         for (int depth = 1; depth <= packet.depth; depth++) {
             Group group = packet.groups[depth - 1];
             boolean looksLikeTunnel = group.isTunnel() || packet.status == ParseStatus.TRUNCATED_TUNNEL;
-            // A tunnel that sends from its own port cannot be told from its replies, nor its fragments from a
-            // connection.
+            // GTP-U sends from its own port, so its echoes and fragments make a connection that all its traffic would
+            // fit.
             if (looksLikeTunnel
                     && group.proto == Wire.UDP
-                    && group.srcPort != group.dstPort
+                    && !(group.srcPort == Wire.GTPU_PORT && group.dstPort == Wire.GTPU_PORT)
                     && isAnsweredUdp(packet, depth, ingress)
                     && !hasFlow(packet, ingress)) {
                 packet.plainUdp = packet.address + group.l4;
@@ -152,7 +154,8 @@ final class Sorter {
         return Tracking.isSegment(inner)
                 && Tracking.opensOrCloses(packet.address + inner.l4)
                 && (ingress & Plan.TURNED) == 0
-                && (Checksums.isTcpWrong(packet, inner) || inner.has(Tuple.CORRUPT));
+                && (Checksums.isTcpWrong(packet, inner)
+                        || (inner.has(Tuple.CORRUPT) && !Checksums.isHeaderUnfinished(packet, inner)));
     }
 
     private int laterFragment(Packet packet, int ingress) {
@@ -186,7 +189,10 @@ final class Sorter {
         Topology topology = lane.core.ports.topology();
         if (ingress == lane.core.ports.uplinkId) {
             Regime owner = topology.ownerOf(packet.groups, packet.depth, scratch);
-            return owner != null && owner.hasOnly(addressLayers);
+            // A reply to a pool goes to its connection's port, whoever owns the address.
+            return owner != null
+                    && owner.hasOnly(addressLayers)
+                    && !lane.core.nat.isForOutsideAddress(packet.groups[0], addressKey);
         }
         Regime sender = topology.regime(ingress & ~Plan.TURNED);
         Regime receiver = sender == null ? null : topology.neighbourOf(sender, packet.groups[0]);

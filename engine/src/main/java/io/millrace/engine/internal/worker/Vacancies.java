@@ -4,6 +4,7 @@ import static io.millrace.flowtable.internal.Table.NONE;
 
 import io.millrace.engine.internal.port.Regime;
 import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.internal.state.Expendables;
 import io.millrace.engine.internal.state.TimeTree;
 import io.millrace.parser.DropReason;
 import java.util.Objects;
@@ -28,8 +29,8 @@ final class Vacancies {
         }
         boolean full = replaced == NONE && lane.connections.open.used() >= lane.connections.limit;
         return full
-                        && !hasExpired(NONE, NONE)
-                        && !evictor.couldMakeRoom(Objects.requireNonNull(lane.judge.first()).port, false)
+                        && spare(NONE, NONE, 1) == 0
+                        && !evictor.couldMakeRoomInTable(Objects.requireNonNull(lane.judge.first()).port)
                 ? DropReason.TABLE_FULL
                 : null;
     }
@@ -42,25 +43,32 @@ final class Vacancies {
         long room = (long) regime.policy.maxConnections()
                 - regime.port.connections()
                 + (replaced != NONE && isOf(replaced, id) ? 1 : 0);
-        return room < 0 || (room == 0 && !hasExpired(id, replaced) && !evictor.couldMakeRoom(regime.port, true));
+        return room <= 0 && spare(id, replaced, 1 - room) < 1 - room;
     }
 
-    /** Whether a connection that is over, of this port or of any, would make room. */
-    private boolean hasExpired(int portId, int except) {
-        TimeTree candidates = lane.connections.deadlines;
-        long until = Math.min(lane.now, TimeTree.ANY);
+    /** Counts, up to {@code enough}, the connections that are over; and of one port, those that would give way too. */
+    private int spare(int portId, int except, long enough) {
+        Expendables expendables = lane.connections.expendables;
+        TimeTree deadlines = lane.connections.deadlines;
+        long now = Math.min(lane.now, TimeTree.ANY);
         var visitor = new Visitor(lane);
-        int index = candidates.next(0, until);
-        for (int seen = 0; index != TimeTree.NONE && seen < Sweeper.ROOM_BUDGET; seen++) {
-            if (index != except
-                    && visitor.visit(index)
-                    && (portId == NONE || isOf(index, portId))
-                    && visitor.isOver(index)) {
-                return true;
-            }
-            index = candidates.next(index + 1, until);
+        int found = 0;
+        int index = deadlines.next(0, now);
+        for (int seen = 0; index != NONE && found < enough && seen < Sweeper.ROOM_BUDGET; seen++) {
+            found += index != except
+                            && visitor.visit(index)
+                            && (portId == NONE || isOf(index, portId))
+                            && visitor.isOver(index)
+                    ? 1
+                    : 0;
+            index = deadlines.next(index + 1, now);
         }
-        return false;
+        index = portId == NONE ? NONE : expendables.next(0, Expendables.ANY);
+        for (int seen = 0; index != NONE && found < enough && seen < Evictor.SEARCH_BUDGET; seen++) {
+            found += index != except && visitor.visit(index) && isOf(index, portId) && !visitor.isOver(index) ? 1 : 0;
+            index = expendables.next(index + 1, Expendables.ANY);
+        }
+        return found;
     }
 
     private boolean isOf(int index, int portId) {

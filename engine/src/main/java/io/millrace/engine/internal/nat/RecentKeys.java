@@ -1,4 +1,4 @@
-package io.millrace.engine.internal.state;
+package io.millrace.engine.internal.nat;
 
 import io.millrace.hash.internal.Arena;
 import io.millrace.hash.internal.Memory;
@@ -12,8 +12,8 @@ import io.millrace.hash.internal.Memory;
  *  | tag  | value  | until |      until: in ticks of 2^27 ns, about an eighth of a second, which wrap after 104 days
  * </pre>
  */
-public final class RecentKeys {
-    public static final long NONE = 0;
+final class RecentKeys {
+    static final long NONE = 0;
 
     private static final int WAYS = 8;
     private static final int TICK_BITS = 27;
@@ -26,14 +26,14 @@ public final class RecentKeys {
     private final long entries;
     private final int setMask;
 
-    public RecentKeys(Arena arena, int keys) {
+    RecentKeys(Arena arena, int keys) {
         int sets = Integer.highestOneBit(Math.max(keys / 2, 1024) - 1);
         entries = arena.reserveZeroed((long) sets * WAYS * Long.BYTES);
         setMask = sets - 1;
     }
 
     /** The low bits of the hash choose a set, and the top 20 tell keys apart in it. The value's top 18 bits are kept. */
-    public void add(long hash, long value, long now) {
+    void add(long hash, long value, long now) {
         long oldest = 0;
         long least = Long.MAX_VALUE;
         for (int way = 0; way < WAYS; way++) {
@@ -47,7 +47,7 @@ public final class RecentKeys {
     }
 
     /** The key's entry, or {@link #NONE}. */
-    public long find(long hash, long now) {
+    long find(long hash, long now) {
         for (int way = 0; way < WAYS; way++) {
             long entry = Memory.getLongAcquire(at(hash, way));
             if (hasTag(entry, hash) && ticksLeft(entry, now) > 0) {
@@ -57,18 +57,18 @@ public final class RecentKeys {
         return NONE;
     }
 
-    public static boolean hasValue(long entry, long value) {
+    static boolean hasValue(long entry, long value) {
         return (entry & VALUE) == valueBits(value);
     }
 
     /** 0 once it is forgotten. It allows for an entry from a worker whose clock is somewhat ahead. */
-    public static int ticksLeft(long entry, long now) {
+    static int ticksLeft(long entry, long now) {
         long left = entry - (now >> TICK_BITS) & TIME;
         return entry == NONE || left > 2 * LIFETIME_TICKS ? 0 : (int) left;
     }
 
     /** Adds a word to a hash, by the finaliser of SplitMix64. */
-    public static long mix(long hash, long word) {
+    static long mix(long hash, long word) {
         long mixed = hash + word;
         mixed = (mixed ^ mixed >>> 30) * 0xbf58476d1ce4e5b9L;
         mixed = (mixed ^ mixed >>> 27) * 0x94d049bb133111ebL;

@@ -1,0 +1,38 @@
+package io.millrace.engine.internal.port;
+
+import io.millrace.engine.Endpoint;
+import io.millrace.engine.PortPolicy;
+import io.millrace.engine.internal.plan.Traits;
+import io.millrace.engine.internal.state.EndpointKey;
+import java.util.ArrayDeque;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The backends that a port's earlier policies listed, which may still be answering clients. One thread adds, and any asks. */
+public final class KnownBackends {
+    private static final int CAPACITY = 16_384;
+
+    private final Set<EndpointKey> known = ConcurrentHashMap.newKeySet();
+    private final ArrayDeque<EndpointKey> oldestFirst = new ArrayDeque<>(0);
+
+    public boolean contains(EndpointKey backend) {
+        return known.contains(backend);
+    }
+
+    void addAll(PortPolicy outgoing) {
+        for (Traits.Service service : Traits.servicesOf(outgoing)) {
+            for (Endpoint backend : service.backends()) {
+                add(new EndpointKey().set(backend.address(), service.proto(), backend.port()));
+            }
+        }
+    }
+
+    private void add(EndpointKey backend) {
+        if (known.add(backend)) {
+            oldestFirst.add(backend);
+        }
+        if (oldestFirst.size() > CAPACITY) {
+            known.remove(oldestFirst.remove());
+        }
+    }
+}
