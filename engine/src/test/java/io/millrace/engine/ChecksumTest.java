@@ -24,6 +24,7 @@ class ChecksumTest extends Rig {
         establish(CLIENT);
         send("wan", with(RESET, field, 0x1234)).isDropped(DropReason.BAD_CHECKSUM);
         send("lan", with(data(CLIENT).flags("FA"), field, 0x1234)).isDropped(DropReason.BAD_CHECKSUM);
+        send("wan", RESET.payload(100).fragments(68).get(0)).isDropped(DropReason.BAD_CHECKSUM);
         assertThat(connections(Connection::tcpState)).containsExactly(TcpState.ESTABLISHED);
     }
 

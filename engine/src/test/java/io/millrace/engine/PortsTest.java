@@ -108,6 +108,14 @@ class PortsTest extends Rig {
         start(builder().port(A).port(B.owns(Match.any().dst("10.2.0.0/16").vlan(20))));
         in(B_TO_A).isDropped(DropReason.SPOOFED);
         in(Frame.udp(SERVER, "10.1.0.1:1")).leaves("a");
+        in(Frame.icmpError(
+                        "10.2.0.1",
+                        "10.1.0.1",
+                        11,
+                        0,
+                        0,
+                        Frame.udp("10.1.0.1:1", SERVER).ipBytes()))
+                .isDropped(DropReason.SPOOFED);
     }
 
     @Test

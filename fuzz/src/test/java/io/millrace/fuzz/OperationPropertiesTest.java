@@ -137,9 +137,9 @@ class OperationPropertiesTest {
         assertThat(affected + preview.kept()).isEqualTo(rig.engine.counters().connectionsOpen());
     }
 
-    /** Leaves out two of the limits in docs/embedding.md: a clash with a stale connection, and a second NAT layer. */
+    /** Leaves out two of the limits in docs/embedding.md: a clash with a stale or evictable connection, and a second NAT layer. */
     private static boolean isCertain(Explanation told) {
-        if (told.notes().toString().contains("is judged again first")) {
+        if (told.notes().toString().contains("it clashes with a connection")) {
             return false;
         }
         long translations = told.rulings().stream()

@@ -16,7 +16,9 @@ final class Packets {
     static final byte[] ACK = template("A", 1, 1);
     static final byte[] RST = template("RA", 1, 1);
 
+    private static final int TCP = 6;
     private static final int IP = 14;
+    private static final int PROTOCOL = 23;
     private static final int IP_CHECKSUM = 24;
     private static final int SOURCE = 26;
     private static final int DESTINATION = 30;
@@ -41,8 +43,10 @@ final class Packets {
         packet.putInt(DESTINATION, (int) destination.address().low());
         packet.putShort(DESTINATION_PORT, (short) destination.port());
         packet.putChar(IP_CHECKSUM, (char) 0).putChar(IP_CHECKSUM, (char) Checksum.of(view, IP, 20));
-        packet.putChar(TCP_CHECKSUM, (char) (6 + 20)); // the rest of the pseudo-header
-        packet.putChar(TCP_CHECKSUM, (char) Checksum.of(view, SOURCE, 8 + 20));
+        if (template[PROTOCOL] == TCP) {
+            packet.putChar(TCP_CHECKSUM, (char) (TCP + 20)); // the rest of the pseudo-header
+            packet.putChar(TCP_CHECKSUM, (char) Checksum.of(view, SOURCE, 8 + 20));
+        }
         Verdict verdict = gateway.worker.process(gateway.engine.port(port), packet, gateway.now);
         return verdict == Verdict.FORWARD ? new Ends(at(SOURCE, SOURCE_PORT), at(DESTINATION, DESTINATION_PORT)) : null;
     }

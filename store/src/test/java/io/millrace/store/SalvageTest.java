@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -82,6 +83,29 @@ class SalvageTest {
         Files.write(state.resolve("index"), stale);
 
         assertThat(restore(1, 2, 3, 4, 5)).singleElement().asString().contains(SEGMENT, "missing");
+    }
+
+    @Test
+    void aSegmentThatTheIndexHasNotHeardOfIsRestoredToo() throws IOException {
+        Path older = StateFiles.copy(state, folder.resolve("older"));
+        try (var next = Gateway.nat();
+                var store = next.store(state).open()) {
+            outside.add(next.call(client(CLIENTS + 1)));
+            drain(store);
+            for (Path segment : StateFiles.segments(state)) {
+                Files.copy(segment, older.resolve(segment.getFileName()), StandardCopyOption.REPLACE_EXISTING);
+            }
+        }
+        state = older;
+
+        assertThat(restore(1, 2, 3, 4, 5, 6)).isEmpty();
+    }
+
+    @Test
+    void anIndexWithJunkForItsFormatIsDamagedAndNotNewer() throws IOException {
+        Files.writeString(state.resolve("index"), "MILLSTATUUUU");
+
+        assertThat(restore(1, 2, 3, 4, 5)).singleElement().asString().contains("index");
     }
 
     @Test

@@ -50,7 +50,9 @@ final class Source {
         int line = 1;
         for (int at = 0, c; at < text.length(); at += Character.charCount(c)) {
             c = text.codePointAt(at);
-            if (!StreamReader.isPrintable(c)) {
+            if (c == 0 && at < 2) {
+                throw new Mistake(1, "this looks like UTF-16 without a byte-order mark; save it as UTF-8");
+            } else if (!StreamReader.isPrintable(c)) {
                 throw new Mistake(
                         line,
                         "U+%04X is not text; a policy is YAML or JSON, in UTF-8, or UTF-16 with a byte-order mark"

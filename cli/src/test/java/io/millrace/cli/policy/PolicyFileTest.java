@@ -149,7 +149,7 @@ class PolicyFileTest {
     @Test
     void wideTextWithoutAMarkIsRefusedWithTheRemedy() {
         assertThatThrownBy(() -> files.read(YAML.getBytes(StandardCharsets.UTF_16LE)))
-                .hasMessageContaining("in UTF-8, or UTF-16 with a byte-order mark");
+                .hasMessageContaining("UTF-16 without a byte-order mark; save it as UTF-8");
     }
 
     @Test

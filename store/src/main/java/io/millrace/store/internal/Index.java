@@ -13,7 +13,7 @@ record Index(long era, long first, long last) {
     static final Index EMPTY = new Index(0, 1, 0);
 
     static Index decode(byte[] data, Source source) throws StateException {
-        if (data.length != FORMAT.bytes() || Format.isIntact(data)) { // otherwise the format's number may be the damage
+        if (Format.isIntact(data)) { // otherwise the format's number may be the damage
             FORMAT.refuseNewer(data, source);
         }
         var fields = FORMAT.open(data, source);

@@ -29,7 +29,10 @@ final class Salvage {
     /** @throws IOException for state of a newer format, and for a failure of the system's, such as a lack of permission */
     View view(long epochNow) throws IOException {
         try {
-            return View.of(directory, 0);
+            long listed = directory.readIndex().last();
+            return Arrays.stream(directory.segmentNumbers()).anyMatch(number -> number > listed)
+                    ? survey(epochNow)
+                    : View.of(directory, 0);
         } catch (StateException firstOfAny) { // the survey meets it again
             return survey(epochNow);
         }

@@ -112,7 +112,11 @@ public final class Leases {
         int lease = mappings.foresee(portId, packet, pool, previous);
         if (lease < 0 && reclaimer != null) {
             int freed = reclaimer.leaseToBeFreed(shortage.set(lease, portId, packet, pool));
-            lease = freed == ConnectionRecord.NONE ? lease : freed;
+            if (freed != ConnectionRecord.NONE
+                    && lease == Mappings.OVER_SOURCE_LIMIT) { // the host may then have any port
+                lease = mappings.foresee(portId, packet, pool.withPortsPerSource(Integer.MAX_VALUE), previous);
+            }
+            lease = lease >= 0 || freed == ConnectionRecord.NONE ? lease : freed;
         }
         return keep(lease, true);
     }

@@ -147,8 +147,8 @@ public final class Mappings {
     }
 
     /** As much of a guess as {@link #relieves}. */
-    public boolean isShared(int lease) {
-        return MappingRecord.references(mappings.record(lease)) > 1;
+    public int holders(int lease) {
+        return mappings.isId(lease) && lease >= 0 ? MappingRecord.references(mappings.record(lease)) : 0;
     }
 
     public long touch(int lease) {

@@ -83,8 +83,26 @@ final class Evictor implements Leases.Reclaimer {
     public int leaseToBeFreed(Shortage shortage) {
         int start = position;
         int index = victimFor(shortage);
+        if (index != NONE && !holdsNatPort.alone) {
+            index = find(
+                    connection -> holdsNatPort.test(connection) && onlyClosedHold(holdsNatPort.leaseOf(connection)),
+                    CLOSED);
+        }
         position = start;
         return index == NONE ? ConnectionRecord.NONE : holdsNatPort.leaseOf(lane.connections.records.at(index));
+    }
+
+    /** Too slow for the packet path, which ends closed connections until a port is free or none is left. */
+    private boolean onlyClosedHold(int lease) {
+        int others = lane.mappings.holders(lease);
+        int index = lane.connections.expendables.next(0, CLOSED);
+        for (int seen = 0; index != NONE && seen < SEARCH_BUDGET; seen++) {
+            for (int i = 0; i < ConnectionRecord.MAX_LEASES; i++) {
+                others -= ConnectionRecord.lease(lane.connections.records.at(index), i) == lease ? 1 : 0;
+            }
+            index = lane.connections.expendables.next(index + 1, CLOSED);
+        }
+        return others <= 0;
     }
 
     /** Whether {@link #makeRoomInTable} would succeed. The next search is not affected. */
@@ -117,7 +135,7 @@ final class Evictor implements Leases.Reclaimer {
         holdsNatPort.shortage = shortage;
         holdsNatPort.alone = true;
         int index = find(holdsNatPort, CLOSED);
-        holdsNatPort.alone = false;
+        holdsNatPort.alone = index != NONE;
         return index != NONE ? index : find(holdsNatPort, CLOSED);
     }
 
@@ -281,7 +299,7 @@ final class Evictor implements Leases.Reclaimer {
                 int lease = ConnectionRecord.lease(connection, i);
                 if (lease >= 0
                         && lane.mappings.relieves(lease, shortage)
-                        && !(alone && lane.mappings.isShared(lease))) {
+                        && !(alone && lane.mappings.holders(lease) > 1)) {
                     return lease;
                 }
             }

@@ -294,6 +294,10 @@ final class Explainer implements Sorter.Handler {
                 || givesWay(index, FlowRecord.isReply(lane.flows.record(slot)))) {
             return null;
         }
+        if (lane.connections.expendables.isUnconfirmed(index) && new Vacancies(lane, evictor).isAtALimit()) {
+            report.notes.add(
+                    "it clashes with a connection that may be evicted to make room for it, and would then pass");
+        }
         report.notes.add("its replies could not be told from those of "
                 + new Snapshot(lane.core.ports).of(lane.connections, index));
         return DropReason.REPLY_CLASH;

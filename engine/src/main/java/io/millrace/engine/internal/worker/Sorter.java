@@ -10,6 +10,7 @@ import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.EndpointKey;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.engine.internal.worker.SlowPath.Kinship;
+import io.millrace.hash.internal.Memory;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.ParseStatus;
 import io.millrace.parser.TunnelType;
@@ -154,8 +155,14 @@ final class Sorter {
         return Tracking.isSegment(inner)
                 && Tracking.opensOrCloses(packet.address + inner.l4)
                 && (ingress & Plan.TURNED) == 0
-                && (Checksums.isTcpWrong(packet, inner)
+                && (isFragmentedReset(packet, inner)
+                        || Checksums.isTcpWrong(packet, inner)
                         || (inner.has(Tuple.CORRUPT) && !Checksums.isHeaderUnfinished(packet, inner)));
+    }
+
+    /** No host sends one, and its checksum could not be verified. */
+    private static boolean isFragmentedReset(Packet packet, Group segment) {
+        return segment.moreFragments && (Memory.u8(packet.address + segment.l4 + Wire.TCP_FLAGS) & Wire.RST) != 0;
     }
 
     private int laterFragment(Packet packet, int ingress) {
@@ -171,6 +178,9 @@ final class Sorter {
     /** An error has the key of a reply to the packet that it quotes, in the VLANs and tunnels that it came in. */
     private int error(Packet packet, int ingress) {
         Group error = packet.innermost();
+        if (ingress == lane.core.ports.uplinkId && isFromNeighbour(packet)) {
+            return dropped(DropReason.SPOOFED);
+        }
         if (!packet.parseQuote(error, quote) || Checksums.isErrorWrong(packet, error, quote)) {
             return meetsOnly(packet, ingress, false)
                     ? handler.alone(packet, ingress)
@@ -182,6 +192,13 @@ final class Sorter {
         answered.answer(packet.groups, packet.depth, quote);
         answered.writeKey(ingress, handler.key());
         return handler.handle(packet, ingress, Kinship.ERROR, NONE);
+    }
+
+    /** An error may come from any router, so its connection's key says nothing of its source. */
+    private boolean isFromNeighbour(Packet packet) {
+        Topology topology = lane.core.ports.topology();
+        Regime owner = topology.ownerOf(packet.groups, packet.depth, scratch);
+        return owner != null && topology.isFromNeighbour(owner, packet.innermost(), scratch);
     }
 
     /** Whether the packet would meet no layer, or else none but those that need only its addresses. */

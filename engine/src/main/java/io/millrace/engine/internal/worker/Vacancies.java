@@ -35,6 +35,17 @@ final class Vacancies {
                 : null;
     }
 
+    /** Whether some connection would have to give way. */
+    boolean isAtALimit() {
+        return lane.connections.open.used() >= lane.connections.limit
+                || isFull(lane.judge.first())
+                || isFull(lane.judge.peer());
+    }
+
+    private static boolean isFull(@Nullable Regime regime) {
+        return regime != null && regime.port.connections() >= regime.policy.maxConnections();
+    }
+
     private boolean lacksRoom(@Nullable Regime regime, int replaced) {
         if (regime == null) {
             return false;
