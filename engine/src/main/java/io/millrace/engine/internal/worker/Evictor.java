@@ -21,8 +21,11 @@ import java.util.function.LongPredicate;
  * which the search has just passed.
  */
 final class Evictor implements Leases.Reclaimer {
-    /** Candidates of which the oldest is taken. With no more than these in the table, the choice is exact. */
+    /** Candidates of which the oldest is taken. */
     private static final int SAMPLE = 16;
+
+    /** With no more connections than this, all are looked at, so the choice does not depend on where their records lie. */
+    private static final int SMALL_TABLE = 256;
 
     /** The most candidates looked at to find one that will do. */
     static final int SEARCH_BUDGET = 4096;
@@ -52,7 +55,7 @@ final class Evictor implements Leases.Reclaimer {
 
     /** Ends one connection of any port, for one that {@code port} opens. False if none will give way. */
     boolean makeRoomInTable(PortState port, boolean mayEvict) {
-        return reclaimLongClosed() || (mayEvict && evict(port));
+        return (isSmall() ? end(find(connection -> true, CLOSED)) : reclaimLongClosed()) || (mayEvict && evict(port));
     }
 
     /** Connections that open together lie together, so a whole sample may be young. It looks among the older ones first. */
@@ -238,7 +241,7 @@ final class Evictor implements Leases.Reclaimer {
                 boolean older =
                         rank < bestRank || (rank == bestRank && best != NONE && identity(index) < identity(best));
                 if (older && wanted.test(lane.connections.records.at(index))) {
-                    left = best == NONE ? SAMPLE : left;
+                    left = best == NONE && !isSmall() ? SAMPLE : left;
                     best = index;
                     bestRank = rank;
                 }
@@ -246,6 +249,10 @@ final class Evictor implements Leases.Reclaimer {
             }
         }
         return best;
+    }
+
+    private boolean isSmall() {
+        return lane.connections.open.used() <= SMALL_TABLE;
     }
 
     /** It rises with each connection that a worker opens, and so orders those of one burst. */
