@@ -90,6 +90,16 @@ class EvictionTest extends Rig {
     }
 
     @Test
+    void tcpMetMidStreamIsConfirmedThoughItsFirstReplyWasJunk() {
+        start(builder().maxConnections(1).port("lan"));
+        out(data(CLIENT));
+        in(Frame.tcp(SERVER, CLIENT).flags("P"));
+        in(Frame.tcp(SERVER, CLIENT).seq(501).ack(101));
+        out(data(CLIENT));
+        out(udp(1)).isDropped(DropReason.TABLE_FULL);
+    }
+
+    @Test
     void aClosedConnectionGoesBeforeAnOlderUnconfirmedOne() {
         start(builder().maxConnections(2).port("lan"));
         out(udp(1));

@@ -45,8 +45,11 @@ public final class Expendables {
         return false;
     }
 
-    /** Returns whether it was unconfirmed. */
+    /** Returns whether it was unconfirmed. One that was closed already keeps its time. */
     public boolean addClosed(int index, long time) {
+        if (tree.get(index) <= CLOSED) {
+            return false;
+        }
         boolean wasUnconfirmed = removeUnconfirmed(index);
         tree.set(index, closedAt(time));
         return wasUnconfirmed;

@@ -41,10 +41,11 @@ final class Tracking {
         FlowRecord.count(flow, bytes, now);
     }
 
-    /** Tracks a segment that is no SYN, FIN or RST and is to be forwarded. For any other, false, with nothing changed. */
+    /** Tracks a segment that is no SYN, FIN or RST, nor its side's first, and is to be forwarded. For any other, false, with nothing changed. */
     boolean trackOrdinary(long flow, Plan plan, long header, int capturedBytes, int segmentBytes) {
         return Side.advance(FlowRecord.tcpSide(flow), header, segmentBytes)
                 || (!opensOrCloses(header)
+                        && Side.hasSent(FlowRecord.tcpSide(flow))
                         && (track(flow, plan, header, capturedBytes, segmentBytes) || !plan.strictTcp));
     }
 
