@@ -46,6 +46,7 @@ public final class Mappings {
     private final long key = scratch.address;
     private final Tuple wanted = new Tuple();
     private @Nullable References counts;
+    private @Nullable NatPool lastPool;
     private boolean foreseeing;
 
     public Mappings(NatTable shared, int thread, LongSupplier clock, Reserved reserved) {
@@ -62,6 +63,9 @@ public final class Mappings {
      * @param previous how its connection has been leaving, if it has one; that mapping comes before the endpoint's others
      */
     public int lease(int owner, Tuple inside, NatPool pool, @Nullable Tuple previous) {
+        if (lastPool != pool) { // spares the collector's write barrier
+            lastPool = pool;
+        }
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
             Table newest = mappings.table();
             int kept = previous == null ? NONE : findUsed(owner, inside, pool, previous);
@@ -164,6 +168,21 @@ public final class Mappings {
         return shared.outside(MappingRecord.outsideAddressId(record)).isFree(MappingRecord.proto(record), port(lease))
                 ? 1
                 : 0;
+    }
+
+    /**
+     * Gives a packet the source that the last pool to be asked would most likely give it, and reads that port's bit. False if
+     * there is no such pool, or the port is taken.
+     */
+    public boolean guessSource(Tuple packet) {
+        NatPool pool = lastPool;
+        if (pool == null || pool.ipVersion != packet.ipVersion) {
+            return false;
+        }
+        Address address = pool.addressFor(packet.srcHigh, packet.srcLow, 0);
+        packet.srcHigh = address.high();
+        packet.srcLow = address.low();
+        return shared.peek(address).isFree(packet.proto, packet.srcPort);
     }
 
     /** Where a packet's mapping would be, for {@link #touchAll}. */

@@ -13,6 +13,10 @@ final class Accounts {
     private final Tally tally;
     private final Tracer tracer;
 
+    private int receivingId;
+    private int receivedPackets;
+    private long receivedBytes;
+
     Accounts(Ports ports, int thread, Tally tally, Tracer tracer) {
         this.ports = ports;
         this.thread = thread;
@@ -20,11 +24,23 @@ final class Accounts {
         this.tracer = tracer;
     }
 
+    /** A burst's packets mostly share their port, so a run of them is added up here until {@link #flush} ({@code overlay}). */
     void received(int portId, int packets, long bytes) {
-        PortState port = ports.find(portId);
-        if (port != null) {
-            port.traffic.receive(thread, packets, bytes);
+        if (portId != receivingId) {
+            flush();
+            receivingId = portId;
         }
+        receivedPackets += packets;
+        receivedBytes += bytes;
+    }
+
+    void flush() {
+        PortState port = receivedPackets == 0 ? null : ports.find(receivingId);
+        if (port != null) {
+            port.traffic.receive(thread, receivedPackets, receivedBytes);
+        }
+        receivedPackets = 0;
+        receivedBytes = 0;
     }
 
     /** On the port alone. */

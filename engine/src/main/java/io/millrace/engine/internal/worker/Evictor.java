@@ -238,8 +238,8 @@ final class Evictor implements Leases.Reclaimer {
             wrapped |= index == NONE;
             if (index != NONE) {
                 long rank = expendables.rank(index);
-                boolean older =
-                        rank < bestRank || (rank == bestRank && best != NONE && identity(index) < identity(best));
+                boolean older = rank < bestRank
+                        || (rank == bestRank && best != NONE && isSmall() && identity(index) < identity(best));
                 if (older && wanted.test(lane.connections.records.at(index))) {
                     left = best == NONE && !isSmall() ? SAMPLE : left;
                     best = index;

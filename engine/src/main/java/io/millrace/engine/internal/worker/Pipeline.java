@@ -277,6 +277,7 @@ public final class Pipeline {
             attachDump(internal, frames);
             throw internal;
         } finally {
+            lane.accounts.flush();
             frames.busy = false;
             frames.writeBack(); // so that no packet is forwarded without its edits
         }

@@ -4,6 +4,7 @@ import io.millrace.engine.internal.state.ConnectionRecord;
 import io.millrace.engine.internal.state.FlowRecord;
 import io.millrace.flowtable.internal.BurstLookup;
 import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
@@ -22,6 +23,8 @@ final class Prefetcher {
     private final long[] frames;
     private final Packet[] packets;
     private final TupleStack newcomer = new TupleStack();
+    private final Scratch replyKey = new Scratch(Keys.MAX_WORDS * Long.BYTES);
+    private final long[] replyHashes = new long[BurstLookup.CAPACITY];
     private final long[] hashes = new long[BurstLookup.CAPACITY];
 
     // A bit for each packet of the burst in hand.
@@ -88,25 +91,38 @@ final class Prefetcher {
             long key = lookup.key(Long.numberOfTrailingZeros(rest));
             hashes[count++] = lane.flows.hash(key, Keys.words(Memory.getLong(key)));
         }
-        long sum = 0;
-        for (int i = 0; i < count; i++) {
-            sum += lane.flows.touchSet(hashes[i]) + lane.touchVacancy(hashes[i]);
-        }
-        lane.touched = sum;
+        lane.touched = touchVacancies(hashes, count);
     }
 
-    /** New connections from a port are likely to need NAT mappings ({@code connections}). */
+    private long touchVacancies(long[] keyHashes, int count) {
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += lane.flows.touchSet(keyHashes[i]);
+        }
+        for (int i = 0; i < count; i++) {
+            sum += lane.touchVacancy(keyHashes[i]);
+        }
+        return sum;
+    }
+
+    /** New connections from a port are likely to need NAT mappings, and to keep their ports ({@code connections}). */
     private void mappings(long newcomers) {
         int count = 0;
+        int replies = 0;
         for (long rest = newcomers; rest != 0; rest &= rest - 1) {
             long key = lookup.key(Long.numberOfTrailingZeros(rest));
             int ingress = Keys.ingress(Memory.getLong(key));
             if (ingress != lane.core.ports.uplinkId) {
                 newcomer.readKey(key);
                 hashes[count++] = lane.mappings.hashOf(ingress, newcomer.outermost());
+                if (lane.mappings.guessSource(newcomer.outermost())) {
+                    newcomer.reverse();
+                    replyHashes[replies++] = lane.flows.hash(
+                            replyKey.address, newcomer.writeKey(lane.core.ports.uplinkId & 0xffff, replyKey.address));
+                }
             }
         }
-        lane.touched = lane.mappings.touchAll(hashes, count);
+        lane.touched = lane.mappings.touchAll(hashes, count) + touchVacancies(replyHashes, replies);
     }
 
     /** Whether its plan is stale, or it is a segment that opens, closes or acknowledges something new. */
