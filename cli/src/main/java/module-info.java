@@ -11,6 +11,7 @@ module io.millrace.cli {
     requires io.prometheus.metrics.model;
     requires jdk.net;
     requires jdk.unsupported;
+    requires org.agrona;
     requires org.snakeyaml.engine;
     requires static org.jspecify;
 

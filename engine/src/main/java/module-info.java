@@ -10,8 +10,6 @@ module io.millrace.engine {
     exports io.millrace.engine;
     exports io.millrace.engine.internal to
             io.millrace.cli;
-    exports io.millrace.engine.internal.counters to
-            io.millrace.cli;
     exports io.millrace.engine.internal.judge to
             io.millrace.policy,
             io.millrace.ports;

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.millrace.cli.counters.CounterFile;
 import io.millrace.cli.socket.ControlServer;
 import io.millrace.engine.Metric;
-import io.millrace.engine.internal.counters.CounterFile;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;

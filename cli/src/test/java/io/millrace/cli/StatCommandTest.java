@@ -2,10 +2,10 @@ package io.millrace.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.cli.counters.CounterFile;
 import io.millrace.cli.report.Dashboard;
 import io.millrace.cli.report.Sample;
 import io.millrace.engine.Metric;
-import io.millrace.engine.internal.counters.CounterFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.attribute.PosixFilePermissions;

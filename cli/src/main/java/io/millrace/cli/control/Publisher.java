@@ -1,7 +1,7 @@
 package io.millrace.cli.control;
 
+import io.millrace.cli.counters.CounterFile;
 import io.millrace.engine.Metric;
-import io.millrace.engine.internal.counters.CounterFile;
 import io.millrace.ports.internal.Messages;
 import java.io.Closeable;
 import java.io.IOException;

@@ -1,10 +1,9 @@
-package io.millrace.engine.internal.counters;
+package io.millrace.cli.counters;
 
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.millrace.engine.Metric;
-import io.millrace.hash.internal.Memory;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -21,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import org.agrona.IoUtil;
+import org.agrona.UnsafeApi;
 
 /**
  * Metrics in a mapped file of Agrona counters, which the same user's other processes can read even while this one is
@@ -74,7 +74,7 @@ public final class CounterFile implements Closeable {
             throw new IllegalArgumentException(
                     "capacity must be 1 to %d, not %d".formatted(CounterLayout.MAX_CAPACITY, capacity));
         }
-        Memory.requireAccess();
+        requireUnsafeAccess();
         synchronized (WRITERS) {
             if (Files.exists(file)) {
                 Reading old = read(file);
@@ -94,7 +94,7 @@ public final class CounterFile implements Closeable {
      * @throws IOException with the cause, if the file is cut, corrupt, of a newer format or of another kind
      */
     public static Reading read(Path file) throws IOException {
-        Memory.requireAccess();
+        requireUnsafeAccess();
         synchronized (WRITERS) {
             CounterFile own = WRITERS.get(keyOf(file));
             if (own != null) {
@@ -143,6 +143,15 @@ public final class CounterFile implements Closeable {
                     channel.close();
                 }
             }
+        }
+    }
+
+    /** Names the JVM flag that Agrona needs. Without this check, Agrona fails with an obscure linkage error. */
+    private static void requireUnsafeAccess() {
+        Module agrona = UnsafeApi.class.getModule();
+        if (!Object.class.getModule().isExported("jdk.internal.misc", agrona)) {
+            throw new IllegalStateException("Millrace needs the JVM flag --add-exports java.base/jdk.internal.misc="
+                    + (agrona.isNamed() ? agrona.getName() : "ALL-UNNAMED"));
         }
     }
 

@@ -1,4 +1,4 @@
-package io.millrace.engine.internal.counters;
+package io.millrace.cli.counters;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.agrona.concurrent.status.CountersReader.KEY_OFFSET;
@@ -25,7 +25,7 @@ import org.agrona.concurrent.status.CountersReader;
  * Metrics as Agrona counters. A counter's label is {@code name key=value ...} with each word URL-encoded, its type id is
  * the kind, and its key is the help, padded with zeros. A metric keeps its counter for as long as it is published.
  */
-public final class CounterRecords {
+final class CounterRecords {
     private record Series(String name, Map<String, String> labels) {
         Series(Metric metric) {
             this(metric.name(), metric.labels());
@@ -38,12 +38,12 @@ public final class CounterRecords {
     private final CountersManager counters;
     private Map<Series, Integer> ids = new HashMap<>();
 
-    public CounterRecords(CounterLayout file) {
+    CounterRecords(CounterLayout file) {
         counters = new CountersManager(file.metadata(), file.values(), UTF_8);
     }
 
     /** Makes these the counters, and returns how many did not fit. */
-    public int write(List<Metric> metrics) {
+    int write(List<Metric> metrics) {
         freeAllBut(metrics);
         int omitted = 0;
         for (Metric metric : metrics) {
@@ -58,7 +58,7 @@ public final class CounterRecords {
         return omitted;
     }
 
-    public static List<Metric> read(CounterLayout file) throws IOException {
+    static List<Metric> read(CounterLayout file) throws IOException {
         var counters = new CountersReader(file.metadata(), file.values(), UTF_8);
         List<Metric> metrics = new ArrayList<>();
         for (int id = 0; id <= counters.maxCounterId() && counters.getCounterState(id) != RECORD_UNUSED; id++) {

@@ -1,4 +1,4 @@
-package io.millrace.engine.internal.counters;
+package io.millrace.cli.counters;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

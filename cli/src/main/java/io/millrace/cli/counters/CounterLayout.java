@@ -1,4 +1,4 @@
-package io.millrace.engine.internal.counters;
+package io.millrace.cli.counters;
 
 import static org.agrona.concurrent.status.CountersReader.COUNTER_LENGTH;
 import static org.agrona.concurrent.status.CountersReader.METADATA_LENGTH;
@@ -19,9 +19,9 @@ import org.agrona.concurrent.UnsafeBuffer;
  *
  * The sequence is odd while the writer publishes, so a reader can tell that its values belong together.
  */
-public final class CounterLayout {
-    public static final int MAX_CAPACITY = 1 << 20;
-    public static final int HEADER_BYTES = 128;
+final class CounterLayout {
+    static final int MAX_CAPACITY = 1 << 20;
+    static final int HEADER_BYTES = 128;
 
     /** "MILLCNTR", little-endian. */
     private static final long MAGIC_NUMBER = 0x52544e434c4c494dL;
@@ -44,12 +44,12 @@ public final class CounterLayout {
         this.capacity = capacity;
     }
 
-    public static int bytesFor(int capacity) {
+    static int bytesFor(int capacity) {
         return HEADER_BYTES + capacity * (METADATA_LENGTH + COUNTER_LENGTH);
     }
 
     /** Writes the header of a file of zeros. */
-    public static CounterLayout format(ByteBuffer memory, int capacity, long pid) {
+    static CounterLayout format(ByteBuffer memory, int capacity, long pid) {
         var file = new UnsafeBuffer(memory);
         file.putLong(MAGIC, MAGIC_NUMBER);
         file.putInt(VERSION, FORMAT);
@@ -59,7 +59,7 @@ public final class CounterLayout {
     }
 
     /** Checks the header against the length. */
-    public static CounterLayout check(ByteBuffer memory) throws IOException {
+    static CounterLayout check(ByteBuffer memory) throws IOException {
         var file = new UnsafeBuffer(memory);
         if (file.capacity() < VERSION || file.getLong(MAGIC) != MAGIC_NUMBER) {
             throw new IOException("not a Millrace counters file");
@@ -81,44 +81,44 @@ public final class CounterLayout {
         return new CounterLayout(file, capacity);
     }
 
-    public AtomicBuffer metadata() {
+    AtomicBuffer metadata() {
         return new UnsafeBuffer(file, HEADER_BYTES, capacity * METADATA_LENGTH);
     }
 
-    public AtomicBuffer values() {
+    AtomicBuffer values() {
         return new UnsafeBuffer(file, HEADER_BYTES + capacity * METADATA_LENGTH, capacity * COUNTER_LENGTH);
     }
 
-    public void beginPublishing() {
+    void beginPublishing() {
         file.putLongVolatile(SEQUENCE, file.getLong(SEQUENCE) | 1);
         VarHandle.storeStoreFence(); // no value is seen before the odd sequence; pairs with the fence in isStill()
     }
 
-    public void endPublishing(long epochMillis, int omitted) {
+    void endPublishing(long epochMillis, int omitted) {
         file.putLong(PUBLISHED, epochMillis);
         file.putInt(OMITTED, omitted);
         file.putLongRelease(SEQUENCE, file.getLong(SEQUENCE) + 1);
     }
 
-    public long sequence() {
+    long sequence() {
         return file.getLongAcquire(SEQUENCE);
     }
 
     /** Whether all that was read since {@link #sequence} came from one publication. */
-    public boolean isStill(long sequence) {
+    boolean isStill(long sequence) {
         VarHandle.loadLoadFence();
         return sequence % 2 == 0 && sequence() == sequence;
     }
 
-    public long pid() {
+    long pid() {
         return file.getLong(PID);
     }
 
-    public long publishedMillis() {
+    long publishedMillis() {
         return file.getLong(PUBLISHED);
     }
 
-    public int omitted() {
+    int omitted() {
         return file.getInt(OMITTED);
     }
 }
