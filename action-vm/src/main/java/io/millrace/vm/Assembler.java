@@ -6,9 +6,11 @@ import io.millrace.vm.internal.Opcode;
 import io.millrace.vm.internal.Relation;
 import io.millrace.vm.internal.Slot;
 import io.millrace.vm.internal.Wrap;
+import io.millrace.vm.internal.WrapType;
 import java.util.HexFormat;
 import java.util.Iterator;
 import java.util.List;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -19,6 +21,11 @@ final class Assembler {
     private static final String BYTE_ORDER_MARK = "\ufeff";
 
     private static final Pattern OPTION = Pattern.compile("(\\w+):(\\w+):(\\p{XDigit}*)");
+
+    /** With those that cannot be made, so that the refusal can say so. */
+    private static final List<String> TUNNELS = Stream.concat(
+                    Stream.of(TunnelType.values()).map(Wrap::label), Stream.of(WrapType.GUE.label()))
+            .toList();
 
     private Assembler() {}
 
@@ -68,7 +75,7 @@ final class Assembler {
             case CLAMP_MSS, CHECK_MTU, SPLIT_OVER ->
                 new Instruction.Sized(opcode, group, Literals.integer("a size", words.next("a number of bytes")));
             case WRAP -> encapsulation(words).instruction();
-            case UNWRAP -> new Instruction.Unwrap(tunnelType(words));
+            case UNWRAP -> new Instruction.Unwrap(parsedTunnel(words));
             case TO_IPV4 -> translation(Field.IPV4_SRC, words);
             case TO_IPV6 -> translation(Field.IPV6_SRC, words);
             case IF -> (words.accept("not") ? condition(words).negate() : condition(words)).branch();
@@ -77,11 +84,13 @@ final class Assembler {
     }
 
     private static Encapsulation encapsulation(Words words) {
-        TunnelType type = tunnelType(words);
-        Clauses clauses = new Clauses(words, "id", "src", "dst", "src_mac", "dst_mac", "ttl", "option");
-        Encapsulation outer = Encapsulation.of(type, clauses.required("src"), Words.valueOf(clauses.required("dst")));
+        String type = Names.find("tunnel", words.next("a type of tunnel"), TUNNELS, Function.identity());
+        Clauses clauses = new Clauses(
+                words, "id", "src", "dst", "src_mac", "dst_mac", "ttl", "option", "downlink_qfi", "uplink_qfi");
+        Encapsulation outer =
+                Encapsulation.named(type, clauses.required("src"), Words.valueOf(clauses.required("dst")));
         if (clauses.optional("id") != null) {
-            outer = outer.id(Literals.number("id", clauses.required("id"), 0xffff_ffffL));
+            outer = outer.id(Words.valueOf(clauses.required("id")));
         }
         if (clauses.optional("src_mac") != null || clauses.optional("dst_mac") != null) {
             outer = outer.macs(clauses.required("src_mac"), clauses.required("dst_mac"));
@@ -92,7 +101,19 @@ final class Assembler {
         for (String option : clauses.all("option")) {
             outer = withOption(outer, option);
         }
-        return outer;
+        return withQfi(outer, clauses);
+    }
+
+    private static Encapsulation withQfi(Encapsulation outer, Clauses clauses) {
+        String downlink = clauses.optional("downlink_qfi");
+        String uplink = clauses.optional("uplink_qfi");
+        if (downlink != null && uplink != null) {
+            throw new IllegalArgumentException("'downlink_qfi' and 'uplink_qfi' are both given; remove one");
+        }
+        if (downlink != null) {
+            return outer.downlinkQfi(Words.valueOf(downlink));
+        }
+        return uplink == null ? outer : outer.uplinkQfi(Words.valueOf(uplink));
     }
 
     private static Encapsulation withOption(Encapsulation outer, String text) {
@@ -107,7 +128,10 @@ final class Assembler {
                 HexFormat.of().parseHex(option.group(3)));
     }
 
-    private static TunnelType tunnelType(Words words) {
+    private static TunnelType parsedTunnel(Words words) {
+        if (words.accept(WrapType.GUE.label())) {
+            throw new IllegalArgumentException("gue cannot be unwrapped, because the parser reads it as plain UDP");
+        }
         return Names.find("tunnel", words.next("a type of tunnel"), List.of(TunnelType.values()), Wrap::label);
     }
 

@@ -91,6 +91,16 @@ class ProgramTest {
             wrap gre src ::1 src ::2       | 1 | 'src' is given twice
             wrap vxlan src ::1 dst $0      | 1 | vxlan needs an id
             wrap nvgre id 0x1000000 src ::1 dst $0        | 1 | nvgre ids end at 16777215
+            wrap vxlan_gpe id 1 src ::1 dst $0            | 1 | no wrapping in vxlan_gpe
+            wrap gue id 1 src ::1 dst $0                  | 1 | gue has no id
+            unwrap gue                                    | 1 | reads it as plain UDP
+            wrap gtpu id 0x100000000 src ::1 dst $0       | 1 | from 0 to 4294967295
+            wrap gtpu id tcp.seq src ::1 dst $0           | 1 | id is a literal or an operand
+            wrap gtpu id $253 src ::1 dst $0              | 1 | at most 256 bytes of operands
+            wrap gtpu id 1 uplink_qfi 64 src ::1 dst $0   | 1 | a QFI takes a number from 0 to 63
+            wrap gtpu id 1 uplink_qfi ip.dscp src ::1 dst $0          | 1 | a QFI is a literal or an operand
+            wrap gtpu id 1 uplink_qfi 1 downlink_qfi 1 src ::1 dst $0 | 1 | are both given
+            wrap gre downlink_qfi 1 src ::1 dst $0        | 1 | only gtpu has a QFI
             wrap geneve id 1 src ::1 dst $0 option 1:1:ff | 1 | a multiple of 4 bytes
             to_ipv6 src $0 dst $16 prefix 64:ff9b::/80    | 1 | not /80
             to_ipv4 src $0 dest $4         | 1 | did you mean 'dst'?

@@ -57,7 +57,9 @@ class TunnelTest {
         "gre,-1,24",
         "gre id 0xfffffffe,4294967294,28",
         "ipip,-1,20",
-        "gtpu id 7,7,36"
+        "gtpu id 7,7,36",
+        "gtpu id 0xfffffffe downlink_qfi 63,4294967294,44",
+        "gtpu id 7 uplink_qfi 0,7,44"
     })
     void eachTypeCarriesBothFamiliesOverBoth(String tunnel, long id, int overhead) {
         for (String ends : List.of(ENDS, ENDS6)) {
@@ -73,6 +75,17 @@ class TunnelTest {
                                 .forwarded(wrapped))
                         .isEqualTo(frame.ipBytes());
             }
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"vxlan,0xdcba98", "geneve,0xdcba98", "nvgre,0xdcba98", "gre,0xfedcba98", "gtpu,0xfedcba98"})
+    void anIdFromTheOperandsKeepsAsManyLowBitsAsTheTypeHas(String type, String kept) {
+        for (String ends : List.of(ENDS, ENDS6)) {
+            assertThat(Run.of("wrap " + type + " id $1" + ends)
+                            .operands("00 fedcba98")
+                            .forwarded(inner))
+                    .isEqualTo(Run.of("wrap " + type + " id " + kept + ends).forwarded(inner));
         }
     }
 

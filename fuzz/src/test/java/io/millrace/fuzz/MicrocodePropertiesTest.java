@@ -18,6 +18,7 @@ import io.millrace.vm.internal.Code;
 import io.millrace.vm.internal.Fragmenter;
 import io.millrace.vm.internal.RewriteAndWrap;
 import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -128,12 +129,12 @@ class MicrocodePropertiesTest {
         Stream.of("pop_vlans", "check_mtu 60", "clamp_mss 500")
                 .filter(line -> samples.oneIn(2))
                 .forEach(lines::add);
-        lines.add(samples.wrap(samples.oneOf(MicrocodeSamples.TUNNELS.subList(0, 3)), 4, true));
+        lines.add(samples.wrap(samples.oneOf(MicrocodeSamples.WRAPS), 4, true));
         Code code = code(String.join("\n", lines));
         boolean tcp = samples.oneIn(2);
         byte[] frame = fastPathFrame(samples, tcp);
         byte[] operands = operandsFor(samples, frame);
-        int headroom = 40 + samples.below(100);
+        int headroom = 15 + samples.below(100);
 
         int result = rig.load(frame, true, headroom, 0).run(code, operands);
         twin.load(frame, true, headroom, 0).setOperands(code, operands);
@@ -162,6 +163,33 @@ class MicrocodePropertiesTest {
             assertThat(Descriptor.reasonOf(result).label())
                     .isEqualTo(rig.packet.depth == 3 ? "too-deep" : "missing-header");
         }
+    }
+
+    @Property(tries = TRIES / 5)
+    void gtpuAndGueCarryThePacketAndTheOperands(@ForAll Random random) {
+        var samples = new MicrocodeSamples(random, false);
+        Frame frame = samples.plain(samples.endpoint(4), samples.endpoint(4));
+        byte[] operands = samples.bytes(Program.MAX_OPERAND_BYTES);
+        boolean gue = samples.oneIn(2);
+        String type = gue ? "gue" : "gtpu id $16 downlink_qfi $20";
+
+        assertThat(rig.load(frame.bytes())
+                        .run(
+                                code("wrap " + type + " src " + samples.address(samples.oneIn(2) ? 4 : 6) + " dst $0"),
+                                operands))
+                .isZero();
+
+        Dissection after = Dissection.ofIp(rig.bytes());
+        assertThat(rig.bytes()).endsWith(frame.ipBytes());
+        assertThat(after.badChecksums()).isEmpty();
+        assertThat(after.tunnelId())
+                .isEqualTo(
+                        gue
+                                ? -1
+                                : Integer.toUnsignedLong(
+                                        ByteBuffer.wrap(operands).getInt(16)));
+        assertThat(after.qfi()).isEqualTo(gue ? -1 : operands[20] & 0x3f);
+        assertThat(rig.packet.depth).isEqualTo(gue ? 1 : 2);
     }
 
     /** Only the id and DF, which translation must choose anew, may differ. */

@@ -10,10 +10,15 @@ import java.util.Random;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Random programs and packets, leaning toward the values at which arithmetic and parsing change course. */
 final class MicrocodeSamples {
     static final List<String> TUNNELS = List.of("vxlan", "geneve", "nvgre", "gre", "ipip", "gtpu");
+
+    /** Those, and GUE, which cannot be unwrapped. */
+    static final List<String> WRAPS =
+            Stream.concat(TUNNELS.stream(), Stream.of("gue")).toList();
 
     /** Setting these makes another kind of packet, whose checksums mean nothing. */
     private static final Set<Field> RESHAPING =
@@ -21,7 +26,7 @@ final class MicrocodeSamples {
 
     private static final List<Integer> TELLING = List.of(
             0, 1, 3, 4, 6, 8, 17, 41, 43, 44, 47, 58, 128, 132, 0x45, 0x60, 0xff, 0x0800, 0x8100, 0x86dd, 2152, 4789,
-            4790, 4791, 6081);
+            4790, 4791, 6080, 6081, 0x34, 0x85);
 
     private final Random random;
     private final boolean wild;
@@ -67,7 +72,7 @@ final class MicrocodeSamples {
             case 2 -> oneOf(List.of("push_ethernet", "pop_ethernet", "check_hop", "call"));
             case 3 -> oneIn(4) ? oneOf(List.of("forward", "drop", "punt")) : "clamp_mss" + group() + " 500";
             case 4 -> oneOf(List.of("check_mtu ", "split_over ")) + (1 + below(3000));
-            case 5 -> wrap(oneOf(TUNNELS), oneIn(2) ? 4 : 6, !oneIn(4));
+            case 5 -> wrap(oneOf(WRAPS), oneIn(2) ? 4 : 6, !oneIn(4));
             case 6 -> "unwrap " + oneOf(TUNNELS);
             case 7 -> translation("to_ipv4", Field.IPV4_SRC);
             case 8 -> translation("to_ipv6", Field.IPV6_SRC);
@@ -80,8 +85,9 @@ final class MicrocodeSamples {
     }
 
     String wrap(String type, int version, boolean macs) {
-        boolean hasId = !type.equals("ipip") && !(type.equals("gre") && oneIn(2));
-        return "wrap " + type + (hasId ? " id " + below(1 << 24) : "")
+        boolean hasId = !type.equals("ipip") && !type.equals("gue") && !(type.equals("gre") && oneIn(2));
+        return "wrap " + type + (hasId ? " id " + number(type.equals("gre") || type.equals("gtpu") ? 32 : 24) : "")
+                + (type.equals("gtpu") && oneIn(2) ? oneOf(List.of(" downlink_qfi ", " uplink_qfi ")) + number(6) : "")
                 + " src " + address(version) + " dst " + value(version == 4 ? Field.IPV4_DST : Field.IPV6_DST)
                 + (macs ? " src_mac " + literal(Field.ETH_SRC) + " dst_mac " + literal(Field.ETH_DST) : "")
                 + (type.equals("geneve") && oneIn(2) ? " option 1:2:" + "0a0b0c0d".repeat(below(3)) : "");
@@ -161,12 +167,14 @@ final class MicrocodeSamples {
         int version = oneIn(2) ? 4 : 6;
         String source = address(version);
         String destination = address(version);
-        Frame outer = switch (below(inner.toString().startsWith("ARP") ? 3 : 6)) {
+        Frame outer = switch (below(inner.toString().startsWith("ARP") ? 3 : 8)) {
             case 0 -> inner.inVxlan(source, destination, 1);
             case 1 -> inner.inGeneve(source, destination, 2);
             case 2 -> inner.inNvgre(source, destination, 3);
             case 3 -> inner.inGre(source, destination, 4);
             case 4 -> inner.inGtpu(source, destination, 5);
+            case 5 -> inner.inGtpu(source, destination, 6).uplinkQfi(below(64));
+            case 6 -> inner.inGue(source, destination);
             default -> inner.inIp(source, destination);
         };
         return dressed(outer.tos(below(4)), version);
@@ -222,6 +230,10 @@ final class MicrocodeSamples {
             return Integer.toString(plainPort());
         }
         return oneIn(3) ? "$" + below(16) : literal(field);
+    }
+
+    private String number(int bits) {
+        return oneIn(3) ? "$" + below(16) : Long.toString(word() & ((1L << bits) - 1));
     }
 
     private String group() {

@@ -191,7 +191,10 @@ class ParserPropertiesTest {
             case VXLAN -> frame.inVxlan(end, end, id);
             case VXLAN_GPE -> frame.inVxlanGpe(end, end, id);
             case GENEVE -> frame.inGeneve(end, end, id);
-            case GTPU -> frame.inGtpu(end, end, id);
+            case GTPU ->
+                id % 2 == 0
+                        ? frame.inGtpu(end, end, id)
+                        : frame.inGtpu(end, end, id).uplinkQfi(id & 0x3f);
             case GRE -> frame.inGre(end, end, id);
             case NVGRE -> frame.inNvgre(end, end, id).entropy(0);
             case IPIP, NONE -> frame.inIp(end, end);

@@ -26,6 +26,8 @@ class TunnelsTest {
         "udp, 2152, 30ff0028 fffffffe,                   ipv4,     GTPU,      0xfffffffe",
         "udp, 2152, 32ff0040 00000005 00010085,          ipv6,     GTPU,      5",
         "udp, 2152, 34ff0034 00000005 00000085 01100940 01000000, ipv4, GTPU, 5",
+        "udp, 2152, 34ff0030 fffffffe 00000085 01000900, ipv4, GTPU, 0xfffffffe",
+        "udp, 2152, 34ff0048 00000005 00000085 02008920 00000000, ipv6, GTPU, 5",
         "ip,  47,   00000800,                            ipv4,     GRE,       -1",
         "ip,  47,   00006558,                            ethernet, GRE,       -1",
         "ip,  47,   b00086dd 00000000 80000001 00000009, ipv6,     GRE,       0x80000001",
@@ -51,6 +53,7 @@ class TunnelsTest {
         "udp, 6081, 00008847 00000700, MPLS in Geneve",
         "udp, 2152, 30010028 00000005, a GTP echo",
         "udp, 2152, 48ff0028 00000005, GTP version 2",
+        "udp, 6080, 00040000,          GUE",
         "ip,  47,   200088be 00000007, ERSPAN",
         "ip,  47,   20010800 00000007, GRE version 1"
     })

@@ -144,6 +144,16 @@ public final class Dissection {
         return tunnel().id();
     }
 
+    /** The QoS flow identifier in GTP-U's PDU session container; -1 for a tunnel that has none. */
+    public int qfi() {
+        return tunnel().qfi();
+    }
+
+    /** The type of GTP-U's PDU session container: 0 for downlink, 1 for uplink, and -1 for a tunnel that has none. */
+    public int pduType() {
+        return tunnel().pduType();
+    }
+
     public Dissection inner() {
         byte[] inner = Bytes.from(ip().transport, tunnel().innerAt());
         return tunnel().etherType() == Numbers.ETHER_BRIDGED ? of(inner) : ofIp(inner);

@@ -113,10 +113,13 @@ final class Encoder {
                         Numbers.GPE_PORT,
                         new Bytes().u32(0x0c00_0000 | gpeNext()).u32(id << 8));
             case GENEVE -> udpTunnel(Numbers.GENEVE_PORT, new Bytes().u32(inner).u32(id << 8));
-            case GTPU ->
+            case GTPU -> udpTunnel(Numbers.GTPU_PORT, gtpu());
+            case GUE ->
                 udpTunnel(
-                        Numbers.GTPU_PORT,
-                        new Bytes().u16(0x30ff).u16(fields.payload.length).u32(id));
+                        Numbers.GUE_PORT,
+                        new Bytes()
+                                .u16(inner == Numbers.ETHER_IPV6 ? Numbers.IPV6 : Numbers.IPV4)
+                                .u16(0));
             case NVGRE ->
                 withPayload(new Bytes().u16(0x2000).u16(inner).u32(id << 8 | Math.max(fields.entropy, 0) & 0xff));
             case GRE ->
@@ -125,6 +128,15 @@ final class Encoder {
                                 ? new Bytes().u32(inner)
                                 : new Bytes().u16(0x2000).u16(inner).u32(id));
         };
+    }
+
+    private Bytes gtpu() {
+        if (fields.pduType == Fields.NO_CONTAINER) {
+            return new Bytes().u16(0x30ff).u16(fields.payload.length).u32(fields.tunnelId);
+        }
+        var header = new Bytes().u16(0x34ff).u16(8 + fields.payload.length).u32(fields.tunnelId);
+        header.zeros(3).u8(Numbers.PDU_SESSION_CONTAINER);
+        return header.u8(1).u8(fields.pduType << 4).u8(fields.qfi).u8(0);
     }
 
     private int gpeNext() {

@@ -16,6 +16,7 @@ final class Fields implements Cloneable {
         GPE,
         GENEVE,
         GTPU,
+        GUE,
         NVGRE,
         GRE
     }
@@ -33,6 +34,7 @@ final class Fields implements Cloneable {
     }
 
     static final long NO_TUNNEL_ID = -1;
+    static final int NO_CONTAINER = -1;
 
     final Kind kind;
     final Endpoint source;
@@ -67,6 +69,8 @@ final class Fields implements Cloneable {
     long tunnelId = NO_TUNNEL_ID;
     int entropy = -1;
     int innerEtherType;
+    int pduType = NO_CONTAINER;
+    int qfi;
 
     boolean checksum = true;
     byte[] payload = Bytes.NONE;

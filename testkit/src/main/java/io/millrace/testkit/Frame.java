@@ -225,6 +225,21 @@ public final class Frame {
         return packetIn(of(Kind.GTPU, source, destination, Numbers.UDP), Integer.toUnsignedLong(teid));
     }
 
+    /** Gives GTP-U a PDU session container of the downlink type, with a QoS flow identifier from 0 to 63. */
+    public Frame downlinkQfi(int qfi) {
+        return withContainer(Numbers.DOWNLINK, qfi);
+    }
+
+    /** As {@link #downlinkQfi}, with the uplink type. */
+    public Frame uplinkQfi(int qfi) {
+        return withContainer(Numbers.UPLINK, qfi);
+    }
+
+    /** Carries the bare IP packet in Generic UDP Encapsulation: variant 0, without optional fields, to port 6080. */
+    public Frame inGue(String source, String destination) {
+        return packetIn(of(Kind.GUE, source, destination, Numbers.UDP), Fields.NO_TUNNEL_ID);
+    }
+
     public Frame inIp(String source, String destination) {
         return ip(source, destination, fields.isIpv6() ? Numbers.IPV6 : Numbers.IPV4)
                 .payload(ipBytes());
@@ -248,6 +263,13 @@ public final class Frame {
     @Override
     public String toString() {
         return fields.kind + " " + fields.source + " > " + fields.destination;
+    }
+
+    private Frame withContainer(int pduType, int qfi) {
+        return with(f -> {
+            f.pduType = pduType;
+            f.qfi = qfi;
+        });
     }
 
     private Frame frameIn(Frame outer, long tunnelId) {

@@ -26,7 +26,14 @@ final class Numbers {
     static final int VXLAN_PORT = 4789;
     static final int GPE_PORT = 4790;
     static final int ROCE_PORT = 4791;
+    static final int GUE_PORT = 6080;
     static final int GENEVE_PORT = 6081;
+
+    /** GTP-U's extension header for 5G, and its two PDU types (3GPP TS 29.281 and TS 38.415). */
+    static final int PDU_SESSION_CONTAINER = 0x85;
+
+    static final int DOWNLINK = 0;
+    static final int UPLINK = 1;
 
     /** TCP's flags from the lowest bit up, lettered as Scapy does. */
     static final String FLAG_LETTERS = "FSRPAUEC";

@@ -168,7 +168,7 @@ public final class Interpreter {
 
     private int wrap(Packet packet, Wrap wrap, Wrapper wrapper, long operands) {
         reader.load(packet, wrap.remote(), Wrap.remoteField(wrap.local()), operands);
-        return wrapper.wrap(packet, reader.high, reader.low);
+        return wrapper.wrap(packet, reader.high, reader.low, operands);
     }
 
     private static boolean exceeds(Packet packet, Sized limit) {

@@ -13,7 +13,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A virtual network's outbound program, fused: an {@link EndpointRewrite}, then VXLAN, Geneve or NVGRE with MACs over
+ * A tunnel's outbound program, fused: an {@link EndpointRewrite}, then a wrap of any type, with MACs and over
  * IPv4. Before the wrap there may also be {@code check_mtu}, {@code clamp_mss}, {@code pop_vlans} and
  * {@code push_ethernet}. It writes the same bytes as the interpreter, and parses nothing.
  */
@@ -24,26 +24,35 @@ public final class RewriteAndWrap {
 
     private final EndpointRewrite rewrite;
     private final Wrapper wrapper;
+    /** Whether the frame's Ethernet header goes inside the tunnel. If not, the outer headers overwrite it. */
+    private final boolean bridged;
+
+    private final int growth;
     private final int maxIpLength;
     /** The TCP flags that need the interpreter. */
     private final int slowFlags;
 
+    private final int operandBase;
     private final int remoteAt;
     private final long remote;
 
     private RewriteAndWrap(EndpointRewrite rewrite, Step wrap, int mtu, boolean clamps) {
         this.rewrite = rewrite;
         wrapper = wrap.wrapper();
-        maxIpLength = Math.min(mtu, wrapper.maxInnerBytes() - IP);
+        Wrap instruction = (Wrap) wrap.instruction;
+        bridged = instruction.type().carriesEthernet();
+        growth = wrapper.bytes - (bridged ? 0 : IP);
+        maxIpLength = Math.min(mtu, wrapper.maxInnerBytes() - (bridged ? IP : 0));
         slowFlags = clamps ? Wire.SYN : 0;
-        Source source = ((Wrap) wrap.instruction).remote();
-        remoteAt = source.isOperand() ? wrap.operandBase + source.offset() : LITERAL;
+        Source source = instruction.remote();
+        operandBase = wrap.operandBase;
+        remoteAt = source.isOperand() ? operandBase + source.offset() : LITERAL;
         remote = source.low();
     }
 
     /** How far before the frame the wrapped one starts. */
     public int growth() {
-        return wrapper.bytes;
+        return growth;
     }
 
     /**
@@ -56,7 +65,7 @@ public final class RewriteAndWrap {
         int ipLength = u16(frame + IP + Wire.IPV4_LENGTH);
         if (ipLength == 0
                 || ipLength > maxIpLength
-                || headroom < wrapper.bytes
+                || headroom < growth
                 || (tcp && (u8(frame + TRANSPORT + Wire.TCP_FLAGS) & slowFlags) != 0)
                 || rewrite.makesParsedUdp(operandsAddress) // it may become a tunnel, with another flow innermost
                 || !rewrite.apply(frame, getLong(operandsAddress), tcp)) {
@@ -65,8 +74,10 @@ public final class RewriteAndWrap {
         int ecn = u8(frame + IP + Wire.IPV4_TOS) & Ip.CE;
         int entropy = Entropy.ofIpv4(i64(frame + IP + Wire.IPV4_SRC), i32(frame + TRANSPORT));
         long peer = remoteAt == LITERAL ? remote : u32(operandsAddress + remoteAt);
-        wrapper.write(frame - wrapper.bytes, IP + ipLength, Wire.TYPE_ETHERNET, ecn, entropy, 0, peer);
-        return wrapper.bytes + IP + ipLength;
+        int innerBytes = bridged ? IP + ipLength : ipLength;
+        int payloadType = bridged ? Wire.TYPE_ETHERNET : Wire.TYPE_IPV4;
+        wrapper.write(frame - growth, innerBytes, payloadType, ecn, entropy, 0, peer, operandsAddress + operandBase);
+        return wrapper.bytes + innerBytes;
     }
 
     static @Nullable RewriteAndWrap match(List<Step> steps) {
@@ -89,9 +100,6 @@ public final class RewriteAndWrap {
     }
 
     private static boolean isFusedWrap(Step step) {
-        return step.instruction instanceof Wrap wrap
-                && wrap.local().version() == 4
-                && wrap.srcMac() != Wrap.NONE
-                && step.wrapper().carriesEthernet();
+        return step.instruction instanceof Wrap wrap && wrap.local().version() == 4 && wrap.srcMac() != Wrap.NONE;
     }
 }

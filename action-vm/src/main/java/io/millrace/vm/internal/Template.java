@@ -3,6 +3,7 @@ package io.millrace.vm.internal;
 import io.millrace.parser.internal.Wire;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
 
 /** A tunnel's outer headers, with zeros wherever a packet's own values will go. */
 final class Template {
@@ -13,6 +14,8 @@ final class Template {
     private static final int GRE_HAS_KEY = 0x2000;
     /** Version 1, GTP, no optional fields; a G-PDU. */
     private static final int GTP_USER_DATA = 0x30ff;
+
+    private static final int GTP_HAS_EXTENSION = 0x0400;
 
     /** Its position is its end. */
     final ByteBuffer headers = ByteBuffer.allocate(MAX_BYTES);
@@ -35,8 +38,9 @@ final class Template {
             case VXLAN -> udp(Wire.VXLAN_PORT);
             case GENEVE -> udp(Wire.GENEVE_PORT);
             case GTPU -> udp(Wire.GTPU_PORT);
+            case GUE -> udp(Wire.GUE_PORT);
             case GRE, NVGRE -> Wire.GRE;
-            default -> 0;
+            case IPIP -> 0;
         };
         tunnelAt = headers.position();
         tunnel(wrap);
@@ -60,28 +64,40 @@ final class Template {
     }
 
     private void tunnel(Wrap wrap) {
-        int id = (int) wrap.id();
+        Source given = wrap.id();
+        int id = given == null ? 0 : (int) given.low();
         switch (wrap.type()) {
             case VXLAN -> headers.putInt(VXLAN_HAS_VNI << 24).putInt(id << 8);
-            case GENEVE -> geneve(wrap);
-            case GTPU -> headers.putInt(GTP_USER_DATA << 16).putInt(id);
+            case GENEVE -> geneve(wrap, id);
+            case GTPU -> gtpu(wrap.session(), id);
+            case GUE -> headers.putInt(0); // variant 0, a data message, no optional fields
             case NVGRE -> headers.putInt(GRE_HAS_KEY << 16 | Wire.TYPE_ETHERNET).putInt(id << 8);
             case GRE -> {
-                if (wrap.id() == Wrap.NONE) {
+                if (given == null) {
                     headers.putInt(0);
                 } else {
                     headers.putInt(GRE_HAS_KEY << 16).putInt(id);
                 }
             }
-            default -> {}
+            case IPIP -> {}
         }
     }
 
-    private void geneve(Wrap wrap) {
+    private void gtpu(@Nullable SessionContainer session, int teid) {
+        if (session == null) {
+            headers.putInt(GTP_USER_DATA << 16).putInt(teid);
+        } else {
+            headers.putInt((GTP_USER_DATA | GTP_HAS_EXTENSION) << 16)
+                    .putInt(teid)
+                    .putLong(session.template());
+        }
+    }
+
+    private void geneve(Wrap wrap, int vni) {
         int words = wrap.options().stream().mapToInt(Wrap.Option::bytes).sum() / 4;
         boolean critical = wrap.options().stream().anyMatch(option -> (option.type() & Wrap.OPTION_IS_CRITICAL) != 0);
         headers.putInt(words << 24 | (critical ? GENEVE_HAS_CRITICAL : 0) << 16);
-        headers.putInt((int) wrap.id() << 8);
+        headers.putInt(vni << 8);
         for (Wrap.Option option : wrap.options()) {
             byte[] data = HexFormat.of().parseHex(option.hex());
             headers.putInt(option.optionClass() << 16 | option.type() << 8 | data.length / 4)

@@ -6,17 +6,19 @@ import io.millrace.parser.internal.IpLiteral;
 import io.millrace.vm.Field;
 import java.util.List;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
-/** The {@code wrap} instruction. The id and the two MACs may be {@link #NONE}. */
+/** The {@code wrap} instruction. The two MACs may be {@link #NONE}. */
 public record Wrap(
-        TunnelType type,
-        long id,
+        WrapType type,
+        @Nullable Source id,
         IpLiteral local,
         Source remote,
         long srcMac,
         long dstMac,
         int ttl,
-        List<Option> options)
+        List<Option> options,
+        @Nullable SessionContainer session)
         implements Instruction {
     public static final long NONE = -1;
 
@@ -25,7 +27,6 @@ public record Wrap(
 
     private static final int MAX_OPTION_DATA_BYTES = 124;
     private static final int MAX_OPTIONS_BYTES = 252;
-    private static final int MAX_VNI = 0xff_ffff;
 
     /** A Geneve option (RFC 8926, 3.5), with its data in hex. */
     public record Option(int optionClass, int type, String hex) {
@@ -42,14 +43,18 @@ public record Wrap(
     }
 
     public Wrap {
-        String name = label(type);
-        require(type != TunnelType.NONE && type != TunnelType.VXLAN_GPE, "there is no wrapping in " + name);
-        require(id == NONE || type != TunnelType.IPIP, "ipip has no id; remove it");
-        require(id != NONE || type == TunnelType.IPIP || type == TunnelType.GRE, name + " needs an id");
-        require(id <= MAX_VNI || type == TunnelType.GRE || type == TunnelType.GTPU, name + " ids end at " + MAX_VNI);
+        String name = type.label();
+        if (id == null) {
+            require(type.idBits() == 0 || type == WrapType.GRE, name + " needs an id");
+        } else {
+            require(type.idBits() != 0, name + " has no id; remove it");
+            require(id.slot() == null, "a tunnel's id is a literal or an operand, not a field");
+            require(id.low() >>> type.idBits() == 0, name + " ids end at " + ((1L << type.idBits()) - 1));
+        }
+        require(session == null || type == WrapType.GTPU, "only gtpu has a QFI");
         require(remote.slot() == null, "a tunnel's remote address is a literal or an operand, not a field");
         require(ttl >= 1 && ttl <= 0xff, "ttl is 1 to 255, not " + ttl);
-        require(options.isEmpty() || type == TunnelType.GENEVE, "only geneve has options");
+        require(options.isEmpty() || type == WrapType.GENEVE, "only geneve has options");
         require(
                 options.stream().mapToInt(Option::bytes).sum() <= MAX_OPTIONS_BYTES,
                 "geneve has room for " + MAX_OPTIONS_BYTES + " bytes of options");
@@ -70,9 +75,12 @@ public record Wrap(
 
     @Override
     public String text() {
-        StringBuilder text = new StringBuilder("wrap " + label(type));
-        if (id != NONE) {
-            text.append(" id ").append(id);
+        StringBuilder text = new StringBuilder("wrap " + type.label());
+        if (id != null) {
+            text.append(" id ").append(id.text(Field.TUNNEL_ID));
+        }
+        if (session != null) {
+            text.append(' ').append(session.text());
         }
         text.append(" src ").append(local).append(" dst ").append(remote.text(remoteField(local)));
         if (srcMac != NONE) {
@@ -88,7 +96,9 @@ public record Wrap(
 
     @Override
     public int operandEnd() {
-        return remote.operandEnd(remoteField(local));
+        int idEnd = id == null ? 0 : id.operandEnd(Field.TUNNEL_ID);
+        int qfiEnd = session == null ? 0 : session.operandEnd();
+        return Math.max(remote.operandEnd(remoteField(local)), Math.max(idEnd, qfiEnd));
     }
 
     private static void require(boolean holds, String problem) {

@@ -1,15 +1,16 @@
 package io.millrace.vm.internal;
 
+import static io.millrace.hash.internal.Memory.i32;
 import static io.millrace.hash.internal.Memory.put16;
 import static io.millrace.hash.internal.Memory.put32;
 import static io.millrace.hash.internal.Memory.put64;
 import static io.millrace.hash.internal.Memory.put8;
 import static io.millrace.hash.internal.Memory.putLong;
+import static io.millrace.hash.internal.Memory.u8;
 import static io.millrace.parser.internal.Tuple.ABSENT;
 import static io.millrace.vm.internal.Results.GO_ON;
 
 import io.millrace.hash.internal.Sums;
-import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Wire;
@@ -19,7 +20,14 @@ import java.nio.ByteOrder;
 /** Puts a packet in one tunnel: copies a {@link Template} before it, then fills in what differs by packet. Immutable. */
 final class Wrapper {
     private static final int GTP_LENGTH = 2;
+    /** What GTP-U's length leaves out. It counts the optional fields and extensions (3GPP TS 29.281, 5.1). */
+    private static final int GTP_MANDATORY_BYTES = 8;
+
+    private static final int GUE_PROTO = 1;
     private static final int PAYLOAD_TYPE = 2;
+    /** Every tunnel that has an id keeps it at the top of its second word. */
+    private static final int ID = 4;
+
     private static final int NVGRE_FLOW_ID = 7;
     /** The dynamic ports (RFC 7348, 5). */
     private static final int FIRST_ENTROPY_PORT = 0xc000;
@@ -27,7 +35,7 @@ final class Wrapper {
     /** The flow label carries entropy too (RFC 6438). */
     private static final int FLOW_LABEL_SHIFT = 12;
 
-    private final TunnelType type;
+    private final WrapType type;
     /** The size of the outer headers. */
     final int bytes;
 
@@ -43,6 +51,12 @@ final class Wrapper {
     /** Of the template's IPv4 header. */
     private final long ipSum;
 
+    /** Where the id and the QFI are among the operands; absent for one that the template holds, or that there is not. */
+    private final int idOperand;
+
+    private final int qfiOperand;
+    private final int idShift;
+
     Wrapper(Wrap wrap) {
         Template template = new Template(wrap);
         type = wrap.type();
@@ -51,6 +65,12 @@ final class Wrapper {
         ipAt = template.ipAt;
         ipPayloadAt = template.ipPayloadAt;
         tunnelAt = template.tunnelAt;
+        Source id = wrap.id();
+        SessionContainer session = wrap.session();
+        idOperand = id != null && id.isOperand() ? id.offset() : ABSENT;
+        qfiOperand =
+                session != null && session.qfi().isOperand() ? session.qfi().offset() : ABSENT;
+        idShift = Integer.SIZE - type.idBits();
         ByteBuffer headers = template.headers;
         bytes = headers.position();
         long sum = 0;
@@ -65,15 +85,15 @@ final class Wrapper {
         }
     }
 
-    int wrap(Packet packet, long remoteHigh, long remoteLow) {
+    int wrap(Packet packet, long remoteHigh, long remoteLow, long operands) {
         Group inner = packet.groups[0];
         boolean ip = inner.l3 != ABSENT;
-        boolean bridged = packet.ethernet && carriesEthernet();
-        if (bridged ? !inner.hasEthernet : !ip || type == TunnelType.VXLAN || type == TunnelType.NVGRE) {
+        boolean bridged = packet.ethernet && type.carriesEthernet();
+        if (bridged ? !inner.hasEthernet : !ip || !type.carriesIp()) {
             return Results.MISSING_HEADER;
         }
         // What stays outside the tunnel: the whole link header, or for NVGRE its tags (RFC 7637, 3.3).
-        int shed = !bridged ? inner.l3 : type == TunnelType.NVGRE ? Wire.VLAN_BYTES * inner.vlanCount() : 0;
+        int shed = !bridged ? inner.l3 : type == WrapType.NVGRE ? Wire.VLAN_BYTES * inner.vlanCount() : 0;
         int end = Math.min(packet.length + packet.missing, ip ? inner.ipEnd : Integer.MAX_VALUE);
         int refusal = refusal(packet, end, shed);
         if (refusal != GO_ON) {
@@ -87,14 +107,10 @@ final class Wrapper {
         }
         Room.splice(packet, 0, bytes);
         int payloadType = bridged ? Wire.TYPE_ETHERNET : Links.etherType(inner.ipVersion);
-        write(packet.address, end - shed, payloadType, ecn, entropy, remoteHigh, remoteLow);
+        write(packet.address, end - shed, payloadType, ecn, entropy, remoteHigh, remoteLow, operands);
         packet.ethernet = ipAt != 0;
         packet.parse();
         return GO_ON;
-    }
-
-    boolean carriesEthernet() {
-        return type == TunnelType.VXLAN || type == TunnelType.GENEVE || type == TunnelType.NVGRE;
     }
 
     /** The most that the outer length field leaves for the inner packet. */
@@ -103,14 +119,22 @@ final class Wrapper {
     }
 
     /** Writes the outer headers at an address, before an inner packet that is already in place. */
-    void write(long base, int innerBytes, int payloadType, int ecn, int entropy, long remoteHigh, long remoteLow) {
+    void write(
+            long base,
+            int innerBytes,
+            int payloadType,
+            int ecn,
+            int entropy,
+            long remoteHigh,
+            long remoteLow,
+            long operands) {
         int last = words.length - 1;
         for (int i = 0; i < last; i++) {
             putLong(base + (long) i * Long.BYTES, words[i]);
         }
         putLong(base + bytes - Long.BYTES, words[last]);
         int ipPayloadBytes = bytes - ipPayloadAt + innerBytes;
-        int carried = proto != 0 ? proto : payloadType == Wire.TYPE_IPV4 ? Wire.IPV4_IN_IP : Wire.IPV6_IN_IP;
+        int carried = proto != 0 ? proto : protocolOf(payloadType);
         if (ipv4) {
             fillIpv4(base + ipAt, carried, ipPayloadBytes, ecn, remoteLow);
         } else {
@@ -122,8 +146,11 @@ final class Wrapper {
                     remoteHigh,
                     remoteLow);
         }
-        if (type != TunnelType.VXLAN) {
-            fillTunnel(base + tunnelAt, innerBytes, payloadType, entropy);
+        if (idOperand != ABSENT) {
+            put32(base + tunnelAt + ID, i32(operands + idOperand) << idShift);
+        }
+        if (type != WrapType.VXLAN) {
+            fillTunnel(base + tunnelAt, innerBytes, payloadType, entropy, operands);
         }
         if (proto == Wire.UDP) {
             put16(base + ipPayloadAt + Wire.SRC_PORT, FIRST_ENTROPY_PORT | entropy);
@@ -135,7 +162,8 @@ final class Wrapper {
     }
 
     private int refusal(Packet packet, int end, int shed) {
-        if (packet.depth == Packet.MAX_GROUPS) {
+        // GUE hides the groups inside it from the parser, so it makes no packet deeper.
+        if (packet.depth == Packet.MAX_GROUPS && type != WrapType.GUE) {
             return Results.TOO_DEEP;
         }
         if (end - shed > maxInnerBytes()) {
@@ -164,12 +192,24 @@ final class Wrapper {
         put64(ip + Wire.IPV6_DST + Long.BYTES, low);
     }
 
-    private void fillTunnel(long header, int innerBytes, int payloadType, int entropy) {
+    private void fillTunnel(long header, int innerBytes, int payloadType, int entropy, long operands) {
         switch (type) {
             case GENEVE, GRE -> put16(header + PAYLOAD_TYPE, payloadType);
             case NVGRE -> put8(header + NVGRE_FLOW_ID, entropy);
-            case GTPU -> put16(header + GTP_LENGTH, innerBytes);
+            case GTPU -> fillGtpu(header, innerBytes, operands);
+            case GUE -> put8(header + GUE_PROTO, protocolOf(payloadType));
             default -> {}
         }
+    }
+
+    private void fillGtpu(long header, int innerBytes, long operands) {
+        put16(header + GTP_LENGTH, bytes - tunnelAt - GTP_MANDATORY_BYTES + innerBytes);
+        if (qfiOperand != ABSENT) {
+            put8(header + SessionContainer.QFI, u8(operands + qfiOperand) & SessionContainer.MAX_QFI);
+        }
+    }
+
+    private static int protocolOf(int payloadType) {
+        return payloadType == Wire.TYPE_IPV4 ? Wire.IPV4_IN_IP : Wire.IPV6_IN_IP;
     }
 }

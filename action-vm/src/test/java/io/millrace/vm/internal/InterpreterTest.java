@@ -114,6 +114,8 @@ class InterpreterTest {
                 "push_vlan 1\npop_vlan",
                 "to_ipv6 src fd00::1 dst fd00::2 prefix 64:ff9b::/96",
                 "wrap geneve id 1 src fd00::1 dst fd00::2\nunwrap geneve",
+                "wrap gtpu id $0 downlink_qfi $4 src fd00::1 dst fd00::2\nunwrap gtpu",
+                "wrap gue src fd00::1 dst fd00::2",
                 "to_ipv4 src 10.0.0.1 dst 10.0.0.2");
         byte[][] frames = {
             Frame.sctp(HOST, SERVER).bytes(),

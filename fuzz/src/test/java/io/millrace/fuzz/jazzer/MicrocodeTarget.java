@@ -29,6 +29,7 @@ final class MicrocodeTarget implements Target {
             "wrap vxlan id 100 src 192.0.2.1 dst $0" + MACS + " ttl 9\nunwrap vxlan",
             "wrap geneve id 1 src 2001:db8::1 dst $0" + MACS + " option 0x102:1:0000002a\nunwrap geneve",
             "wrap gtpu id 1 src 192.0.2.1 dst 192.0.2.2\nwrap ipip src ::1 dst ::2\nunwrap ipip\nunwrap gtpu",
+            "wrap gtpu id $4 downlink_qfi $8 src 192.0.2.1 dst $0" + MACS + "\nunwrap gtpu\nwrap gue src ::1 dst $0",
             "wrap nvgre id 1 src 192.0.2.1 dst $8" + MACS + "\nunwrap nvgre\nunwrap gre\nunwrap vxlan_gpe",
             "to_ipv6 src $0 dst $16 prefix 64:ff9b::/96 mtu 1400\nsplit_over 1280",
             "to_ipv4 src 192.0.2.1 dst $0 prefix 2001:db8::/32");

@@ -77,6 +77,7 @@ public final class Wire {
     public static final int VXLAN_PORT = 4789;
     public static final int VXLAN_GPE_PORT = 4790;
     public static final int ROCE_PORT = 4791;
+    public static final int GUE_PORT = 6080;
     public static final int GENEVE_PORT = 6081;
     public static final int BTH_BYTES = 12;
 
