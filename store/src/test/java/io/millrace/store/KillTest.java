@@ -22,6 +22,7 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -126,8 +127,18 @@ class KillTest {
     private long startChurning() throws IOException {
         long began = System.nanoTime();
         start();
-        assertThat(child.inputReader().readLine()).isEqualTo("churning");
+        String firstLine = child.inputReader().readLine();
+        assertThat(firstLine)
+                .as(() -> "the first line of this output:\n" + firstLine + "\n" + remainingOutput())
+                .isEqualTo("churning");
         return TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - began);
+    }
+
+    /** Gives the child time to finish its message, then kills it so that its output ends. */
+    private String remainingOutput() {
+        child.onExit().completeOnTimeout(child, 5, TimeUnit.SECONDS).join();
+        child.toHandle().destroyForcibly(); // Process.destroyForcibly would also close the output
+        return child.inputReader().lines().collect(Collectors.joining("\n"));
     }
 
     /** A count and not a time, so that a slow machine tests as much. */

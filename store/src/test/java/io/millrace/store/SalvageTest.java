@@ -102,6 +102,22 @@ class SalvageTest {
     }
 
     @Test
+    void anUnlistedSegmentThatHasPagesAndNoTrailerIsDamaged() throws IOException {
+        String unlisted = "connections-00000002.map";
+        Path older = StateFiles.copy(state, folder.resolve("older"));
+        try (var next = Gateway.nat();
+                var store = next.store(state).open()) {
+            outside.add(next.call(client(CLIENTS + 1)));
+            drain(store);
+            Files.copy(state.resolve(unlisted), older.resolve(unlisted));
+        }
+        state = older;
+        damage(unlisted, bytes -> Arrays.copyOf(bytes, bytes.length / 2));
+
+        assertThat(restore(1, 2, 3, 4, 5, 6)).singleElement().asString().contains(unlisted + " is cut short");
+    }
+
+    @Test
     void anIndexWithJunkForItsFormatIsDamagedAndNotNewer() throws IOException {
         Files.writeString(state.resolve("index"), "MILLSTATUUUU");
 

@@ -13,6 +13,7 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -28,10 +29,12 @@ public final class Directory {
     public static final String READ_REMEDY = "check its name, permissions and free space";
 
     private static final Pattern SEGMENT = Pattern.compile("connections-(\\d{8,18})\\.map");
+    private static final Comparator<Path> OLDEST_FIRST = Comparator.comparingLong(Directory::numberOf);
 
     private static final String INDEX = "index";
     private static final String DRAFT = "index.new";
     private static final String LOCK = "lock";
+    private static final String UNCOMMITTED = "uncommitted";
 
     private final Path path;
 
@@ -58,7 +61,7 @@ public final class Directory {
 
     /** Whether a store writes or deletes a file of this name, now or later. */
     public static boolean isOwnName(String name) {
-        return List.of(INDEX, DRAFT, LOCK).contains(name)
+        return List.of(INDEX, DRAFT, LOCK, UNCOMMITTED).contains(name)
                 || SEGMENT.matcher(name).matches();
     }
 
@@ -162,8 +165,31 @@ public final class Directory {
         }
     }
 
-    void deleteSegments(LongPredicate numbers) throws IOException {
-        for (Path file : list()) {
+    /** Marks the segments after the index's last as a {@link Transaction}'s, until {@link #deleteSegmentsAfter}. */
+    void markUncommitted() throws IOException {
+        createFile(path.resolve(UNCOMMITTED));
+    }
+
+    boolean isMarkedUncommitted() {
+        return Files.exists(path.resolve(UNCOMMITTED));
+    }
+
+    /** Deletes the oldest first, so that a kill leaves no gap in the numbers. */
+    void deleteSegmentsBefore(long first) throws IOException {
+        deleteSegments(number -> number < first, OLDEST_FIRST);
+    }
+
+    /**
+     * Deletes the newest first, because the next owner would report a gap in the numbers as a missing segment. The mark
+     * of {@link #markUncommitted} is removed last, when the segments that it describes are gone.
+     */
+    void deleteSegmentsAfter(long last) throws IOException {
+        deleteSegments(number -> number > last, OLDEST_FIRST.reversed());
+        Files.deleteIfExists(path.resolve(UNCOMMITTED));
+    }
+
+    private void deleteSegments(LongPredicate numbers, Comparator<Path> order) throws IOException {
+        for (Path file : list().stream().sorted(order).toList()) {
             if (numberOf(file) >= 0 && numbers.test(numberOf(file))) {
                 Files.deleteIfExists(file);
             }

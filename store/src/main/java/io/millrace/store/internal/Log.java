@@ -115,7 +115,8 @@ final class Log {
             attached = true;
             syncing = disk.sync(List.of(directory.index()));
         } else {
-            directory.deleteSegments(each -> each < index.first() || each > index.last());
+            directory.deleteSegmentsBefore(index.first());
+            deleteLeftovers();
         }
     }
 
@@ -143,11 +144,25 @@ final class Log {
         number = index.last();
         syncing = null;
         close();
-        directory.deleteSegments(each -> each > index.last());
+        deleteLeftovers();
         if (Arrays.stream(directory.segmentNumbers()).anyMatch(each -> each < index.first())) {
             await(disk.sync(List.of(directory.index())));
-            directory.deleteSegments(each -> each < index.first());
+            directory.deleteSegmentsBefore(index.first());
         }
+    }
+
+    /** Detaches the log, and marks the segments that follow so that no owner restores them before the index lists them. */
+    void beginTransaction() throws IOException {
+        detach();
+        directory.markUncommitted();
+    }
+
+    /**
+     * Deletes the segments numbered after this log's newest, which a failure or a killed process left. If they stayed
+     * while the log grew towards them, the next owner would read their old records as the newest.
+     */
+    void deleteLeftovers() throws IOException {
+        directory.deleteSegmentsAfter(number);
     }
 
     void close() throws IOException {

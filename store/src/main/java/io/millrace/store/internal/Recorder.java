@@ -128,7 +128,7 @@ final class Recorder implements Custodian.Listener {
         if (log.index().equals(Index.EMPTY)) {
             log.beginEra();
         }
-        log.detach();
+        log.beginTransaction();
         readClock();
         flags = Page.EXACT;
         writeAll();
@@ -173,6 +173,7 @@ final class Recorder implements Custodian.Listener {
     }
 
     private void beginCheckpoint() throws IOException {
+        log.deleteLeftovers();
         log.beginCheckpoint(epochNow);
         checkpoint = new ConnectionCursor();
         mustCheckpoint = false;

@@ -29,31 +29,52 @@ final class Salvage {
     /** @throws IOException for state of a newer format, and for a failure of the system's, such as a lack of permission */
     View view(long epochNow) throws IOException {
         try {
-            long listed = directory.readIndex().last();
-            return Arrays.stream(directory.segmentNumbers()).anyMatch(number -> number > listed)
-                    ? survey(epochNow)
-                    : View.of(directory, 0);
+            Index listed = directory.readIndex();
+            return lastSegment(listed) > listed.last() ? survey(epochNow) : View.of(directory, 0);
         } catch (StateException firstOfAny) { // the survey meets it again
             return survey(epochNow);
         }
     }
 
-    /** Segments after the index's last count too, since the index may be older than they are. */
+    /**
+     * The number of the log's last segment. After a power cut the index may be older than the segments, so those after
+     * its last count too. A kill leaves two kinds there that do not count, and are not damage: a segment that was still
+     * being created, and the segments of a {@link Transaction} that never committed.
+     */
+    private long lastSegment(Index listed) throws IOException {
+        if (directory.isMarkedUncommitted()) {
+            return listed.last();
+        }
+        long[] numbers = directory.segmentNumbers();
+        for (int i = numbers.length - 1; i >= 0 && numbers[i] > listed.last(); i--) {
+            if (!SegmentReader.isBlank(directory.segment(numbers[i]), numbers[i])) {
+                return numbers[i];
+            }
+        }
+        return listed.last();
+    }
+
     private View survey(long epochNow) throws IOException {
         Index listed = readIndex();
-        long[] numbers = Arrays.stream(directory.segmentNumbers())
-                .filter(number -> listed == null || number >= listed.first())
+        long[] present = directory.segmentNumbers();
+        long first =
+                listed != null ? listed.first() : Arrays.stream(present).min().orElse(1);
+        long last = listed != null
+                ? lastSegment(listed)
+                : Arrays.stream(present).max().orElse(0);
+        long[] numbers = Arrays.stream(present)
+                .filter(number -> number >= first && number <= last)
                 .toArray();
-        long first = listed != null ? listed.first() : numbers.length > 0 ? numbers[0] : 1;
-        long last = Math.max(listed != null ? listed.last() : 0, numbers.length > 0 ? numbers[numbers.length - 1] : 0);
         noteGaps(numbers, first, last);
         Map<Long, Trailer> trailers = readTrailers(numbers);
         NavigableMap<Long, Long> eras = new TreeMap<>();
         trailers.forEach((number, trailer) -> eras.put(number, trailer.era()));
         long newestEra = eras.values().stream().max(Long::compare).orElse(0L);
-        // Without the index, a later era may have begun, so no page is taken to be exact.
-        long era = listed != null ? Math.max(listed.era(), newestEra) : newestEra + 1;
-        if (listed != null) {
+        // If neither the index nor a trailer covers the last segment, a later era may have begun. The view then gets a
+        // new era, so that no page is taken to be exact.
+        boolean eraIsKnown = listed != null && (last == listed.last() || trailers.containsKey(last));
+        long era = Math.max(listed != null ? listed.era() : 0, newestEra) + (eraIsKnown ? 0 : 1);
+        if (eraIsKnown) {
             eras.put(last + 1, era); // the index bounds the last segment's era, as a next segment would
         }
         var view = new View(new Index(era, first, last));

@@ -3,6 +3,7 @@ package io.millrace.store.internal;
 import io.millrace.store.StateException;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 
@@ -42,6 +43,26 @@ final class SegmentReader implements AutoCloseable {
         var file = Directory.openToRead(path);
         int bytes = (int) Math.min(path.toFile().length(), MAX_MAP_BYTES);
         return new SegmentReader(path, file, new Trailer(number, era, 0, PageMap.MAX_PAGES, bytes, 0, 0), false);
+    }
+
+    /**
+     * Whether a file has no page to restore: its trailer counts none, or it has neither a trailer nor a whole page.
+     *
+     * @throws StateException if it is of a newer format
+     */
+    static boolean isBlank(Path path, long number) throws IOException {
+        if (!Files.isRegularFile(path)) {
+            return false;
+        }
+        try (var segment = open(path, number)) {
+            return segment.trailer.pages() == 0;
+        } catch (StateException refusal) {
+            Source.damageIn(refusal); // rethrows any other refusal
+        }
+        try (var segment = withoutTrailer(path, number, 0)) {
+            segment.readNewestFirst(0, new MapImage(), new Page(), () -> {});
+            return segment.wholePages == 0;
+        }
     }
 
     /**

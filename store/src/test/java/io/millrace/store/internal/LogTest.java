@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -69,6 +70,18 @@ class LogTest {
         log.detach();
         assertThat(directory.readIndex()).isEqualTo(new Index(1, 1, 2));
         assertThat(directory.segmentNumbers()).containsExactly(1, 2);
+    }
+
+    /** A directory that is not empty cannot be deleted, so it stops the deletion as a kill would. */
+    @Test
+    void anInterruptedDeletionOfUnlistedSegmentsLeavesNoGap() throws IOException {
+        for (long number = 3; number <= 12; number++) {
+            Files.createDirectory(directory.segment(number));
+        }
+        Files.createFile(directory.segment(7).resolve("obstacle"));
+
+        assertThatThrownBy(log::detach).isInstanceOf(IOException.class);
+        assertThat(directory.segmentNumbers()).containsExactly(1, 2, 3, 4, 5, 6, 7);
     }
 
     private void finishSync() throws IOException {
