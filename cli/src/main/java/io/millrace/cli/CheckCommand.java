@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.millrace.cli.policy.Policy;
 import io.millrace.cli.policy.PolicyFile;
-import io.millrace.cli.report.Figures;
+import io.millrace.cli.report.Formats;
 import io.millrace.ports.internal.Messages;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -36,9 +36,9 @@ final class CheckCommand implements Callable<Integer> {
                 .formatted(
                         Messages.printable(file.text()),
                         policy.uplink(),
-                        Figures.count(policy.ports().size(), "port"),
-                        Figures.count(layers, "layer"),
-                        Figures.count(warnings.size(), "warning"));
+                        Formats.count(policy.ports().size(), "port"),
+                        Formats.count(layers, "layer"),
+                        Formats.count(warnings.size(), "warning"));
         console.out().write(account.getBytes(UTF_8));
         return Main.DONE;
     }

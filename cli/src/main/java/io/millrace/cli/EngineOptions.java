@@ -19,7 +19,7 @@ public final class EngineOptions {
     @Option(
             names = "--key",
             paramLabel = "full|five-tuple",
-            converter = KeyText.class,
+            converter = KeyConverter.class,
             description = "Whether MACs tell flows apart, or not (default: full).")
     KeyProfile key = KeyProfile.FULL;
 
@@ -57,7 +57,7 @@ public final class EngineOptions {
         return String.valueOf(refusal.getMessage()).replace("maxConnections", "--max-connections");
     }
 
-    static final class KeyText implements ITypeConverter<KeyProfile> {
+    static final class KeyConverter implements ITypeConverter<KeyProfile> {
         @Override
         public KeyProfile convert(String text) {
             return switch (text) {

@@ -1,6 +1,6 @@
 package io.millrace.cli;
 
-import static io.millrace.cli.report.Figures.label;
+import static io.millrace.cli.report.Formats.label;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;

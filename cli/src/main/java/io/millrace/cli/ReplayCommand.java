@@ -1,18 +1,18 @@
 package io.millrace.cli;
 
-import io.millrace.cli.replay.Census;
 import io.millrace.cli.replay.ConnectionLog;
+import io.millrace.cli.replay.ConnectionStats;
+import io.millrace.cli.replay.IngressClassifier;
 import io.millrace.cli.replay.Inputs;
 import io.millrace.cli.replay.Policies;
 import io.millrace.cli.replay.PolicyFeed;
 import io.millrace.cli.replay.PortFiles;
 import io.millrace.cli.replay.Progress;
 import io.millrace.cli.replay.Replay;
-import io.millrace.cli.replay.Sides;
 import io.millrace.cli.replay.TextSummary;
 import io.millrace.cli.replay.Totals;
 import io.millrace.cli.replay.TraceFile;
-import io.millrace.cli.report.Figures;
+import io.millrace.cli.report.Formats;
 import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.Engine;
 import io.millrace.store.Restoration;
@@ -55,7 +55,7 @@ final class ReplayCommand implements Callable<Integer> {
         }
         Engine.Builder engine = options.engine();
         Policies policies = options.policy == null ? null : Policies.read(options.policy, options.reloads);
-        Sides sides = policies == null || options.inside.isEmpty() ? null : sides(policies);
+        IngressClassifier classifier = policies == null || options.inside.isEmpty() ? null : classifier(policies);
         List<Inputs.Source> sources = sources(policies);
         CaptureFilter traced = traceFilter(policies);
         refuseOverwriting(sources, policies);
@@ -67,7 +67,7 @@ final class ReplayCommand implements Callable<Integer> {
             try (Replay replay =
                     new Replay(policies == null ? engine.port(Replay.ONLY_PORT) : policies.applyTo(engine))) {
                 restore(replay, start);
-                replay(replay, inputs, policies, sides, traced);
+                replay(replay, inputs, policies, classifier, traced);
             }
             inputs.failures().forEach(failure -> console.error(String.valueOf(failure.getMessage())));
             return refusals.isEmpty() && inputs.failures().isEmpty() ? Main.DONE : Main.BAD_INPUT;
@@ -94,24 +94,28 @@ final class ReplayCommand implements Callable<Integer> {
     }
 
     private void replay(
-            Replay replay, Inputs inputs, @Nullable Policies policies, @Nullable Sides sides, CaptureFilter traced)
+            Replay replay,
+            Inputs inputs,
+            @Nullable Policies policies,
+            @Nullable IngressClassifier classifier,
+            CaptureFilter traced)
             throws IOException {
-        Census census = options.json ? null : new Census();
+        ConnectionStats stats = options.json ? null : new ConnectionStats();
         boolean screenIsBusy = options.connections != null && options.connections.isStandardStream();
         Totals totals;
         try (TraceFile trace = options.trace.file == null ? null : replay.traceTo(options.trace.file, traced);
                 PortFiles files = policies == null ? null : portFiles(policies);
                 ConnectionLog log = connectionLog();
                 Progress progress = new Progress(console.err(), console.errIsTerminal() && !screenIsBusy, inputs)) {
-            replay.reportTo(census, log, files);
+            replay.reportTo(stats, log, files);
             if (policies == null) {
                 replay.forwardAll(inputs, progress);
             } else {
-                new PolicyFeed(replay, policies, sides).feed(inputs, progress);
+                new PolicyFeed(replay, policies, classifier).feed(inputs, progress);
             }
             totals = replay.finish();
             if (trace != null && trace.missed() > 0) {
-                console.error("--trace missed " + Figures.count(trace.missed(), "packet") + " that came all at once");
+                console.error("--trace missed " + Formats.count(trace.missed(), "packet") + " that came all at once");
             }
         } catch (Console.OutputException e) {
             if (options.state != null) { // a reader that has left would otherwise pass for success
@@ -121,7 +125,7 @@ final class ReplayCommand implements Callable<Integer> {
         }
         replay.commit(); // only now that every output is whole, so that a replay that failed can be run again
         if (totals.received() > 0 || inputs.failures().isEmpty()) {
-            String summary = census == null ? totals.toJson() : TextSummary.of(totals, census);
+            String summary = stats == null ? totals.toJson() : TextSummary.of(totals, stats);
             console.out().write(summary.getBytes(StandardCharsets.UTF_8));
         }
         console.out().flush(); // the results come out before the message about a cut
@@ -156,17 +160,17 @@ final class ReplayCommand implements Callable<Integer> {
         return filter;
     }
 
-    private Sides sides(Policies policies) {
-        List<Sides.Claim> claims = new ArrayList<>();
+    private IngressClassifier classifier(Policies policies) {
+        List<IngressClassifier.InsidePrefix> prefixes = new ArrayList<>();
         for (ReplayOptions.Inside inside : options.inside) {
             String port = inside.port() != null ? inside.port() : onlyPort(policies);
             requirePort("--inside", port, policies);
             if (port.equals(policies.uplink())) {
                 throw new UsageException("--inside names the uplink, \"" + port + "\", which gets what is not inside");
             }
-            claims.add(new Sides.Claim(port, inside.prefix()));
+            prefixes.add(new IngressClassifier.InsidePrefix(port, inside.prefix()));
         }
-        return new Sides(claims, policies.uplink());
+        return new IngressClassifier(prefixes, policies.uplink());
     }
 
     private String onlyPort(Policies policies) {
@@ -191,7 +195,7 @@ final class ReplayCommand implements Callable<Integer> {
     }
 
     private void refuseOverwriting(List<Inputs.Source> sources, @Nullable Policies policies) {
-        Overwrites files = new Overwrites().reads(options.policy).readsState(options.state);
+        OverwriteGuard files = new OverwriteGuard().reads(options.policy).readsState(options.state);
         sources.forEach(source -> files.reads(source.file()));
         options.reloads.forEach(reload -> files.reads(reload.file()));
         files.writes("--connections", options.connections)

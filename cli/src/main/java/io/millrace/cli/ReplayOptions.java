@@ -31,14 +31,14 @@ final class ReplayOptions {
     @Option(
             names = "--in",
             paramLabel = "PORT=FILE",
-            converter = SourceText.class,
+            converter = SourceConverter.class,
             description = "What arrives on a port or the uplink. Repeatable.")
     List<Inputs.Source> sources = new ArrayList<>();
 
     @Option(
             names = "--inside",
             paramLabel = "[PORT=]PREFIX",
-            converter = InsideText.class,
+            converter = InsideConverter.class,
             description =
                     "FILE's packets from these addresses arrive on the port, and the rest on the uplink. Repeatable.")
     List<Inside> inside = new ArrayList<>();
@@ -50,7 +50,7 @@ final class ReplayOptions {
     @Option(
             names = "--reload",
             paramLabel = "TIME=P",
-            converter = ReloadText.class,
+            converter = ReloadConverter.class,
             description = "Change to policy P at TIME, in seconds since the epoch. Repeatable.")
     List<Policies.Request> reloads = new ArrayList<>();
 
@@ -104,8 +104,8 @@ final class ReplayOptions {
         return seed == null ? builder : builder.seed(seed);
     }
 
-    static final class SourceText extends PairText<Inputs.Source> {
-        SourceText() {
+    static final class SourceConverter extends NameValueConverter<Inputs.Source> {
+        SourceConverter() {
             super("PORT=FILE");
         }
 
@@ -115,7 +115,7 @@ final class ReplayOptions {
         }
     }
 
-    static final class InsideText implements ITypeConverter<Inside> {
+    static final class InsideConverter implements ITypeConverter<Inside> {
         @Override
         public Inside convert(String text) {
             int at = text.lastIndexOf('=');
@@ -127,11 +127,11 @@ final class ReplayOptions {
         }
     }
 
-    static final class ReloadText extends PairText<Policies.Request> {
+    static final class ReloadConverter extends NameValueConverter<Policies.Request> {
         private static final Pattern SECONDS = Pattern.compile("\\d{1,10}(\\.\\d{1,9})?");
         private static final long END_OF_PCAP_TIME = 1L << 32;
 
-        ReloadText() {
+        ReloadConverter() {
             super("TIME=P");
         }
 

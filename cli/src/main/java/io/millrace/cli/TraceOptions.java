@@ -1,6 +1,6 @@
 package io.millrace.cli;
 
-import io.millrace.cli.desk.CaptureFlags;
+import io.millrace.cli.handlers.CaptureFlags;
 import io.millrace.cli.socket.Request;
 import io.millrace.engine.CaptureFilter;
 import java.util.ArrayList;

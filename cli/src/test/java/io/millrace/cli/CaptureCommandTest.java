@@ -27,14 +27,14 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-class CaptureCommandTest extends OperatorRig {
+class CaptureCommandTest extends ManagementRig {
     /** Sends the frames once the capture has begun. */
-    private Run capture(Served gateway, List<Frame> frames, String... args) throws Exception {
+    private Run capture(ManagedGateway gateway, List<Frame> frames, String... args) throws Exception {
         var out = new ByteArrayOutputStream();
         var err = new ByteArrayOutputStream();
         var console = new Console(InputStream.nullInputStream(), out, err, false);
         var status = CompletableFuture.supplyAsync(() -> Main.run(console, gateway.withControl(args)));
-        Served.await("the capture", () -> err.size() > 0);
+        ManagedGateway.await("the capture", () -> err.size() > 0);
         frames.forEach(frame -> gateway.send("lan", frame));
         return new Run(status.get(30, TimeUnit.SECONDS), out.toString(UTF_8), err.toString(UTF_8));
     }
@@ -85,7 +85,7 @@ class CaptureCommandTest extends OperatorRig {
     @Test
     void aRefusedCaptureLeavesItsFileAlone() throws IOException {
         String file = file("earlier", "precious");
-        Served gateway = gateway();
+        ManagedGateway gateway = gateway();
 
         assertRefused(gateway.ask("capture", "-w", file, "--at=middle"), 2, "ingress, egress and drop");
         assertRefused(gateway.ask("capture", "-w", file, "--port=dmz"), 2, "the policy has lan, wan");
@@ -94,7 +94,7 @@ class CaptureCommandTest extends OperatorRig {
 
     @Test
     void aReaderThatStallsHoldsUpNoPacketAndOneThatLeavesEndsItsCapture() throws Exception {
-        Served gateway = gateway();
+        ManagedGateway gateway = gateway();
         var leave = new CompletableFuture<Void>();
         var stalled = new AtomicBoolean();
         var stalls = new OutputStream() {
@@ -107,7 +107,7 @@ class CaptureCommandTest extends OperatorRig {
         };
         var client = new Thread(() -> Run.withStreams(new byte[0], stalls, gateway.withControl("capture", "-w-")));
         client.start();
-        Served.await("the reader to stall", stalled::get);
+        ManagedGateway.await("the reader to stall", stalled::get);
 
         for (int n = 0; n < 5000; n++) {
             assertThat(gateway.send("lan", REQUEST)).isNotNull();
@@ -118,7 +118,7 @@ class CaptureCommandTest extends OperatorRig {
         assertRefused(gateway.ask("capture", "--for=1ms"), 1, "4");
         leave.complete(null);
         client.join();
-        Served.await(
+        ManagedGateway.await(
                 "its capture to end", () -> gateway.ask("capture", "--for=1ms").status() == 0);
         others.forEach(Capture::close);
     }
@@ -177,7 +177,7 @@ class CaptureCommandTest extends OperatorRig {
         assertRefused(replay(in, "--trace", folder + "/no/such"), 1, "no such file");
     }
 
-    private static Capture open(Served gateway) {
+    private static Capture open(ManagedGateway gateway) {
         return gateway.engine.capture(CaptureFilter.at(CapturedPacket.Point.DROP), System::nanoTime);
     }
 

@@ -13,25 +13,25 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** The ends in the log of {@code run --connections}, whose rounds here are an hour apart. */
-class ConnectionEndsTest extends OperatorRig {
+class ConnectionEndsTest extends ManagementRig {
     private Path file;
-    private Served gateway;
+    private ManagedGateway gateway;
 
     @BeforeEach
     void standBy() throws IOException {
         file = Files.createDirectory(folder.resolve("logs")).resolve("connections.jsonl");
-        gateway = kept(new Served(control(), POLICY, "--connections=" + file, "--connections-every=1h"));
+        gateway = kept(new ManagedGateway(control(), POLICY, "--connections=" + file, "--connections-every=1h"));
     }
 
     @Test
     void aConnectionThatEndsBetweenRoundsIsLoggedOnceWithItsReasonAndLastCounts() throws Exception {
-        gateway.operator.forwarding();
+        gateway.management.forwarding();
         gateway.send("lan", REQUEST);
         gateway.send("wan", ANSWER);
         gateway.send("wan", ANSWER);
         gateway.pass(1000);
         gateway.expire();
-        Served.await("the end", () -> Files.size(file) > 0);
+        ManagedGateway.await("the end", () -> Files.size(file) > 0);
         gateway.close();
 
         assertThat(logged())
@@ -46,7 +46,7 @@ class ConnectionEndsTest extends OperatorRig {
 
     @Test
     void withoutStateAStopEndsEachOpenConnectionOnce() throws IOException {
-        gateway.operator.forwarding();
+        gateway.management.forwarding();
         gateway.send("lan", REQUEST);
         gateway.pass(1000); // and no worker has yet seen that it is over
         gateway.send("lan", SYN);
@@ -58,8 +58,8 @@ class ConnectionEndsTest extends OperatorRig {
 
     @Test
     void aConnectionThatIsSavedHasNotEnded() throws IOException {
-        gateway.operator.keepingState();
-        gateway.operator.forwarding();
+        gateway.management.keepingState();
+        gateway.management.forwarding();
         gateway.send("lan", REQUEST);
         gateway.close();
 
@@ -71,10 +71,10 @@ class ConnectionEndsTest extends OperatorRig {
 
     @Test
     void whatExpiresHereAfterAHandoverHasNotEnded() throws IOException {
-        gateway.operator.keepingState();
-        gateway.operator.forwarding();
+        gateway.management.keepingState();
+        gateway.management.forwarding();
         gateway.send("lan", REQUEST);
-        gateway.operator.handedOver();
+        gateway.management.handedOver();
         gateway.pass(1000);
         gateway.expire();
         gateway.close();
@@ -85,11 +85,11 @@ class ConnectionEndsTest extends OperatorRig {
     @Test
     void anEndWaitsForAFileThatCannotBeWritten() throws Exception {
         Files.move(file.getParent(), folder.resolve("gone"));
-        gateway.operator.forwarding();
+        gateway.management.forwarding();
         gateway.send("lan", REQUEST);
         gateway.pass(1000);
         gateway.expire();
-        Served.await("the complaint", () -> !gateway.log.isEmpty());
+        ManagedGateway.await("the complaint", () -> !gateway.log.isEmpty());
 
         Files.createDirectory(file.getParent());
         gateway.close();
@@ -107,7 +107,7 @@ class ConnectionEndsTest extends OperatorRig {
         gateway.pass(1000);
         gateway.expire();
         gateway.engine.replacePorts(List.of(PortPolicy.named("lan")));
-        gateway.operator.forwarding();
+        gateway.management.forwarding();
 
         assertThat(lines(gateway.ask("stat")))
                 .anyMatch(line -> line.startsWith("! --connections lacks the ends of 5 "));
@@ -120,7 +120,7 @@ class ConnectionEndsTest extends OperatorRig {
     private List<Map<String, String>> logged() throws IOException {
         return Files.readAllLines(file).stream()
                 .filter(line -> !line.isEmpty())
-                .map(OperatorRig::fields)
+                .map(ManagementRig::fields)
                 .toList();
     }
 }

@@ -13,16 +13,16 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class ConnectionsCommandTest extends OperatorRig {
+class ConnectionsCommandTest extends ManagementRig {
     private static final String METERED =
             POLICY + "      - meter: {match: {proto: tcp}, direction: out, rate: 8bit, burst: 50}\n";
 
-    private Served gateway;
+    private ManagedGateway gateway;
 
     /** A UDP exchange 30 s ago, and now a SYN whose second copy is dropped. */
     @BeforeEach
     void talk() throws IOException {
-        gateway = kept(Served.forwarding(control(), METERED));
+        gateway = kept(ManagedGateway.forwarding(control(), METERED));
         gateway.send("lan", REQUEST);
         gateway.send("wan", ANSWER);
         gateway.pass(30);

@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class ExplainCommandTest extends OperatorRig {
+class ExplainCommandTest extends ManagementRig {
     private Run offline(String words) throws IOException {
         return offline(POLICY, words);
     }
@@ -106,7 +106,7 @@ class ExplainCommandTest extends OperatorRig {
 
     @Test
     void aRunningProcessShowsTheConnectionAndIsNotChanged() throws IOException {
-        Served gateway = gateway();
+        ManagedGateway gateway = gateway();
         gateway.send("lan", REQUEST);
         gateway.pass(42);
         List<Metric> before = gateway.engine.metrics();
@@ -125,7 +125,7 @@ class ExplainCommandTest extends OperatorRig {
 
     @Test
     void aTcpTupleIsTheSegmentThatItsConnectionAwaits() throws IOException {
-        Served gateway = gateway();
+        ManagedGateway gateway = gateway();
         assertThat(flagsOf(gateway, "lan", HOST, WEB)).isEqualTo("S");
 
         gateway.send("lan", SYN);
@@ -142,7 +142,7 @@ class ExplainCommandTest extends OperatorRig {
 
     @Test
     void aTupleIsInItsConnectionsWindowUnlessItsNumbersAreGiven() throws IOException {
-        Served gateway = kept(Served.forwarding(control(), POLICY + "    tcp: strict\n"));
+        ManagedGateway gateway = kept(ManagedGateway.forwarding(control(), POLICY + "    tcp: strict\n"));
         String[] reply = {"explain", "--from=wan", "tcp", WEB, OUTSIDE};
         gateway.send("lan", SYN.seq(3_000_000_000L));
         assertThat(gateway.ask(reply).out()).contains("sequence numbers are made up");
@@ -159,17 +159,17 @@ class ExplainCommandTest extends OperatorRig {
 
     @Test
     void afterAReloadItCitesTheNewFile() throws IOException {
-        Served gateway = gateway();
+        ManagedGateway gateway = gateway();
         Policy next = PolicyFile.read(("# one\n# two\n" + POLICY).getBytes(UTF_8), "next.yaml");
         gateway.engine.replacePorts(next.ports());
-        gateway.operator.reloaded(next);
+        gateway.management.reloaded(next);
 
         assertThat(gateway.ask("explain", "--from=lan", "tcp", HOST, "192.0.2.1:25")
                         .out())
                 .contains("next.yaml:12");
     }
 
-    private static String flagsOf(Served gateway, String port, String source, String destination) {
+    private static String flagsOf(ManagedGateway gateway, String port, String source, String destination) {
         return result(fields(gateway.ask("explain", "--json", "--from", port, "tcp", source, destination)
                         .out()))
                 .flags();

@@ -13,7 +13,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What every command's outputs have in common. */
-class OutputFilesTest extends OperatorRig {
+class OutputFilesTest extends ManagementRig {
     private String capture;
 
     /** Only the names of a state's files matter here. */
@@ -73,7 +73,7 @@ class OutputFilesTest extends OperatorRig {
 
     @Test
     void aRunningProcessKeepsItsCountersFile() throws IOException {
-        Served gateway = gateway();
+        ManagedGateway gateway = gateway();
         var counters = control().toFile().listFiles((parent, name) -> name.endsWith(".counters"));
 
         assertRefused(gateway.ask("capture", "--for=1ms", "-w", counters[0].toString()), 2, "counters file");

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.condition.OS;
 
 /** Slow, since Chronicle Map compiles classes as it starts. */
 @Tag("slow")
-class ReplayStateTest extends OperatorRig {
+class ReplayStateTest extends ManagementRig {
     private static final String SECOND_HOST = "10.0.0.6:40000";
 
     private Path state;

@@ -11,10 +11,10 @@ import org.junit.jupiter.api.Test;
 
 /** Slow, since only another process has a standard output to spare. */
 @Tag("slow")
-class StandardExportTest extends OperatorRig {
+class StandardExportTest extends ManagementRig {
     static final class Child {
         public static void main(String[] args) throws IOException {
-            try (Served gateway = Served.forwarding(Path.of(args[0]), POLICY, "--connections=-")) {
+            try (ManagedGateway gateway = ManagedGateway.forwarding(Path.of(args[0]), POLICY, "--connections=-")) {
                 gateway.send("lan", REQUEST);
             }
             System.out.println("stopped");

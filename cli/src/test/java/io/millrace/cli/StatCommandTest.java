@@ -15,10 +15,10 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-class StatCommandTest extends OperatorRig {
+class StatCommandTest extends ManagementRig {
     @Test
     void whatIsWrongComesFirstAndThenDropsWithTheirMeaning() throws IOException {
-        Served gateway = gateway();
+        ManagedGateway gateway = gateway();
         gateway.moreMetrics.add(new Metric("link_up", Metric.Kind.GAUGE, "Up", Map.of("port", "wan"), 0));
         gateway.engine.setFastPath(false);
         List.of(REQUEST, MAIL, MAIL).forEach(frame -> gateway.send("lan", frame));
@@ -34,7 +34,7 @@ class StatCommandTest extends OperatorRig {
 
     @Test
     void jsonIsNeverOlderThanTheCommandAndKeepsUsersTextAsText() throws IOException {
-        Served gateway = gateway();
+        ManagedGateway gateway = gateway();
         gateway.moreMetrics.add(
                 new Metric("odd", Metric.Kind.COUNTER, "Odd", Map.of("port", "a \"b\"=\033[2J\u00e9\n"), 7));
 
@@ -47,12 +47,12 @@ class StatCommandTest extends OperatorRig {
 
     @Test
     void moreCountersThanFitGetALargerFile() throws Exception {
-        Served gateway = gateway();
+        ManagedGateway gateway = gateway();
         gateway.moreMetrics.addAll(IntStream.range(0, 3000)
                 .mapToObj(n -> new Metric("many", Metric.Kind.GAUGE, "Many", Map.of("n", "" + n), n))
                 .toList());
 
-        Served.await(
+        ManagedGateway.await(
                 "the last counter", () -> gateway.ask("stat", "--json").out().contains("{\"n\":\"2999\"}"));
     }
 

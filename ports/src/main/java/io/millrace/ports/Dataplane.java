@@ -5,7 +5,7 @@ import io.millrace.engine.Metric;
 import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Prefix;
 import io.millrace.ports.internal.plane.Attachment;
-import io.millrace.ports.internal.plane.Plane;
+import io.millrace.ports.internal.plane.DataplaneRuntime;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -48,10 +48,10 @@ public final class Dataplane implements AutoCloseable {
         SLEEP
     }
 
-    private final Plane plane;
+    private final DataplaneRuntime runtime;
 
-    private Dataplane(Plane plane) {
-        this.plane = plane;
+    private Dataplane(DataplaneRuntime runtime) {
+        this.runtime = runtime;
     }
 
     /** For an engine that has an uplink. */
@@ -74,7 +74,7 @@ public final class Dataplane implements AutoCloseable {
      * they throw {@link org.agrona.concurrent.AgentTerminationException}, which ends an Agrona runner.
      */
     public List<Agent> agents() {
-        return plane.agents();
+        return runtime.agents();
     }
 
     /**
@@ -82,7 +82,7 @@ public final class Dataplane implements AutoCloseable {
      * One worker's failure stops them all, and is reported only here. Completing or cancelling the result stops nothing.
      */
     public CompletableFuture<Void> stopped() {
-        return plane.stopped.copy();
+        return runtime.stopped.copy();
     }
 
     /**
@@ -101,7 +101,7 @@ public final class Dataplane implements AutoCloseable {
 
     /** Each link's state and counters, and what happened outside the engine. It allocates, and works once closed. */
     public List<Metric> metrics() {
-        return plane.metrics();
+        return runtime.metrics();
     }
 
     /**
@@ -132,9 +132,9 @@ public final class Dataplane implements AutoCloseable {
         controlled().close();
     }
 
-    private Plane controlled() {
-        plane.requireOutsideRound();
-        return plane;
+    private DataplaneRuntime controlled() {
+        runtime.requireOutsideCycle();
+        return runtime;
     }
 
     /** For one thread. A method throws {@link IllegalArgumentException} for what cannot work, with the remedy. */
@@ -215,7 +215,7 @@ public final class Dataplane implements AutoCloseable {
                     .map(link -> new Attachment(
                             link.getKey(), link.getValue(), addresses.getOrDefault(link.getKey(), List.of())))
                     .toList();
-            return new Dataplane(new Plane(engine, attachments, clock, controller, warnings));
+            return new Dataplane(new DataplaneRuntime(engine, attachments, clock, controller, warnings));
         }
     }
 }

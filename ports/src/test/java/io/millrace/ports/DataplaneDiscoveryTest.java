@@ -1,12 +1,12 @@
 package io.millrace.ports;
 
-import static io.millrace.ports.Neighbourly.OVERRIDE;
-import static io.millrace.ports.Neighbourly.SOLICITED;
-import static io.millrace.ports.Neighbourly.announcement;
-import static io.millrace.ports.Neighbourly.answer;
-import static io.millrace.ports.Neighbourly.padded;
-import static io.millrace.ports.Neighbourly.question;
-import static io.millrace.ports.Neighbourly.tagged;
+import static io.millrace.ports.DiscoveryFrames.OVERRIDE;
+import static io.millrace.ports.DiscoveryFrames.SOLICITED;
+import static io.millrace.ports.DiscoveryFrames.announcement;
+import static io.millrace.ports.DiscoveryFrames.answer;
+import static io.millrace.ports.DiscoveryFrames.padded;
+import static io.millrace.ports.DiscoveryFrames.question;
+import static io.millrace.ports.DiscoveryFrames.tagged;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.engine.Match;
@@ -26,7 +26,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class DataplaneDiscoveryTest extends DataplaneRig {
-    private static final int AS_A_GATEWAY = Neighbourly.ROUTER | OVERRIDE;
+    private static final int AS_A_GATEWAY = DiscoveryFrames.ROUTER | OVERRIDE;
 
     @ParameterizedTest
     @CsvSource({

@@ -1,12 +1,12 @@
 package io.millrace.ports;
 
-import static io.millrace.ports.Neighbourly.OVERRIDE;
-import static io.millrace.ports.Neighbourly.SOLICITED;
-import static io.millrace.ports.Neighbourly.announcement;
-import static io.millrace.ports.Neighbourly.answer;
-import static io.millrace.ports.Neighbourly.padded;
-import static io.millrace.ports.Neighbourly.question;
-import static io.millrace.ports.Neighbourly.sourceMac;
+import static io.millrace.ports.DiscoveryFrames.OVERRIDE;
+import static io.millrace.ports.DiscoveryFrames.SOLICITED;
+import static io.millrace.ports.DiscoveryFrames.announcement;
+import static io.millrace.ports.DiscoveryFrames.answer;
+import static io.millrace.ports.DiscoveryFrames.padded;
+import static io.millrace.ports.DiscoveryFrames.question;
+import static io.millrace.ports.DiscoveryFrames.sourceMac;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.parser.DropReason;
@@ -172,7 +172,7 @@ class DataplaneRoutingTest extends DataplaneRig {
         byte[] unstated = ping.macs(HOST, OURS).bytes();
         unstated[lengthAt] = unstated[lengthAt + 1] = 0;
 
-        arrive(lan, ping.macs(Neighbourly.BROADCAST, OURS).bytes());
+        arrive(lan, ping.macs(DiscoveryFrames.BROADCAST, OURS).bytes());
         arrive(lan, ping.macs("00:00:00:00:00:00", OURS).bytes());
         arrive(lan, unstated);
 
@@ -264,7 +264,10 @@ class DataplaneRoutingTest extends DataplaneRig {
 
         arrive(
                 lan,
-                REQUEST.df().payload(1400).macs(Neighbourly.BROADCAST, ROUTER).bytes());
+                REQUEST.df()
+                        .payload(1400)
+                        .macs(DiscoveryFrames.BROADCAST, ROUTER)
+                        .bytes());
 
         assertThat(lan.drain()).isEmpty();
         assertThat(count("wan", "over-mtu")).isEqualTo(1);

@@ -1,6 +1,6 @@
 package io.millrace.ports;
 
-import static io.millrace.ports.Neighbourly.question;
+import static io.millrace.ports.DiscoveryFrames.question;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
 import io.millrace.cli.PrivateFiles;
-import io.millrace.cli.desk.Subject;
+import io.millrace.cli.handlers.ManagedEngine;
 import io.millrace.cli.report.ConnectionRow;
-import io.millrace.cli.report.Figures;
+import io.millrace.cli.report.Formats;
 import io.millrace.cli.report.Json;
 import io.millrace.cli.socket.Threads;
 import io.millrace.engine.ConnectionCursor;
@@ -39,9 +39,9 @@ final class ConnectionExport implements AutoCloseable {
     /** More than a round's step, so that ends do not pile up during a long round. */
     private static final int ENDS_PER_WRITE = 1024;
     /** At the end, for each write. */
-    private static final Duration LAST_WAIT = Duration.ofSeconds(10);
+    private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(10);
 
-    private final Subject subject;
+    private final ManagedEngine managed;
     private final EndQueue ends;
     private final FileName file;
     private final Duration period;
@@ -49,19 +49,19 @@ final class ConnectionExport implements AutoCloseable {
     private final CountDownLatch stop = new CountDownLatch(1);
     private final Thread thread = Threads.daemon("export", this::exportUntilStopped);
     private final AtomicLong writes = new AtomicLong();
-    private volatile boolean outlived;
+    private volatile boolean connectionsPersist;
     private volatile boolean complete;
     private long since = Long.MIN_VALUE;
     private boolean failing;
     /** Ends that have left the queue, until they are in the file. */
-    private List<EndQueue.End> inHand = List.of();
+    private List<EndQueue.End> pendingEnds = List.of();
 
     private long lossesWritten;
     private long lossesLogged;
 
-    ConnectionExport(Subject subject, EndQueue ends, FileName file, Duration period, Consumer<String> log)
+    ConnectionExport(ManagedEngine managed, EndQueue ends, FileName file, Duration period, Consumer<String> log)
             throws CommandException {
-        this.subject = subject;
+        this.managed = managed;
         this.ends = ends;
         this.file = file;
         this.period = period;
@@ -80,12 +80,12 @@ final class ConnectionExport implements AutoCloseable {
     }
 
     /** The connections that are open at the end live on elsewhere, and so are not logged as ended. */
-    void expectSurvivors() {
-        outlived = true;
+    void markPersistent() {
+        connectionsPersist = true;
     }
 
     /** The connections are a successor's now, and what becomes of the copies here is no end. */
-    void disown() {
+    void stopLoggingEnds() {
         ends.close();
     }
 
@@ -103,7 +103,7 @@ final class ConnectionExport implements AutoCloseable {
         stop.countDown();
         for (long before = -1; thread.isAlive() && writes.get() != before; ) {
             before = writes.get();
-            Threads.await(thread, System.nanoTime() + LAST_WAIT.toNanos());
+            Threads.await(thread, System.nanoTime() + CLOSE_TIMEOUT.toNanos());
         }
         ends.close(); // the last round has listed those that the engine will report as it closes
         if (!complete) {
@@ -114,7 +114,7 @@ final class ConnectionExport implements AutoCloseable {
     private void exportUntilStopped() {
         long roundAt = System.nanoTime();
         for (boolean more = true; more; ) {
-            more = Threads.rest(failing || ends.isEmpty() ? TICK : Duration.ZERO, stop);
+            more = Threads.sleepUnlessStopped(failing || ends.isEmpty() ? TICK : Duration.ZERO, stop);
             boolean round = !more || System.nanoTime() - roundAt >= period.toNanos();
             if (round || (!failing && !ends.isEmpty())) {
                 tryToExport(round, !more);
@@ -132,15 +132,15 @@ final class ConnectionExport implements AutoCloseable {
             if (failing) {
                 out.write('\n'); // a full disk may have cut the last line
             }
-            long now = subject.now();
+            long now = managed.now();
             long deadline = System.nanoTime() + TICK.toNanos(); // or a flood of ends would keep every round away
             do {
                 writeEnds(out);
             } while (last
-                    ? subject.sweep(now) || !ends.isEmpty()
+                    ? managed.sweep(now) || !ends.isEmpty()
                     : !ends.isEmpty() && System.nanoTime() - deadline < 0);
             if (round) {
-                writeRound(out, now, last && !outlived);
+                writeRound(out, now, last && !connectionsPersist);
             }
             failing = false;
         } catch (IOException e) {
@@ -154,11 +154,11 @@ final class ConnectionExport implements AutoCloseable {
 
     /** A shutdown's ends do not go through the queue, since they could be far more than it holds. */
     private void writeRound(OutputStream out, long began, boolean shutdown) throws IOException {
-        long epochNanos = began + subject.epochOffset();
+        long epochNanos = began + managed.epochOffset();
         var cursor = new ConnectionCursor().changedSince(shutdown ? Long.MIN_VALUE : since);
         while (!cursor.isDone()) {
             var lines = new StringBuilder();
-            for (ConnectionRow row : subject.step(cursor, began, connection -> true)) {
+            for (ConnectionRow row : managed.step(cursor, began, connection -> true)) {
                 lines.append(line(row, epochNanos, shutdown ? EndReason.SHUTDOWN : null));
             }
             write(out, lines);
@@ -168,13 +168,13 @@ final class ConnectionExport implements AutoCloseable {
     }
 
     private void writeEnds(OutputStream out) throws IOException {
-        long epochOffset = subject.epochOffset();
-        long epochNanos = subject.now() + epochOffset;
-        if (inHand.isEmpty()) {
-            inHand = ends.take(ENDS_PER_WRITE, epochOffset);
+        long epochOffset = managed.epochOffset();
+        long epochNanos = managed.now() + epochOffset;
+        if (pendingEnds.isEmpty()) {
+            pendingEnds = ends.take(ENDS_PER_WRITE, epochOffset);
         }
         var lines = new StringBuilder();
-        for (EndQueue.End end : inHand) {
+        for (EndQueue.End end : pendingEnds) {
             lines.append(line(end.row(), epochNanos, end.reason()));
         }
         long lost = ends.lost();
@@ -185,7 +185,7 @@ final class ConnectionExport implements AutoCloseable {
             }));
         }
         write(out, lines);
-        inHand = List.of();
+        pendingEnds = List.of();
         lossesWritten = lost;
     }
 
@@ -193,7 +193,7 @@ final class ConnectionExport implements AutoCloseable {
         long lost = ends.lost();
         if (lost > lossesLogged) {
             log.accept("%s lacks the ends of %s, which came faster than they could be written"
-                    .formatted(file.text(), Figures.count(lost - lossesLogged, "connection")));
+                    .formatted(file.text(), Formats.count(lost - lossesLogged, "connection")));
             lossesLogged = lost;
         }
     }

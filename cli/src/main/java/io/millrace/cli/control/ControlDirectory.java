@@ -7,8 +7,8 @@ import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
 import io.millrace.cli.UsageException;
 import io.millrace.cli.counters.CounterFile;
-import io.millrace.cli.socket.Answerer;
 import io.millrace.cli.socket.ControlClient;
+import io.millrace.cli.socket.RequestHandler;
 import io.millrace.ports.internal.Messages;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -63,8 +63,8 @@ public final class ControlDirectory {
         }
     }
 
-    public record Running(Entry entry, CounterFile.Reading reading) {
-        public Answerer client() {
+    public record RunningProcess(Entry entry, CounterFile.Reading reading) {
+        public RequestHandler client() {
             return new ControlClient(entry.socket(), reading.pid());
         }
 
@@ -101,12 +101,12 @@ public final class ControlDirectory {
     }
 
     /** Makes the directory if need be, removes what the dead have left, and names this process's files. */
-    public Entry enter() throws CommandException {
+    public Entry register() throws CommandException {
         try {
             if (!Files.exists(name.path(), NOFOLLOW_LINKS)) {
                 Files.createDirectories(name.path(), PosixFilePermissions.asFileAttribute(OWNER_ONLY));
             }
-            for (Running process : all(new ArrayList<>())) {
+            for (RunningProcess process : all(new ArrayList<>())) {
                 if (!process.reading.isWriterAlive()) {
                     process.entry.remove();
                 }
@@ -119,14 +119,14 @@ public final class ControlDirectory {
                 .resolve("%d-%06x.counters".formatted(ProcessHandle.current().pid(), unique)));
     }
 
-    public List<Running> living() throws CommandException {
-        return living(new ArrayList<>());
+    public List<RunningProcess> liveProcesses() throws CommandException {
+        return liveProcesses(new ArrayList<>());
     }
 
     /** The process with that id, or with null the only one that forwards. */
-    public Running find(@Nullable Long pid) throws CommandException {
+    public RunningProcess find(@Nullable Long pid) throws CommandException {
         List<String> unreadable = new ArrayList<>();
-        List<Running> found = candidates(pid, unreadable);
+        List<RunningProcess> found = candidates(pid, unreadable);
         // For a moment of an upgrade, the process that has handed over is still there.
         for (int looks = 0; found.size() > 1 && looks < 20; looks++) {
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(50));
@@ -155,19 +155,19 @@ public final class ControlDirectory {
                         cause);
     }
 
-    private List<Running> candidates(@Nullable Long pid, List<String> unreadable) throws CommandException {
-        List<Running> found = living(unreadable);
+    private List<RunningProcess> candidates(@Nullable Long pid, List<String> unreadable) throws CommandException {
+        List<RunningProcess> found = liveProcesses(unreadable);
         if (pid != null) {
             found.removeIf(process -> process.reading.pid() != pid);
-        } else if (!found.stream().allMatch(Running::isStandingBy)) {
-            found.removeIf(Running::isStandingBy);
+        } else if (!found.stream().allMatch(RunningProcess::isStandingBy)) {
+            found.removeIf(RunningProcess::isStandingBy);
         }
         return found;
     }
 
-    private List<Running> living(List<String> unreadable) throws CommandException {
+    private List<RunningProcess> liveProcesses(List<String> unreadable) throws CommandException {
         try {
-            List<Running> all = all(unreadable);
+            List<RunningProcess> all = all(unreadable);
             all.removeIf(process -> !process.reading.isWriterAlive());
             return all;
         } catch (NoSuchFileException e) {
@@ -177,15 +177,16 @@ public final class ControlDirectory {
         }
     }
 
-    private List<Running> all(List<String> unreadable) throws IOException {
+    private List<RunningProcess> all(List<String> unreadable) throws IOException {
         requirePrivate();
-        List<Running> all = new ArrayList<>();
+        List<RunningProcess> all = new ArrayList<>();
         try (Stream<Path> files = Files.list(name.path())) {
             for (Path file : files.filter(ControlDirectory::isCounters).sorted().toList()) {
                 try {
                     CounterFile.Reading reading = CounterFile.read(file);
                     // A writer that has just moved to a larger file seems dead in the old one.
-                    all.add(new Running(new Entry(file), reading.isWriterAlive() ? reading : CounterFile.read(file)));
+                    all.add(new RunningProcess(
+                            new Entry(file), reading.isWriterAlive() ? reading : CounterFile.read(file)));
                 } catch (NoSuchFileException justEnded) {
                     // It is not running, then.
                 } catch (IOException e) {

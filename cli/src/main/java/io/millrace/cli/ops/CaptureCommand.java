@@ -3,7 +3,7 @@ package io.millrace.cli.ops;
 import io.millrace.cli.Console;
 import io.millrace.cli.FileName;
 import io.millrace.cli.Main;
-import io.millrace.cli.Overwrites;
+import io.millrace.cli.OverwriteGuard;
 import io.millrace.cli.socket.Request;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -50,7 +50,7 @@ final class CaptureCommand implements Callable<Integer> {
     private @Nullable String duration;
 
     @Mixin
-    private Running running = new Running();
+    private ProcessOptions process = new ProcessOptions();
 
     CaptureCommand(Console console) {
         this.console = console;
@@ -67,11 +67,11 @@ final class CaptureCommand implements Callable<Integer> {
                 .with("--count", count)
                 .with("--for", duration);
         if (file == null || file.isStandardStream()) {
-            running.ask(request, new ConsoleReply(console));
+            process.send(request, new ConsoleReply(console));
         } else {
-            new Overwrites().writes("-w", file);
+            new OverwriteGuard().writes("-w", file);
             try (OutputFile out = OutputFile.growing(file)) {
-                running.ask(request, new ConsoleReply(console, out));
+                process.send(request, new ConsoleReply(console, out));
                 out.finish();
             }
         }

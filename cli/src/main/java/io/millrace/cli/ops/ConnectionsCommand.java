@@ -55,7 +55,7 @@ final class ConnectionsCommand implements Callable<Integer> {
     private boolean json;
 
     @Mixin
-    private Target target = new Target();
+    private TargetOptions target = new TargetOptions();
 
     ConnectionsCommand(Console console) {
         this.console = console;
@@ -74,7 +74,7 @@ final class ConnectionsCommand implements Callable<Integer> {
                 .with("--limit", limit)
                 .with("--summary", summary)
                 .with("--json", json);
-        target.needingState().ask(request, new ConsoleReply(console));
+        target.needingState().send(request, new ConsoleReply(console));
         return Main.DONE;
     }
 }

@@ -5,7 +5,7 @@ import io.millrace.cli.Console;
 import io.millrace.cli.FileName;
 import io.millrace.cli.Main;
 import io.millrace.cli.UsageException;
-import io.millrace.cli.report.Figures;
+import io.millrace.cli.report.Formats;
 import io.millrace.cli.socket.Request;
 import io.millrace.parser.Burst;
 import io.millrace.ports.CaptureReader;
@@ -52,7 +52,7 @@ final class ExplainCommand implements Callable<Integer> {
     private TupleOptions tuple = new TupleOptions();
 
     @Mixin
-    private Target target = new Target();
+    private TargetOptions target = new TargetOptions();
 
     ExplainCommand(Console console) {
         this.console = console;
@@ -77,7 +77,7 @@ final class ExplainCommand implements Callable<Integer> {
         } else {
             throw new UsageException("give one packet: PROTO SOURCE DESTINATION, or --hex BYTES, or --frame N FILE");
         }
-        target.ask(request, new ConsoleReply(console));
+        target.send(request, new ConsoleReply(console));
         return Main.DONE;
     }
 
@@ -96,7 +96,7 @@ final class ExplainCommand implements Callable<Integer> {
         try (CaptureReader capture = file.openCapture(console)) {
             for (long read = 0; read < number; read++) {
                 if (!capture.next()) {
-                    throw new CommandException(file.text() + " has only " + Figures.count(read, "frame"));
+                    throw new CommandException(file.text() + " has only " + Formats.count(read, "frame"));
                 }
             }
             if (!capture.hasPacket()) {

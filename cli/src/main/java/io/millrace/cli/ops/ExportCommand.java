@@ -3,7 +3,7 @@ package io.millrace.cli.ops;
 import io.millrace.cli.Console;
 import io.millrace.cli.FileName;
 import io.millrace.cli.Main;
-import io.millrace.cli.Overwrites;
+import io.millrace.cli.OverwriteGuard;
 import io.millrace.cli.socket.Request;
 import java.io.IOException;
 import java.util.concurrent.Callable;
@@ -27,7 +27,7 @@ final class ExportCommand implements Callable<Integer> {
     private FileName file;
 
     @Mixin
-    private Target target = new Target();
+    private TargetOptions target = new TargetOptions();
 
     ExportCommand(Console console) {
         this.console = console;
@@ -37,12 +37,12 @@ final class ExportCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         var request = new Request("export").with("port", port);
         if (file.isStandardStream()) {
-            target.needingState().ask(request, new ConsoleReply(console));
+            target.needingState().send(request, new ConsoleReply(console));
             return Main.DONE;
         }
-        new Overwrites().reads(target.policy).readsState(target.state).writes("export", file);
+        new OverwriteGuard().reads(target.policy).readsState(target.state).writes("export", file);
         try (OutputFile out = OutputFile.whole(file)) {
-            target.needingState().ask(request, new ConsoleReply(console, out));
+            target.needingState().send(request, new ConsoleReply(console, out));
             out.finish();
         }
         return Main.DONE;

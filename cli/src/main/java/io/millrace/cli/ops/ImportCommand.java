@@ -30,7 +30,7 @@ final class ImportCommand implements Callable<Integer> {
     private FileName file;
 
     @Mixin
-    private Running running = new Running();
+    private ProcessOptions process = new ProcessOptions();
 
     ImportCommand(Console console) {
         this.console = console;
@@ -42,7 +42,7 @@ final class ImportCommand implements Callable<Integer> {
             var request = new Request("import")
                     .with("port", port)
                     .with("name", file.isStandardStream() ? "standard input" : file.text());
-            running.ask(request.withUpload(in), new ConsoleReply(console));
+            process.send(request.withUpload(in), new ConsoleReply(console));
         }
         return Main.DONE;
     }

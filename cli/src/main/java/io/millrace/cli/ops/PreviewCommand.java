@@ -35,7 +35,7 @@ final class PreviewCommand implements Callable<Integer> {
     private boolean json;
 
     @Mixin
-    private Target target = new Target();
+    private TargetOptions target = new TargetOptions();
 
     PreviewCommand(Console console) {
         this.console = console;
@@ -49,7 +49,7 @@ final class PreviewCommand implements Callable<Integer> {
                 .with("name", file.text())
                 .with("--limit", limit)
                 .with("--json", json);
-        target.needingState().ask(request.withBody(text), new ConsoleReply(console));
+        target.needingState().send(request.withBody(text), new ConsoleReply(console));
         return Main.DONE;
     }
 }

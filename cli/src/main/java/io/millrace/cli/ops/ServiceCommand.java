@@ -28,7 +28,7 @@ final class ServiceCommand implements Callable<Integer> {
     private List<String> words = new ArrayList<>();
 
     @Mixin
-    private Running running = new Running();
+    private ProcessOptions process = new ProcessOptions();
 
     ServiceCommand(Console console) {
         this.console = console;
@@ -36,7 +36,7 @@ final class ServiceCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        running.ask(request(), new ConsoleReply(console));
+        process.send(request(), new ConsoleReply(console));
         return Main.DONE;
     }
 

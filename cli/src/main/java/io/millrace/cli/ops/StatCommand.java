@@ -10,7 +10,7 @@ import io.millrace.cli.UsageException;
 import io.millrace.cli.control.ControlDirectory;
 import io.millrace.cli.counters.CounterFile;
 import io.millrace.cli.report.Dashboard;
-import io.millrace.cli.report.Figures;
+import io.millrace.cli.report.Formats;
 import io.millrace.cli.report.Json;
 import io.millrace.cli.report.Sample;
 import io.millrace.engine.Metric;
@@ -34,7 +34,7 @@ final class StatCommand implements Callable<Integer> {
     private static final long RATE_MILLIS = 500;
     private static final long WATCH_MILLIS = 1000;
     /** Longer than a process ever rests between publications. */
-    private static final long PATIENCE_MILLIS = 3000;
+    private static final long STALE_MILLIS = 3000;
 
     private static final String CLEAR_SCREEN = "\033[H\033[2J";
 
@@ -56,7 +56,7 @@ final class StatCommand implements Callable<Integer> {
     private boolean json;
 
     @Mixin
-    private Running running = new Running();
+    private ProcessOptions process = new ProcessOptions();
 
     StatCommand(Console console) {
         this.console = console;
@@ -69,7 +69,7 @@ final class StatCommand implements Callable<Integer> {
         }
         long times = count != null ? count : watch ? Long.MAX_VALUE : 1;
         boolean redraws = times > 1 && !json && console.outIsTerminal();
-        CounterFile.Reading before = running.find().reading();
+        CounterFile.Reading before = process.find().reading();
         for (long shown = 0; shown < times; shown++) {
             long gap = shown > 0 ? WATCH_MILLIS : json ? 1 : RATE_MILLIS;
             CounterFile.Reading now = next(before, gap);
@@ -84,12 +84,12 @@ final class StatCommand implements Callable<Integer> {
     /** One that is published after this is called, and {@code gapMillis} after the last; or else the latest. */
     private CounterFile.Reading next(CounterFile.Reading last, long gapMillis) throws CommandException {
         long wanted = Math.max(last.publishedMillis() + gapMillis, System.currentTimeMillis());
-        long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(PATIENCE_MILLIS);
+        long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(STALE_MILLIS);
         while (true) {
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(50));
             boolean late = System.nanoTime() - deadline > 0;
             try {
-                CounterFile.Reading now = running.find().reading();
+                CounterFile.Reading now = process.find().reading();
                 if (late || now.publishedMillis() >= wanted) {
                     return now;
                 }
@@ -111,19 +111,19 @@ final class StatCommand implements Callable<Integer> {
                 .orElse(now.publishedMillis());
         var text = new StringBuilder("Process " + now.pid() + ", up " + span(now.publishedMillis() - started) + "\n");
         long age = System.currentTimeMillis() - now.publishedMillis();
-        if (age >= PATIENCE_MILLIS) {
+        if (age >= STALE_MILLIS) {
             text.append("!  these counters are ").append(span(age)).append(" old: the process is stopped or stuck\n");
         }
         if (now.omitted() > 0) {
             text.append("!  ")
-                    .append(Figures.count(now.omitted(), "counter"))
+                    .append(Formats.count(now.omitted(), "counter"))
                     .append(" did not fit, and are missing\n");
         }
         return text + "\n" + (all ? Dashboard.inFull(sample) : Dashboard.of(sample));
     }
 
     private static String span(long millis) {
-        return Figures.span(TimeUnit.MILLISECONDS.toNanos(millis));
+        return Formats.span(TimeUnit.MILLISECONDS.toNanos(millis));
     }
 
     private static String toJson(CounterFile.Reading reading) throws IOException {
@@ -142,7 +142,7 @@ final class StatCommand implements Callable<Integer> {
     private static void write(Metric metric, JsonGenerator json) throws IOException {
         json.writeStartObject();
         json.writeStringField("name", metric.name());
-        json.writeStringField("kind", Figures.label(metric.kind()));
+        json.writeStringField("kind", Formats.label(metric.kind()));
         json.writeObjectFieldStart("labels");
         for (Map.Entry<String, String> label : metric.labels().entrySet()) {
             json.writeStringField(label.getKey(), label.getValue());

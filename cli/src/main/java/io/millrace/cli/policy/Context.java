@@ -24,7 +24,7 @@ final class Context {
     String portName(Value reference) {
         String name = reference.text();
         if (!portNames.contains(name)) {
-            throw reference.mistake("no port is named " + Words.quote(name) + Words.advice(name, portNames));
+            throw reference.error("no port is named " + MessageText.quote(name) + MessageText.advice(name, portNames));
         }
         return name;
     }

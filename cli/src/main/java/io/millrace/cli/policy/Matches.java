@@ -18,7 +18,7 @@ final class Matches {
     static Match ofRule(Value value) {
         for (Value field : value.entries()) {
             if (field.name().equals("vni")) {
-                throw field.mistake("only a port's 'owns' can match 'vni'");
+                throw field.error("only a port's 'owns' can match 'vni'");
             }
         }
         return read(value, KEYS);

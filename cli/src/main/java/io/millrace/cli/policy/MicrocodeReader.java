@@ -29,8 +29,8 @@ final class MicrocodeReader {
             return program;
         } catch (MicrocodeException e) {
             throw source.block()
-                    ? new Mistake(source.line() + e.line(), e.problem())
-                    : value.mistake("microcode line " + e.line() + ": " + e.problem());
+                    ? new PolicyLineException(source.line() + e.line(), e.problem())
+                    : value.error("microcode line " + e.line() + ": " + e.problem());
         }
     }
 }

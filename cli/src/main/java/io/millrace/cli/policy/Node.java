@@ -9,12 +9,12 @@ sealed interface Node {
     int line();
 
     /** About how many values it would hold with its aliases written out. */
-    long weight();
+    long expandedSize();
 
     /** Nothing, {@code null} or {@code ~}. */
     record Empty(int line) implements Node {
         @Override
-        public long weight() {
+        public long expandedSize() {
             return 1;
         }
     }
@@ -24,13 +24,13 @@ sealed interface Node {
         private static final int CHARS_PER_VALUE = 32;
 
         @Override
-        public long weight() {
+        public long expandedSize() {
             return 1L + text.length() / CHARS_PER_VALUE;
         }
     }
 
-    record Sequence(int line, List<Node> items, long weight) implements Node {}
+    record Sequence(int line, List<Node> items, long expandedSize) implements Node {}
 
     /** In the file's order. */
-    record Mapping(int line, Map<String, Value> entries, long weight) implements Node {}
+    record Mapping(int line, Map<String, Value> entries, long expandedSize) implements Node {}
 }

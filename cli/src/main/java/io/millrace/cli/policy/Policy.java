@@ -11,15 +11,15 @@ import java.util.stream.Collectors;
 /** What a policy file says. Immutable. */
 public final class Policy {
     /** A port, and the part of the file that it was read from. */
-    record Written(PortPolicy port, Node text) {}
+    record ParsedPort(PortPolicy port, Node text) {}
 
     private final String file;
     private final String uplink;
     private final Link uplinkLink;
     private final Timeouts timeouts;
-    private final List<Written> ports;
+    private final List<ParsedPort> ports;
 
-    Policy(String file, String uplink, Link uplinkLink, Timeouts timeouts, List<Written> ports) {
+    Policy(String file, String uplink, Link uplinkLink, Timeouts timeouts, List<ParsedPort> ports) {
         this.file = file;
         this.uplink = uplink;
         this.uplinkLink = uplinkLink;
@@ -41,7 +41,7 @@ public final class Policy {
 
     /** In the file's order. They can stand together in one engine. */
     public List<PortPolicy> ports() {
-        return ports.stream().map(Written::port).toList();
+        return ports.stream().map(ParsedPort::port).toList();
     }
 
     /** Gives an engine its uplink, ports and timeouts. */
@@ -51,19 +51,21 @@ public final class Policy {
     }
 
     /** Where the file has each layer and rule. */
-    public Places places() {
-        return new Places(file, ports);
+    public SourceMap sourceMap() {
+        return new SourceMap(file, ports);
     }
 
     /** The same, but a port that is written as it was before is the same object, which an engine leaves untouched. */
-    public Policy following(Policy earlier) {
-        Map<String, Written> before =
+    public Policy reusingPortsOf(Policy earlier) {
+        Map<String, ParsedPort> before =
                 earlier.ports.stream().collect(Collectors.toMap(old -> old.port.name(), old -> old));
-        Likeness likeness = new Likeness();
-        List<Written> kept = ports.stream()
+        NodeEquality equality = new NodeEquality();
+        List<ParsedPort> kept = ports.stream()
                 .map(next -> {
-                    Written old = before.get(next.port.name());
-                    return old != null && likeness.same(old.text, next.text) ? new Written(old.port, next.text) : next;
+                    ParsedPort old = before.get(next.port.name());
+                    return old != null && equality.same(old.text, next.text)
+                            ? new ParsedPort(old.port, next.text)
+                            : next;
                 })
                 .toList();
         return new Policy(file, uplink, uplinkLink, timeouts, kept);

@@ -10,8 +10,8 @@ import java.io.IOException;
 public final class PolicyException extends IOException {
     private static final long serialVersionUID = 1;
 
-    PolicyException(String file, Mistake mistake) {
-        super(Messages.printable(file + ":" + mistake.line() + ": " + mistake.getMessage()), mistake);
+    PolicyException(String file, PolicyLineException error) {
+        super(Messages.printable(file + ":" + error.line() + ": " + error.getMessage()), error);
     }
 
     PolicyException(String file, IOException cause) {

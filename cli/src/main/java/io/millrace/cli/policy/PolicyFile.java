@@ -10,7 +10,7 @@ import java.util.function.Consumer;
 /**
  * Reads a policy from YAML or JSON, on any thread.
  *
- * <p>Bytes become {@link Source} text, then a {@link Tree} of scalars as they were typed. {@link PolicyReader} and the
+ * <p>Bytes become {@link Source} text, then a {@link YamlTree} of scalars as they were typed. {@link PolicyReader} and the
  * readers in {@link Layers} hand those to the Java builders, which judge the values.
  */
 public final class PolicyFile {
@@ -47,10 +47,10 @@ public final class PolicyFile {
 
     private static Policy read(byte[] bytes, String name, Context context) throws PolicyException {
         try {
-            Node root = Tree.of(Source.text(bytes));
+            Node root = YamlTree.of(Source.text(bytes));
             return new PolicyReader(context).read(name, new Value("the policy", root.line(), root));
-        } catch (Mistake mistake) {
-            throw new PolicyException(name, mistake);
+        } catch (PolicyLineException error) {
+            throw new PolicyException(name, error);
         }
     }
 }

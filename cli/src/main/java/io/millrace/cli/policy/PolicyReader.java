@@ -33,13 +33,13 @@ final class PolicyReader {
 
     private static final int MAX_LAYERS = 64;
     /** More than any file within the limits has without aliases. */
-    private static final long MAX_WEIGHT = 2L * Tree.MAX_VALUES;
+    private static final long MAX_EXPANDED_SIZE = 2L * YamlTree.MAX_VALUES;
 
     private final Context context;
     private final Map<String, Value> namesInLowerCase = new HashMap<>();
     private final Map<Match, Value> owners = new HashMap<>();
     private final Map<String, IdentityHashMap<Node, Layer>> layersByKind = new HashMap<>();
-    private @Nullable Value ownerOfTheRest;
+    private @Nullable Value defaultPort;
 
     PolicyReader(Context context) {
         this.context = context;
@@ -59,7 +59,7 @@ final class PolicyReader {
                 policy.optional("timeouts").map(PolicyReader::timeouts).orElse(Timeouts.DEFAULT);
         List<Value> ports = policy.required("ports").entries();
         if (ports.size() > MAX_PORTS) {
-            throw ports.get(MAX_PORTS).mistake("a policy has at most " + MAX_PORTS + " ports");
+            throw ports.get(MAX_PORTS).error("a policy has at most " + MAX_PORTS + " ports");
         }
         ports.forEach(port -> declare(port.key("a port's name")));
         refuseAliasBomb(ports);
@@ -69,7 +69,7 @@ final class PolicyReader {
                 link,
                 timeouts,
                 ports.stream()
-                        .map(port -> new Policy.Written(port(port), port.node()))
+                        .map(port -> new Policy.ParsedPort(port(port), port.node()))
                         .toList());
     }
 
@@ -93,7 +93,7 @@ final class PolicyReader {
         port = settings.apply(port, "tcp", (p, mode) -> p.strictTcp(isStrict(mode)));
         port = settings.apply(port, "reset_on_end", (p, reset) -> p.resetOnEnd(reset.bool()));
         if (port.owns().isEmpty()) {
-            claimTheRest(value);
+            setDefaultPort(value);
         }
         return port.layers(layersOf(settings).stream().map(this::layer).toList());
     }
@@ -108,7 +108,7 @@ final class PolicyReader {
         List<Value> layers = new ArrayList<>();
         for (Value item : port.list("layers")) {
             if (layers.size() == MAX_LAYERS) {
-                throw item.mistake("a port has at most " + MAX_LAYERS + " layers");
+                throw item.error("a port has at most " + MAX_LAYERS + " layers");
             }
             layers.add(item.onlyEntry("layer", Layers.NAMES));
         }
@@ -117,19 +117,19 @@ final class PolicyReader {
 
     /** Weighs the work before doing any. A whole layer that aliases repeat is read once, and so counts once. */
     private static void refuseAliasBomb(List<Value> ports) {
-        Set<Node> weighed = Collections.newSetFromMap(new IdentityHashMap<>());
-        long weight = 0;
+        Set<Node> counted = Collections.newSetFromMap(new IdentityHashMap<>());
+        long expandedSize = 0;
         for (Value port : ports) {
             Settings settings = port.settings(PORT_KEYS);
             List<Value> parts = layersOf(settings);
-            parts.removeIf(layer -> !weighed.add(layer.node()));
+            parts.removeIf(layer -> !counted.add(layer.node()));
             PORT_KEYS.stream()
                     .filter(key -> !key.equals("layers"))
                     .forEach(key -> settings.optional(key).ifPresent(parts::add));
             for (Value part : parts) {
-                weight += part.node().weight();
-                if (weight > MAX_WEIGHT) {
-                    throw part.mistake("aliases expand the policy to more than " + MAX_WEIGHT
+                expandedSize += part.node().expandedSize();
+                if (expandedSize > MAX_EXPANDED_SIZE) {
+                    throw part.error("aliases expand the policy to more than " + MAX_EXPANDED_SIZE
                             + " values; an alias of a whole layer counts only once");
                 }
             }
@@ -140,7 +140,7 @@ final class PolicyReader {
         String name = name(value);
         Value earlier = namesInLowerCase.putIfAbsent(name.toLowerCase(Locale.ROOT), value);
         if (earlier != null) {
-            throw value.mistake(
+            throw value.error(
                     earlier.text().equals(name)
                             ? "the name '" + name + "' is taken on line " + earlier.line()
                                     + "; the uplink has no policy, and each port needs a name of its own"
@@ -161,12 +161,12 @@ final class PolicyReader {
         return match;
     }
 
-    private void claimTheRest(Value port) {
-        if (ownerOfTheRest != null) {
-            throw port.mistake("port '%s' needs 'owns': only one port may go without, and '%s' on line %s does"
-                    .formatted(port.name(), ownerOfTheRest.name(), ownerOfTheRest.line()));
+    private void setDefaultPort(Value port) {
+        if (defaultPort != null) {
+            throw port.error("port '%s' needs 'owns': only one port may go without, and '%s' on line %s does"
+                    .formatted(port.name(), defaultPort.name(), defaultPort.line()));
         }
-        ownerOfTheRest = port;
+        defaultPort = port;
     }
 
     private static boolean isStrict(Value mode) {

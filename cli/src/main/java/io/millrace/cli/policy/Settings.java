@@ -20,7 +20,7 @@ final class Settings {
     }
 
     Value required(String key) {
-        return optional(key).orElseThrow(() -> whole.mistake(Words.shorten(whole.name()) + " needs '" + key + "'"));
+        return optional(key).orElseThrow(() -> whole.error(MessageText.shorten(whole.name()) + " needs '" + key + "'"));
     }
 
     Optional<Value> optional(String key) {
@@ -39,16 +39,17 @@ final class Settings {
                 .orElse(target);
     }
 
-    private Mistake unknown(Value entry, List<String> keys) {
+    private PolicyLineException unknown(Value entry, List<String> keys) {
         String key = entry.name();
         // In {dst_port: 22, 80} and {dst_port:22}, YAML sees a key with no value.
-        String advice = Words.advice(key, keys);
+        String advice = MessageText.advice(key, keys);
         if (entry.isEmpty() && key.matches("[0-9].*")) {
             advice = "; several values go in brackets, as in [22, 80]";
         } else if (entry.isEmpty() && key.contains(":")) {
             advice = "; put a space after the colon";
         }
-        return new Mistake(
-                entry.line(), "unknown key " + Words.quote(key) + " in " + Words.shorten(whole.name()) + advice);
+        return new PolicyLineException(
+                entry.line(),
+                "unknown key " + MessageText.quote(key) + " in " + MessageText.shorten(whole.name()) + advice);
     }
 }

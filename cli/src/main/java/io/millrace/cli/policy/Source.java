@@ -17,7 +17,7 @@ final class Source {
 
     static String text(byte[] bytes) {
         if (bytes.length > MAX_BYTES) {
-            throw new Mistake(1, "the file is over " + (MAX_BYTES >> 20) + " MiB, the limit for a policy");
+            throw new PolicyLineException(1, "the file is over " + (MAX_BYTES >> 20) + " MiB, the limit for a policy");
         }
         String text = decode(bytes);
         int start = 0;
@@ -51,9 +51,9 @@ final class Source {
         for (int at = 0, c; at < text.length(); at += Character.charCount(c)) {
             c = text.codePointAt(at);
             if (c == 0 && at < 2) {
-                throw new Mistake(1, "this looks like UTF-16 without a byte-order mark; save it as UTF-8");
+                throw new PolicyLineException(1, "this looks like UTF-16 without a byte-order mark; save it as UTF-8");
             } else if (!StreamReader.isPrintable(c)) {
-                throw new Mistake(
+                throw new PolicyLineException(
                         line,
                         "U+%04X is not text; a policy is YAML or JSON, in UTF-8, or UTF-16 with a byte-order mark"
                                 .formatted(c));
@@ -64,10 +64,10 @@ final class Source {
             } else if (c == '\t') {
                 tabbed = true;
             } else if (indenting && text.startsWith("//", at)) {
-                throw new Mistake(line, "a comment starts with '#', not '//'");
+                throw new PolicyLineException(line, "a comment starts with '#', not '//'");
             } else if (indenting && c != ' ') {
                 if (tabbed && !json && c != '#') {
-                    throw new Mistake(line, "a tab indents this line; YAML is indented with spaces");
+                    throw new PolicyLineException(line, "a tab indents this line; YAML is indented with spaces");
                 }
                 indenting = false;
             }

@@ -83,7 +83,7 @@ final class Units {
             throw value.expected(form);
         }
         if (amount.compareTo(BigDecimal.valueOf(Long.MAX_VALUE)) > 0) {
-            throw value.mistake(value.name() + " " + Words.quote(value.text()) + " is too large");
+            throw value.error(value.name() + " " + MessageText.quote(value.text()) + " is too large");
         }
         return amount.longValueExact();
     }

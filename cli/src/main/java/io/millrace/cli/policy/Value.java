@@ -7,7 +7,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * A node under its key, to be read as what that key takes. Whatever does not fit is a {@link Mistake} at its line.
+ * A node under its key, to be read as what that key takes. Whatever does not fit is a {@link PolicyLineException} at its line.
  *
  * @param name its key, or its list's
  * @param line of its key, or of the item
@@ -55,7 +55,7 @@ record Value(String name, int line, Node node) {
     String oneOf(List<String> words) {
         String word = text().toLowerCase(Locale.ROOT);
         if (!words.contains(word)) {
-            throw mistake("unknown " + name + " " + Words.quote(text()) + Words.advice(word, words));
+            throw error("unknown " + name + " " + MessageText.quote(text()) + MessageText.advice(word, words));
         }
         return word;
     }
@@ -130,20 +130,21 @@ record Value(String name, int line, Node node) {
     /** An item such as {@code allow: ...}, whose one key says what it is. */
     Value onlyEntry(String what, List<String> kinds) {
         if (!(node instanceof Node.Mapping) || entries().isEmpty()) {
-            throw mistake("a %s is 'KIND: {...}', where KIND is one of %s".formatted(what, String.join(", ", kinds)));
+            throw error("a %s is 'KIND: {...}', where KIND is one of %s".formatted(what, String.join(", ", kinds)));
         }
         List<Value> entries = entries();
         Value first = entries.get(0);
         if (!kinds.contains(first.name)) {
-            throw new Mistake(
-                    first.line, "unknown " + what + " " + Words.quote(first.name) + Words.advice(first.name, kinds));
+            throw new PolicyLineException(
+                    first.line,
+                    "unknown " + what + " " + MessageText.quote(first.name) + MessageText.advice(first.name, kinds));
         }
         if (entries.size() > 1) {
             Value second = entries.get(1);
-            throw new Mistake(
+            throw new PolicyLineException(
                     second.line,
                     "a %s has one key; indent %s under '%s', or start a new item with '- '"
-                            .formatted(what, Words.quote(second.name), first.name));
+                            .formatted(what, MessageText.quote(second.name), first.name));
         }
         return first;
     }
@@ -157,23 +158,23 @@ record Value(String name, int line, Node node) {
         }
     }
 
-    Mistake mistake(String cause) {
-        return new Mistake(node instanceof Node.Scalar ? node.line() : line, cause);
+    PolicyLineException error(String cause) {
+        return new PolicyLineException(node instanceof Node.Scalar ? node.line() : line, cause);
     }
 
-    Mistake expected(String what) {
-        String subject = Words.shorten(name);
+    PolicyLineException expected(String what) {
+        String subject = MessageText.shorten(name);
         if (isEmpty()) {
-            return mistake(subject + " has no value; it takes " + what);
+            return error(subject + " has no value; it takes " + what);
         }
         String found = node instanceof Node.Scalar scalar
-                ? Words.quote(scalar.text())
+                ? MessageText.quote(scalar.text())
                 : node instanceof Node.Sequence ? "a list" : "a mapping";
-        return mistake(subject + " must be " + what + ", not " + found);
+        return error(subject + " must be " + what + ", not " + found);
     }
 
-    private Mistake refused(IllegalArgumentException refusal) {
+    private PolicyLineException refused(IllegalArgumentException refusal) {
         String cause = String.valueOf(refusal.getMessage());
-        return mistake(cause.startsWith(name + " ") ? cause : Words.shorten(name) + ": " + cause);
+        return error(cause.startsWith(name + " ") ? cause : MessageText.shorten(name) + ": " + cause);
     }
 }

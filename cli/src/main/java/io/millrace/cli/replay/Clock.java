@@ -36,7 +36,7 @@ final class Clock {
         }
         long until = Math.max(now, time);
         for (long due = deadline.getAsLong(); due <= until; due = deadline.getAsLong()) {
-            if (!settle(due)) {
+            if (!pollAt(due)) {
                 if (now == until) {
                     return;
                 }
@@ -47,22 +47,24 @@ final class Clock {
     }
 
     /** Goes from deadline to deadline until nothing is held, or it is plain that no more will leave. */
-    void runOut(IntSupplier held) throws IOException {
+    void drainHeld(IntSupplier held) throws IOException {
         int fewest = held.getAsInt();
-        for (int fruitless = 0; fewest > 0 && fruitless < MAX_POLLS_IN_PLACE; fruitless++) {
+        for (int pollsWithoutProgress = 0;
+                fewest > 0 && pollsWithoutProgress < MAX_POLLS_IN_PLACE;
+                pollsWithoutProgress++) {
             long due = deadline.getAsLong();
-            if (due == Long.MAX_VALUE || !settle(due)) {
+            if (due == Long.MAX_VALUE || !pollAt(due)) {
                 return;
             }
             if (held.getAsInt() < fewest) {
                 fewest = held.getAsInt();
-                fruitless = 0;
+                pollsWithoutProgress = 0;
             }
         }
     }
 
     /** Polls at one time until the next deadline is later. False if it never is. */
-    private boolean settle(long due) throws IOException {
+    private boolean pollAt(long due) throws IOException {
         now = Math.max(now, due);
         for (int polls = 0; polls < MAX_POLLS_IN_PLACE; polls++) {
             int work = poller.poll(now);

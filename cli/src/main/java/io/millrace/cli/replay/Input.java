@@ -22,17 +22,17 @@ final class Input {
 
     /** A frame that the reader has gone past. Its packet, if it has one, follows the headroom. */
     @SuppressWarnings("ArrayRecordComponent")
-    private record Kept(long stampNanos, byte @Nullable [] bytes, Link link, int wireLength) {}
+    private record BufferedFrame(long stampNanos, byte @Nullable [] bytes, Link link, int wireLength) {}
 
     final int order;
     final String port;
     final CaptureReader capture;
 
-    private final ArrayDeque<Kept> ahead = new ArrayDeque<>();
+    private final ArrayDeque<BufferedFrame> ahead = new ArrayDeque<>();
     private final Burst copier = new Burst(1);
 
     /** The current frame, unless the reader is on it. */
-    private @Nullable Kept kept;
+    private @Nullable BufferedFrame buffered;
 
     private @Nullable CaptureException failureAhead;
     private boolean ended;
@@ -45,11 +45,11 @@ final class Input {
     }
 
     boolean next() throws CaptureException {
-        kept = ahead.poll();
-        if (kept == null && failureAhead != null) {
+        buffered = ahead.poll();
+        if (buffered == null && failureAhead != null) {
             throw failureAhead;
         }
-        if (kept == null && (ended || !capture.next())) {
+        if (buffered == null && (ended || !capture.next())) {
             return false;
         }
         timeNanos = stampNanos() - timeNanos > GAP_NANOS ? checkedTime(stampNanos()) : stampNanos();
@@ -63,28 +63,29 @@ final class Input {
 
     /** When the capture says that it came. */
     long stampNanos() {
-        return kept != null ? kept.stampNanos : capture.timeNanos();
+        return buffered != null ? buffered.stampNanos : capture.timeNanos();
     }
 
     boolean hasPacket() {
-        return kept != null ? kept.bytes != null : capture.hasPacket();
+        return buffered != null ? buffered.bytes != null : capture.hasPacket();
     }
 
     void addTo(Burst burst) throws CaptureException {
-        if (kept == null || kept.bytes == null) {
+        if (buffered == null || buffered.bytes == null) {
             capture.addTo(burst);
             return;
         }
-        int index = burst.link(kept.link).add(kept.bytes.clone(), MAX_HEADROOM, kept.bytes.length - MAX_HEADROOM);
+        int index = burst.link(buffered.link)
+                .add(buffered.bytes.clone(), MAX_HEADROOM, buffered.bytes.length - MAX_HEADROOM);
         burst.setTime(index, timeNanos);
-        burst.setWireLength(index, kept.wireLength);
+        burst.setWireLength(index, buffered.wireLength);
     }
 
     private long checkedTime(long stamp) throws CaptureException {
-        kept = kept != null ? kept : keep();
+        buffered = buffered != null ? buffered : copyFrame();
         readAhead();
         long[] earlier = ahead.stream()
-                .mapToLong(Kept::stampNanos)
+                .mapToLong(BufferedFrame::stampNanos)
                 .filter(later -> stamp - later > GAP_NANOS && timeNanos - later <= GAP_NANOS)
                 .toArray();
         if (timeNanos != NO_TIME) {
@@ -99,7 +100,7 @@ final class Input {
             while (!ended && ahead.size() < LOOK_AHEAD) {
                 ended = !capture.next();
                 if (!ended) {
-                    ahead.add(keep());
+                    ahead.add(copyFrame());
                 }
             }
         } catch (CaptureException e) {
@@ -108,13 +109,13 @@ final class Input {
         }
     }
 
-    private Kept keep() throws CaptureException {
+    private BufferedFrame copyFrame() throws CaptureException {
         if (!capture.hasPacket()) {
-            return new Kept(capture.timeNanos(), null, Link.IP, 0);
+            return new BufferedFrame(capture.timeNanos(), null, Link.IP, 0);
         }
         capture.addTo(copier.clear());
         byte[] bytes = new byte[MAX_HEADROOM + copier.length(0)];
         System.arraycopy(copier.toArray(0), 0, bytes, MAX_HEADROOM, copier.length(0));
-        return new Kept(capture.timeNanos(), bytes, copier.linkOf(0), copier.wireLength(0));
+        return new BufferedFrame(capture.timeNanos(), bytes, copier.linkOf(0), copier.wireLength(0));
     }
 }

@@ -86,7 +86,7 @@ public final class Policies {
             requireSameWiring(next);
             noteLinks(next);
             Policy running = reloads.isEmpty() ? first : reloads.get(reloads.size() - 1).policy;
-            reloads.add(new Reload(request.timeNanos, next.following(running)));
+            reloads.add(new Reload(request.timeNanos, next.reusingPortsOf(running)));
         } catch (PolicyException e) {
             refuse(String.valueOf(e.getMessage()));
         } catch (IllegalArgumentException e) {

@@ -16,25 +16,25 @@ public final class PolicyFeed {
 
     private final Replay replay;
     private final Queue<Policies.Reload> reloads;
-    private final @Nullable Sides sides;
-    private final @Nullable Replies replies;
-    private final Witness witness;
+    private final @Nullable IngressClassifier classifier;
+    private final @Nullable ReplyTranslator replies;
+    private final EgressObserver observer;
     private final Map<String, Port> ports = new HashMap<>();
-    private final Links links = new Links();
+    private final LinkConverter links = new LinkConverter();
     private final Burst burst = new Burst(1).headroom(Input.MAX_HEADROOM);
 
     /** With {@code sides}, a packet's source chooses its port; without, its input does. */
-    public PolicyFeed(Replay replay, Policies policies, @Nullable Sides sides) {
+    public PolicyFeed(Replay replay, Policies policies, @Nullable IngressClassifier classifier) {
         this.replay = replay;
-        this.sides = sides;
+        this.classifier = classifier;
         reloads = new ArrayDeque<>(policies.reloads());
-        witness = new Witness(replay.engine.port(policies.uplink()).id());
-        replies = sides == null ? null : new Replies(Replies.MAX_TRANSLATIONS, witness);
+        observer = new EgressObserver(replay.engine.port(policies.uplink()).id());
+        replies = classifier == null ? null : new ReplyTranslator(ReplyTranslator.MAX_TRANSLATIONS, observer);
         apply(policies.first());
         if (replies != null) {
-            Replies farEnd = replies;
+            ReplyTranslator translator = replies;
             int uplink = replay.engine.port(policies.uplink()).id();
-            replay.forEachConnection(restored -> farEnd.recall(restored, uplink));
+            replay.forEachConnection(restored -> translator.learnRestored(restored, uplink));
         }
     }
 
@@ -44,9 +44,9 @@ public final class PolicyFeed {
             reloadUpTo(input.timeNanos());
             replay.clock.advanceTo(input.timeNanos());
             if (input.hasPacket()) {
-                receive(input, ports.get(sides == null ? input.port : sides.portOf(input)));
+                receive(input, ports.get(classifier == null ? input.port : classifier.portOf(input)));
             } else {
-                replay.turnAway(Replay.NO_PACKET);
+                replay.countDrop(Replay.NO_PACKET);
             }
             replay.clock.advanceTo(input.timeNanos());
             progress.step();
@@ -56,16 +56,16 @@ public final class PolicyFeed {
     /** {@code port} is null while the running policy lacks it. */
     private void receive(Input input, @Nullable Port port) throws IOException {
         if (port == null) {
-            replay.turnAway(DropReason.UNKNOWN_PORT.label());
+            replay.countDrop(DropReason.UNKNOWN_PORT.label());
             return;
         }
         input.addTo(burst.clear().from(port));
         if (!links.convert(burst, port.link())) {
-            replay.turnAway(Replay.NOT_IP);
+            replay.countDrop(Replay.NOT_IP);
             return;
         }
         if (replies != null) {
-            replies.present(burst);
+            replies.translate(burst);
         }
         replay.process(burst);
         burst.setTime(0, input.stampNanos());
@@ -84,7 +84,7 @@ public final class PolicyFeed {
     }
 
     private void apply(Policy policy) {
-        replay.engine.replacePorts(replies == null ? policy.ports() : witness.watch(policy.ports()));
+        replay.engine.replacePorts(replies == null ? policy.ports() : observer.attachTo(policy.ports()));
         replay.engine.setTimeouts(policy.timeouts());
         ports.clear();
         replay.engine.ports().forEach(port -> ports.put(port.name(), port));

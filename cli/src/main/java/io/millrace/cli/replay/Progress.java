@@ -5,7 +5,7 @@ import java.util.function.LongSupplier;
 
 /** One line of a terminal, redrawn in place and wiped at the end. A short replay never shows it. */
 public final class Progress implements AutoCloseable {
-    static final int FRAMES_PER_LOOK = 1 << 10;
+    static final int FRAMES_PER_CLOCK_READ = 1 << 10;
     static final long REDRAW_NANOS = 200_000_000;
 
     private static final int BAR_COLUMNS = 24;
@@ -33,7 +33,7 @@ public final class Progress implements AutoCloseable {
 
     /** Counts a frame. */
     void step() {
-        if (enabled && ++frames % FRAMES_PER_LOOK == 0 && nanoTime.getAsLong() - lastDrawn >= REDRAW_NANOS) {
+        if (enabled && ++frames % FRAMES_PER_CLOCK_READ == 0 && nanoTime.getAsLong() - lastDrawn >= REDRAW_NANOS) {
             lastDrawn = nanoTime.getAsLong();
             shown = true;
             draw(bar(inputs.shareRead()) + TextSummary.number(frames) + " packets");

@@ -3,7 +3,7 @@ package io.millrace.cli.replay;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.EngineOptions;
 import io.millrace.cli.FileName;
-import io.millrace.cli.Losses;
+import io.millrace.cli.RestoreChecks;
 import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.Connection;
 import io.millrace.engine.ConnectionCursor;
@@ -57,12 +57,12 @@ public final class Replay implements AutoCloseable {
 
     private final Worker worker;
     private final Burst polled = new Burst();
-    private final Links links = new Links();
+    private final LinkConverter links = new LinkConverter();
     private final Map<String, Long> ownDrops = new TreeMap<>();
     private final long startNanos;
     private long neverProcessed;
     private long neverSent;
-    private @Nullable Census census;
+    private @Nullable ConnectionStats stats;
     private @Nullable ConnectionLog log;
     private @Nullable PortFiles files;
     private @Nullable TraceFile trace;
@@ -87,8 +87,8 @@ public final class Replay implements AutoCloseable {
     public Restoration keepStateIn(FileName directory, long start) throws IOException {
         state = new Transaction(engine, new Directory(directory.path()), () -> Math.max(start, clock.now()));
         Restoration found = state.begin();
-        Losses.requireRoom(directory, found, engine);
-        Losses.requirePorts(directory, found);
+        RestoreChecks.requireRoom(directory, found, engine);
+        RestoreChecks.requirePorts(directory, found);
         return found;
     }
 
@@ -99,8 +99,9 @@ public final class Replay implements AutoCloseable {
     }
 
     /** Each may be null, for none. The caller closes them. */
-    public void reportTo(@Nullable Census counts, @Nullable ConnectionLog lines, @Nullable PortFiles captures) {
-        census = counts;
+    public void reportTo(
+            @Nullable ConnectionStats counts, @Nullable ConnectionLog lines, @Nullable PortFiles captures) {
+        stats = counts;
         log = lines;
         files = captures;
     }
@@ -115,7 +116,7 @@ public final class Replay implements AutoCloseable {
             if (input.hasPacket()) {
                 input.addTo(burst);
             } else {
-                turnAway(NO_PACKET);
+                countDrop(NO_PACKET);
             }
             if (burst.isFull() || !input.hasPacket()) {
                 forward(burst, latest);
@@ -128,7 +129,7 @@ public final class Replay implements AutoCloseable {
     /** Lists and sets aside the connections that are open now, and then lets the held packets leave. */
     public Totals finish() throws IOException {
         int open = engine.counters().connectionsOpen();
-        if (census != null || log != null) {
+        if (stats != null || log != null) {
             forEachConnection(connection -> report(connection, null));
         }
         reportTo(null, null, files);
@@ -136,9 +137,9 @@ public final class Replay implements AutoCloseable {
             state.stage();
         }
         engine.setTimeouts(LONGEST); // a connection that expired meanwhile could send RSTs
-        clock.runOut(worker::heldPackets);
+        clock.drainHeld(worker::heldPackets);
         worker.close();
-        tidy();
+        drainQueues();
         return Totals.of(engine.counters(), open, ownDrops, neverProcessed, neverSent, System.nanoTime() - startNanos);
     }
 
@@ -166,14 +167,14 @@ public final class Replay implements AutoCloseable {
     }
 
     /** Counts a frame that the engine cannot be given. */
-    void turnAway(String reason) {
+    void countDrop(String reason) {
         neverProcessed++;
         ownDrops.merge(reason, 1L, Long::sum);
     }
 
     void process(Burst burst) throws IOException {
         worker.process(burst, burst.timeNanos(0));
-        tidy();
+        drainQueues();
     }
 
     /** Writes the forwarded packets to their ports' files. */
@@ -207,12 +208,12 @@ public final class Replay implements AutoCloseable {
     private int poll(long nowNanos) throws IOException {
         int work = worker.poll(polled.clear(), nowNanos);
         send(polled);
-        tidy();
+        drainQueues();
         return work;
     }
 
     /** There is no controller here, and the engine has counted what the exception queue holds. */
-    private void tidy() throws IOException {
+    private void drainQueues() throws IOException {
         engine.exceptions().poll(packet -> {}, Integer.MAX_VALUE);
         if (log != null) {
             log.check();
@@ -229,8 +230,8 @@ public final class Replay implements AutoCloseable {
     }
 
     private void report(Connection connection, @Nullable EndReason reason) {
-        if (census != null) {
-            census.add(connection);
+        if (stats != null) {
+            stats.add(connection);
         }
         if (log != null) {
             log.add(connection, reason);

@@ -12,12 +12,12 @@ public final class TextSummary {
 
     private TextSummary() {}
 
-    public static String of(Totals totals, Census census) {
+    public static String of(Totals totals, ConnectionStats stats) {
         TextSummary summary = new TextSummary();
         summary.packets(totals);
         summary.lookups(totals);
-        summary.connections(totals, census);
-        summary.heaviest(census.heaviest());
+        summary.connections(totals, stats);
+        summary.heaviest(stats.heaviest());
         summary.speed(totals);
         return summary.text.toString();
     }
@@ -54,10 +54,10 @@ public final class TextSummary {
         row("SYN, FIN and RST copied", totals.duplicated());
     }
 
-    private void connections(Totals totals, Census census) {
+    private void connections(Totals totals, ConnectionStats stats) {
         text.append('\n');
         row("Connections", totals.connectionsCreated());
-        census.kinds().entrySet().stream()
+        stats.kinds().entrySet().stream()
                 .map(kind -> Map.entry(
                         protocolOf(kind.getKey()) + " " + kind.getKey().state(), kind.getValue()))
                 .sorted(Map.Entry.<String, Long>comparingByValue().reversed().thenComparing(Map.Entry.comparingByKey()))
@@ -65,19 +65,19 @@ public final class TextSummary {
         row("In the table at the end", totals.connectionsOpen());
     }
 
-    private void heaviest(List<Census.Heavy> connections) {
+    private void heaviest(List<ConnectionStats.TopConnection> connections) {
         if (connections.isEmpty()) {
             return;
         }
         List<List<String>> rows = new ArrayList<>();
         rows.add(List.of("Heaviest", "", "bytes", "packets", "state"));
-        for (Census.Heavy heavy : connections) {
+        for (ConnectionStats.TopConnection top : connections) {
             rows.add(List.of(
-                    "  " + protocolOf(heavy.kind()),
-                    heavy.client() + " > " + heavy.server(),
-                    number(heavy.bytes()),
-                    number(heavy.packets()),
-                    heavy.kind().state()));
+                    "  " + protocolOf(top.kind()),
+                    top.client() + " > " + top.server(),
+                    number(top.bytes()),
+                    number(top.packets()),
+                    top.kind().state()));
         }
         String form = format(
                 "%%-%ds %%-%ds  %%%ds  %%%ds  %%s\n", width(rows, 0), width(rows, 1), width(rows, 2), width(rows, 3));
@@ -117,7 +117,7 @@ public final class TextSummary {
         return rows.stream().mapToInt(row -> row.get(column).length()).max().orElseThrow();
     }
 
-    private static String protocolOf(Census.Kind kind) {
+    private static String protocolOf(ConnectionStats.Kind kind) {
         return switch (kind.protocol()) {
             case 1 -> "icmp";
             case 6 -> "tcp";

@@ -86,7 +86,7 @@ public record ConnectionRow(
 
     /** Such as {@code metered 3.0s ago}, or nothing. */
     public String lastDropAt(long epochNanos) {
-        return lastDrop == null ? "" : lastDrop.label() + " " + Figures.span(epochNanos - lastDropNanos) + " ago";
+        return lastDrop == null ? "" : lastDrop.label() + " " + Formats.span(epochNanos - lastDropNanos) + " ago";
     }
 
     public void writeWithIdleTime(JsonGenerator json, long epochNanos) throws IOException {

@@ -45,7 +45,7 @@ public final class Dashboard {
             table.add(
                     metric.name(),
                     metric.labels().entrySet().stream().map(Object::toString).collect(joining(" ")),
-                    Figures.number(metric.value()),
+                    Formats.number(metric.value()),
                     metric.kind() == Metric.Kind.COUNTER ? sample.rateText(List.of(metric)) : "");
         }
         return table.take();
@@ -68,11 +68,11 @@ public final class Dashboard {
         if (value("connection_ends_lost") > 0) {
             table.add(
                     "!",
-                    "--connections lacks the ends of " + Figures.count(value("connection_ends_lost"), "connection")
+                    "--connections lacks the ends of " + Formats.count(value("connection_ends_lost"), "connection")
                             + ", which came faster than they could be written");
         }
         if (value("errors") > 0) {
-            table.add("!", Figures.count(value("errors"), "internal error") + "; see the process's log");
+            table.add("!", Formats.count(value("errors"), "internal error") + "; see the process's log");
         }
         if (table.size() > 0) {
             sections.add(table.take());
@@ -102,7 +102,7 @@ public final class Dashboard {
                         : tabulate(drops, table, metric -> new String[] {
                             label(metric, "reason"),
                             label(metric, "port"),
-                            Figures.number(metric.value()),
+                            Formats.number(metric.value()),
                             sample.rateText(List.of(metric)),
                             DropAdvice.of(label(metric, "reason"))
                         }));
@@ -117,13 +117,13 @@ public final class Dashboard {
             List<Metric> connections = sample.named("port_connections", "port", port);
             return new String[] {
                 port,
-                Figures.number(received.value()),
+                Formats.number(received.value()),
                 sample.rateText(List.of(received)),
                 megabits(sample.named("bytes_received", "port", port)),
-                Figures.number(Sample.total(sent)),
+                Formats.number(Sample.total(sent)),
                 sample.rateText(sent),
                 megabits(sample.named("bytes_sent", "port", port)),
-                connections.isEmpty() ? "" : Figures.number(Sample.total(connections))
+                connections.isEmpty() ? "" : Formats.number(Sample.total(connections))
             };
         }));
     }
@@ -139,9 +139,9 @@ public final class Dashboard {
         }
         table.add(
                 "connections open",
-                Figures.number(value("connections_open")),
+                Formats.number(value("connections_open")),
                 "",
-                "of " + Figures.number(value("connections_limit")));
+                "of " + Formats.number(value("connections_limit")));
         sections.add(table.take());
     }
 
@@ -162,7 +162,7 @@ public final class Dashboard {
                         metric.labels().containsKey("rule")
                                 ? "rule " + label(metric, "rule")
                                 : label(metric, "outcome"),
-                        Figures.number(metric.value()),
+                        Formats.number(metric.value()),
                         sample.rateText(List.of(metric))));
         if (!decisions.isEmpty()) {
             sections.add(table.take() + rest(decisions));
@@ -186,11 +186,11 @@ public final class Dashboard {
 
     private static String rest(List<Metric> metrics) {
         int more = metrics.size() - MAX_ROWS;
-        return more <= 0 ? "" : "and " + Figures.number(more) + " more, which --all shows\n";
+        return more <= 0 ? "" : "and " + Formats.number(more) + " more, which --all shows\n";
     }
 
     private void counter(Table table, String heading, List<Metric> metrics) {
-        table.add(heading, Figures.number(Sample.total(metrics)), sample.rateText(metrics));
+        table.add(heading, Formats.number(Sample.total(metrics)), sample.rateText(metrics));
     }
 
     private String megabits(List<Metric> bytes) {

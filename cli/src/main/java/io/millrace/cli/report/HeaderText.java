@@ -40,7 +40,7 @@ public final class HeaderText {
         }
         if (headers.status() != ParseStatus.OK) {
             line.append(headers.status().isMalformed() ? " [malformed: " : " [");
-            line.append(Figures.label(headers.status())).append(']');
+            line.append(Formats.label(headers.status())).append(']');
         }
     }
 
@@ -61,12 +61,12 @@ public final class HeaderText {
         appendIfPresent("id", group.echoId());
         appendIfPresent("roce qp", group.roceQueuePair());
         if (group.fragment() != Fragment.WHOLE) {
-            line.append(' ').append(Figures.label(group.fragment())).append(" fragment");
+            line.append(' ').append(Formats.label(group.fragment())).append(" fragment");
         }
         if (group.tunnel() == TunnelType.NONE) {
             appendIfPresent("len", group.payloadLength());
         } else {
-            line.append(' ').append(Figures.label(group.tunnel()));
+            line.append(' ').append(Formats.label(group.tunnel()));
             appendIfPresent("id", group.tunnelId());
         }
     }

@@ -52,6 +52,6 @@ public final class Sample {
 
     /** Never rounds some to none. */
     String rateText(List<Metric> some) {
-        return Figures.number((long) Math.ceil(rate(some)));
+        return Formats.number((long) Math.ceil(rate(some)));
     }
 }

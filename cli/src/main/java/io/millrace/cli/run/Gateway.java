@@ -5,11 +5,11 @@ import static java.util.stream.Collectors.joining;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.EngineOptions;
 import io.millrace.cli.control.EndQueue;
-import io.millrace.cli.control.Operator;
+import io.millrace.cli.control.ManagementPlane;
 import io.millrace.cli.policy.Policy;
 import io.millrace.cli.policy.PolicyException;
 import io.millrace.cli.policy.PolicyFile;
-import io.millrace.cli.run.Inbox.Event;
+import io.millrace.cli.run.EventQueue.Event;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
 import io.millrace.ports.Dataplane;
@@ -28,18 +28,18 @@ import org.jspecify.annotations.Nullable;
 final class Gateway {
     private final RunOptions options;
     private final Reporter reporter;
-    private final Inbox inbox;
+    private final EventQueue events;
     private final Engine.Builder engineBuilder;
     private Policy policy;
 
     // Each is needed by callbacks that must be given before it can be made.
-    private volatile @Nullable Operator errorSink;
-    private volatile List<Supplier<List<Metric>>> measured = List.of();
+    private volatile @Nullable ManagementPlane errorSink;
+    private volatile List<Supplier<List<Metric>>> metricSources = List.of();
 
-    Gateway(RunOptions options, Reporter reporter, Inbox inbox) throws IOException {
+    Gateway(RunOptions options, Reporter reporter, EventQueue events) throws IOException {
         this.options = options;
         this.reporter = reporter;
-        this.inbox = inbox;
+        this.events = events;
         engineBuilder = options.engine.builder();
         policy = readPolicy(null);
     }
@@ -48,51 +48,52 @@ final class Gateway {
     boolean run() throws IOException {
         HugePages.turnOff();
         Event end;
-        String farewell;
-        EndQueue ends = options.operator.collectEnds(engineBuilder);
+        String exitMessage;
+        EndQueue ends = options.management.collectEnds(engineBuilder);
         try (Engine engine = buildEngine();
-                Operator operator = Operator.start(
-                        options.operator, engine, ends, policy, System::nanoTime, this::metrics, reporter::notice)) {
-            errorSink = operator;
+                ManagementPlane management = ManagementPlane.start(
+                        options.management, engine, ends, policy, System::nanoTime, this::metrics, reporter::notice)) {
+            errorSink = management;
             if (options.state != null) {
-                operator.keepingState();
+                management.keepingState();
             }
-            Rehearsal.perform(options.engine.builder());
-            try (Custody custody = new Custody(engine, options.state, reporter)) {
-                end = inbox.hasEnded() ? Event.STOP : forward(engine, operator, custody);
-                farewell = custody.farewell();
+            WarmUp.run(options.engine.builder());
+            try (StateOwnership ownership = new StateOwnership(engine, options.state, reporter)) {
+                end = events.hasEnded() ? Event.STOP : forward(engine, management, ownership);
+                exitMessage = ownership.exitMessage();
             }
         }
-        reporter.status(farewell);
+        reporter.status(exitMessage);
         return end != Event.FAILED;
     }
 
-    private Event forward(Engine engine, Operator operator, Custody custody) throws IOException {
-        custody.requireRoom();
-        Claims claims = Claims.stake(options.ports, options.state);
-        try (claims;
-                Links links = Links.open(options.ports, options.workers, custody.hasPredecessor(), reporter::notice);
-                Dataplane dataplane = join(engine, links)) {
-            measured = List.of(dataplane::metrics, custody::metrics);
+    private Event forward(Engine engine, ManagementPlane management, StateOwnership ownership) throws IOException {
+        ownership.requireRoom();
+        InterfaceLocks locks = InterfaceLocks.acquire(options.ports, options.state);
+        try (locks;
+                LivePorts links =
+                        LivePorts.open(options.ports, options.workers, ownership.hasPredecessor(), reporter::notice);
+                Dataplane dataplane = buildDataplane(engine, links)) {
+            metricSources = List.of(dataplane::metrics, ownership::metrics);
             dataplane.pause();
             dataplane.start(options.idle);
             watch(dataplane);
-            if (inbox.hasEnded()) {
-                return inbox.take();
+            if (events.hasEnded()) {
+                return events.take();
             }
-            custody.assume(new Forwarding(dataplane, links), () -> {
-                operator.handedOver();
-                inbox.end(Event.HANDED_OVER);
+            ownership.takeOver(new HandoverActions(dataplane, links), () -> {
+                management.handedOver();
+                events.end(Event.HANDED_OVER);
             });
-            operator.forwarding();
+            management.forwarding();
             reporter.status("ready: %s, %s, pid %d"
                     .formatted(
                             options.ports.stream().map(PortFlag::toString).collect(joining(" ")),
                             Reporter.count(options.workers, "worker"),
                             ProcessHandle.current().pid()));
-            Event event = inbox.take();
-            for (; event == Event.RELOAD; event = inbox.take()) {
-                reload(engine, operator, dataplane);
+            Event event = events.take();
+            for (; event == Event.RELOAD; event = events.take()) {
+                reload(engine, management, dataplane);
             }
             if (event == Event.HANDED_OVER) {
                 links.detach(); // first, since the successor may be waiting for an XDP queue or a TAP device
@@ -103,11 +104,11 @@ final class Gateway {
 
     private Engine buildEngine() throws CommandException {
         return EngineOptions.build(policy.applyTo(engineBuilder)
-                .maxWorkers(options.workers + Operator.WORKERS + Custody.WORKERS)
+                .maxWorkers(options.workers + ManagementPlane.WORKERS + StateOwnership.WORKERS)
                 .onError(this::report));
     }
 
-    private Dataplane join(Engine engine, Links links) {
+    private Dataplane buildDataplane(Engine engine, LivePorts links) {
         Dataplane.Builder builder = Dataplane.builder(engine).onWarning(reporter::warning);
         links.forEach(builder::attach);
         options.addresses.forEach(
@@ -122,15 +123,15 @@ final class Gateway {
                 try {
                     report(failure.getCause() != null ? failure.getCause() : failure);
                 } finally {
-                    inbox.end(Event.FAILED);
+                    events.end(Event.FAILED);
                 }
             }
         });
     }
 
-    private void reload(Engine engine, Operator operator, Dataplane dataplane) {
+    private void reload(Engine engine, ManagementPlane management, Dataplane dataplane) {
         try {
-            Policy next = readPolicy(policy).following(policy);
+            Policy next = readPolicy(policy).reusingPortsOf(policy);
             dataplane.replacePorts(next.ports());
             engine.setTimeouts(next.timeouts());
             policy = next;
@@ -141,7 +142,7 @@ final class Gateway {
             refuseReload(options.policy.text() + ": " + e.getMessage());
             return;
         }
-        operator.reloaded(policy);
+        management.reloaded(policy);
         reporter.status("reloaded " + options.policy.text());
     }
 
@@ -153,26 +154,26 @@ final class Gateway {
     private Policy readPolicy(@Nullable Policy running) throws PolicyException, CommandException {
         List<String> warnings = new ArrayList<>();
         Policy read = PolicyFile.check(options.policy.path(), options.policy.text(), warnings::add);
-        Fit fit = new Fit(options, read);
+        PolicyValidator validator = new PolicyValidator(options, read);
         if (running == null) {
-            fit.requireEveryFlagUsed();
+            validator.requireEveryFlagUsed();
         } else {
-            fit.requireUplink(running.uplink());
+            validator.requireUplink(running.uplink());
         }
-        fit.requireWorkable();
+        validator.requireWorkable();
         warnings.forEach(reporter::notice);
-        fit.warnOfSharedAddresses(reporter::warning);
+        validator.warnOfSharedAddresses(reporter::warning);
         return read;
     }
 
     private List<Metric> metrics() {
-        return measured.stream().flatMap(part -> part.get().stream()).toList();
+        return metricSources.stream().flatMap(part -> part.get().stream()).toList();
     }
 
     private void report(Throwable error) {
-        Operator operator = errorSink;
-        if (operator != null) {
-            operator.reportError(error);
+        ManagementPlane management = errorSink;
+        if (management != null) {
+            management.reportError(error);
         }
     }
 }

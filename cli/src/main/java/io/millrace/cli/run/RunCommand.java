@@ -31,13 +31,13 @@ public final class RunCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         options.check();
-        Inbox inbox = new Inbox();
+        EventQueue events = new EventQueue();
         try (Signals signals = new Signals()) {
             Host.requireSupport(); // before anything else calls the C library
-            signals.on("HUP", inbox::askForReload);
-            signals.on("INT", () -> inbox.end(Inbox.Event.STOP));
-            signals.on("TERM", () -> inbox.end(Inbox.Event.STOP));
-            return new Gateway(options, new Reporter(console), inbox).run() ? Main.DONE : Main.BAD_INPUT;
+            signals.on("HUP", events::requestReload);
+            signals.on("INT", () -> events.end(EventQueue.Event.STOP));
+            signals.on("TERM", () -> events.end(EventQueue.Event.STOP));
+            return new Gateway(options, new Reporter(console), events).run() ? Main.DONE : Main.BAD_INPUT;
         }
     }
 }

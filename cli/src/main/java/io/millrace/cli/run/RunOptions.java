@@ -2,10 +2,10 @@ package io.millrace.cli.run;
 
 import io.millrace.cli.EngineOptions;
 import io.millrace.cli.FileName;
-import io.millrace.cli.Overwrites;
-import io.millrace.cli.PairText;
+import io.millrace.cli.NameValueConverter;
+import io.millrace.cli.OverwriteGuard;
 import io.millrace.cli.UsageException;
-import io.millrace.cli.control.OperatorOptions;
+import io.millrace.cli.control.ManagementOptions;
 import io.millrace.engine.Prefix;
 import io.millrace.ports.Dataplane.Idle;
 import io.millrace.ports.internal.plane.Attachment;
@@ -32,7 +32,7 @@ final class RunOptions {
             names = "--port",
             paramLabel = "PORT=KIND:NAME",
             required = true,
-            converter = PortText.class,
+            converter = PortConverter.class,
             description = "The interface of a port or the uplink: packet:eth0, xdp:eth0, tap:NAME, tun:NAME or"
                     + " failsafe:xdp:eth0,packet:eth1. One for each.")
     List<PortFlag> ports = new ArrayList<>();
@@ -40,7 +40,7 @@ final class RunOptions {
     @Option(
             names = "--address",
             paramLabel = "PORT=PREFIX",
-            converter = AddressText.class,
+            converter = AddressConverter.class,
             description = "Answer ARP and neighbour solicitations for these addresses too. Repeatable.")
     List<AddressFlag> addresses = new ArrayList<>();
 
@@ -50,7 +50,7 @@ final class RunOptions {
     @Option(
             names = "--idle",
             paramLabel = "spin|backoff|sleep",
-            converter = IdleText.class,
+            converter = IdleConverter.class,
             description = "What a worker does without packets (default: sleep).")
     Idle idle = Idle.SLEEP;
 
@@ -65,7 +65,7 @@ final class RunOptions {
     EngineOptions engine = new EngineOptions();
 
     @Mixin
-    OperatorOptions operator = new OperatorOptions();
+    ManagementOptions management = new ManagementOptions();
 
     record AddressFlag(String port, Prefix prefix) {}
 
@@ -77,7 +77,7 @@ final class RunOptions {
         if (policy.isStandardStream()) {
             throw new UsageException("--policy must be a file, which a reload can read again");
         }
-        operator.refuseOverwriting(new Overwrites().reads(policy).readsState(state));
+        management.refuseOverwriting(new OverwriteGuard().reads(policy).readsState(state));
         Set<String> names = new HashSet<>();
         Set<String> interfaces = new HashSet<>();
         for (PortFlag port : ports) {
@@ -99,8 +99,8 @@ final class RunOptions {
                 .toList();
     }
 
-    static final class PortText extends PairText<PortFlag> {
-        PortText() {
+    static final class PortConverter extends NameValueConverter<PortFlag> {
+        PortConverter() {
             super("PORT=KIND:NAME, such as lan=packet:eth0");
         }
 
@@ -110,8 +110,8 @@ final class RunOptions {
         }
     }
 
-    static final class AddressText extends PairText<AddressFlag> {
-        AddressText() {
+    static final class AddressConverter extends NameValueConverter<AddressFlag> {
+        AddressConverter() {
             super("PORT=PREFIX, such as wan=203.0.113.1");
         }
 
@@ -121,7 +121,7 @@ final class RunOptions {
         }
     }
 
-    static final class IdleText implements ITypeConverter<Idle> {
+    static final class IdleConverter implements ITypeConverter<Idle> {
         @Override
         public Idle convert(String text) {
             return switch (text) {

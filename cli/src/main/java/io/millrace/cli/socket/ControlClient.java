@@ -22,7 +22,7 @@ import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 
 /** Puts a request to a running process, and passes on its answer as it comes. */
-public final class ControlClient implements Answerer {
+public final class ControlClient implements RequestHandler {
     /** The running process had an internal error. The message is its report, of many lines. */
     public static final class RemoteError extends IOException {
         private static final long serialVersionUID = 1;
@@ -32,7 +32,7 @@ public final class ControlClient implements Answerer {
         }
     }
 
-    private static final Duration FIRST_WORD = Duration.ofSeconds(5);
+    private static final Duration RESPONSE_TIMEOUT = Duration.ofSeconds(5);
 
     private final Path socket;
     private final long pid;
@@ -43,19 +43,19 @@ public final class ControlClient implements Answerer {
     }
 
     @Override
-    public void answer(Request request, Reply reply) throws IOException {
-        var heard = new CountDownLatch(1);
+    public void handle(Request request, Reply reply) throws IOException {
+        var responded = new CountDownLatch(1);
         try (SocketChannel channel = SocketChannel.open(StandardProtocolFamily.UNIX)) {
-            Threads.daemon("patience", () -> closeUnless(heard, channel)).start();
+            Threads.daemon("patience", () -> closeUnless(responded, channel)).start();
             ask(channel, request);
             var in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(channel)));
-            passOn(in, reply, heard); // the greeting, unless it is a refusal
+            relayFrame(in, reply, responded); // the greeting, unless it is a refusal
             upload(request.upload(), channel);
-            while (passOn(in, reply, heard)) {
+            while (relayFrame(in, reply, responded)) {
                 reply.out().flush();
             }
         } finally {
-            heard.countDown();
+            responded.countDown();
         }
     }
 
@@ -87,36 +87,36 @@ public final class ControlClient implements Answerer {
     }
 
     /** False at the answer's end. */
-    private boolean passOn(DataInputStream in, Reply reply, CountDownLatch heard) throws IOException {
+    private boolean relayFrame(DataInputStream in, Reply reply, CountDownLatch responded) throws IOException {
         int kind;
         byte[] bytes;
         try {
             kind = in.readUnsignedByte();
-            heard.countDown();
+            responded.countDown();
             bytes = readBytes(in);
         } catch (ClosedChannelException e) {
             throw new CommandException(
                     "process %d has not answered in %d s; it may be stopped, and 'millrace stat' has its last counters"
-                            .formatted(pid, FIRST_WORD.toSeconds()),
+                            .formatted(pid, RESPONSE_TIMEOUT.toSeconds()),
                     e);
         } catch (IOException e) {
             throw new CommandException(
                     "process %d broke off its answer: it has ended, or this command had stalled".formatted(pid), e);
         }
         switch (kind) {
-            case Part.OUTPUT -> reply.out().write(bytes);
-            case Part.NOTE -> reply.note(new String(bytes, UTF_8));
-            case Part.DONE -> {}
-            case Part.BAD_USAGE -> throw new UsageException(new String(bytes, UTF_8));
-            case Part.INTERNAL_ERROR -> throw new RemoteError(new String(bytes, UTF_8));
+            case FrameType.OUTPUT -> reply.out().write(bytes);
+            case FrameType.NOTE -> reply.note(new String(bytes, UTF_8));
+            case FrameType.DONE -> {}
+            case FrameType.BAD_USAGE -> throw new UsageException(new String(bytes, UTF_8));
+            case FrameType.INTERNAL_ERROR -> throw new RemoteError(new String(bytes, UTF_8));
             default -> throw new CommandException(new String(bytes, UTF_8));
         }
-        return kind != Part.DONE;
+        return kind != FrameType.DONE;
     }
 
     private static byte[] readBytes(DataInputStream in) throws IOException {
         int length = in.readInt();
-        if (length < 0 || length > Part.MAX_BYTES) {
+        if (length < 0 || length > FrameType.MAX_BYTES) {
             throw new ProtocolException("a frame of " + length + " bytes");
         }
         byte[] bytes = new byte[length];
@@ -124,9 +124,9 @@ public final class ControlClient implements Answerer {
         return bytes;
     }
 
-    private static void closeUnless(CountDownLatch heard, SocketChannel channel) {
+    private static void closeUnless(CountDownLatch responded, SocketChannel channel) {
         try {
-            if (Threads.rest(FIRST_WORD, heard)) {
+            if (Threads.sleepUnlessStopped(RESPONSE_TIMEOUT, responded)) {
                 channel.close();
             }
         } catch (IOException alreadyBroken) {

@@ -25,22 +25,22 @@ public final class ControlServer implements Closeable {
     static final int MAX_CLIENTS = 16;
 
     private static final Duration ACCEPT_RETRY = Duration.ofMillis(500);
-    private static final Duration LAST_WAIT = Duration.ofSeconds(2);
+    private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(2);
 
     private final Path socket;
     private final ServerSocketChannel listener;
     private final UserPrincipal owner;
-    private final Answerer answerer;
+    private final RequestHandler handler;
     private final Function<Throwable, String> report;
     private final Map<Session, Thread> sessions = new ConcurrentHashMap<>();
     private final Thread acceptor = Threads.daemon("control", this::acceptAll);
 
     /** {@code report} turns an internal error into the text of a bug report. */
-    public ControlServer(Path socket, UserPrincipal owner, Answerer answerer, Function<Throwable, String> report)
+    public ControlServer(Path socket, UserPrincipal owner, RequestHandler handler, Function<Throwable, String> report)
             throws IOException {
         this.socket = socket;
         this.owner = owner;
-        this.answerer = answerer;
+        this.handler = handler;
         this.report = report;
         listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
         try {
@@ -55,15 +55,15 @@ public final class ControlServer implements Closeable {
 
     /** Call it now and then. It drops clients that never finish asking, or that do not read their capture. */
     public void dropOverdueClients() {
-        sessions.keySet().stream().filter(Session::isOverdue).forEach(Session::cutOff);
+        sessions.keySet().stream().filter(Session::isOverdue).forEach(Session::disconnect);
     }
 
     @Override
     public void close() throws IOException {
-        long deadline = System.nanoTime() + LAST_WAIT.toNanos();
+        long deadline = System.nanoTime() + CLOSE_TIMEOUT.toNanos();
         listener.close();
         Threads.await(acceptor, deadline);
-        sessions.keySet().forEach(Session::cutOff);
+        sessions.keySet().forEach(Session::disconnect);
         sessions.values().forEach(thread -> Threads.await(thread, deadline));
         Files.deleteIfExists(socket);
     }
@@ -87,7 +87,7 @@ public final class ControlServer implements Closeable {
         } else {
             Thread thread = Threads.daemon("client", () -> {
                 try {
-                    session.serve(answerer, report);
+                    session.serve(handler, report);
                 } finally {
                     sessions.remove(session);
                 }
@@ -99,7 +99,7 @@ public final class ControlServer implements Closeable {
 
     private boolean makeRoom() {
         if (sessions.size() >= MAX_CLIENTS) {
-            Stalls.cutOffWorst(sessions.keySet()).ifPresent(sessions::remove);
+            StalledClients.disconnectLongestStalled(sessions.keySet()).ifPresent(sessions::remove);
         }
         return sessions.size() < MAX_CLIENTS;
     }

@@ -14,10 +14,10 @@ public interface Reply {
     void note(String line) throws IOException;
 
     /** Says that this answer slows forwarding, so a reader that stalls is not to be waited for. */
-    default void beImpatient() {}
+    default void enableStallTimeout() {}
 
     /** Call it between the steps of long work. It fails, before long, if the reader has gone. */
-    default void requireReader() throws IOException {}
+    default void checkConnected() throws IOException {}
 
     /** How long it has been waiting for its client to read or to send. Any thread may ask. */
     default long stalledNanos() {
@@ -25,7 +25,7 @@ public interface Reply {
     }
 
     /** From any thread. The answerer's next read or write fails, as does one that is waiting. */
-    default void cutOff() {}
+    default void disconnect() {}
 
     default void print(String text) throws IOException {
         out().write(text.getBytes(UTF_8));

@@ -22,14 +22,14 @@ import java.util.function.Function;
 
 /** The server's side of one client: a request and its answer, on a thread that no other client needs. */
 final class Session implements Reply {
-    private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
-    private static final long PULSE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+    private static final long STALL_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(10);
+    private static final long KEEPALIVE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
     private static final long NOT_WAITING = Long.MIN_VALUE;
 
     private final SocketChannel channel;
     private final OutputStream out = new BufferedOutputStream(new Frames(), 1 << 16);
     private volatile long waitingSince = System.nanoTime();
-    private volatile boolean impatient = true;
+    private volatile boolean stallTimeoutEnabled = true;
     private long lastSentNanos;
 
     Session(SocketChannel channel) {
@@ -37,22 +37,22 @@ final class Session implements Reply {
     }
 
     /** {@code report} turns an internal error into the text of a bug report. */
-    void serve(Answerer answerer, Function<Throwable, String> report) {
+    void serve(RequestHandler handler, Function<Throwable, String> report) {
         try (channel) {
             try {
                 Request request = Request.readFrom(
                         new DataInputStream(new BufferedInputStream(Channels.newInputStream(channel))));
-                impatient = false; // a pager may hold a list for as long as it likes
+                stallTimeoutEnabled = false; // a pager may hold a list for as long as it likes
                 out.flush(); // tells the client that someone is here
-                answerer.answer(request.withUpload(new Upload(request.upload())), this);
-                end(Part.DONE, "");
+                handler.handle(request.withUpload(new Upload(request.upload())), this);
+                end(FrameType.DONE, "");
             } catch (CommandException | PolicyException | StateException | ProtocolException e) {
-                end(Part.BAD_INPUT, String.valueOf(e.getMessage()));
+                end(FrameType.BAD_INPUT, String.valueOf(e.getMessage()));
             } catch (UsageException e) {
-                end(Part.BAD_USAGE, String.valueOf(e.getMessage()));
+                end(FrameType.BAD_USAGE, String.valueOf(e.getMessage()));
             } catch (RuntimeException | OutOfMemoryError e) {
                 if (channel.isOpen()) { // or else it was cut off, perhaps as the engine closed
-                    end(Part.INTERNAL_ERROR, report.apply(e));
+                    end(FrameType.INTERNAL_ERROR, report.apply(e));
                 }
             }
         } catch (IOException clientHasGone) {
@@ -63,7 +63,7 @@ final class Session implements Reply {
     /** Does not block, since the line fits the empty socket. */
     void refuse(String cause) {
         try (channel) {
-            send(Part.BAD_INPUT, cause);
+            send(FrameType.BAD_INPUT, cause);
         } catch (IOException clientHasGone) {
             // There is nobody to tell.
         }
@@ -76,11 +76,11 @@ final class Session implements Reply {
     }
 
     boolean isOverdue() {
-        return impatient && stalledNanos() > PATIENCE_NANOS;
+        return stallTimeoutEnabled && stalledNanos() > STALL_TIMEOUT_NANOS;
     }
 
     @Override
-    public void cutOff() {
+    public void disconnect() {
         try {
             channel.close();
         } catch (IOException alreadyBroken) {
@@ -96,17 +96,17 @@ final class Session implements Reply {
     @Override
     public void note(String line) throws IOException {
         out.flush();
-        send(Part.NOTE, line);
+        send(FrameType.NOTE, line);
     }
 
     @Override
-    public void beImpatient() {
-        impatient = true;
+    public void enableStallTimeout() {
+        stallTimeoutEnabled = true;
     }
 
     @Override
-    public void requireReader() throws IOException {
-        if (System.nanoTime() - lastSentNanos > PULSE_NANOS) {
+    public void checkConnected() throws IOException {
+        if (System.nanoTime() - lastSentNanos > KEEPALIVE_NANOS) {
             out.flush();
         }
     }
@@ -118,11 +118,11 @@ final class Session implements Reply {
 
     private void send(int kind, String text) throws IOException {
         byte[] bytes = text.getBytes(UTF_8);
-        send(kind, bytes, 0, Math.min(bytes.length, Part.MAX_BYTES));
+        send(kind, bytes, 0, Math.min(bytes.length, FrameType.MAX_BYTES));
     }
 
     private void send(int kind, byte[] bytes, int offset, int length) throws IOException {
-        ByteBuffer frame = ByteBuffer.allocate(Part.HEADER_BYTES + length);
+        ByteBuffer frame = ByteBuffer.allocate(FrameType.HEADER_BYTES + length);
         frame.put((byte) kind).putInt(length).put(bytes, offset, length).flip();
         waitingSince = System.nanoTime();
         while (frame.hasRemaining()) {
@@ -161,14 +161,14 @@ final class Session implements Reply {
 
         @Override
         public void write(byte[] bytes, int offset, int length) throws IOException {
-            for (int done = 0; done < length; done += Part.MAX_BYTES) {
-                send(Part.OUTPUT, bytes, offset + done, Math.min(length - done, Part.MAX_BYTES));
+            for (int done = 0; done < length; done += FrameType.MAX_BYTES) {
+                send(FrameType.OUTPUT, bytes, offset + done, Math.min(length - done, FrameType.MAX_BYTES));
             }
         }
 
         @Override
         public void flush() throws IOException {
-            send(Part.OUTPUT, "");
+            send(FrameType.OUTPUT, "");
         }
     }
 }

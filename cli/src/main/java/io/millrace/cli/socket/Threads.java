@@ -25,7 +25,7 @@ public final class Threads {
     }
 
     /** Sleeps. False if it was told to stop, or interrupted. */
-    public static boolean rest(Duration time, CountDownLatch stop) {
+    public static boolean sleepUnlessStopped(Duration time, CountDownLatch stop) {
         try {
             return !stop.await(time.toNanos(), TimeUnit.NANOSECONDS);
         } catch (InterruptedException e) {

@@ -77,10 +77,10 @@ class GatewayTest {
     }
 
     private final Map<Office, Applications> inside = new EnumMap<>(Office.class);
-    private final Map<Office, Witness> insideWitnesses = new EnumMap<>(Office.class);
+    private final Map<Office, SourceRecorder> insideWitnesses = new EnumMap<>(Office.class);
     private Lab lab;
     private Applications outside;
-    private Witness outsideWitness;
+    private SourceRecorder outsideWitness;
 
     @BeforeAll
     void buildTheNetwork() {
@@ -90,12 +90,12 @@ class GatewayTest {
         // Lets the outside try an office's own addresses, which only the filter then protects.
         internet.router().ip("route add 10.0.0.0/16 via 203.0.113.1\nroute add fd00::/16 via 2001:db8:1::1");
         outside = new Applications(lab, internet.server());
-        outsideWitness = new Witness(internet.server());
+        outsideWitness = new SourceRecorder(internet.server());
         var servers = new ArrayList<>(List.of(WebServer.start(internet.server())));
         for (Office office : Office.values()) {
             Namespace host = lab.namespace(office.kind());
             inside.put(office, new Applications(lab, host));
-            insideWitnesses.put(office, new Witness(host));
+            insideWitnesses.put(office, new SourceRecorder(host));
             servers.add(WebServer.start(host));
             if (office.isVeth()) {
                 gateway.cable(office.device(), host, office.device());

@@ -19,7 +19,7 @@ class UnitsTest {
     @ValueSource(strings = {"80", "80kbps", "-1kbit", "1,5mbit", "0.5bit", "99999999999999gbit"})
     void anAmbiguousOrImpossibleRateIsRefused(String text) {
         assertThatThrownBy(() -> Units.bitsPerSecond(value(text)))
-                .isInstanceOf(Mistake.class)
+                .isInstanceOf(PolicyLineException.class)
                 .hasMessageContaining("'" + text + "'");
     }
 

@@ -32,7 +32,7 @@ class ClockTest {
     void itRunsOnOnlyWhileSomethingIsHeld() throws IOException {
         deadlines.addAll(List.of(5L, 6L, 900L));
 
-        clock.runOut(() -> deadlines.size() - 1);
+        clock.drainHeld(() -> deadlines.size() - 1);
 
         assertThat(polls).containsExactly(5L, 6L);
     }
@@ -45,7 +45,7 @@ class ClockTest {
         });
 
         stuck.advanceTo(10);
-        stuck.runOut(() -> 1);
+        stuck.drainHeld(() -> 1);
 
         assertThat(polls).containsExactly(3L, 10L, 10L);
     }

@@ -31,7 +31,7 @@ class ProgressTest {
         try (Inputs inputs = Inputs.open(SAMPLE, null);
                 Progress progress = new Progress(new PrintWriter(screen), terminal, inputs, () -> now[0])) {
             now[0] = elapsedNanos;
-            for (int frame = 0; frame < 2 * Progress.FRAMES_PER_LOOK; frame++) {
+            for (int frame = 0; frame < 2 * Progress.FRAMES_PER_CLOCK_READ; frame++) {
                 inputs.next();
                 progress.step();
             }

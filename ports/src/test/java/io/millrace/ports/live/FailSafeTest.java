@@ -31,23 +31,23 @@ class FailSafeTest {
     private static final byte[] IN =
             UDP.macs("02:00:00:00:00:06", "02:00:00:00:00:05").bytes();
 
-    private final Bench bench = new Bench().cable("plain");
+    private final Testbed testbed = new Testbed().cable("plain");
 
     @AfterEach
     void dismantle() {
-        bench.close();
+        testbed.close();
     }
 
     @Test
     void fallsBackWhenTheFastHalfIsRevokedAndReturnsByItself() throws Exception {
-        Probe port = bench.cable("fast").open(bench.near, SPEC, 1);
+        TestPort port = testbed.cable("fast").open(testbed.near, SPEC, 1);
         assertExchangeOn("fast", port);
 
-        bench.near.ip("link delete fast");
+        testbed.near.ip("link delete fast");
         port.await(LivePort::isFallenBack);
         assertExchangeOn("plain", port);
 
-        bench.cable("fast");
+        testbed.cable("fast");
         port.await(each -> !each.isFallenBack());
         assertExchangeOn("fast", port);
 
@@ -55,15 +55,15 @@ class FailSafeTest {
                 .containsEntry(FAILOVERS, 1L)
                 .containsEntry(RECOVERIES, 1L)
                 .containsEntry(LINK_LOSSES, 0L);
-        assertThat(bench.events).first().asString().startsWith(SPEC + ": fallen back to packet:plain: ");
-        assertThat(bench.events).last().isEqualTo(SPEC + ": using xdp:fast");
+        assertThat(testbed.events).first().asString().startsWith(SPEC + ": fallen back to packet:plain: ");
+        assertThat(testbed.events).last().isEqualTo(SPEC + ": using xdp:fast");
     }
 
     @Test
     void startsWithoutItsFastHalfAndASleeperNoticesItCome() throws Exception {
-        Probe port = bench.open(bench.near, SPEC, 1);
+        TestPort port = testbed.open(testbed.near, SPEC, 1);
         assertThat(port.port().isFallenBack()).isTrue();
-        assertThat(bench.events).singleElement().asString().contains("there is no interface fast");
+        assertThat(testbed.events).singleElement().asString().contains("there is no interface fast");
 
         try (QueueWaiter waiter = QueueWaiter.of(List.of(port.port().queue(0)))) {
             var received = CompletableFuture.supplyAsync(() -> {
@@ -73,21 +73,21 @@ class FailSafeTest {
                 }
                 return packets;
             });
-            bench.cable("fast");
+            testbed.cable("fast");
             port.await(each -> !each.isFallenBack());
-            bench.farEnd("fast").send(IN);
+            testbed.farEnd("fast").send(IN);
             assertThat(received.get()).containsExactly(IN);
         }
     }
 
     @Test
     void receivesOnBothHalvesButNotWhatItSent() throws Exception {
-        bench.cable("fast").far.ip("link add br0 type bridge mcast_snooping 0\nlink set br0 up");
-        Probe port = bench.open(bench.near, SPEC, 1);
-        bench.farEnd("plain").send(IN);
+        testbed.cable("fast").far.ip("link add br0 type bridge mcast_snooping 0\nlink set br0 up");
+        TestPort port = testbed.open(testbed.near, SPEC, 1);
+        testbed.farEnd("plain").send(IN);
         assertThat(port.receive(1)).containsExactly(IN);
 
-        bench.far.ip("link set fast master br0\nlink set plain master br0");
+        testbed.far.ip("link set fast master br0\nlink set plain master br0");
         Patience.until(
                 () -> {
                     port.send(OUT);
@@ -99,15 +99,15 @@ class FailSafeTest {
 
     @Test
     void packetsInABurstOutliveTheFastHalf() throws Exception {
-        Probe port = bench.cable("fast").open(bench.near, SPEC, 1);
+        TestPort port = testbed.cable("fast").open(testbed.near, SPEC, 1);
         PortQueue queue = port.port().queue(0);
         var burst = new Burst();
-        bench.farEnd("fast").send(IN);
+        testbed.farEnd("fast").send(IN);
         Patience.until(() -> queue.receive(burst) > 0, () -> "a packet");
 
-        bench.near.ip("link delete fast");
+        testbed.near.ip("link delete fast");
         port.await(LivePort::isFallenBack);
-        bench.cable("fast");
+        testbed.cable("fast");
         port.await(each -> !each.isFallenBack());
 
         assertThat(burst.toArray(0)).isEqualTo(IN);
@@ -117,7 +117,7 @@ class FailSafeTest {
 
     @Test
     void attachesAgainWhenItsXdpProgramIsDetached() throws Exception {
-        Probe port = bench.cable("fast").open(bench.near, SPEC, 1);
+        TestPort port = testbed.cable("fast").open(testbed.near, SPEC, 1);
         XdpLinks.detachTheOnlyOne();
         port.await(each -> port.count(RECOVERIES) == 1 && !each.isFallenBack());
         assertThat(port.count(FAILOVERS)).isEqualTo(1);
@@ -126,16 +126,16 @@ class FailSafeTest {
 
     @Test
     void bothHalvesCanBeOneInterface() throws Exception {
-        Probe holder = bench.open(bench.near, "xdp:plain", 1);
-        Probe port = bench.open(bench.near, "failsafe:xdp:plain,packet:plain", 1);
+        TestPort holder = testbed.open(testbed.near, "xdp:plain", 1);
+        TestPort port = testbed.open(testbed.near, "failsafe:xdp:plain,packet:plain", 1);
         assertThat(port.port().isFallenBack()).isTrue();
         holder.close();
         port.await(each -> !each.isFallenBack());
         assertExchangeOn("plain", port);
     }
 
-    private void assertExchangeOn(String name, Probe port) throws Exception {
-        try (Probe far = bench.farEnd(name)) {
+    private void assertExchangeOn(String name, TestPort port) throws Exception {
+        try (TestPort far = testbed.farEnd(name)) {
             port.send(OUT);
             assertThat(far.receive(1)).containsExactly(OUT);
             far.send(IN);

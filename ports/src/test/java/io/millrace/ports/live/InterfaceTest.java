@@ -35,7 +35,7 @@ class InterfaceTest {
     private static final Frame UDP = Frame.udp("10.0.0.5:1", "10.0.0.6:2");
     private static final byte[] PACKET = UDP.payload(100).bytes();
 
-    private final Bench bench = new Bench().cable("eth0");
+    private final Testbed testbed = new Testbed().cable("eth0");
     private final String spec;
 
     InterfaceTest(String kind) {
@@ -44,28 +44,28 @@ class InterfaceTest {
 
     @AfterEach
     void dismantle() {
-        bench.close();
+        testbed.close();
     }
 
     @Test
     void tagsArriveAsTheyWereSent() throws Exception {
-        Probe near = bench.open(bench.near, spec, 1);
+        TestPort near = testbed.open(testbed.near, spec, 1);
         byte[][] frames = {
             UDP.vlans(0xa007).bytes(),
             UDP.vlans(0).bytes(),
             UDP.vlans(7, 8).tpid(0x88a8).bytes(),
             UDP.payload(1472).vlans(7).bytes()
         };
-        bench.farEnd("eth0").send(frames);
+        testbed.farEnd("eth0").send(frames);
         assertThat(near.receive(frames.length)).containsExactly(frames);
     }
 
     @Test
     void whatTheHostSendsIsNotReceived() throws Exception {
-        bench.cable("eth1", 2);
-        Probe near = bench.open(bench.near, spec.replace("eth0", "eth1"), 2);
-        Probe far = bench.farEnd("eth1");
-        bench.open(bench.near, "packet:eth1", 1).send(UDP.bytes());
+        testbed.cable("eth1", 2);
+        TestPort near = testbed.open(testbed.near, spec.replace("eth0", "eth1"), 2);
+        TestPort far = testbed.farEnd("eth1");
+        testbed.open(testbed.near, "packet:eth1", 1).send(UDP.bytes());
         far.receive(1);
         far.send(PACKET);
         assertThat(near.receive(1)).containsExactly(PACKET);
@@ -73,8 +73,8 @@ class InterfaceTest {
 
     @Test
     void moreWorkersThanReceiveQueuesCanAllSend() throws Exception {
-        Probe near = bench.open(bench.near, spec, 3);
-        Probe far = bench.farEnd("eth0");
+        TestPort near = testbed.open(testbed.near, spec, 3);
+        TestPort far = testbed.farEnd("eth0");
         for (int queue = 0; queue < 3; queue++) {
             near.send(queue, List.of(PACKET));
         }
@@ -83,8 +83,8 @@ class InterfaceTest {
 
     @Test
     void followsTheMtu() throws Exception {
-        Probe near = bench.open(bench.near, spec, 1);
-        Probe far = bench.farEnd("eth0");
+        TestPort near = testbed.open(testbed.near, spec, 1);
+        TestPort far = testbed.farEnd("eth0");
         byte[] jumbo = UDP.payload(2972).bytes();
         near.send(UDP.payload(1473).bytes(), UDP.payload(1472).bytes());
         assertThat(far.receive(1))
@@ -93,8 +93,8 @@ class InterfaceTest {
                 .isEqualTo(1514);
         assertThat(near.count(TX_TOO_LONG)).isEqualTo(1);
 
-        bench.far.ip("link set eth0 mtu 3000");
-        bench.near.ip("link set eth0 mtu 3000");
+        testbed.far.ip("link set eth0 mtu 3000");
+        testbed.near.ip("link set eth0 mtu 3000");
         near.await(port -> port.mtu() == 3000 && port.isUp());
         far.await(port -> port.mtu() == 3000);
         near.send(PACKET, jumbo, PACKET);
@@ -105,9 +105,9 @@ class InterfaceTest {
 
     @Test
     void aFrameThatThePeerRefusesTakesNoOthersWithIt() throws Exception {
-        bench.far.ip("link set eth0 mtu 1000");
-        Probe near = bench.open(bench.near, spec, 1);
-        Probe far = bench.farEnd("eth0");
+        testbed.far.ip("link set eth0 mtu 1000");
+        TestPort near = testbed.open(testbed.near, spec, 1);
+        TestPort far = testbed.farEnd("eth0");
         byte[] large = UDP.payload(1400).bytes();
         near.send(PACKET, large, large, PACKET, large);
         near.send(PACKET);
@@ -117,8 +117,8 @@ class InterfaceTest {
 
     @Test
     void everyFrameOfAFloodIsReceivedOrCounted() throws Exception {
-        Probe near = bench.open(bench.near, spec, 1);
-        Probe far = bench.farEnd("eth0");
+        TestPort near = testbed.open(testbed.near, spec, 1);
+        TestPort far = testbed.farEnd("eth0");
         far.send(0, Collections.nCopies(6000, PACKET));
         near.drain();
         far.send(0, Collections.nCopies(10, PACKET));
@@ -131,13 +131,13 @@ class InterfaceTest {
 
     @Test
     void outlivesALinkThatGoesDownAndOneThatIsMadeAgain() throws Exception {
-        Probe near = bench.open(bench.near, spec, 1);
-        interrupt(near, () -> bench.far.ip("link set eth0 down"), () -> bench.far.ip("link set eth0 up"));
-        interrupt(near, () -> bench.near.ip("link set eth0 down"), () -> bench.near.ip("link set eth0 up"));
-        interrupt(near, () -> bench.near.ip("link delete eth0"), () -> bench.cable("eth0"));
+        TestPort near = testbed.open(testbed.near, spec, 1);
+        interrupt(near, () -> testbed.far.ip("link set eth0 down"), () -> testbed.far.ip("link set eth0 up"));
+        interrupt(near, () -> testbed.near.ip("link set eth0 down"), () -> testbed.near.ip("link set eth0 up"));
+        interrupt(near, () -> testbed.near.ip("link delete eth0"), () -> testbed.cable("eth0"));
 
         assertThat(near.port().counters()).containsEntry(LINK_LOSSES, 3L).containsEntry(TX_LINK_DOWN, 3L);
-        assertThat(bench.events)
+        assertThat(testbed.events)
                 .containsSubsequence(
                         spec + ": down: eth0 has no carrier",
                         spec + ": up",
@@ -148,35 +148,35 @@ class InterfaceTest {
     @Test
     void leavesTheInterfaceAsItWasFound() throws Exception {
         String before = settings();
-        Probe near = bench.open(bench.near, spec, 2);
+        TestPort near = testbed.open(testbed.near, spec, 2);
         assertThat(settings()).contains("promiscuity 1");
         assertThat(near.port().mac()).isEqualTo(0x020000000001L);
         near.close();
         assertThat(settings()).isEqualTo(before);
-        assertThat(bench.events).isEmpty();
+        assertThat(testbed.events).isEmpty();
     }
 
     @Test
     void aKilledProcessLeavesItSoToo() throws Exception {
         String before = settings();
-        try (Child holder = Holder.start(bench.near, "", spec).await("open")) {
+        try (Child holder = PortProcess.start(testbed.near, "", spec).await("open")) {
             assertThat(settings()).isNotEqualTo(before);
             holder.signal("KILL").exitStatus();
         }
         Patience.until(() -> settings().equals(before), this::settings);
-        Probe near = bench.open(bench.near, spec, 1);
-        bench.farEnd("eth0").send(PACKET);
+        TestPort near = testbed.open(testbed.near, spec, 1);
+        testbed.farEnd("eth0").send(PACKET);
         assertThat(near.receive(1)).containsExactly(PACKET);
     }
 
-    private void interrupt(Probe near, Runnable cut, Runnable mend) throws Exception {
+    private void interrupt(TestPort near, Runnable cut, Runnable mend) throws Exception {
         cut.run();
         near.await(port -> !port.isUp());
         near.send(UDP.bytes());
         mend.run();
         near.await(LivePort::isUp);
         settings();
-        try (Probe far = bench.farEnd("eth0")) {
+        try (TestPort far = testbed.farEnd("eth0")) {
             far.send(PACKET);
             assertThat(near.receive(1)).containsExactly(PACKET);
             near.send(PACKET);
@@ -186,7 +186,7 @@ class InterfaceTest {
 
     /** Asking also makes the kernel finish bringing the link up. */
     private String settings() {
-        bench.far.run("ip link show eth0");
-        return bench.near.run("ip -details link show eth0");
+        testbed.far.run("ip link show eth0");
+        return testbed.near.run("ip -details link show eth0");
     }
 }

@@ -17,17 +17,17 @@ import org.junit.jupiter.api.Timeout;
 class LargeReceiveTest {
     private static final Frame TCP = Frame.tcp("10.0.0.5:1", "10.0.0.6:2").flags("A");
 
-    private final Bench bench = new Bench();
+    private final Testbed testbed = new Testbed();
 
     @AfterEach
     void dismantle() {
-        bench.close();
+        testbed.close();
     }
 
     @Test
     void anUnmarkedFrameIsCutIfItIsOverTheMtuThatTheInterfaceHasNow() throws Exception {
-        Probe wire = bench.open(bench.near, "tap:card", 1);
-        Probe port = bench.open(bench.near, "packet:card", 1);
+        TestPort wire = testbed.open(testbed.near, "tap:card", 1);
+        TestPort port = testbed.open(testbed.near, "packet:card", 1);
         byte[] full = TCP.payload(1460).bytes();
         byte[] merged = TCP.id(1).seq(0).payload(new byte[3000]).bytes();
 
@@ -40,7 +40,7 @@ class LargeReceiveTest {
         wire.send(full);
         assertThat(port.receive(1)).containsExactly(full);
 
-        bench.near.ip("link set card mtu 9000");
+        testbed.near.ip("link set card mtu 9000");
         port.await(each -> each.mtu() == 9000);
         wire.send(merged);
         assertThat(port.receive(1)).containsExactly(merged);

@@ -49,7 +49,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @ParameterizedClass
 @ValueSource(strings = {"packet", "xdp", "tap", "tun"})
 class LivePortTest {
-    private final Bench bench = new Bench();
+    private final Testbed testbed = new Testbed();
     private final String kind;
 
     LivePortTest(String kind) {
@@ -58,12 +58,12 @@ class LivePortTest {
 
     @AfterEach
     void dismantle() {
-        bench.close();
+        testbed.close();
     }
 
     @Test
     void talksWithTheKernelsUdp() throws Exception {
-        Probe near = bench.connect(kind, 1);
+        TestPort near = testbed.connect(kind, 1);
         try (DatagramSocket socket = farSocket()) {
             socket.send(datagram("question".getBytes(UTF_8), 53));
             byte[] question = near.receive(1).get(0);
@@ -87,11 +87,11 @@ class LivePortTest {
     @Test
     @Tag("slow")
     void keepsEachFlowOnOneQueueAndSendsFromAll() throws Exception {
-        Probe near = bench.connect(kind, 2);
-        bench.addressFarEnd();
+        TestPort near = testbed.connect(kind, 2);
+        testbed.addressFarEnd();
         var queueOfFlow = new HashMap<String, Integer>();
         for (int flow = 0; flow < 40; flow++) {
-            try (DatagramSocket socket = Inside.call(bench.far, DatagramSocket::new)) {
+            try (DatagramSocket socket = InNamespace.call(testbed.far, DatagramSocket::new)) {
                 socket.connect(new InetSocketAddress("10.0.0.1", 1000 + flow));
                 for (int i = 0; i < 5; i++) {
                     socket.send(datagram(new byte[1], 1000 + flow));
@@ -111,7 +111,7 @@ class LivePortTest {
                 () -> "200 packets: " + near.port().counters());
         assertThat(queueOfFlow).hasSize(40).containsValues(0, 1);
 
-        try (DatagramSocket socket = Inside.call(bench.far, DatagramSocket::new)) {
+        try (DatagramSocket socket = InNamespace.call(testbed.far, DatagramSocket::new)) {
             for (int queue = 0; queue < 2; queue++) {
                 near.send(queue, List.of(toFar(socket, new byte[] {(byte) queue})));
                 assertThat(receive(socket)).containsExactly(queue);
@@ -122,7 +122,7 @@ class LivePortTest {
     @Test
     @Tag("slow")
     void keepsOrderOverManyLapsOfTheRingsAndAllocatesNothing() throws Exception {
-        Probe near = bench.connect(kind, 1);
+        TestPort near = testbed.connect(kind, 1);
         var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
         PortQueue queue = near.port().queue(0);
         try (DatagramSocket socket = farSocket();
@@ -162,7 +162,7 @@ class LivePortTest {
     @Tag("slow")
     void datagramsThatLeaveAsOneFrameArriveOneByOne() throws Exception {
         assumeThat(Host.segmentsUdp()).isTrue();
-        Probe near = bench.connect(kind, 1);
+        TestPort near = testbed.connect(kind, 1);
         try (DatagramSocket socket = farSocket()) {
             near.send(
                     0,
@@ -179,7 +179,7 @@ class LivePortTest {
     @Test
     @Tag("slow")
     void aWaiterWakesForAPacketAndWhenAsked() throws Exception {
-        Probe near = bench.connect(kind, 1);
+        TestPort near = testbed.connect(kind, 1);
         try (DatagramSocket socket = farSocket();
                 QueueWaiter waiter = QueueWaiter.of(List.of(near.port().queue(0)))) {
             var asleep = CompletableFuture.runAsync(() -> waiter.await(Long.MAX_VALUE));
@@ -199,7 +199,7 @@ class LivePortTest {
     @Test
     @Tag("slow")
     void refusesWhatDoesNotSuitTheLink() throws Exception {
-        Probe near = bench.connect(kind, 1);
+        TestPort near = testbed.connect(kind, 1);
         Link link = near.port().link();
         var burst = new Burst();
         int stub = burst.link(link).add(new byte[13], 0, 13);
@@ -212,7 +212,7 @@ class LivePortTest {
     @Test
     @Tag("slow")
     void packetsInABurstOutliveThePort() throws Exception {
-        Probe near = bench.connect(kind, 1);
+        TestPort near = testbed.connect(kind, 1);
         PortQueue queue = near.port().queue(0);
         var burst = new Burst();
         try (DatagramSocket socket = farSocket()) {
@@ -233,7 +233,7 @@ class LivePortTest {
     @Test
     @Tag("slow")
     void misuseIsAnExceptionAndThePortGoesOn() throws Exception {
-        Probe near = bench.connect(kind, 1);
+        TestPort near = testbed.connect(kind, 1);
         LivePort port = near.port();
         PortQueue queue = port.queue(0);
         for (int index : new int[] {-1, 1, Integer.MAX_VALUE}) {
@@ -269,7 +269,7 @@ class LivePortTest {
     @Test
     @Tag("slow")
     void closeUnderTraffic() throws Exception {
-        Probe near = bench.connect(kind, 2);
+        TestPort near = testbed.connect(kind, 2);
         try (DatagramSocket socket = farSocket()) {
             var workers = IntStream.range(0, 2)
                     .mapToObj(index -> CompletableFuture.runAsync(
@@ -308,8 +308,8 @@ class LivePortTest {
     }
 
     private DatagramSocket farSocket() throws Exception {
-        bench.addressFarEnd();
-        return Inside.call(bench.far, DatagramSocket::new);
+        testbed.addressFarEnd();
+        return InNamespace.call(testbed.far, DatagramSocket::new);
     }
 
     private static DatagramPacket datagram(byte[] payload, int port) {
@@ -328,7 +328,7 @@ class LivePortTest {
     }
 
     private static Frame frameToFar(DatagramSocket socket) {
-        return Frame.udp("10.0.0.1:53", "10.0.0.9:" + socket.getLocalPort()).macs(Bench.NEAR_MAC, Bench.FAR_MAC);
+        return Frame.udp("10.0.0.1:53", "10.0.0.9:" + socket.getLocalPort()).macs(Testbed.NEAR_MAC, Testbed.FAR_MAC);
     }
 
     private byte[] bytesOf(Frame frame) {

@@ -32,20 +32,20 @@ import org.junit.jupiter.params.provider.ValueSource;
 class OffloadTest {
     private static final int PATIENCE_MILLIS = 60_000;
 
-    private final Bench bench = new Bench();
-    private final Namespace sender = bench.lab.namespace("sender");
-    private final Namespace receiver = bench.lab.namespace("receiver");
+    private final Testbed testbed = new Testbed();
+    private final Namespace sender = testbed.lab.namespace("sender");
+    private final Namespace receiver = testbed.lab.namespace("receiver");
 
     @AfterEach
     void dismantle() {
-        bench.close();
+        testbed.close();
     }
 
     @ParameterizedTest
     @CsvSource({"packet, 10.0.0.9", "packet, fd00::9", "tap, 10.0.0.9", "tun, fd00::9", "xdp, 10.0.0.9"})
     void aTransferIsCutAndJoinedAgainWithoutAllocating(String kind, String address) throws Exception {
-        Probe in = attach(kind, sender, 5);
-        Probe out = attach(kind, receiver, 9);
+        TestPort in = attach(kind, sender, 5);
+        TestPort out = attach(kind, receiver, 9);
         try (var repeater = new Repeater(in.port(), out.port())) {
             transfer(address);
             long before = repeater.allocatedBytes();
@@ -63,9 +63,9 @@ class OffloadTest {
     @ParameterizedTest
     @ValueSource(strings = {"10.0.0.9", "fd00::9"})
     void theKernelCanCutWhatWeHaveJoined(String address) throws Exception {
-        Probe in = attach("packet", sender, 5);
-        Probe out = attach("packet", receiver, 9);
-        bench.near.run("ethtool -K eth9 tx off"); // so the receiver verifies every checksum
+        TestPort in = attach("packet", sender, 5);
+        TestPort out = attach("packet", receiver, 9);
+        testbed.near.run("ethtool -K eth9 tx off"); // so the receiver verifies every checksum
         repeatATransfer(in, out, address);
         assertThat(out.count(TX_COALESCED)).isPositive();
     }
@@ -73,8 +73,8 @@ class OffloadTest {
     @ParameterizedTest
     @CsvSource({"packet, 4789 udpcsum", "packet, 4789 noudpcsum", "packet, 8472 udpcsum", "xdp, 4789 udpcsum"})
     void offloadsInsideTheKernelsVxlanAreFinished(String kind, String settings) throws Exception {
-        Probe in = attach(kind, sender, 5);
-        Probe out = attach(kind, receiver, 9);
+        TestPort in = attach(kind, sender, 5);
+        TestPort out = attach(kind, receiver, 9);
         String tunnel = """
                 link add overlay up type vxlan id 1 dev eth%1$d remote 10.0.0.%2$d dstport %3$s
                 address add 10.1.0.%1$d/24 dev overlay
@@ -86,15 +86,15 @@ class OffloadTest {
         assertThat(in.count(RX_BAD_OFFLOAD) + out.count(TX_TOO_LONG)).isZero();
     }
 
-    private Probe attach(String kind, Namespace host, int number) throws Exception {
+    private TestPort attach(String kind, Namespace host, int number) throws Exception {
         String name = "eth" + number;
         boolean veth = kind.equals("packet") || kind.equals("xdp");
         if (veth) {
-            bench.near.cable(name, host, name);
+            testbed.near.cable(name, host, name);
         }
-        Probe probe = bench.open(bench.near, kind + ":" + name, 1);
+        TestPort probe = testbed.open(testbed.near, kind + ":" + name, 1);
         if (!veth) {
-            bench.near.ip("link set " + name + " netns " + host.name());
+            testbed.near.ip("link set " + name + " netns " + host.name());
         }
         host.ip("""
                 link set eth%1$d up
@@ -106,7 +106,7 @@ class OffloadTest {
     }
 
     @SuppressWarnings("try")
-    private void repeatATransfer(Probe in, Probe out, String address) throws Exception {
+    private void repeatATransfer(TestPort in, TestPort out, String address) throws Exception {
         try (var repeater = new Repeater(in.port(), out.port())) {
             transfer(address);
         }
@@ -115,8 +115,8 @@ class OffloadTest {
     private void transfer(String address) throws Exception {
         byte[] data = new byte[8 << 20];
         new Random(4).nextBytes(data);
-        try (ServerSocket server = Inside.call(receiver, () -> new ServerSocket(0));
-                Socket client = Inside.call(sender, () -> connect(address, server.getLocalPort()));
+        try (ServerSocket server = InNamespace.call(receiver, () -> new ServerSocket(0));
+                Socket client = InNamespace.call(sender, () -> connect(address, server.getLocalPort()));
                 Socket accepted = server.accept()) {
             accepted.setSoTimeout(PATIENCE_MILLIS);
             var written = CompletableFuture.runAsync(() -> write(client, data));

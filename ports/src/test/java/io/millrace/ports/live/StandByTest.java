@@ -23,22 +23,22 @@ class StandByTest {
                     Frame.udp("10.0.0.5:" + port, "10.0.0.6:2").payload(50).bytes())
             .toList();
 
-    private final Bench bench = new Bench();
+    private final Testbed testbed = new Testbed();
 
     @AfterEach
     void dismantle() {
-        bench.close();
+        testbed.close();
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"packet", "xdp", "tap"})
     void takesNothingUntilItsTurnAndThenEverything(String kind) throws Exception {
         boolean tap = kind.equals("tap");
-        Probe old = (tap ? bench : bench.cable("eth0")).open(bench.near, kind + ":eth0", 2);
-        Probe peer = tap ? bench.open(bench.near, "packet:eth0", 1) : bench.farEnd("eth0");
+        TestPort old = (tap ? testbed : testbed.cable("eth0")).open(testbed.near, kind + ":eth0", 2);
+        TestPort peer = tap ? testbed.open(testbed.near, "packet:eth0", 1) : testbed.farEnd("eth0");
 
-        bench.standBy(kind + ":eth0", 2).close(); // an upgrade that fails
-        Probe next = bench.standBy(kind + ":eth0", 2);
+        testbed.standBy(kind + ":eth0", 2).close(); // an upgrade that fails
+        TestPort next = testbed.standBy(kind + ":eth0", 2);
         assertArrive(peer, old);
 
         next.drain();
@@ -46,8 +46,8 @@ class StandByTest {
         assertThat(next.port().isUp()).isTrue();
         assertThat(next.port().isFallenBack()).isFalse();
         if (kind.equals("xdp")) {
-            next.await(port -> bench.events.contains("xdp:eth0: up"));
-            assertThat(bench.near.run("ip link show eth0")).contains("prog/xdp");
+            next.await(port -> testbed.events.contains("xdp:eth0: up"));
+            assertThat(testbed.near.run("ip link show eth0")).contains("prog/xdp");
         }
         assertArrive(peer, next);
         next.send(FLOWS.get(0));
@@ -58,9 +58,9 @@ class StandByTest {
     @ValueSource(strings = {"xdp", "tap"})
     void aPortCanStepAsideAndBack(String kind) throws Exception {
         boolean tap = kind.equals("tap");
-        Probe old = (tap ? bench : bench.cable("eth0")).open(bench.near, kind + ":eth0", 2);
-        Probe peer = tap ? bench.open(bench.near, "packet:eth0", 1) : bench.farEnd("eth0");
-        try (Probe next = bench.standBy(kind + ":eth0", 2)) {
+        TestPort old = (tap ? testbed : testbed.cable("eth0")).open(testbed.near, kind + ":eth0", 2);
+        TestPort peer = tap ? testbed.open(testbed.near, "packet:eth0", 1) : testbed.farEnd("eth0");
+        try (TestPort next = testbed.standBy(kind + ":eth0", 2)) {
             next.drain();
             old.port().stepAside();
             assertArrive(peer, next);
@@ -73,9 +73,9 @@ class StandByTest {
     @ParameterizedTest
     @ValueSource(strings = {"xdp:eth0", "failsafe:xdp:eth0,packet:eth0"})
     void aChangeToXdpTakesNothingUntilItsTurn(String spec) throws Exception {
-        Probe old = bench.cable("eth0", 2).open(bench.near, "packet:eth0", 2);
-        Probe peer = bench.farEnd("eth0");
-        Probe next = bench.standBy(spec, 2);
+        TestPort old = testbed.cable("eth0", 2).open(testbed.near, "packet:eth0", 2);
+        TestPort peer = testbed.farEnd("eth0");
+        TestPort next = testbed.standBy(spec, 2);
         assertArrive(peer, old);
 
         next.drain();
@@ -85,17 +85,17 @@ class StandByTest {
 
     @Test
     void waitsForADeviceOfOneQueue() throws Exception {
-        bench.near.ip("tuntap add t0 mode tap\nlink set t0 up");
-        Probe old = bench.open(bench.near, "tap:t0", 1);
-        Probe next = bench.standBy("tap:t0", 1);
+        testbed.near.ip("tuntap add t0 mode tap\nlink set t0 up");
+        TestPort old = testbed.open(testbed.near, "tap:t0", 1);
+        TestPort next = testbed.standBy("tap:t0", 1);
         assertThat(next.port().isUp()).isFalse();
         old.close();
         next.await(LivePort::isUp);
-        bench.near.run("ip link show t0"); // makes the kernel act on the new carrier
-        assertArrive(bench.open(bench.near, "packet:t0", 1), next);
+        testbed.near.run("ip link show t0"); // makes the kernel act on the new carrier
+        assertArrive(testbed.open(testbed.near, "packet:t0", 1), next);
     }
 
-    private static void assertArrive(Probe from, Probe at) {
+    private static void assertArrive(TestPort from, TestPort at) {
         from.send(0, FLOWS);
         assertThat(at.receive(FLOWS.size())).containsExactlyInAnyOrderElementsOf(FLOWS);
     }

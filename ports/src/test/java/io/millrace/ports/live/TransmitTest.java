@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class TransmitTest {
     private static final Frame TCP = Frame.tcp("10.0.0.5:1", "10.0.0.6:2").flags("A");
 
-    private final Bench bench = new Bench();
+    private final Testbed testbed = new Testbed();
     private final String spec;
 
     TransmitTest(String spec) {
@@ -33,14 +33,14 @@ class TransmitTest {
 
     @AfterEach
     void dismantle() {
-        bench.close();
+        testbed.close();
     }
 
     @Test
     void aFlowKeepsItsOrderBehindAShaper() throws Exception {
-        bench.cable("eth0").near.run("tc qdisc add dev eth0 root tbf rate 8mbit burst 10k limit 1m");
-        Probe near = bench.open(bench.near, spec, 1);
-        Probe far = bench.farEnd("eth0");
+        testbed.cable("eth0").near.run("tc qdisc add dev eth0 root tbf rate 8mbit burst 10k limit 1m");
+        TestPort near = testbed.open(testbed.near, spec, 1);
+        TestPort far = testbed.farEnd("eth0");
         List<byte[]> flow = IntStream.range(0, 210)
                 .mapToObj(i -> TCP.id(i).seq(1000L * i).payload(1000).bytes())
                 .toList();
@@ -54,11 +54,11 @@ class TransmitTest {
 
     @Test
     void everyWorkerCanSendWhenThereAreFewerTransmitQueuesThanReceiveQueues() throws Exception {
-        bench.near.ip("link add eth0 numrxqueues 2 numtxqueues 1 up type veth"
-                + " peer name eth0 numrxqueues 2 numtxqueues 2 netns " + bench.far.name());
-        bench.far.ip("link set eth0 up");
-        Probe near = bench.open(bench.near, spec, 2);
-        Probe far = bench.farEnd("eth0");
+        testbed.near.ip("link add eth0 numrxqueues 2 numtxqueues 1 up type veth"
+                + " peer name eth0 numrxqueues 2 numtxqueues 2 netns " + testbed.far.name());
+        testbed.far.ip("link set eth0 up");
+        TestPort near = testbed.open(testbed.near, spec, 2);
+        TestPort far = testbed.farEnd("eth0");
         byte[] first = TCP.seq(1).bytes();
         byte[] second = TCP.seq(2).bytes();
         near.send(1, List.of(second));

@@ -21,59 +21,60 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Tag("slow")
 @Timeout(120)
 class TunDeviceTest {
-    private final Bench bench = new Bench();
+    private final Testbed testbed = new Testbed();
 
     @AfterEach
     void dismantle() {
-        bench.close();
+        testbed.close();
     }
 
     @Test
     void aDeviceThatWeMadeIsUpAndGoesWithThePort() throws Exception {
-        try (Probe tun = bench.open(bench.near, "tun:t0", 2)) {
+        try (TestPort tun = testbed.open(testbed.near, "tun:t0", 2)) {
             assertThat(tun.port().isUp()).isTrue();
             assertThat(tun.port().mac()).isZero();
             assertTheHostAnswers(tun);
         }
-        assertThat(bench.near.run("ip link")).doesNotContain("t0:");
+        assertThat(testbed.near.run("ip link")).doesNotContain("t0:");
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"", "vnet_hdr", "multi_queue", "multi_queue vnet_hdr"})
     void aDeviceThatExistsKeepsItsFlags(String flags) throws Exception {
-        bench.near.ip("tuntap add t0 mode tun " + flags);
-        String before = bench.near.run("ip tuntap list");
-        try (Probe tun = bench.open(bench.near, "tun:t0", 1)) {
-            assertThat(bench.events).containsExactly("tun:t0: down: t0 is down");
-            bench.near.ip("link set t0 up");
+        testbed.near.ip("tuntap add t0 mode tun " + flags);
+        String before = testbed.near.run("ip tuntap list");
+        try (TestPort tun = testbed.open(testbed.near, "tun:t0", 1)) {
+            assertThat(testbed.events).containsExactly("tun:t0: down: t0 is down");
+            testbed.near.ip("link set t0 up");
             assertTheHostAnswers(tun);
         }
-        assertThat(bench.near.run("ip tuntap list")).isEqualTo(before);
+        assertThat(testbed.near.run("ip tuntap list")).isEqualTo(before);
     }
 
     @Test
     void aDeletedDeviceIsAwaited() throws Exception {
-        Probe tun = bench.open(bench.near, "tun:t0", 1);
-        bench.near.ip("link delete t0");
-        tun.await(port -> bench.events.stream().anyMatch(line -> line.contains("was deleted; run: ip tuntap add t0")));
+        TestPort tun = testbed.open(testbed.near, "tun:t0", 1);
+        testbed.near.ip("link delete t0");
+        tun.await(
+                port -> testbed.events.stream().anyMatch(line -> line.contains("was deleted; run: ip tuntap add t0")));
         assertThat(tun.port().isUp()).isFalse();
-        bench.near.ip("tuntap add t0 mode tun multi_queue vnet_hdr\nlink set t0 up");
+        testbed.near.ip("tuntap add t0 mode tun multi_queue vnet_hdr\nlink set t0 up");
         assertTheHostAnswers(tun);
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"tun", "tap"})
     void whatAFullDeviceDropsIsCountedFromTheOpening(String kind) throws Exception {
-        bench.near.ip("""
+        testbed.near.ip("""
                 tuntap add t0 mode %s
                 link set t0 txqueuelen 10 up
                 address add 10.0.0.9/24 dev t0
                 neighbour add 10.0.0.1 lladdr 02:00:00:00:00:01 dev t0""".formatted(kind));
-        bench.near.run("tc qdisc replace dev t0 root noqueue");
+        testbed.near.run("tc qdisc replace dev t0 root noqueue");
         for (int opening = 0; opening < 2; opening++) {
-            Probe device = bench.open(bench.near, kind + ":t0", 1);
-            device.await(port -> bench.near.run("ip link show t0").contains("state UP"));
-            try (DatagramSocket socket = Inside.call(bench.near, DatagramSocket::new)) {
+            TestPort device = testbed.open(testbed.near, kind + ":t0", 1);
+            device.await(port -> testbed.near.run("ip link show t0").contains("state UP"));
+            try (DatagramSocket socket = InNamespace.call(testbed.near, DatagramSocket::new)) {
                 for (int i = 0; i < 100; i++) {
                     socket.send(new DatagramPacket(new byte[1], 1, new InetSocketAddress("10.0.0.1", 53)));
                 }
@@ -85,8 +86,8 @@ class TunDeviceTest {
         }
     }
 
-    private void assertTheHostAnswers(Probe tun) {
-        bench.near.ip("address add 10.0.0.9/24 dev t0");
+    private void assertTheHostAnswers(TestPort tun) {
+        testbed.near.ip("address add 10.0.0.9/24 dev t0");
         tun.await(LivePort::isUp);
         tun.send(Frame.ping("10.0.0.1:7", "10.0.0.9").payload("echo").ipBytes());
         Dissection reply = Dissection.ofIp(tun.receive(1).get(0));

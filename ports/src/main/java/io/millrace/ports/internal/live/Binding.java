@@ -13,19 +13,19 @@ import org.jspecify.annotations.Nullable;
  * @param resources to close after the channels
  * @param hostDevice the interface is the host's end of the link, so it may move to another network namespace, and its
  *     MTU limits only what the host sends
- * @param remark what the listener should know of how it works, or nothing
+ * @param notice what the listener should know of how it works, or nothing
  */
 record Binding(
         List<Channel> channels,
         Resource resources,
-        Valve valve,
+        ReceiveControl receiveControl,
         boolean hostDevice,
         Check check,
         Drops drops,
-        String remark) {
+        String notice) {
     /** For an interface whose channels count their own drops. */
-    Binding(List<Channel> channels, Resource resources, Valve valve, Check check) {
-        this(channels, resources, valve, false, check, Drops.NONE, "");
+    Binding(List<Channel> channels, Resource resources, ReceiveControl receiveControl, Check check) {
+        this(channels, resources, receiveControl, false, check, Drops.NONE, "");
     }
 
     interface Drops {
@@ -37,6 +37,6 @@ record Binding(
 
     interface Check {
         /** Whether the hold is still good, given the interface that now has the name. */
-        boolean holds(@Nullable Nic nic) throws SystemException;
+        boolean isValid(@Nullable Nic nic) throws SystemException;
     }
 }

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class Channel {
     private static final int IDLE = 0;
     /** Packets are out, between a receive and its release. */
-    private static final int LENDING = 1;
+    private static final int RELEASE_PENDING = 1;
 
     private static final int BUSY = 2;
     private static final int CLOSED = 3;
@@ -28,20 +28,20 @@ final class Channel {
     private final Sender sender;
     private final Resource packetMemory;
     private final Counts counts;
-    private final Arrivals arrivals;
+    private final ReceiveBatch batch;
     private final AtomicInteger state = new AtomicInteger(IDLE);
-    private final AtomicInteger awaitedBeforeFreeing = new AtomicInteger(2);
+    private final AtomicInteger memoryReferences = new AtomicInteger(2);
 
     Channel(Receiver receiver, Sender sender, Resource packetMemory, Link link, Counts counts) {
         this.receiver = receiver;
         this.sender = sender;
         this.packetMemory = packetMemory;
         this.counts = counts;
-        arrivals = new Arrivals(counts, link, this);
+        batch = new ReceiveBatch(counts, link, this);
     }
 
     /** After a result above 0, one {@link #release} is owed, however many receives follow. */
-    int receive(Frames burst, @Nullable Echoes echoes) {
+    int receive(Frames burst, @Nullable EchoFilter echoes) {
         int before = enter();
         if (before == CLOSED) {
             return 0;
@@ -51,15 +51,15 @@ final class Channel {
             if (sender.hasBacklog()) {
                 sender.flush();
             }
-            arrivals.begin(burst, echoes);
-            receiver.receive(arrivals);
-            received = arrivals.end();
+            batch.begin(burst, echoes);
+            receiver.receive(batch);
+            received = batch.end();
             if (received == 0 && before == IDLE) {
                 receiver.release(); // of frames that were all dropped
             }
             return received;
         } finally {
-            state.setRelease(received > 0 ? LENDING : before);
+            state.setRelease(received > 0 ? RELEASE_PENDING : before);
         }
     }
 
@@ -115,8 +115,8 @@ final class Channel {
         receiver.collectStatistics(portCounts);
     }
 
-    void followMtu(int mtu) {
-        receiver.followMtu(mtu);
+    void setMtu(int mtu) {
+        receiver.setMtu(mtu);
     }
 
     /** Waits for the call under way, which never blocks, and sends what is left. Once only. Returns the frames unread. */
@@ -140,7 +140,7 @@ final class Channel {
     }
 
     private void freeIfLast() {
-        if (awaitedBeforeFreeing.decrementAndGet() == 0) {
+        if (memoryReferences.decrementAndGet() == 0) {
             packetMemory.close();
         }
     }

@@ -12,7 +12,7 @@ interface Driver {
      *
      * @param nic the interface of that name, if there is one
      */
-    Binding bind(@Nullable Nic nic, Counts[] counts) throws Refusal, SystemException;
+    Binding bind(@Nullable Nic nic, Counts[] counts) throws BindFailure, SystemException;
 
     /** What it needs of the process, as {@code setcap} names them. */
     String capabilities();

@@ -29,42 +29,47 @@ final class ExclusiveDriver implements Driver {
     }
 
     @Override
-    public Binding bind(@Nullable Nic found, Counts[] counts) throws Refusal, SystemException {
+    public Binding bind(@Nullable Nic found, Counts[] counts) throws BindFailure, SystemException {
         if (found != null && found.xdpProgram() == 0) {
             try (var resources = new Resources()) {
                 Fd control = PacketSockets.open(resources);
-                String obstacle = xdp.obstacle(found, control);
-                if (obstacle != null) {
-                    return bindPacket(Refusal.unlessUsableEthernet(name, found), obstacle, control, counts, resources);
+                String unsupportedReason = xdp.unsupportedReason(found, control);
+                if (unsupportedReason != null) {
+                    return bindPacket(
+                            BindFailure.requireUsableEthernet(name, found),
+                            unsupportedReason,
+                            control,
+                            counts,
+                            resources);
                 }
             }
         }
         return xdp.bind(found, counts);
     }
 
-    private Binding bindPacket(Nic nic, String obstacle, Fd control, Counts[] counts, Resources resources)
-            throws Refusal, SystemException {
-        resources.add(hideFromHost(nic, obstacle));
+    private Binding bindPacket(Nic nic, String unsupportedReason, Fd control, Counts[] counts, Resources resources)
+            throws BindFailure, SystemException {
+        resources.add(hideFromHost(nic, unsupportedReason));
         Binding plain = packet.bind(nic, counts);
         resources.add(plain.resources());
         return new Binding(
                 plain.channels(),
                 resources.handOver(),
-                plain.valve(),
+                plain.receiveControl(),
                 false,
-                now -> now != null && plain.check().holds(now) && xdp.obstacle(now, control) != null,
+                now -> now != null && plain.check().isValid(now) && xdp.unsupportedReason(now, control) != null,
                 plain.drops(),
-                "on AF_PACKET: " + obstacle);
+                "on AF_PACKET: " + unsupportedReason);
     }
 
     /** This also keeps a virtual function's frames from arriving again on the paravirtual interface above it. */
-    private Fd hideFromHost(Nic nic, String obstacle) throws Refusal, SystemException {
-        try (Fd program = Programs.dropAtIngress()) {
+    private Fd hideFromHost(Nic nic, String unsupportedReason) throws BindFailure, SystemException {
+        try (Fd program = BpfPrograms.dropAtIngress()) {
             return Bpf.attachIngress(program, nic.index());
         } catch (SystemException e) {
             if (e.errno == Errno.EINVAL) {
-                throw new Refusal(
-                        "%s; otherwise it needs Linux 6.6 or later, or use packet:%s".formatted(obstacle, name));
+                throw new BindFailure("%s; otherwise it needs Linux 6.6 or later, or use packet:%s"
+                        .formatted(unsupportedReason, name));
             }
             throw e;
         }

@@ -23,7 +23,7 @@ final class FrameWriter implements Sender {
         this.fd = fd.number;
         this.headerBytes = headerBytes;
         this.counts = counts;
-        memory = owner.add(Mapping.anonymous(MAX_HEADER_BYTES + Intake.MAX_FRAME_BYTES));
+        memory = owner.add(Mapping.anonymous(MAX_HEADER_BYTES + FrameNormaliser.MAX_FRAME_BYTES));
     }
 
     /** Where {@link #write} takes a frame from. */

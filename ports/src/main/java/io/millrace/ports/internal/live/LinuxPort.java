@@ -23,20 +23,20 @@ import java.util.function.Consumer;
 public final class LinuxPort implements LivePort {
     private static final int MAX_QUEUES = 128;
     /** Netlink tells of most changes at once. It is silent on a detached XDP program, and on other namespaces. */
-    private static final long REVIEW_NANOS = 500_000_000;
+    private static final long REFRESH_NANOS = 500_000_000;
 
-    private static final long EAGER_REVIEW_NANOS = 50_000_000;
+    private static final long FAST_REFRESH_NANOS = 50_000_000;
 
     private final String spec;
     private final Counts[] queueCounts;
     private final Counts portCounts = new Counts();
     private final Netlink netlink;
     private final Poller poller;
-    private final Supervisor supervisor;
+    private final InterfaceMonitor monitor;
     private final Thread thread;
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
 
-    private LinuxPort(String spec, List<Spec> legs, int queues, boolean standBy, Consumer<String> events)
+    private LinuxPort(String spec, List<Spec> members, int queues, boolean standBy, Consumer<String> events)
             throws PortException, SystemException {
         this.spec = spec;
         queueCounts = new Counts[queues];
@@ -44,10 +44,10 @@ public final class LinuxPort implements LivePort {
         try (var opened = new Resources()) {
             netlink = opened.add(new Netlink());
             poller = opened.add(new Poller(1));
-            supervisor = new Supervisor(spec, legs, standBy, netlink, queueCounts, portCounts, guarded(events));
-            opened.add(supervisor::close);
-            supervisor.publish();
-            thread = new Thread(this::supervise, "millrace-port " + spec);
+            monitor = new InterfaceMonitor(spec, members, standBy, netlink, queueCounts, portCounts, guarded(events));
+            opened.add(monitor::close);
+            monitor.publish();
+            thread = new Thread(this::monitorInterfaces, "millrace-port " + spec);
             thread.setDaemon(true);
             thread.start();
             opened.handOver();
@@ -58,13 +58,13 @@ public final class LinuxPort implements LivePort {
             throws PortException {
         Objects.requireNonNull(spec, "spec");
         Objects.requireNonNull(events, "events");
-        List<Spec> legs = Spec.parse(spec);
+        List<Spec> members = Spec.parse(spec);
         if (queues < 1 || queues > MAX_QUEUES) {
             throw new IllegalArgumentException("queues must be 1 to %d, not %d".formatted(MAX_QUEUES, queues));
         }
         Host.requireSupport();
         try {
-            return new LinuxPort(spec, legs, queues, standBy, events);
+            return new LinuxPort(spec, members, queues, standBy, events);
         } catch (SystemException e) {
             throw new PortException(
                     "%s: %s; raise ulimit -n, or let the process use netlink sockets".formatted(spec, e.getMessage()));
@@ -83,15 +83,15 @@ public final class LinuxPort implements LivePort {
         };
     }
 
-    private void supervise() {
+    private void monitorInterfaces() {
         try (netlink;
                 poller) {
             try {
                 while (awaitChange()) {
-                    supervisor.review();
+                    monitor.refresh();
                 }
             } finally {
-                supervisor.close();
+                monitor.close();
             }
         } finally {
             closed.complete(null);
@@ -99,35 +99,35 @@ public final class LinuxPort implements LivePort {
     }
 
     private boolean awaitChange() {
-        poller.watch(netlink.newsFd());
-        poller.sleep(supervisor.awaitsAnotherProcess() ? EAGER_REVIEW_NANOS : REVIEW_NANOS);
-        netlink.skipNews();
+        poller.watch(netlink.notificationFd());
+        poller.sleep(monitor.awaitsAnotherProcess() ? FAST_REFRESH_NANOS : REFRESH_NANOS);
+        netlink.discardNotifications();
         return !poller.isClosed();
     }
 
     @Override
     public Link link() {
-        return supervisor.link;
+        return monitor.link;
     }
 
     @Override
     public long mac() {
-        return supervisor.status().mac();
+        return monitor.status().mac();
     }
 
     @Override
     public int mtu() {
-        return supervisor.status().mtu();
+        return monitor.status().mtu();
     }
 
     @Override
     public boolean isUp() {
-        return supervisor.status().up();
+        return monitor.status().up();
     }
 
     @Override
     public boolean isFallenBack() {
-        return supervisor.status().fallenBack();
+        return monitor.status().fallenBack();
     }
 
     @Override
@@ -137,7 +137,7 @@ public final class LinuxPort implements LivePort {
 
     @Override
     public PortQueue queue(int index) {
-        return supervisor.queues.get(Objects.checkIndex(index, queueCount()));
+        return monitor.queues.get(Objects.checkIndex(index, queueCount()));
     }
 
     @Override
@@ -154,12 +154,12 @@ public final class LinuxPort implements LivePort {
 
     @Override
     public void stepAside() {
-        supervisor.setAside(true);
+        monitor.setSteppedAside(true);
     }
 
     @Override
     public void stepIn() {
-        supervisor.setAside(false);
+        monitor.setSteppedAside(false);
     }
 
     @Override

@@ -22,16 +22,16 @@ public final class LinuxQueue implements PortQueue {
     private static final int MAX_TAGS = 2;
 
     /** Those that sleep on this queue, to be woken when its descriptors change. */
-    final List<Poller> sleepers = new CopyOnWriteArrayList<>();
+    final List<Poller> pollers = new CopyOnWriteArrayList<>();
 
     private final String port;
     private final boolean ethernet;
     private final Counts counts;
     /** The channels that are owed a release: today's, and any that have gone since. */
-    private final @Nullable Channel[] lenders = new Channel[2 * MAX_CHANNELS];
+    private final @Nullable Channel[] unreleased = new Channel[2 * MAX_CHANNELS];
 
-    private volatile Route route = Route.CLOSED;
-    private int lenderCount;
+    private volatile QueueChannels queueChannels = QueueChannels.CLOSED;
+    private int unreleasedCount;
     private int turn;
     private @Nullable Channel lastSending;
     private boolean unflushed;
@@ -42,27 +42,27 @@ public final class LinuxQueue implements PortQueue {
         ethernet = link == Link.ETHERNET;
     }
 
-    void follow(Route next) {
-        route = next;
-        sleepers.forEach(Poller::wake);
+    void setChannels(QueueChannels next) {
+        queueChannels = next;
+        pollers.forEach(Poller::wake);
     }
 
-    Route route() {
-        return route;
+    QueueChannels queueChannels() {
+        return queueChannels;
     }
 
     @Override
     public int receive(Burst burst) {
-        Route now = openRoute();
+        QueueChannels now = requireOpen();
         Frames frames = Frames.of(burst);
         Channel[] channels = now.receiving;
         int first = channels.length > 1 ? turn ^= 1 : 0; // a flood on one does not starve the other
         int received = 0;
-        for (int i = 0; i < channels.length && lenderCount < lenders.length; i++) {
+        for (int i = 0; i < channels.length && unreleasedCount < unreleased.length; i++) {
             Channel channel = channels[i ^ first];
             int packets = channel.receive(frames, channel == now.sending ? null : now.echoes);
             if (packets > 0) {
-                borrowFrom(channel);
+                markUnreleased(channel);
                 received += packets;
             }
         }
@@ -72,20 +72,20 @@ public final class LinuxQueue implements PortQueue {
 
     @Override
     public void release() {
-        for (int last = lenderCount - 1; last >= 0; last--) {
-            Channel lender = lenders[last];
-            lenders[last] = null;
-            lenderCount = last;
-            if (lender == null) {
+        for (int last = unreleasedCount - 1; last >= 0; last--) {
+            Channel channel = unreleased[last];
+            unreleased[last] = null;
+            unreleasedCount = last;
+            if (channel == null) {
                 throw Channel.usedByTwoThreads();
             }
-            lender.release();
+            channel.release();
         }
     }
 
     @Override
     public boolean send(Burst burst, int index) {
-        Route now = openRoute();
+        QueueChannels now = requireOpen();
         Frames frames = Frames.of(burst);
         long descriptor = frames.descriptor(Objects.checkIndex(index, frames.size));
         long packet = Descriptor.address(descriptor);
@@ -93,11 +93,11 @@ public final class LinuxQueue implements PortQueue {
         Channel channel = now.sending;
         boolean sent;
         if (channel == null) {
-            sent = lose(PortCounter.TX_LINK_DOWN);
+            sent = drop(PortCounter.TX_LINK_DOWN);
         } else if (!suitsTheLink(descriptor)) {
-            sent = lose(PortCounter.TX_REFUSED);
+            sent = drop(PortCounter.TX_REFUSED);
         } else if (length > now.mtu && length - linkBytes(packet, length) > now.mtu) {
-            sent = lose(PortCounter.TX_TOO_LONG);
+            sent = drop(PortCounter.TX_TOO_LONG);
         } else {
             if (now.echoes != null) {
                 now.echoes.sent(packet);
@@ -111,7 +111,7 @@ public final class LinuxQueue implements PortQueue {
 
     @Override
     public void flush() {
-        openRoute();
+        requireOpen();
         flushLast();
     }
 
@@ -130,13 +130,13 @@ public final class LinuxQueue implements PortQueue {
         }
     }
 
-    private void borrowFrom(Channel channel) {
-        for (int i = 0; i < lenderCount; i++) {
-            if (lenders[i] == channel) {
+    private void markUnreleased(Channel channel) {
+        for (int i = 0; i < unreleasedCount; i++) {
+            if (unreleased[i] == channel) {
                 return;
             }
         }
-        lenders[lenderCount++] = channel;
+        unreleased[unreleasedCount++] = channel;
     }
 
     private boolean suitsTheLink(long descriptor) {
@@ -157,14 +157,14 @@ public final class LinuxQueue implements PortQueue {
         return bytes;
     }
 
-    private boolean lose(PortCounter why) {
+    private boolean drop(PortCounter why) {
         counts.add(why, 1);
         return false;
     }
 
-    private Route openRoute() {
-        Route now = route;
-        if (now == Route.CLOSED) {
+    private QueueChannels requireOpen() {
+        QueueChannels now = queueChannels;
+        if (now == QueueChannels.CLOSED) {
             throw new IllegalStateException("the port " + port + " is closed");
         }
         return now;

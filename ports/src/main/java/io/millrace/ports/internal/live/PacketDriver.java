@@ -24,8 +24,8 @@ final class PacketDriver implements Driver {
     }
 
     @Override
-    public Binding bind(@Nullable Nic found, Counts[] counts) throws Refusal, SystemException {
-        Nic nic = Refusal.unlessUsableEthernet(name, found);
+    public Binding bind(@Nullable Nic found, Counts[] counts) throws BindFailure, SystemException {
+        Nic nic = BindFailure.requireUsableEthernet(name, found);
         try (var resources = new Resources();
                 var unowned = new Resources()) {
             var channels = new ArrayList<Channel>();
@@ -43,7 +43,7 @@ final class PacketDriver implements Driver {
             return new Binding(
                     channels,
                     resources.handOver(),
-                    Valve.none(),
+                    ReceiveControl.none(),
                     now -> now != null && PacketSockets.isBound(promiscuous, now.index()));
         }
     }

@@ -28,7 +28,7 @@ import io.millrace.ports.internal.live.offload.VnetHeader;
 final class PacketReceiver implements Receiver {
     private static final int STATUS = 0;
     private static final int LENGTH = 4;
-    private static final int KEPT = 8;
+    private static final int SNAP_LENGTH = 8;
     private static final int MAC = 12;
     private static final int TAG = 24;
     private static final int TAG_TYPE = 26;
@@ -38,10 +38,10 @@ final class PacketReceiver implements Receiver {
     /** On a cache line, and far enough in that a tag and the headroom leave the slot's header alone. */
     private static final int FRAME = 64 + HEADROOM;
 
-    private static final int KERNELS = 0;
-    private static final int OURS = 0x01;
-    private static final int QUEUED_WHOLE = 0x02;
-    private static final int TAGGED = 0x10;
+    private static final int TP_STATUS_KERNEL = 0;
+    private static final int TP_STATUS_USER = 0x01;
+    private static final int TP_STATUS_COPY = 0x02;
+    private static final int TP_STATUS_VLAN_VALID = 0x10;
     private static final int OUTGOING = 4;
     private static final int MSG_TRUNC = 0x20;
     private static final int RING_BYTES = 8 << 20;
@@ -50,7 +50,7 @@ final class PacketReceiver implements Receiver {
     private final Mapping ring;
     private final int slotBytes;
     private final int slots;
-    private final Intake intake;
+    private final FrameNormaliser normaliser;
     private final Counts counts;
     private final LargeReceives largeReceives = new LargeReceives();
     private volatile int mtu;
@@ -64,22 +64,22 @@ final class PacketReceiver implements Receiver {
         slotBytes = PacketDriver.slotBytes(FRAME, mtu);
         slots = RING_BYTES / slotBytes;
         ring = packetMemory.add(PacketSockets.receiveRing(socket, slotBytes, slots, FRAME - UNRESERVED_FRAME));
-        intake = new Intake(Link.ETHERNET, counts, packetMemory);
+        normaliser = new FrameNormaliser(Link.ETHERNET, counts, packetMemory);
     }
 
     @Override
-    public void receive(Arrivals arrivals) {
-        while (intake.isReady(arrivals) && isFilled(next)) {
-            accept(slot(next++), arrivals);
+    public void receive(ReceiveBatch batch) {
+        while (normaliser.isReady(batch) && isFilled(next)) {
+            accept(slot(next++), batch);
         }
     }
 
     @Override
     public void release() {
         for (; released != next; released++) {
-            Memory.putIntRelease(slot(released) + STATUS, KERNELS);
+            Memory.putIntRelease(slot(released) + STATUS, TP_STATUS_KERNEL);
         }
-        intake.release();
+        normaliser.release();
     }
 
     @Override
@@ -89,7 +89,7 @@ final class PacketReceiver implements Receiver {
 
     @Override
     public boolean hasWork() {
-        return intake.isCutting();
+        return normaliser.isSegmenting();
     }
 
     @Override
@@ -98,7 +98,7 @@ final class PacketReceiver implements Receiver {
         while (isFilled(next + count)) {
             count++;
         }
-        return count + (intake.isCutting() ? 1 : 0);
+        return count + (normaliser.isSegmenting() ? 1 : 0);
     }
 
     @Override
@@ -108,20 +108,20 @@ final class PacketReceiver implements Receiver {
     }
 
     @Override
-    public void followMtu(int now) {
+    public void setMtu(int now) {
         mtu = now;
     }
 
     /** The acquire pairs with the kernel's barrier before it sets the status, so the frame is whole. */
     private boolean isFilled(int index) {
-        return index - released < slots && (Memory.getIntAcquire(slot(index) + STATUS) & OURS) != 0;
+        return index - released < slots && (Memory.getIntAcquire(slot(index) + STATUS) & TP_STATUS_USER) != 0;
     }
 
-    private void accept(long slot, Arrivals arrivals) {
+    private void accept(long slot, ReceiveBatch batch) {
         int status = Memory.getInt(slot + STATUS);
         int length = Memory.getInt(slot + LENGTH);
-        boolean queued = (status & QUEUED_WHOLE) != 0;
-        boolean whole = queued ? readWhole(length) : Memory.getInt(slot + KEPT) == length;
+        boolean queued = (status & TP_STATUS_COPY) != 0;
+        boolean whole = queued ? readWhole(length) : Memory.getInt(slot + SNAP_LENGTH) == length;
         if (Memory.u8(slot + PACKET_TYPE) == OUTGOING) {
             return; // before Linux 6.2, a fanout group cannot ask to be spared these
         }
@@ -129,11 +129,11 @@ final class PacketReceiver implements Receiver {
             counts.add(PortCounter.RX_KERNEL_DROPS, 1);
             return;
         }
-        long frame = queued ? intake.landing() : slot + Memory.getChar(slot + MAC);
-        int tag = (status & TAGGED) == 0 ? Intake.UNTAGGED : tagOf(slot);
+        long frame = queued ? normaliser.staging() : slot + Memory.getChar(slot + MAC);
+        int tag = (status & TP_STATUS_VLAN_VALID) == 0 ? FrameNormaliser.UNTAGGED : tagOf(slot);
         long vnetHeader = frame - VnetHeader.BYTES;
         largeReceives.mark(vnetHeader, frame, length, mtu);
-        intake.accept(frame, length, vnetHeader, tag, arrivals);
+        normaliser.accept(frame, length, vnetHeader, tag, batch);
     }
 
     private static int tagOf(long slot) {
@@ -150,8 +150,8 @@ final class PacketReceiver implements Receiver {
     }
 
     private long read() {
-        long header = intake.landing() - VnetHeader.BYTES;
-        return Libc.recv(socket.number, header, VnetHeader.BYTES + Intake.MAX_FRAME_BYTES, MSG_TRUNC);
+        long header = normaliser.staging() - VnetHeader.BYTES;
+        return Libc.recv(socket.number, header, VnetHeader.BYTES + FrameNormaliser.MAX_FRAME_BYTES, MSG_TRUNC);
     }
 
     private long slot(int index) {

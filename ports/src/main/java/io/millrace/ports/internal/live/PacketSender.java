@@ -41,7 +41,7 @@ final class PacketSender implements Sender {
     private final Counts counts;
     private int next;
     /** The first slot that is not yet accounted for. */
-    private int settled;
+    private int firstPending;
 
     PacketSender(Nic nic, Counts counts, Resources owner) throws SystemException {
         this.counts = counts;
@@ -68,7 +68,7 @@ final class PacketSender implements Sender {
         Memory.copy(packet, slot + FRAME, length);
         Memory.putInt(slot + LENGTH, VnetHeader.BYTES + length);
         Memory.putIntRelease(slot + STATUS, TO_SEND);
-        if (++next - settled == MAX_BATCH) {
+        if (++next - firstPending == MAX_BATCH) {
             flush();
         }
         return true;
@@ -77,31 +77,33 @@ final class PacketSender implements Sender {
     /** The kernel stops at a frame that fails, and would try it again at the next call. So none is left in the ring. */
     @Override
     public void flush() {
-        while (settled != next) {
+        while (firstPending != next) {
             int errno = Libc.send(socket.number, 0, 0, MSG_DONTWAIT) < 0 ? Libc.errno() : Errno.EAGAIN;
-            countTaken();
-            if (settled == next) {
+            countSent();
+            if (firstPending == next) {
                 return;
             }
-            if (errno == Errno.ENOBUFS && next - settled > 1 && lengthAt(settled) > 0) {
+            if (errno == Errno.ENOBUFS && next - firstPending > 1 && lengthAt(firstPending) > 0) {
                 counts.unsent(1, errno); // a filter or the peer may have refused this frame alone
-                Memory.putInt(slot(settled) + LENGTH, 0);
+                Memory.putInt(slot(firstPending) + LENGTH, 0);
             } else {
-                withdrawTheRest(errno);
+                dropPending(errno);
             }
         }
     }
 
-    private void countTaken() {
-        for (; settled != next && (Memory.getIntAcquire(slot(settled) + STATUS) & TO_SEND) == 0; settled++) {
-            if (lengthAt(settled) > 0) {
-                counts.sent(1, lengthAt(settled));
+    private void countSent() {
+        for (;
+                firstPending != next && (Memory.getIntAcquire(slot(firstPending) + STATUS) & TO_SEND) == 0;
+                firstPending++) {
+            if (lengthAt(firstPending) > 0) {
+                counts.sent(1, lengthAt(firstPending));
             }
         }
     }
 
-    private void withdrawTheRest(int errno) {
-        while (next != settled) {
+    private void dropPending(int errno) {
+        while (next != firstPending) {
             Memory.putInt(slot(--next) + STATUS, FREE);
             if (lengthAt(next) > 0) {
                 counts.unsent(1, errno);

@@ -15,7 +15,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
  */
 public final class PollWaiter implements QueueWaiter {
     /** For work whose readiness no descriptor shows. */
-    private static final long NAP_NANOS = 1_000_000;
+    private static final long POLL_INTERVAL_NANOS = 1_000_000;
 
     private final LinuxQueue[] queues;
     private final long maxSleepNanos;
@@ -24,10 +24,10 @@ public final class PollWaiter implements QueueWaiter {
 
     private PollWaiter(List<? extends PortQueue> all) throws SystemException {
         queues = all.stream().filter(LinuxQueue.class::isInstance).toArray(LinuxQueue[]::new);
-        maxSleepNanos = queues.length == all.size() ? Long.MAX_VALUE : NAP_NANOS;
+        maxSleepNanos = queues.length == all.size() ? Long.MAX_VALUE : POLL_INTERVAL_NANOS;
         poller = new Poller(queues.length * LinuxQueue.MAX_CHANNELS);
         for (LinuxQueue queue : queues) {
-            queue.sleepers.add(poller);
+            queue.pollers.add(poller);
         }
     }
 
@@ -55,9 +55,9 @@ public final class PollWaiter implements QueueWaiter {
     private void sleep(long timeoutNanos) {
         long nanos = Math.min(timeoutNanos, maxSleepNanos);
         for (LinuxQueue queue : queues) {
-            for (Channel channel : queue.route().receiving) {
+            for (Channel channel : queue.queueChannels().receiving) {
                 poller.watch(channel.fd());
-                nanos = Math.min(nanos, channel.hasWork() ? 0 : channel.hasBacklog() ? NAP_NANOS : nanos);
+                nanos = Math.min(nanos, channel.hasWork() ? 0 : channel.hasBacklog() ? POLL_INTERVAL_NANOS : nanos);
             }
         }
         poller.sleep(nanos);
@@ -72,7 +72,7 @@ public final class PollWaiter implements QueueWaiter {
     public void close() {
         poller.close();
         for (LinuxQueue queue : queues) {
-            queue.sleepers.remove(poller);
+            queue.pollers.remove(poller);
         }
     }
 }

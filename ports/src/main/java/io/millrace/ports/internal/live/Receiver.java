@@ -7,7 +7,7 @@ interface Receiver {
     /** For a queue that only sends. */
     Receiver NONE = new Receiver() {
         @Override
-        public void receive(Arrivals arrivals) {}
+        public void receive(ReceiveBatch batch) {}
 
         @Override
         public void release() {}
@@ -19,7 +19,7 @@ interface Receiver {
     };
 
     /** Adds what is waiting, while there is room. */
-    void receive(Arrivals arrivals);
+    void receive(ReceiveBatch batch);
 
     /** Takes back the memory of all that it has added. */
     void release();
@@ -41,5 +41,5 @@ interface Receiver {
     default void collectStatistics(Counts portCounts) throws SystemException {}
 
     /** Tells it the interface's MTU. For the port's thread, while a worker receives. */
-    default void followMtu(int mtu) {}
+    default void setMtu(int mtu) {}
 }

@@ -33,9 +33,9 @@ final class TunDriver implements Driver {
     }
 
     @Override
-    public Binding bind(@Nullable Nic nic, Counts[] counts) throws Refusal, SystemException {
+    public Binding bind(@Nullable Nic nic, Counts[] counts) throws BindFailure, SystemException {
         if (nic == null && boundBefore) {
-            throw new Refusal(name + " was deleted; run: " + creation());
+            throw new BindFailure(name + " was deleted; run: " + creation());
         }
         int flags = nic == null ? type() | OUR_FLAGS : flagsOf(nic, counts.length);
         if (nic != null && nic.tunQueues() > 0 && !standBy) { // the kernel would give each of us some of the flows
@@ -56,36 +56,36 @@ final class TunDriver implements Driver {
                 first.acceptOffloads();
                 netlink.enable(name);
             }
-            Valve valve = resources.add(
+            ReceiveControl receiveControl = resources.add(
                     (flags & Tun.IFF_MULTI_QUEUE) == 0
-                            ? Valve.none()
-                            : new Valve(
+                            ? ReceiveControl.none()
+                            : new ReceiveControl(
                                     queues.size(),
                                     (queue, receiving) -> queues.get(queue).setReceiving(receiving)));
             Nic device = nic == null ? netlink.find(name) : nic;
             Binding.Drops drops = device == null ? Binding.Drops.NONE : new DeviceDrops(device, Nic::tunDrops);
             boundBefore = true;
             unowned.handOver();
-            return new Binding(channels, resources.handOver(), valve, true, now -> first.exists(), drops, "");
+            return new Binding(channels, resources.handOver(), receiveControl, true, now -> first.exists(), drops, "");
         }
     }
 
-    private int flagsOf(Nic nic, int queues) throws Refusal {
+    private int flagsOf(Nic nic, int queues) throws BindFailure {
         int flags = nic.tunFlags();
         if ((flags & type()) == 0) {
-            throw new Refusal("%s exists and is not a %s device; choose another name".formatted(name, mode()));
+            throw new BindFailure("%s exists and is not a %s device; choose another name".formatted(name, mode()));
         }
         String remake = "; run: ip link delete %s && %s".formatted(name, creation());
         if ((flags & Tun.IFF_NO_PI) == 0) {
-            throw new Refusal(name + " puts packet information before each frame" + remake);
+            throw new BindFailure(name + " puts packet information before each frame" + remake);
         }
         if (queues > 1 && (flags & Tun.IFF_MULTI_QUEUE) == 0) {
-            throw new Refusal("%s has one queue, and %d are needed".formatted(name, queues) + remake);
+            throw new BindFailure("%s has one queue, and %d are needed".formatted(name, queues) + remake);
         }
         return flags;
     }
 
-    private Tun attach(int flags, boolean standingBy, Resources owner) throws Refusal, SystemException {
+    private Tun attach(int flags, boolean standingBy, Resources owner) throws BindFailure, SystemException {
         Tun queue = owner.add(new Tun());
         try {
             queue.attach(name, flags);
@@ -103,20 +103,20 @@ final class TunDriver implements Driver {
 
     private Channel channel(
             Tun queue, int flags, boolean standingBy, Counts counts, Resources owner, Resources packetMemory)
-            throws Refusal, SystemException {
+            throws BindFailure, SystemException {
         int headerBytes = (flags & Tun.IFF_VNET_HDR) == 0 ? 0 : queue.vnetHeaderBytes();
         if (headerBytes > FrameWriter.MAX_HEADER_BYTES) {
-            throw new Refusal("%s has a vnet header of %d bytes; make it afresh".formatted(name, headerBytes));
+            throw new BindFailure("%s has a vnet header of %d bytes; make it afresh".formatted(name, headerBytes));
         }
-        var receiver = new TunReceiver(queue, headerBytes, new Intake(link, counts, packetMemory), standingBy);
+        var receiver = new TunReceiver(queue, headerBytes, new FrameNormaliser(link, counts, packetMemory), standingBy);
         var writer = new FrameWriter(queue.fd, headerBytes, counts, owner);
         Sender sender =
                 headerBytes == 0 ? writer : new CoalescingSender(writer, Integer.MAX_VALUE, writer, link, counts);
         return new Channel(receiver, sender, packetMemory, link, counts);
     }
 
-    private Refusal inUse() {
-        return Refusal.busy("another process has " + name + "; stop it, or choose another name");
+    private BindFailure inUse() {
+        return BindFailure.busy("another process has " + name + "; stop it, or choose another name");
     }
 
     private int type() {

@@ -11,37 +11,37 @@ final class TunReceiver implements Receiver {
 
     private final Tun queue;
     private final int headerBytes;
-    private final Intake intake;
+    private final FrameNormaliser normaliser;
     private boolean standingBy;
 
     /** A queue that is standing by is given no flows until its first receive. */
-    TunReceiver(Tun queue, int headerBytes, Intake intake, boolean standingBy) {
+    TunReceiver(Tun queue, int headerBytes, FrameNormaliser normaliser, boolean standingBy) {
         this.queue = queue;
         this.headerBytes = headerBytes;
-        this.intake = intake;
+        this.normaliser = normaliser;
         this.standingBy = standingBy;
     }
 
     @Override
-    public void receive(Arrivals arrivals) {
+    public void receive(ReceiveBatch batch) {
         if (standingBy) {
             join();
         }
-        long frame = intake.landing();
+        long frame = normaliser.staging();
         // Without a header, what lies before the landing stays zero, and so asks for nothing.
         long vnetHeader = frame - (headerBytes > 0 ? headerBytes : FrameWriter.MAX_HEADER_BYTES);
-        for (int reads = 0; intake.isReady(arrivals) && reads < MAX_READS; reads++) {
-            long bytes = Libc.read(fd(), frame - headerBytes, headerBytes + Intake.MAX_FRAME_BYTES + 1);
+        for (int reads = 0; normaliser.isReady(batch) && reads < MAX_READS; reads++) {
+            long bytes = Libc.read(fd(), frame - headerBytes, headerBytes + FrameNormaliser.MAX_FRAME_BYTES + 1);
             if (bytes <= headerBytes) {
                 return;
             }
-            intake.accept(frame, (int) bytes - headerBytes, vnetHeader, Intake.UNTAGGED, arrivals);
+            normaliser.accept(frame, (int) bytes - headerBytes, vnetHeader, FrameNormaliser.UNTAGGED, batch);
         }
     }
 
     @Override
     public void release() {
-        intake.release();
+        normaliser.release();
     }
 
     @Override
@@ -51,7 +51,7 @@ final class TunReceiver implements Receiver {
 
     @Override
     public boolean hasWork() {
-        return standingBy || intake.isCutting();
+        return standingBy || normaliser.isSegmenting();
     }
 
     private void join() {

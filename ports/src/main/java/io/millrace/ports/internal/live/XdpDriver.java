@@ -32,7 +32,7 @@ final class XdpDriver implements Driver {
     /** Drivers keep the end of a page for themselves. */
     private static final int MAX_MTU = 3498;
     /** The kernel frees a closed socket's queue in the background, usually within a second. */
-    private static final long BUSY_PATIENCE_NANOS = 3_000_000_000L;
+    private static final long BUSY_TIMEOUT_NANOS = 3_000_000_000L;
 
     private static final long BUSY_PAUSE_NANOS = 5_000_000;
 
@@ -49,12 +49,12 @@ final class XdpDriver implements Driver {
     }
 
     @Override
-    public Binding bind(@Nullable Nic found, Counts[] counts) throws Refusal, SystemException {
+    public Binding bind(@Nullable Nic found, Counts[] counts) throws BindFailure, SystemException {
         boolean standingBy = standBy;
         standBy = false;
-        Nic nic = Refusal.unlessUsableEthernet(name, found);
+        Nic nic = BindFailure.requireUsableEthernet(name, found);
         if (nic.xdpProgram() != 0) {
-            throw Refusal.busy(("%s has an XDP program already; stop the process that attached it, or run:"
+            throw BindFailure.busy(("%s has an XDP program already; stop the process that attached it, or run:"
                             + " ip link set %1$s xdp off")
                     .formatted(name));
         }
@@ -64,7 +64,7 @@ final class XdpDriver implements Driver {
             Ethtool.Queues layout = requireSuitable(nic, control, counts.length);
             int queues = layout.receiving();
             Fd map = resources.add(Bpf.socketMap(queues));
-            Fd program = resources.add(Programs.redirectTo(map));
+            Fd program = resources.add(BpfPrograms.redirectTo(map));
             List<Xsk> sockets = new ArrayList<>();
             List<Channel> channels = new ArrayList<>();
             for (int queue = 0; queue < queues; queue++) {
@@ -72,7 +72,7 @@ final class XdpDriver implements Driver {
                 var socket = new Xsk(frameBytes(nic), resources, umem);
                 sockets.add(socket);
                 var receiver = new XdpReceiver(socket, !nic.isHardware(), counts[queue]);
-                bindPatiently(socket, nic, queue);
+                bindWithRetry(socket, nic, queue);
                 Sender sender = sender(socket, queue < layout.transmitting(), nic, counts[queue], resources);
                 channels.add(new Channel(receiver, sender, umem, Link.ETHERNET, counts[queue]));
                 if (standingBy) { // the predecessor reads by AF_PACKET, which sees only what the program passes
@@ -84,7 +84,7 @@ final class XdpDriver implements Driver {
             for (int queue = queues; queue < counts.length; queue++) {
                 channels.add(sendingChannel(nic, counts[queue], resources));
             }
-            Valve valve = resources.add(valve(map, sockets));
+            ReceiveControl receiveControl = resources.add(receiveControl(map, sockets));
             resources.add(attach(program, nic));
             int programId = Bpf.idOf(program);
             // Without a copy, it is the card that finds no free frame, and so the card that counts the loss.
@@ -93,7 +93,7 @@ final class XdpDriver implements Driver {
             return new Binding(
                     channels,
                     resources.handOver(),
-                    valve,
+                    receiveControl,
                     false,
                     now -> now != null
                             && now.xdpProgram() == programId
@@ -106,8 +106,8 @@ final class XdpDriver implements Driver {
     }
 
     /** The program passes the frames of a queue that is not in the map to the stack, where AF_PACKET sees them. */
-    private static Valve valve(Fd map, List<Xsk> sockets) {
-        return new Valve(sockets.size(), (queue, receiving) -> {
+    private static ReceiveControl receiveControl(Fd map, List<Xsk> sockets) {
+        return new ReceiveControl(sockets.size(), (queue, receiving) -> {
             if (receiving) {
                 Bpf.put(map, queue, sockets.get(queue).fd.number);
             } else {
@@ -117,12 +117,14 @@ final class XdpDriver implements Driver {
     }
 
     private boolean isStillSuitable(Nic nic, Fd control, Ethtool.Queues queues) throws SystemException {
-        return Ethtool.queues(control, name).equals(queues) && nic.mtu() <= MAX_MTU && obstacle(nic, control) == null;
+        return Ethtool.queues(control, name).equals(queues)
+                && nic.mtu() <= MAX_MTU
+                && unsupportedReason(nic, control) == null;
     }
 
     /** Why AF_XDP, though it would open, would not get this interface's frames as they were on the wire. */
     @Nullable
-    String obstacle(Nic nic, Fd control) throws SystemException {
+    String unsupportedReason(Nic nic, Fd control) throws SystemException {
         if (nic.isBond()) { // the program runs in the members' drivers, and a socket takes only its own device's frames
             return name + " is a bond, whose frames AF_XDP cannot receive";
         }
@@ -133,19 +135,19 @@ final class XdpDriver implements Driver {
         return null;
     }
 
-    private Ethtool.Queues requireSuitable(Nic nic, Fd control, int workers) throws Refusal, SystemException {
-        String obstacle = obstacle(nic, control);
-        if (obstacle != null) {
-            throw new Refusal(obstacle);
+    private Ethtool.Queues requireSuitable(Nic nic, Fd control, int workers) throws BindFailure, SystemException {
+        String unsupportedReason = unsupportedReason(nic, control);
+        if (unsupportedReason != null) {
+            throw new BindFailure(unsupportedReason);
         }
         if (nic.mtu() > MAX_MTU) {
-            throw new Refusal(
+            throw new BindFailure(
                     "%s has an MTU of %d, too large for AF_XDP; use packet:%1$s, or run: ip link set %1$s mtu %d"
                             .formatted(name, nic.mtu(), MAX_MTU));
         }
         Ethtool.Queues queues = Ethtool.queues(control, name);
         if (queues.receiving() > workers) {
-            throw new Refusal(
+            throw new BindFailure(
                     "%s has %d receive queues, and each needs a worker; use so many, or run: ethtool -L %1$s %s %d"
                             .formatted(name, queues.receiving(), queues.combined() > 0 ? "combined" : "rx", workers));
         }
@@ -168,8 +170,8 @@ final class XdpDriver implements Driver {
         return new Channel(Receiver.NONE, PacketDriver.sender(nic, counts, owner), () -> {}, Link.ETHERNET, counts);
     }
 
-    private void bindPatiently(Xsk socket, Nic nic, int queue) throws Refusal, SystemException {
-        long deadline = System.nanoTime() + BUSY_PATIENCE_NANOS;
+    private void bindWithRetry(Xsk socket, Nic nic, int queue) throws BindFailure, SystemException {
+        long deadline = System.nanoTime() + BUSY_TIMEOUT_NANOS;
         do {
             try {
                 socket.bind(nic.index(), queue);
@@ -181,15 +183,15 @@ final class XdpDriver implements Driver {
                 LockSupport.parkNanos(BUSY_PAUSE_NANOS);
             }
         } while (System.nanoTime() - deadline < 0);
-        throw Refusal.busy("another AF_XDP socket has queue %d of %s; stop its process".formatted(queue, name));
+        throw BindFailure.busy("another AF_XDP socket has queue %d of %s; stop its process".formatted(queue, name));
     }
 
-    private Fd attach(Fd program, Nic nic) throws Refusal, SystemException {
+    private Fd attach(Fd program, Nic nic) throws BindFailure, SystemException {
         try {
             return Bpf.attachXdp(program, nic.index());
         } catch (SystemException e) {
             if (e.errno == Errno.EBUSY || e.errno == Errno.EEXIST) {
-                throw Refusal.busy(name + " has an XDP program already; stop its process");
+                throw BindFailure.busy(name + " has an XDP program already; stop its process");
             }
             if (e.errno == Errno.EPERM) {
                 throw e;
@@ -202,11 +204,11 @@ final class XdpDriver implements Driver {
      * Drivers give the same few error numbers for many causes. They also give words, which bpf(2) discards and netlink
      * does not, so the program is offered again that way.
      */
-    private Refusal explain(SystemException failure, Fd program) throws SystemException {
+    private BindFailure explain(SystemException failure, Fd program) throws SystemException {
         try {
             netlink.attachXdp(name, program);
         } catch (SystemException e) {
-            return new Refusal(
+            return new BindFailure(
                     e.explanation.isEmpty()
                             ? ("the driver of %s refused XDP (%s), and dmesg may say why; most need LRO off, a small"
                                             + " MTU and half of their queues unused; or use packet:%1$s")
@@ -215,7 +217,7 @@ final class XdpDriver implements Driver {
                                     .formatted(name, e.explanation));
         }
         netlink.detachXdp(name);
-        return Refusal.of(failure, this); // the driver is willing, so the kernel lacks links for XDP
+        return BindFailure.of(failure, this); // the driver is willing, so the kernel lacks links for XDP
     }
 
     private static int frameBytes(Nic nic) {

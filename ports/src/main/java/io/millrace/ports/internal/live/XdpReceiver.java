@@ -47,11 +47,11 @@ final class XdpReceiver implements Receiver {
     }
 
     @Override
-    public void receive(Arrivals arrivals) {
+    public void receive(ReceiveBatch batch) {
         if (mapToJoin != null) {
             join(mapToJoin);
         }
-        int count = Math.min(unread(), arrivals.room());
+        int count = Math.min(unread(), batch.room());
         if (count == 0) {
             if (socket.fill.needsWakeup()) {
                 Libc.recv(fd(), 0, 0, MSG_DONTWAIT);
@@ -67,7 +67,7 @@ final class XdpReceiver implements Receiver {
             if (finisher != null && finisher.finishIfUnfinished(frame, length)) {
                 counts.add(PortCounter.RX_CHECKSUMMED, 1);
             }
-            arrivals.add(frame, length);
+            batch.add(frame, length);
         }
         socket.received.consumeRelease(consumed);
     }

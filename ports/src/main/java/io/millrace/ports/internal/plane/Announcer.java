@@ -16,19 +16,19 @@ final class Announcer {
     private static final int BATCH = 32;
     private static final long BATCH_NANOS = 16_000_000;
 
-    private record Item(int link, Claim claim, long tags) {}
+    private record Item(int link, LocalPrefix local, long tags) {}
 
     private final List<Item> items = new ArrayList<>();
-    private final Composer composer = new Composer();
+    private final DiscoveryWriter discoveryWriter = new DiscoveryWriter();
     private int round;
     private int item;
     private int host;
     private long due;
 
-    Announcer(Layout layout) {
-        for (Side side : layout.sides) {
-            for (Claim claim : side.ethernet ? side.claims.all : List.<Claim>of()) {
-                claim.vlans().named().forEach(vlan -> items.add(new Item(side.index, claim, Ethernet.tagsOf(vlan))));
+    Announcer(Topology topology) {
+        for (LinkConfig config : topology.configs) {
+            for (LocalPrefix local : config.ethernet ? config.localPrefixes.all : List.<LocalPrefix>of()) {
+                local.vlans().named().forEach(vlan -> items.add(new Item(config.index, local, Ethernet.tagsOf(vlan))));
             }
         }
         restart();
@@ -44,13 +44,13 @@ final class Announcer {
     }
 
     /** Returns how many it sent. */
-    int announce(Queues queues, Tally tally, long now) {
+    int announce(Queues queues, WorkerCounters counters, long now) {
         if (now < due) {
             return 0;
         }
         int sent = 0;
         for (; sent < BATCH && item < items.size(); sent++) {
-            send(items.get(item), queues, tally);
+            send(items.get(item), queues, counters);
         }
         if (item < items.size()) {
             due = now + BATCH_NANOS;
@@ -61,14 +61,14 @@ final class Announcer {
         return sent;
     }
 
-    private void send(Item next, Queues queues, Tally tally) {
-        Address first = next.claim.prefix().address();
+    private void send(Item next, Queues queues, WorkerCounters counters) {
+        Address first = next.local.prefix().address();
         queues.send(
                 next.link,
-                composer.announcement(next.claim, next.tags, first.version(), first.high(), first.low() + host),
+                discoveryWriter.announcement(next.local, next.tags, first.version(), first.high(), first.low() + host),
                 0);
-        tally.increment(next.link, Count.ANNOUNCED);
-        if (++host == Claim.sizeOf(next.claim.prefix())) {
+        counters.increment(next.link, DataplaneCounter.ANNOUNCED);
+        if (++host == LocalPrefix.sizeOf(next.local.prefix())) {
             host = 0;
             item++;
         }

@@ -12,9 +12,9 @@ public record Attachment(String name, LivePort link, List<Prefix> addresses) {
     }
 
     public static Prefix requireAnswerable(Prefix prefix) {
-        if (Claim.sizeOf(prefix) > Claim.MAX_ADDRESSES) {
+        if (LocalPrefix.sizeOf(prefix) > LocalPrefix.MAX_ADDRESSES) {
             throw new IllegalArgumentException("%s has more than %d addresses; route it to one address instead"
-                    .formatted(prefix, Claim.MAX_ADDRESSES));
+                    .formatted(prefix, LocalPrefix.MAX_ADDRESSES));
         }
         return prefix;
     }

@@ -12,62 +12,62 @@ final class Cycle {
     private static final int MAX_DISCARDED_BURSTS = 1024;
 
     final Queues queues;
-    final Tally tally;
+    final WorkerCounters counters;
 
-    private final Plane plane;
+    private final DataplaneRuntime runtime;
     private final Worker worker;
     private final boolean announces;
     private final LinkWatch linkWatch;
-    private final Screen screen;
-    private final Resolver resolver;
+    private final IngressFilter ingressFilter;
+    private final NeighbourResolver resolver;
     private final Egress egress;
     private final Burst received = new Burst(Burst.MAX_CAPACITY);
     private final Burst polled = new Burst(Burst.MAX_CAPACITY);
     private final Consumer<ExceptionPacket> unhandled = this::countPunt;
 
-    Cycle(Plane plane, int index) {
-        this.plane = plane;
+    Cycle(DataplaneRuntime runtime, int index) {
+        this.runtime = runtime;
         announces = index == 0;
-        queues = new Queues(plane.attachments, index);
-        tally = new Tally(plane.attachments.size());
-        screen = new Screen(queues, plane.neighbours, tally);
-        resolver = new Resolver(queues, plane.neighbours, tally, plane.maxFrameBytes());
-        linkWatch = new LinkWatch(plane.attachments);
-        worker = plane.engine.newWorker();
-        egress = new Egress(worker, queues, resolver, tally);
+        queues = new Queues(runtime.attachments, index);
+        counters = new WorkerCounters(runtime.attachments.size());
+        ingressFilter = new IngressFilter(queues, runtime.neighbours, counters);
+        resolver = new NeighbourResolver(queues, runtime.neighbours, counters, runtime.maxFrameBytes());
+        linkWatch = new LinkWatch(runtime.attachments);
+        worker = runtime.engine.newWorker();
+        egress = new Egress(worker, queues, resolver, counters);
     }
 
     /** Returns the work done. */
     int run(long now) {
-        Layout layout = plane.layout();
-        int work = resolver.release(layout, now);
+        Topology topology = runtime.topology();
+        int work = resolver.release(topology, now);
         if (announces) {
             work += announce(now);
         }
-        for (Side side : layout.sides) {
-            work += forward(layout, side, now);
+        for (LinkConfig config : topology.configs) {
+            work += forward(topology, config, now);
         }
-        for (int link : layout.unusedLinks) {
-            work += dropBurst(link, Count.NO_PORT);
+        for (int link : topology.unusedLinks) {
+            work += dropBurst(link, DataplaneCounter.NO_PORT);
         }
-        work += poll(layout, now);
-        if (work > 0 && plane.exceptions != null) {
-            plane.exceptions.read(unhandled);
+        work += poll(topology, now);
+        if (work > 0 && runtime.exceptions != null) {
+            runtime.exceptions.read(unhandled);
         }
         return work;
     }
 
     /** Sends what the engine has held and is now due, and receives nothing. */
-    int poll(Layout layout, long now) {
+    int poll(Topology topology, long now) {
         int work = worker.poll(polled.clear(), now);
-        egress.send(layout, null, polled, now);
+        egress.send(topology, null, polled, now);
         queues.flush();
         return work;
     }
 
     long nextDeadline() {
         long deadline = Math.min(worker.nextDeadline(), resolver.nextDeadline());
-        return announces ? Math.min(deadline, plane.announcer().nextDeadline()) : deadline;
+        return announces ? Math.min(deadline, runtime.announcer().nextDeadline()) : deadline;
     }
 
     boolean holdsPackets() {
@@ -77,7 +77,7 @@ final class Cycle {
     void discard() {
         for (int link = 0; link < queues.all.size(); link++) {
             int bursts = 0;
-            while (bursts < MAX_DISCARDED_BURSTS && dropBurst(link, Count.DISCARDED) > 0) {
+            while (bursts < MAX_DISCARDED_BURSTS && dropBurst(link, DataplaneCounter.DISCARDED) > 0) {
                 bursts++;
             }
         }
@@ -89,28 +89,28 @@ final class Cycle {
     }
 
     private int announce(long now) {
-        Announcer announcer = plane.announcer();
+        Announcer announcer = runtime.announcer();
         if (linkWatch.sawNewPath(now)) {
             announcer.restart();
         }
-        return announcer.announce(queues, tally, now);
+        return announcer.announce(queues, counters, now);
     }
 
-    private int dropBurst(int link, Count reason) {
+    private int dropBurst(int link, DataplaneCounter reason) {
         PortQueue queue = queues.of(link);
         int packets = queue.receive(received.clear());
-        tally.add(link, reason, packets);
+        counters.add(link, reason, packets);
         queue.release();
         return packets;
     }
 
-    private int forward(Layout layout, Side side, long now) {
-        PortQueue queue = queues.of(side.index);
-        int packets = queue.receive(received.clear().from(side.port));
+    private int forward(Topology topology, LinkConfig config, long now) {
+        PortQueue queue = queues.of(config.index);
+        int packets = queue.receive(received.clear().from(config.port));
         if (packets > 0) {
-            Burst burst = screen.sift(side, received, now);
+            Burst burst = ingressFilter.filter(config, received, now);
             worker.process(burst, now);
-            egress.send(layout, side, burst, now);
+            egress.send(topology, config, burst, now);
             queue.release();
             queues.flush();
         }
@@ -118,9 +118,9 @@ final class Cycle {
     }
 
     private void countPunt(ExceptionPacket packet) {
-        Side side = plane.layout().ofPort(packet.ingress().id());
-        if (side != null && packet.kind() != ExceptionPacket.Kind.TCP_COPY) {
-            tally.increment(side.index, Count.NO_CONTROLLER);
+        LinkConfig config = runtime.topology().ofPort(packet.ingress().id());
+        if (config != null && packet.kind() != ExceptionPacket.Kind.TCP_COPY) {
+            counters.increment(config.index, DataplaneCounter.NO_CONTROLLER);
         }
     }
 }

@@ -60,7 +60,7 @@ final class Discovery {
     }
 
     /** No host has a group's address, the broadcast one or zero, and whoever answered for it would get its packets. */
-    static boolean mayBeAskedFor(int ipVersion, long high, long low) {
+    static boolean isResolvable(int ipVersion, long high, long low) {
         boolean many = ipVersion == 4 ? low >>> 28 == 0xe || low == 0xffff_ffffL : isMulticast(high);
         return !many && (high | low) != 0;
     }

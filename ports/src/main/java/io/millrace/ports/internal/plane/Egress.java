@@ -12,24 +12,24 @@ import org.jspecify.annotations.Nullable;
 /** Puts what the engine forwards on its link, sees that it fits, and gives it its host's MAC. One a worker. */
 final class Egress {
     private final Queues queues;
-    private final Resolver resolver;
-    private final Tally tally;
+    private final NeighbourResolver resolver;
+    private final WorkerCounters counters;
     private final Worker worker;
-    private final Pace pace;
-    private final Oversize oversize = new Oversize();
+    private final RateLimiter rateLimiter;
+    private final MtuHandler mtuHandler = new MtuHandler();
     /** While a "too big" is on its way, which must not overwrite itself with another. */
     private boolean reporting;
 
-    Egress(Worker worker, Queues queues, Resolver resolver, Tally tally) {
+    Egress(Worker worker, Queues queues, NeighbourResolver resolver, WorkerCounters counters) {
         this.queues = queues;
         this.resolver = resolver;
-        this.tally = tally;
+        this.counters = counters;
         this.worker = worker;
-        pace = new Pace(queues.all.size());
+        rateLimiter = new RateLimiter(queues.all.size());
     }
 
     /** {@code from} is null for packets that a poll handed back. */
-    void send(Layout layout, @Nullable Side from, Burst burst, long now) {
+    void send(Topology topology, @Nullable LinkConfig from, Burst burst, long now) {
         Frames frames = Frames.of(burst);
         for (int i = 0; i < frames.size; i++) {
             long descriptor = frames.descriptor(i);
@@ -37,21 +37,21 @@ final class Egress {
             if (!Descriptor.isForwarded(result)) {
                 continue;
             }
-            Side to = layout.ofPort(Descriptor.egressOf(result));
+            LinkConfig to = topology.ofPort(Descriptor.egressOf(result));
             if (to == null) {
-                tally.increment(from != null ? from.index : layout.uplink.index, Count.NO_LINK);
+                counters.increment(from != null ? from.index : topology.uplink.index, DataplaneCounter.NO_LINK);
             } else if (Descriptor.isEthernet(descriptor) != to.ethernet) {
                 // The link refuses and counts it. A fragment or a held copy of it would pass for the link's own kind.
                 queues.send(to.index, burst, i);
             } else if (isTooLong(to, Descriptor.address(descriptor), Descriptor.length(descriptor))) {
-                splitOrReport(layout, from, to, now);
+                fragmentOrReport(topology, from, to, now);
             } else {
                 deliver(from, to, burst, i, descriptor, now);
             }
         }
     }
 
-    private void deliver(@Nullable Side from, Side to, Burst burst, int index, long descriptor, long now) {
+    private void deliver(@Nullable LinkConfig from, LinkConfig to, Burst burst, int index, long descriptor, long now) {
         long frame = Descriptor.address(descriptor);
         if (!to.uplink && to.ethernet && lacksDestination(from, to, frame)) {
             resolver.send(to, burst, index, frame, Descriptor.length(descriptor), now);
@@ -61,34 +61,34 @@ final class Egress {
     }
 
     /** A link that is gone has no MTU to speak of, and counts what it is given. */
-    private boolean isTooLong(Side to, long frame, int length) {
+    private boolean isTooLong(LinkConfig to, long frame, int length) {
         int mtu = to.link.mtu();
         return length - (to.ethernet ? Wire.ETHERNET_BYTES : 0) > mtu
                 && !reporting
                 && to.link.isUp()
-                && oversize.exceeds(frame, length, to.ethernet, mtu);
+                && mtuHandler.exceeds(frame, length, to.ethernet, mtu);
     }
 
-    private void splitOrReport(Layout layout, @Nullable Side from, Side to, long now) {
-        if (oversize.startSplitting()) {
-            tally.increment(to.index, Count.FRAGMENTED);
-            while (oversize.hasPiece()) {
-                Burst piece = oversize.nextPiece(to);
-                deliver(from, to, piece, 0, Frames.of(piece).first, now);
+    private void fragmentOrReport(Topology topology, @Nullable LinkConfig from, LinkConfig to, long now) {
+        if (mtuHandler.startFragmenting()) {
+            counters.increment(to.index, DataplaneCounter.FRAGMENTED);
+            while (mtuHandler.hasFragment()) {
+                Burst fragment = mtuHandler.nextFragment(to);
+                deliver(from, to, fragment, 0, Frames.of(fragment).first, now);
             }
             return;
         }
-        tally.increment(to.index, Count.OVER_MTU);
-        if (oversize.mayReport() && pace.allows(to.index, now)) {
-            Burst error = oversize.report(to);
+        counters.increment(to.index, DataplaneCounter.OVER_MTU);
+        if (mtuHandler.mayReport() && rateLimiter.allows(to.index, now)) {
+            Burst error = mtuHandler.report(to);
             worker.process(error, now);
             reporting = true;
-            send(layout, to, error, now);
+            send(topology, to, error, now);
             reporting = false;
         }
     }
 
-    private static boolean lacksDestination(@Nullable Side from, Side to, long frame) {
+    private static boolean lacksDestination(@Nullable LinkConfig from, LinkConfig to, long frame) {
         long destination = Memory.u48(frame + Wire.ETH_DST);
         if (to.role == Role.ROUTED) {
             return destination == Macs.NONE;
@@ -101,6 +101,6 @@ final class Egress {
             Memory.put48(frame + Wire.ETH_SRC, to.mac);
             return true;
         }
-        return destination == to.standIn && destination != Macs.NONE;
+        return destination == to.proxyMac && destination != Macs.NONE;
     }
 }

@@ -35,7 +35,7 @@ final class Macs {
      * A locally administered address for use beside an interface, the same in every process. The interface's own will not
      * do: a TAP's is the far end's, and the host's stack would try to route what is sent to any other's.
      */
-    static long beside(long interfaceMac) {
+    static long virtualMacFor(long interfaceMac) {
         return LOCAL_BIT | ((interfaceMac + 1) * 0x9e3779b97f4a7c15L) >>> 24;
     }
 }

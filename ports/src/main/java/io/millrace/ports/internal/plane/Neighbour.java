@@ -6,23 +6,23 @@ package io.millrace.ports.internal.plane;
  */
 final class Neighbour {
     /** RFC 4861, 10: REACHABLE_TIME, RETRANS_TIMER and MAX_MULTICAST_SOLICIT. */
-    static final long TRUSTED_NANOS = 30_000_000_000L;
+    static final long REACHABLE_NANOS = 30_000_000_000L;
 
     static final long RETRY_NANOS = 1_000_000_000;
     static final int MAX_UNANSWERED = 3;
 
-    final int side;
+    final int link;
     final long tags;
     final int ipVersion;
     final long high;
     final long low;
 
     private volatile long mac = Macs.NONE;
-    private volatile long askAt = Long.MIN_VALUE;
+    private volatile long nextRequestNanos = Long.MIN_VALUE;
     private volatile int unanswered;
 
-    Neighbour(int side, long tags, int ipVersion, long high, long low) {
-        this.side = side;
+    Neighbour(int link, long tags, int ipVersion, long high, long low) {
+        this.link = link;
         this.tags = tags;
         this.ipVersion = ipVersion;
         this.high = high;
@@ -35,13 +35,13 @@ final class Neighbour {
     }
 
     /** From when a packet for it should set off a question. */
-    long askAt() {
-        return askAt;
+    long nextRequestNanos() {
+        return nextRequestNanos;
     }
 
     /** The old MAC serves until several questions have gone unanswered. */
-    void asked(long now) {
-        askAt = now + RETRY_NANOS;
+    void requestSent(long now) {
+        nextRequestNanos = now + RETRY_NANOS;
         int before = unanswered;
         if (before == MAX_UNANSWERED) {
             mac = Macs.NONE;
@@ -52,7 +52,7 @@ final class Neighbour {
 
     void confirm(long heard, long now) {
         unanswered = 0;
-        askAt = now + TRUSTED_NANOS;
+        nextRequestNanos = now + REACHABLE_NANOS;
         mac = heard;
     }
 }

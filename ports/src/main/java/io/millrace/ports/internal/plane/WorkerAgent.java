@@ -12,37 +12,37 @@ import org.agrona.concurrent.AgentTerminationException;
  * from another thread and keeps it, so it needs no help from the runner, which may be asleep or gone.
  */
 final class WorkerAgent implements Agent {
-    private static final long TURN_WAIT_NANOS = 20_000;
+    private static final long LOCK_RETRY_NANOS = 20_000;
     private static final long FREE = 0;
     private static final long PAUSED = -1;
 
     final Cycle cycle;
 
-    private final Plane plane;
+    private final DataplaneRuntime runtime;
     private final String name;
     /** During a round, the id of the thread that runs it, which is positive. */
-    private final AtomicLong turn = new AtomicLong(FREE);
+    private final AtomicLong lockOwner = new AtomicLong(FREE);
 
     private long deadline = Long.MIN_VALUE;
 
-    WorkerAgent(Plane plane, int index) {
-        this.plane = plane;
+    WorkerAgent(DataplaneRuntime runtime, int index) {
+        this.runtime = runtime;
         name = "millrace-worker-" + index;
-        cycle = new Cycle(plane, index);
+        cycle = new Cycle(runtime, index);
     }
 
     @Override
     public int doWork() {
-        if (!plane.isForwarding()) {
-            plane.requireAlive();
+        if (!runtime.isForwarding()) {
+            runtime.requireAlive();
             return 0;
         }
-        if (!turn.compareAndSet(FREE, Thread.currentThread().getId())) {
+        if (!lockOwner.compareAndSet(FREE, Thread.currentThread().getId())) {
             return 0;
         }
         Throwable failure;
         try {
-            int work = cycle.run(plane.clock.getAsLong());
+            int work = cycle.run(runtime.clock.getAsLong());
             if (work == 0) {
                 deadline = cycle.nextDeadline();
             }
@@ -50,9 +50,9 @@ final class WorkerAgent implements Agent {
         } catch (RuntimeException | Error e) {
             failure = e;
         } finally {
-            turn.setRelease(FREE);
+            lockOwner.setRelease(FREE);
         }
-        plane.fail(failure);
+        runtime.fail(failure);
         throw new AgentTerminationException(failure);
     }
 
@@ -67,17 +67,17 @@ final class WorkerAgent implements Agent {
     }
 
     boolean isRunningOnThisThread() {
-        return turn.get() == Thread.currentThread().getId();
+        return lockOwner.get() == Thread.currentThread().getId();
     }
 
     /** Waits for the round under way. The plane has stopped forwarding, so no other follows. */
-    void takeTurn() {
-        while (!turn.compareAndSet(FREE, PAUSED)) {
-            LockSupport.parkNanos(TURN_WAIT_NANOS);
+    void lockForPause() {
+        while (!lockOwner.compareAndSet(FREE, PAUSED)) {
+            LockSupport.parkNanos(LOCK_RETRY_NANOS);
         }
     }
 
-    void returnTurn() {
-        turn.set(FREE);
+    void unlockAfterPause() {
+        lockOwner.set(FREE);
     }
 }

@@ -9,9 +9,9 @@ import io.millrace.ports.internal.live.linux.Netlink;
 import io.millrace.ports.internal.live.linux.Nic;
 import io.millrace.ports.internal.live.linux.Resources;
 import io.millrace.ports.internal.live.linux.SystemException;
-import io.millrace.ports.live.Bench;
-import io.millrace.ports.live.Inside;
-import io.millrace.ports.live.Probe;
+import io.millrace.ports.live.InNamespace;
+import io.millrace.ports.live.TestPort;
+import io.millrace.ports.live.Testbed;
 import io.millrace.testkit.Frame;
 import io.millrace.testkit.live.Live;
 import io.millrace.testkit.live.Patience;
@@ -38,34 +38,34 @@ class ExclusiveDriverTest {
             .macs("02:00:00:00:00:05", "ff:ff:ff:ff:ff:ff")
             .payload(50);
 
-    private final Bench bench = new Bench().cable("eth0");
+    private final Testbed testbed = new Testbed().cable("eth0");
     private final Resources resources = new Resources();
-    private Probe wire;
-    private Supervisor port;
+    private TestPort wire;
+    private InterfaceMonitor port;
 
     @BeforeEach
     void joinTheFarEndToABridge() throws Exception {
-        bench.far.ip("""
+        testbed.far.ip("""
                 link add br0 up type bridge mcast_snooping 0
                 link add wire up type veth peer name inlet
                 link set inlet up master br0
                 link set eth0 master br0""");
         Patience.until(
-                () -> bench.far.run("bridge link").split("state forwarding", -1).length == 3, () -> "the bridge");
-        wire = bench.farEnd("wire");
+                () -> testbed.far.run("bridge link").split("state forwarding", -1).length == 3, () -> "the bridge");
+        wire = testbed.farEnd("wire");
     }
 
     @AfterEach
     void dismantle() {
         resources.close();
-        bench.close();
+        testbed.close();
     }
 
     @Test
     void onACardThatStripsTagsEveryFrameKeepsItsOwn() throws Exception {
         open("xdp:eth0", CARD);
         assertTagsSurvive();
-        assertThat(bench.events)
+        assertThat(testbed.events)
                 .singleElement()
                 .asString()
                 .startsWith("xdp:eth0: up, on AF_PACKET: eth0 strips VLAN tags");
@@ -79,8 +79,8 @@ class ExclusiveDriverTest {
 
     @Test
     void theHostSeesNoFrameUntilThePortCloses() throws Exception {
-        bench.near.ip("address add 10.0.0.1/24 dev eth0");
-        try (DatagramSocket host = Inside.call(bench.near, () -> new DatagramSocket(2000))) {
+        testbed.near.ip("address add 10.0.0.1/24 dev eth0");
+        try (DatagramSocket host = InNamespace.call(testbed.near, () -> new DatagramSocket(2000))) {
             open("xdp:eth0", CARD);
             wire.send(UDP.payload(1).bytes());
             assertThat(receive(1)).hasSize(1);
@@ -98,32 +98,32 @@ class ExclusiveDriverTest {
     void followsTheCardAsItStopsAndStartsStripping() throws Exception {
         open("xdp:eth0", CARD);
         setStripping("off");
-        assertThat(bench.near.run("ip link show eth0")).contains("prog/xdp");
-        assertThat(bench.events).last().isEqualTo("xdp:eth0: up");
+        assertThat(testbed.near.run("ip link show eth0")).contains("prog/xdp");
+        assertThat(testbed.events).last().isEqualTo("xdp:eth0: up");
 
         setStripping("on");
-        assertThat(bench.near.run("ip link show eth0")).doesNotContain("prog/xdp");
+        assertThat(testbed.near.run("ip link show eth0")).doesNotContain("prog/xdp");
         assertTagsSurvive();
     }
 
     @Test
     void aBondIsReadAboveItsMembers() throws Exception {
         open("xdp:eth0", "bond");
-        assertThat(bench.near.run("ip link show eth0")).doesNotContain("prog/xdp");
-        assertThat(bench.events).singleElement().asString().contains("on AF_PACKET: eth0 is a bond");
+        assertThat(testbed.near.run("ip link show eth0")).doesNotContain("prog/xdp");
+        assertThat(testbed.events).singleElement().asString().contains("on AF_PACKET: eth0 is a bond");
         assertTagsSurvive();
     }
 
     @Test
     void aFailSafePortOnOneInterfaceGetsEachFrameOnce() throws Exception {
         open("failsafe:xdp:eth0,packet:eth0", CARD);
-        assertThat(bench.events).singleElement().asString().contains("fallen back to packet:eth0: eth0 strips");
+        assertThat(testbed.events).singleElement().asString().contains("fallen back to packet:eth0: eth0 strips");
         assertTagsSurvive();
     }
 
     @Test
     void aFailSafePortUsesSuchACardAsItsFastHalf() throws Exception {
-        bench.cable("plain");
+        testbed.cable("plain");
         open("failsafe:xdp:eth0,packet:plain", CARD);
         assertThat(port.status().fallenBack()).isFalse();
         assertTagsSurvive();
@@ -132,11 +132,11 @@ class ExclusiveDriverTest {
     /** As when a driver takes the program that is offered only to hear its reason for refusing. */
     @Test
     void aProgramAttachedByNetlinkComesOffAgain() throws Exception {
-        Netlink netlink = resources.add(Inside.call(bench.near, Netlink::new));
-        netlink.attachXdp("eth0", resources.add(Programs.redirectTo(resources.add(Bpf.socketMap(1)))));
-        assertThat(bench.near.run("ip link show eth0")).contains("prog/xdp");
+        Netlink netlink = resources.add(InNamespace.call(testbed.near, Netlink::new));
+        netlink.attachXdp("eth0", resources.add(BpfPrograms.redirectTo(resources.add(Bpf.socketMap(1)))));
+        assertThat(testbed.near.run("ip link show eth0")).contains("prog/xdp");
         netlink.detachXdp("eth0");
-        assertThat(bench.near.run("ip link show eth0")).doesNotContain("prog/xdp");
+        assertThat(testbed.near.run("ip link show eth0")).doesNotContain("prog/xdp");
     }
 
     private void assertTagsSurvive() {
@@ -148,18 +148,19 @@ class ExclusiveDriverTest {
     }
 
     private void setStripping(String state) throws Exception {
-        bench.near.run("ethtool -K eth0 rxvlan " + state);
-        Inside.call(bench.near, () -> {
-            port.review();
+        testbed.near.run("ethtool -K eth0 rxvlan " + state);
+        InNamespace.call(testbed.near, () -> {
+            port.refresh();
             return null;
         });
     }
 
     private void open(String spec, String kind) throws Exception {
-        port = Inside.call(bench.near, () -> {
-            Netlink netlink = resources.add(new Disguise(kind));
+        port = InNamespace.call(testbed.near, () -> {
+            Netlink netlink = resources.add(new FakeNetlink(kind));
             Counts[] queue = {new Counts()};
-            return new Supervisor(spec, Spec.parse(spec), false, netlink, queue, new Counts(), bench.events::add);
+            return new InterfaceMonitor(
+                    spec, Spec.parse(spec), false, netlink, queue, new Counts(), testbed.events::add);
         });
         resources.add(port::close);
         port.publish();
@@ -182,10 +183,10 @@ class ExclusiveDriverTest {
         return frames;
     }
 
-    private static final class Disguise extends Netlink {
+    private static final class FakeNetlink extends Netlink {
         private final String kind;
 
-        Disguise(String kind) throws SystemException {
+        FakeNetlink(String kind) throws SystemException {
             this.kind = kind;
         }
 

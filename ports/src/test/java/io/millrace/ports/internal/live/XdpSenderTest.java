@@ -7,9 +7,9 @@ import io.millrace.ports.PortCounter;
 import io.millrace.ports.internal.live.linux.Netlink;
 import io.millrace.ports.internal.live.linux.Resources;
 import io.millrace.ports.internal.live.linux.Xsk;
-import io.millrace.ports.live.Bench;
-import io.millrace.ports.live.Inside;
-import io.millrace.ports.live.Probe;
+import io.millrace.ports.live.InNamespace;
+import io.millrace.ports.live.TestPort;
+import io.millrace.ports.live.Testbed;
 import io.millrace.testkit.Frame;
 import io.millrace.testkit.live.Live;
 import java.util.List;
@@ -27,17 +27,17 @@ import org.junit.jupiter.api.Timeout;
 class XdpSenderTest {
     private static final int FRAME_BYTES = 2048;
 
-    private final Bench bench = new Bench().cable("eth0");
+    private final Testbed testbed = new Testbed().cable("eth0");
     private final Resources resources = new Resources();
     private final Counts counts = new Counts();
     private final Scratch memory = new Scratch(FRAME_BYTES);
     private XdpSender sender;
-    private Probe far;
+    private TestPort far;
 
     @BeforeEach
     void open() throws Exception {
-        far = bench.farEnd("eth0");
-        sender = Inside.call(bench.near, () -> {
+        far = testbed.farEnd("eth0");
+        sender = InNamespace.call(testbed.near, () -> {
             var socket = new Xsk(FRAME_BYTES, resources, resources);
             socket.bind(resources.add(new Netlink()).find("eth0").index(), 0);
             return new XdpSender(socket, counts);
@@ -47,7 +47,7 @@ class XdpSenderTest {
     @AfterEach
     void dismantle() {
         resources.close();
-        bench.close();
+        testbed.close();
     }
 
     @Test
@@ -65,13 +65,13 @@ class XdpSenderTest {
     void aRingThatFilledWhileTheLinkWasDownEmptiesWhenItIsBack() {
         List<byte[]> frames = frames(0, Xsk.TRANSMIT_FRAMES);
         byte[] another = frames(5000, 1).get(0);
-        bench.near.ip("link set eth0 down");
+        testbed.near.ip("link set eth0 down");
         frames.forEach(this::send);
         assertThat(send(another)).isFalse();
         flushAsAWorkerWould();
 
-        bench.near.ip("link set eth0 up");
-        bench.far.run("ip link show eth0"); // makes the kernel act on the new carrier
+        testbed.near.ip("link set eth0 up");
+        testbed.far.run("ip link show eth0"); // makes the kernel act on the new carrier
         flushAsAWorkerWould();
 
         assertThat(send(another)).isTrue();

@@ -35,10 +35,11 @@ class EgressTest {
                         .port(policy)
                         .build();
                 Worker worker = engine.newWorker()) {
-            Layout layout = new Surveyor(engine, links).survey(warning -> {});
+            Topology topology = new TopologyBuilder(engine, links).build(warning -> {});
             var queues = new Queues(links, 0);
-            var tally = new Tally(links.size());
-            var egress = new Egress(worker, queues, new Resolver(queues, new Neighbours(), tally, 2048), tally);
+            var counters = new WorkerCounters(links.size());
+            var egress = new Egress(
+                    worker, queues, new NeighbourResolver(queues, new NeighbourCache(), counters, 2048), counters);
             byte[] bytes = link == Link.IP ? LONG.ipBytes() : LONG.bytes();
             var burst = new Burst().link(link == Link.IP ? Link.ETHERNET : Link.IP);
             burst.add(bytes, 0, bytes.length);
@@ -46,7 +47,7 @@ class EgressTest {
                     Frames.of(burst).first,
                     Descriptor.FORWARDED | engine.port("lan").id());
 
-            egress.send(layout, layout.uplink, burst, 0);
+            egress.send(topology, topology.uplink, burst, 0);
             queues.flush();
         }
         assertThat(lan.sent).isEmpty();

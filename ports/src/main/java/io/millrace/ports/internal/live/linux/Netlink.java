@@ -68,40 +68,40 @@ public class Netlink implements Resource {
     private static final int RX_MISSED_ERRORS = 15 * Long.BYTES;
 
     private static final int MAX_MESSAGE_BYTES = 1 << 16;
-    private static final int MAX_NEWS_AT_ONCE = 1024;
+    private static final int MAX_NOTIFICATIONS_AT_ONCE = 1024;
     private static final ByteBuffer ABSENT = Struct.of(RX_MISSED_ERRORS + Long.BYTES);
 
     private final Scratch memory = new Scratch(MAX_MESSAGE_BYTES);
     private final ByteBuffer message = memory.buffer().order(ByteOrder.nativeOrder());
-    private final Fd questions;
-    private final Fd news;
+    private final Fd requests;
+    private final Fd notifications;
 
     public Netlink() throws SystemException {
         try (var opened = new Resources()) {
-            questions = opened.add(Fd.rawSocket(AF_NETLINK));
-            questions.set(SOL_NETLINK, NETLINK_CAP_ACK, 1);
-            questions.set(SOL_NETLINK, NETLINK_EXT_ACK, 1);
-            news = opened.add(Fd.rawSocket(AF_NETLINK));
-            news.bind(Struct.ofInts(0, 0, RTMGRP_LINK).putShort(0, (short) AF_NETLINK));
+            requests = opened.add(Fd.rawSocket(AF_NETLINK));
+            requests.set(SOL_NETLINK, NETLINK_CAP_ACK, 1);
+            requests.set(SOL_NETLINK, NETLINK_EXT_ACK, 1);
+            notifications = opened.add(Fd.rawSocket(AF_NETLINK));
+            notifications.bind(Struct.ofInts(0, 0, RTMGRP_LINK).putShort(0, (short) AF_NETLINK));
             opened.handOver();
         }
     }
 
-    /** Readable after any interface has changed, until {@link #skipNews}. */
-    public int newsFd() {
-        return news.number;
+    /** Readable after any interface has changed, until {@link #discardNotifications}. */
+    public int notificationFd() {
+        return notifications.number;
     }
 
-    public void skipNews() {
+    public void discardNotifications() {
         int skipped = 0;
-        while (skipped < MAX_NEWS_AT_ONCE && Libc.recv(news.number, memory.address, 1, 0) >= 0) {
+        while (skipped < MAX_NOTIFICATIONS_AT_ONCE && Libc.recv(notifications.number, memory.address, 1, 0) >= 0) {
             skipped++;
         }
     }
 
     public @Nullable Nic find(String name) throws SystemException {
         try {
-            return parse(ask(RTM_GETLINK, NLM_F_REQUEST, name, 0, new byte[0]));
+            return parse(request(RTM_GETLINK, NLM_F_REQUEST, name, 0, new byte[0]));
         } catch (SystemException e) {
             if (e.errno == Errno.ENODEV) {
                 return null;
@@ -111,7 +111,7 @@ public class Netlink implements Resource {
     }
 
     public void enable(String name) throws SystemException {
-        ask(RTM_SETLINK, NLM_F_REQUEST | NLM_F_ACK, name, IFF_UP, new byte[0]);
+        request(RTM_SETLINK, NLM_F_REQUEST | NLM_F_ACK, name, IFF_UP, new byte[0]);
     }
 
     /** Runs a program in an interface's driver until {@link #detachXdp}, even if the process dies. */
@@ -129,11 +129,12 @@ public class Netlink implements Resource {
         xdp.putChar((char) xdp.capacity()).putChar((char) IFLA_XDP);
         xdp.putChar((char) intBytes).putChar((char) IFLA_XDP_FD).putInt(program);
         xdp.putChar((char) intBytes).putChar((char) IFLA_XDP_FLAGS).putInt(flags);
-        ask(RTM_SETLINK, NLM_F_REQUEST | NLM_F_ACK, name, 0, Struct.bytes(xdp));
+        request(RTM_SETLINK, NLM_F_REQUEST | NLM_F_ACK, name, 0, Struct.bytes(xdp));
     }
 
     /** Returns the length of the answer, which the kernel has queued by the time that it has taken the question. */
-    private int ask(int type, int flags, String name, int linkFlagsToSet, byte[] attributes) throws SystemException {
+    private int request(int type, int flags, String name, int linkFlagsToSet, byte[] attributes)
+            throws SystemException {
         int afterName = ATTRIBUTES + ATTRIBUTE_HEADER + NAME_BYTES;
         int bytes = afterName + attributes.length;
         message.put(0, new byte[bytes])
@@ -146,8 +147,8 @@ public class Netlink implements Resource {
                 .putShort(ATTRIBUTES + 2, (short) IFLA_IFNAME)
                 .put(ATTRIBUTES + ATTRIBUTE_HEADER, name.getBytes(UTF_8))
                 .put(afterName, attributes);
-        check("netlink", Libc.send(questions.number, memory.address, bytes, 0));
-        long answer = check("netlink", Libc.recv(questions.number, memory.address, MAX_MESSAGE_BYTES, 0));
+        check("netlink", Libc.send(requests.number, memory.address, bytes, 0));
+        long answer = check("netlink", Libc.recv(requests.number, memory.address, MAX_MESSAGE_BYTES, 0));
         if (message.getShort(MESSAGE_TYPE) == NLMSG_ERROR && message.getInt(ERROR) != 0) {
             var details = Attributes.in(message.slice(ERROR_ATTRIBUTES, (int) answer - ERROR_ATTRIBUTES));
             throw new SystemException("netlink", -message.getInt(ERROR), details.text(NLMSGERR_ATTR_MSG));
@@ -189,8 +190,8 @@ public class Netlink implements Resource {
 
     @Override
     public void close() {
-        questions.close();
-        news.close();
+        requests.close();
+        notifications.close();
     }
 
     /** A run of type-length-value attributes. One that is absent reads as zeros. */

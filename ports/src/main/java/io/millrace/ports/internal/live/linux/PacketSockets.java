@@ -86,7 +86,8 @@ public final class PacketSockets {
     public static void bindToReceive(Fd[] sockets, int interfaceIndex) throws SystemException {
         int group = FANOUT_UNIQUE_ID << 16 | FANOUT_IGNORE_OUTGOING << 16;
         for (Fd socket : sockets) {
-            deafen(socket); // or it would get every frame until it joined, and another share until the last had
+            attachDropAllFilter(
+                    socket); // or it would get every frame until it joined, and another share until the last had
             socket.set(SOL_PACKET, IGNORE_OUTGOING, 1);
             bind(socket, interfaceIndex, ETH_P_ALL);
             if (sockets.length > 1) {
@@ -119,7 +120,7 @@ public final class PacketSockets {
                 .putInt(ADDRESS_INDEX, interfaceIndex));
     }
 
-    private static void deafen(Fd socket) throws SystemException {
+    private static void attachDropAllFilter(Fd socket) throws SystemException {
         var filter = new Scratch(Long.BYTES);
         Memory.putChar(filter.address, BPF_RETURN_ZERO);
         socket.set(Fd.SOL_SOCKET, SO_ATTACH_FILTER, Struct.of(16).putLong(1).putLong(filter.address));

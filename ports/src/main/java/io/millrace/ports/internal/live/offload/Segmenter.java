@@ -22,7 +22,7 @@ public final class Segmenter {
     private static final int MAX_IP_BYTES = 0xffff;
 
     private final Packet packet = new Packet();
-    private final Packet hidden = new Packet();
+    private final Packet innerPacket = new Packet();
     /** The header groups that every segment repeats, outermost first. */
     private final Level[] levels = new Level[Packet.MAX_GROUPS + 1];
 
@@ -31,7 +31,7 @@ public final class Segmenter {
     private int frameBytes;
     private int headerBytes;
     private int segmentBytes;
-    private int made;
+    private int segmentsWritten;
     private int next;
 
     public Segmenter() {
@@ -43,7 +43,7 @@ public final class Segmenter {
     /** Takes a frame, which must stay as it is until the last segment. Returns false if it cannot be cut. */
     public boolean start(long vnetHeader, long address, int length, boolean ethernet) {
         frame = address;
-        next = frameBytes = made = depth = 0;
+        next = frameBytes = segmentsWritten = depth = 0;
         segmentBytes = VnetHeader.segmentBytes(vnetHeader);
         int proto = protoOf(VnetHeader.type(vnetHeader));
         int transport = VnetHeader.needsChecksum(vnetHeader) ? VnetHeader.checksumStart(vnetHeader) : ABSENT;
@@ -71,7 +71,7 @@ public final class Segmenter {
 
     /** Whether the frame is still uncut, and has more than so many segments. */
     public boolean wouldSpan(int segments) {
-        return made == 0 && frameBytes - next > segments * segmentBytes;
+        return segmentsWritten == 0 && frameBytes - next > segments * segmentBytes;
     }
 
     /** Writes the next packet, which is no longer than the frame, and returns its length. */
@@ -82,11 +82,11 @@ public final class Segmenter {
         Memory.copy(frame + next, to + headerBytes, payloadBytes);
         long payloadSum = PacketSums.of(to + headerBytes, payloadBytes);
         for (int i = depth - 1; i >= 0; i--) {
-            fitTransport(levels[i], to, length, payloadSum);
-            fitIp(levels[i], to, length);
+            updateTransport(levels[i], to, length, payloadSum);
+            updateIp(levels[i], to, length);
         }
         next += payloadBytes;
-        made++;
+        segmentsWritten++;
         return length;
     }
 
@@ -111,12 +111,12 @@ public final class Segmenter {
             }
         }
         return depth > 0
-                && (findHidden(proto, transport, Wire.IPV4_BYTES, length)
-                        || findHidden(proto, transport, Wire.IPV6_BYTES, length));
+                && (findInUnknownTunnel(proto, transport, Wire.IPV4_BYTES, length)
+                        || findInUnknownTunnel(proto, transport, Wire.IPV6_BYTES, length));
     }
 
     /** In a UDP tunnel that the parser does not know, such as VXLAN on Linux's own port, looks before the transport. */
-    private boolean findHidden(int proto, int transport, int ipBytes, int length) {
+    private boolean findInUnknownTunnel(int proto, int transport, int ipBytes, int length) {
         Level outer = levels[depth - 1];
         int l3 = transport - ipBytes;
         if (outer.proto != Wire.UDP || outer.l4 == ABSENT || transport >= length) {
@@ -126,9 +126,9 @@ public final class Segmenter {
         if (l3 < outer.l4 + Wire.UDP_BYTES + (isGtp(frame + outer.l4) ? GTP_BYTES : 0)) {
             return false;
         }
-        hidden.wrap(frame + l3, length - l3, 0, false);
-        hidden.parse();
-        Group group = hidden.groups[0];
+        innerPacket.wrap(frame + l3, length - l3, 0, false);
+        innerPacket.parse();
+        Group group = innerPacket.groups[0];
         if (!spansTheFrame(group, length - l3) || group.proto != proto || group.l4 != ipBytes) {
             return false;
         }
@@ -140,26 +140,26 @@ public final class Segmenter {
         return group.ipPayload != ABSENT && group.ipEnd == length && !group.isFragment();
     }
 
-    private void fitIp(Level level, long to, int length) {
+    private void updateIp(Level level, long to, int length) {
         long ip = to + level.l3;
         if (level.ipv4) {
             Memory.put16(ip + Wire.IPV4_LENGTH, length - level.l3);
-            Memory.put16(ip + Wire.IPV4_ID, Memory.u16(ip + Wire.IPV4_ID) + made);
+            Memory.put16(ip + Wire.IPV4_ID, Memory.u16(ip + Wire.IPV4_ID) + segmentsWritten);
             PacketSums.renewIpv4Checksum(ip);
         } else {
             Memory.put16(ip + Wire.IPV6_LENGTH, length - level.l3 - Wire.IPV6_BYTES);
         }
     }
 
-    private void fitTransport(Level level, long to, int length, long payloadSum) {
+    private void updateTransport(Level level, long to, int length, long payloadSum) {
         long header = to + level.l4;
         int bytes = length - level.l4;
         if (level.proto == Wire.TCP) {
-            fitTcp(header, next + segmentBytes >= frameBytes);
+            updateTcp(header, next + segmentBytes >= frameBytes);
             long sum = sumWithout(header + Wire.TCP_CHECKSUM, level, to, payloadSum);
             Memory.put16(header + Wire.TCP_CHECKSUM, Sums.finish(sum + level.pseudoHeader + bytes));
         } else if (level.proto == Wire.UDP) {
-            fitUdp(level, header, bytes);
+            updateUdp(level, header, bytes);
             if (Memory.u16(header + Wire.UDP_CHECKSUM) != 0) {
                 long sum = sumWithout(header + Wire.UDP_CHECKSUM, level, to, payloadSum);
                 Memory.put16(header + Wire.UDP_CHECKSUM, PacketSums.finishUdp(sum + level.pseudoHeader + bytes));
@@ -169,13 +169,13 @@ public final class Segmenter {
         }
     }
 
-    private void fitTcp(long tcp, boolean last) {
-        int cleared = (made == 0 ? 0 : CWR) | (last ? 0 : Wire.FIN | PSH);
+    private void updateTcp(long tcp, boolean last) {
+        int cleared = (segmentsWritten == 0 ? 0 : CWR) | (last ? 0 : Wire.FIN | PSH);
         Memory.put32(tcp + Wire.TCP_SEQ, Memory.i32(tcp + Wire.TCP_SEQ) + next - headerBytes);
         Memory.put8(tcp + Wire.TCP_FLAGS, Memory.u8(tcp + Wire.TCP_FLAGS) & ~cleared);
     }
 
-    private void fitUdp(Level level, long udp, int bytes) {
+    private void updateUdp(Level level, long udp, int bytes) {
         Memory.put16(udp + Wire.UDP_LENGTH, bytes);
         if (level != levels[depth - 1] && isGtp(udp)) {
             Memory.put16(udp + Wire.UDP_BYTES + GTP_LENGTH, bytes - Wire.UDP_BYTES - GTP_BYTES);

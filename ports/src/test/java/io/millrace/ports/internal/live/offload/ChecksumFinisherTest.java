@@ -47,7 +47,7 @@ class ChecksumFinisherTest {
     @ParameterizedTest
     @MethodSource("cases")
     void finishesWhereTheKernelPoints(Case each) {
-        var frame = new Block(each.unfinished());
+        var frame = new GuardedBuffer(each.unfinished());
         assertThat(finisher.finish(frame.address, frame.length, each.start, each.offset))
                 .isTrue();
         assertThat(frame.bytes()).isEqualTo(each.frame.bytes());
@@ -56,7 +56,7 @@ class ChecksumFinisherTest {
     @ParameterizedTest
     @MethodSource("cases")
     void findsAnUnfinishedChecksumUnaided(Case each) {
-        var frame = new Block(each.unfinished());
+        var frame = new GuardedBuffer(each.unfinished());
         assertThat(finisher.finishIfUnfinished(frame.address, frame.length)).isTrue();
         assertThat(frame.bytes()).isEqualTo(each.frame.bytes());
     }
@@ -70,7 +70,7 @@ class ChecksumFinisherTest {
         for (byte[] bytes : new byte[][] {
             TCP.bytes(), corrupt, absent, cutShort, Frame.arp().bytes(), new byte[3]
         }) {
-            var frame = new Block(bytes);
+            var frame = new GuardedBuffer(bytes);
             assertThat(finisher.finishIfUnfinished(frame.address, frame.length)).isFalse();
             assertThat(frame.bytes()).isEqualTo(bytes);
         }
@@ -78,7 +78,7 @@ class ChecksumFinisherTest {
 
     @Test
     void refusesAChecksumOutsideTheFrame() {
-        var frame = new Block(TCP.bytes());
+        var frame = new GuardedBuffer(TCP.bytes());
         assertThat(finisher.finish(frame.address, frame.length, frame.length - 17, 16))
                 .isFalse();
         assertThat(finisher.finish(frame.address, frame.length, frame.length - 11, 8))
@@ -88,7 +88,7 @@ class ChecksumFinisherTest {
 
     @Test
     void aUdpChecksumOfZeroIsSentAsAllOnes() {
-        var frame = new Block(new byte[] {-1, -1, 0, 0, 0, 0, 0, 0});
+        var frame = new GuardedBuffer(new byte[] {-1, -1, 0, 0, 0, 0, 0, 0});
         finisher.finish(frame.address, frame.length, 0, 6);
         assertThat(frame.bytes()).endsWith(-1, -1);
     }
@@ -98,7 +98,7 @@ class ChecksumFinisherTest {
         byte[] bytes = new byte[65_535];
         new Random(3).nextBytes(bytes);
         Arrays.fill(bytes, 200, 60_000, (byte) -1); // carries at every word
-        var block = new Block(bytes);
+        var block = new GuardedBuffer(bytes);
         for (int length : new int[] {0, 1, 7, 8, 9, 63, 1449, 65_534}) {
             assertThat(Sums.fold(PacketSums.of(block.address + 1, length)))
                     .isEqualTo(Sums.fold(Sums.of(block.address + 1, length)));

@@ -15,7 +15,7 @@ class CoalescerTest {
     private static final Frame UDP = Frame.udp("10.0.0.5:4000", "192.0.2.9:443");
     private static final int MSS = 1001;
 
-    private final Block frame = new Block(Coalescer.MAX_FRAME_BYTES);
+    private final GuardedBuffer frame = new GuardedBuffer(Coalescer.MAX_FRAME_BYTES);
     private final Coalescer run = new Coalescer(frame.address, true, true);
 
     @ParameterizedTest
@@ -30,7 +30,7 @@ class CoalescerTest {
         assertThat(join(packets)).isEqualTo(3);
         assertThat(run.wireBytes())
                 .isEqualTo(packets.stream().mapToInt(each -> each.length).sum());
-        var header = new Block(VnetHeader.BYTES);
+        var header = new GuardedBuffer(VnetHeader.BYTES);
         run.seal(header.address);
         assertThat(SegmenterTest.cut(header, frame, run.length())).containsExactlyElementsOf(packets);
     }
@@ -41,7 +41,7 @@ class CoalescerTest {
                 .mapToObj(id -> UDP.id(id).payload(19).bytes())
                 .toList();
         assertThat(join(packets)).isEqualTo(64);
-        var header = new Block(VnetHeader.BYTES);
+        var header = new GuardedBuffer(VnetHeader.BYTES);
         run.seal(header.address);
         assertThat(SegmenterTest.cut(header, frame, run.length())).containsExactlyElementsOf(packets.subList(0, 64));
 
@@ -146,7 +146,7 @@ class CoalescerTest {
     private int join(List<byte[]> packets) {
         run.clear();
         for (byte[] bytes : packets) {
-            var packet = new Block(bytes);
+            var packet = new GuardedBuffer(bytes);
             boolean taken = run.segments() == 0
                     ? run.start(packet.address, packet.length)
                     : run.append(packet.address, packet.length);

@@ -86,8 +86,8 @@ class LargeReceivesTest {
 
     /** Marks the frame, and does what its header then asks. */
     private static List<byte[]> receive(byte[] bytes, int flags) {
-        var header = new Block(Arrays.copyOf(new byte[] {(byte) flags}, VnetHeader.BYTES));
-        var frame = new Block(bytes);
+        var header = new GuardedBuffer(Arrays.copyOf(new byte[] {(byte) flags}, VnetHeader.BYTES));
+        var frame = new GuardedBuffer(bytes);
         new LargeReceives().mark(header.address, frame.address, frame.length, MTU);
         if (VnetHeader.needsSegmenting(header.address)) {
             var segmenter = new Segmenter();
@@ -95,7 +95,7 @@ class LargeReceivesTest {
                     .isTrue();
             var segments = new ArrayList<byte[]>();
             while (segmenter.hasNext()) {
-                var segment = new Block(frame.length);
+                var segment = new GuardedBuffer(frame.length);
                 segments.add(segment.first(segmenter.writeNext(segment.address)));
             }
             Reference.reachabilityFence(frame);

@@ -141,13 +141,13 @@ class SegmenterTest {
     }
 
     /** Empty if it is refused. */
-    static List<byte[]> cut(Block header, Block frame, int length) {
+    static List<byte[]> cut(GuardedBuffer header, GuardedBuffer frame, int length) {
         var segmenter = new Segmenter();
         var packets = new ArrayList<byte[]>();
         boolean started = segmenter.start(header.address, frame.address, length, true);
         assertThat(segmenter.hasNext()).isEqualTo(started);
         while (segmenter.hasNext()) {
-            var packet = new Block(length);
+            var packet = new GuardedBuffer(length);
             packets.add(packet.first(segmenter.writeNext(packet.address)));
         }
         header.bytes();
@@ -156,9 +156,9 @@ class SegmenterTest {
     }
 
     private static List<byte[]> cut(byte[] frame, int type, int segmentBytes, int transport) {
-        var header = new Block(VnetHeader.BYTES);
+        var header = new GuardedBuffer(VnetHeader.BYTES);
         VnetHeader.writeOffloaded(header.address, type, 0, segmentBytes, transport, 16);
-        return cut(header, new Block(frame), frame.length);
+        return cut(header, new GuardedBuffer(frame), frame.length);
     }
 
     private static int transportOf(byte[] whole, Frame tcp, Shape shape) {

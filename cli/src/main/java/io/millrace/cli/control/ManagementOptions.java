@@ -1,0 +1,92 @@
+package io.millrace.cli.control;
+
+import io.millrace.cli.FileName;
+import io.millrace.cli.OverwriteGuard;
+import io.millrace.cli.UsageException;
+import io.millrace.cli.policy.FlagValues;
+import io.millrace.engine.Endpoint;
+import io.millrace.engine.Engine;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags of an {@link ManagementPlane}. */
+public final class ManagementOptions {
+    @Option(
+            names = "--control",
+            paramLabel = "DIR",
+            description = "Where 'stat', 'explain' and the rest find this process (default: /dev/shm/millrace-USER).")
+    @Nullable
+    FileName control;
+
+    @Option(
+            names = "--metrics",
+            paramLabel = "[HOST:]PORT",
+            description = "Serve Prometheus metrics, on loopback unless HOST is given.")
+    @Nullable
+    String metrics;
+
+    @Option(
+            names = "--connections",
+            paramLabel = "FILE",
+            description = "Append a JSON line for each connection that has changed, periodically, and as it ends.")
+    @Nullable
+    FileName export;
+
+    @Option(
+            names = "--connections-every",
+            paramLabel = "TIME",
+            description = "The period of --connections (default: 10s).")
+    @Nullable
+    String exportEvery;
+
+    public ManagementOptions() {}
+
+    /** Has the engine report its connections' ends, if these flags need them. The result is for {@link ManagementPlane#start}. */
+    public @Nullable EndQueue collectEnds(Engine.Builder engine) {
+        if (export == null) {
+            return null;
+        }
+        var ends = new EndQueue(EndQueue.DEFAULT_BYTES);
+        engine.onConnectionEnd(ends);
+        return ends;
+    }
+
+    Duration exportPeriod() {
+        if (exportEvery == null) {
+            return Duration.ofSeconds(10);
+        }
+        if (export == null) {
+            throw new UsageException("--connections-every needs --connections FILE");
+        }
+        Duration period = FlagValues.duration("--connections-every", exportEvery);
+        if (period.toMillis() < 100) {
+            throw new UsageException("--connections-every must be at least 100ms, not " + exportEvery);
+        }
+        return period;
+    }
+
+    public void refuseOverwriting(OverwriteGuard inputs) {
+        inputs.writes("--connections", export);
+    }
+
+    /** Null for none. No name is looked up. */
+    @Nullable
+    InetSocketAddress metricsAddress() {
+        if (metrics == null) {
+            return null;
+        }
+        try {
+            Endpoint at = Endpoint.of(metrics.replaceFirst("^(localhost:|:)?(?=[0-9]+$)", "127.0.0.1:"));
+            if (at.port() == 0) {
+                throw new IllegalArgumentException("nobody could find port 0");
+            }
+            return new InetSocketAddress(InetAddress.getByName(at.address().toString()), at.port());
+        } catch (IllegalArgumentException | UnknownHostException e) {
+            throw new UsageException("--metrics must be like 9464, 192.0.2.1:9464 or [::]:9464, not " + metrics);
+        }
+    }
+}

@@ -1,0 +1,197 @@
+package io.millrace.cli.control;
+
+import io.millrace.cli.CommandException;
+import io.millrace.cli.FileName;
+import io.millrace.cli.handlers.ManagedEngine;
+import io.millrace.cli.handlers.RequestDispatcher;
+import io.millrace.cli.policy.Policy;
+import io.millrace.cli.socket.ControlServer;
+import io.millrace.cli.socket.Threads;
+import io.millrace.engine.Engine;
+import io.millrace.engine.Metric;
+import io.millrace.ports.internal.Messages;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that an operator sees of a running engine: the control socket, the counters file, and if asked the Prometheus
+ * endpoint and the periodic export. They run on threads and a worker of their own, so no client can hold up a packet.
+ *
+ * <p>It starts out standing by, so that during an upgrade commands still reach the process that forwards.
+ */
+public final class ManagementPlane implements AutoCloseable {
+    /** How many of the engine's {@code maxWorkers} it needs. */
+    public static final int WORKERS = ManagedEngine.WORKERS;
+
+    private static final Duration TICK = Duration.ofMillis(250);
+
+    private final ManagedEngine managed;
+    private final Supplier<List<Metric>> moreMetrics;
+    private final Consumer<String> log;
+    private final ControlDirectory.Entry entry;
+    private final ErrorReports errors;
+    private final long startSeconds = Instant.now().getEpochSecond();
+    private final CountDownLatch stop = new CountDownLatch(1);
+    private final Thread ticker = Threads.daemon("counters", this::tickUntilStopped);
+    private final CounterPublisher publisher;
+    private final MetricsEndpoint endpoint;
+    private volatile @Nullable ConnectionExport export;
+    private @Nullable ControlServer server;
+    private volatile boolean standingBy = true;
+
+    private ManagementPlane(
+            ManagedEngine managed,
+            Supplier<List<Metric>> moreMetrics,
+            Consumer<String> log,
+            ControlDirectory.Entry entry,
+            @Nullable InetSocketAddress metricsAddress) {
+        this.managed = managed;
+        this.moreMetrics = moreMetrics;
+        this.log = log;
+        this.entry = entry;
+        errors = new ErrorReports(managed.engine(), entry, log);
+        publisher = new CounterPublisher(entry.counters(), this::metrics, log);
+        endpoint = new MetricsEndpoint(metricsAddress, this::metrics, log);
+    }
+
+    /**
+     * Leaves nothing behind if it fails.
+     *
+     * @param ends what {@link ManagementOptions#collectEnds} gave for this engine
+     * @param clock the time that the engine's workers are given
+     * @param moreMetrics published beside the engine's; any thread calls it
+     * @param log takes a line about each thing that goes wrong later
+     */
+    public static ManagementPlane start(
+            ManagementOptions options,
+            Engine engine,
+            @Nullable EndQueue ends,
+            Policy policy,
+            LongSupplier clock,
+            Supplier<List<Metric>> moreMetrics,
+            Consumer<String> log)
+            throws CommandException {
+        Duration exportPeriod = options.exportPeriod();
+        InetSocketAddress metricsAddress = options.metricsAddress();
+        ControlDirectory directory = ControlDirectory.of(options.control);
+        var management = new ManagementPlane(
+                ManagedEngine.live(engine, policy, clock), moreMetrics, log, directory.register(), metricsAddress);
+        boolean started = false;
+        try {
+            management.open(directory, options.export, ends, exportPeriod);
+            started = true;
+            return management;
+        } catch (IOException e) {
+            throw directory.failure(e);
+        } finally {
+            if (!started) {
+                management.close();
+            }
+        }
+    }
+
+    /** From now on, commands reach this process. */
+    public void forwarding() {
+        if (standingBy) {
+            standingBy = false;
+            publisher.publish();
+            if (export != null) {
+                export.start();
+            }
+        }
+    }
+
+    /** The connections are saved, so they will not end with this process. */
+    public void keepingState() {
+        if (export != null) {
+            export.markPersistent();
+        }
+    }
+
+    /** From any thread. The connections are now another process's. */
+    public void handedOver() {
+        if (export != null) {
+            export.stopLoggingEnds();
+        }
+    }
+
+    /** The engine has been given this policy. */
+    public void reloaded(Policy policy) {
+        managed.setPolicy(policy);
+    }
+
+    /** From any thread. Logs a line, and for the first few errors saves the stack and the engine's dump. */
+    public void reportError(Throwable error) {
+        errors.save(error);
+    }
+
+    /** Call it before the engine closes. */
+    @Override
+    public void close() {
+        stop.countDown();
+        Threads.await(ticker, System.nanoTime() + TimeUnit.SECONDS.toNanos(2));
+        endpoint.close();
+        ControlServer listening = server;
+        try (publisher;
+                listening) {
+            entry.remove(); // first, so that commands go to a successor
+        } catch (IOException e) {
+            log.accept(entry.counters() + ": " + Messages.reason(e));
+        }
+        if (export != null) {
+            export.close();
+        }
+        managed.close();
+    }
+
+    private void open(
+            ControlDirectory directory, @Nullable FileName exportFile, @Nullable EndQueue ends, Duration exportPeriod)
+            throws IOException {
+        endpoint.open(!directory.liveProcesses().isEmpty());
+        if (exportFile != null) {
+            export = new ConnectionExport(managed, Objects.requireNonNull(ends), exportFile, exportPeriod, log);
+        }
+        server = new ControlServer(entry.socket(), directory.user(), new RequestDispatcher(managed), errors::describe);
+        publisher.open(); // last: whoever finds the counters finds the socket
+        ticker.start();
+    }
+
+    private void tickUntilStopped() {
+        while (Threads.sleepUnlessStopped(TICK, stop)) {
+            try {
+                publisher.publishIfDue();
+                endpoint.retry(standingBy);
+                Objects.requireNonNull(server).dropOverdueClients();
+            } catch (RuntimeException e) {
+                reportError(e);
+            }
+        }
+    }
+
+    private List<Metric> metrics() {
+        List<Metric> all = new ArrayList<>(managed.engine().metrics());
+        all.addAll(moreMetrics.get());
+        if (export != null) {
+            all.add(export.lostEnds());
+        }
+        all.add(gauge(ControlDirectory.STANDING_BY, "1 until the process forwards", standingBy ? 1 : 0));
+        all.add(gauge(ControlDirectory.START_TIME, "When the process started, since the epoch", startSeconds));
+        return all;
+    }
+
+    private static Metric gauge(String name, String help, long value) {
+        return new Metric(name, Metric.Kind.GAUGE, help, Map.of(), value);
+    }
+}

@@ -1,0 +1,127 @@
+package io.millrace.cli.run;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.Platform;
+import io.millrace.cli.CommandException;
+import io.millrace.cli.FileName;
+import io.millrace.store.internal.Directory;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps two processes from forwarding on one interface, unless they share a state and so take turns.
+ *
+ * <p>A claim is the name of an abstract Unix socket, {@code millrace/INTERFACE/STATE/PID}, on which nothing listens. Like
+ * an interface's name it belongs to a network namespace, and it goes with its process. Each process claims before it
+ * looks, so of two that start together at least one sees the other. Where the system allows neither, nothing is refused.
+ */
+final class InterfaceLocks implements AutoCloseable {
+    private static final int AF_UNIX = 1;
+    private static final int SOCK_STREAM = 1;
+    private static final String NO_STATE = "none";
+    private static final Pattern LISTED = Pattern.compile(" (\\d+) @millrace/([^/]+)/([^/]+)/(\\d+)$");
+
+    private final List<Integer> sockets = new ArrayList<>();
+
+    private InterfaceLocks() {}
+
+    /** The state, if there is one, must be open. */
+    static InterfaceLocks acquire(List<PortFlag> ports, @Nullable FileName state) throws CommandException {
+        List<String> interfaces =
+                ports.stream().flatMap(port -> port.interfaces().stream()).toList();
+        String ours = state == null ? NO_STATE : identityOf(state);
+        var locks = new InterfaceLocks();
+        interfaces.forEach(name -> locks.bind("millrace/%s/%s/%s"
+                .formatted(name, ours, ProcessHandle.current().pid())));
+        for (String line : unixSockets()) {
+            Matcher entry = LISTED.matcher(line);
+            if (entry.find()
+                    && interfaces.contains(entry.group(2))
+                    && (state == null || !ours.equals(entry.group(3)))
+                    && isHeldByAnother(entry.group(4), entry.group(1))) {
+                locks.close();
+                throw new CommandException("%s is in use by 'millrace run', pid %s; stop that%s"
+                        .formatted(
+                                entry.group(2),
+                                entry.group(4),
+                                entry.group(3).equals(NO_STATE) ? " first" : ", or take over with its --state"));
+            }
+        }
+        return locks;
+    }
+
+    @Override
+    public void close() {
+        sockets.forEach(socket -> call("close", socket));
+        sockets.clear();
+    }
+
+    private void bind(String name) {
+        int socket = call("socket", AF_UNIX, SOCK_STREAM, 0);
+        if (socket >= 0) {
+            sockets.add(socket);
+            byte[] text = ("\0" + name).getBytes(UTF_8);
+            ByteBuffer address = ByteBuffer.allocate(Short.BYTES + text.length).order(ByteOrder.nativeOrder());
+            call("bind", socket, address.putShort((short) AF_UNIX).put(text).array(), address.capacity());
+        }
+    }
+
+    /** That of its lock, which is the same under every name, and is held open so that no other file can have it. */
+    private static String identityOf(FileName state) throws CommandException {
+        try {
+            Map<String, Object> lock = Files.readAttributes(new Directory(state.path()).lock(), "unix:dev,ino");
+            return lock.get("dev") + ":" + lock.get("ino");
+        } catch (IOException e) {
+            throw new CommandException(state, e);
+        }
+    }
+
+    private static List<String> unixSockets() {
+        try {
+            return Files.readAllLines(Path.of("/proc/self/net/unix"), ISO_8859_1);
+        } catch (IOException hidden) {
+            return List.of();
+        }
+    }
+
+    /** Anyone can bind such a name, so only this user's processes count: no other can keep a gateway from starting. */
+    private static boolean isHeldByAnother(String pid, String inode) {
+        Path self = Path.of("/proc/self");
+        Path process = self.resolveSibling(pid);
+        try (Stream<Path> descriptors = Files.list(process.resolve("fd"))) {
+            return !Files.isSameFile(process, self)
+                    && Files.getOwner(process).equals(Files.getOwner(self))
+                    && descriptors.anyMatch(descriptor -> pointsTo(descriptor, "socket:[" + inode + "]"));
+        } catch (IOException | UncheckedIOException goneOrHidden) {
+            return false;
+        }
+    }
+
+    private static boolean pointsTo(Path descriptor, String target) {
+        try {
+            return Files.readSymbolicLink(descriptor).toString().equals(target);
+        } catch (IOException justClosed) {
+            return false;
+        }
+    }
+
+    private static int call(String function, Object... arguments) {
+        return NativeLibrary.getInstance(Platform.C_LIBRARY_NAME)
+                .getFunction(function)
+                .invokeInt(arguments);
+    }
+}

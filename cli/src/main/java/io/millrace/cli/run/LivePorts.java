@@ -1,0 +1,78 @@
+package io.millrace.cli.run;
+
+import io.millrace.ports.LivePort;
+import io.millrace.ports.PortException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The live ports that {@code --port} names, opened and closed together. */
+final class LivePorts implements AutoCloseable {
+    private final Map<String, LivePort> byPort = new LinkedHashMap<>();
+    private final Consumer<String> events;
+    /** Events wait here until all are open, so that a refusal is the only line. */
+    private @Nullable List<String> early = new ArrayList<>();
+
+    private LivePorts(Consumer<String> events) {
+        this.events = events;
+    }
+
+    /** Opens all or none. With {@code standBy} they take nothing from a process that has the interfaces now. */
+    static LivePorts open(List<PortFlag> ports, int queues, boolean standBy, Consumer<String> events)
+            throws PortException {
+        LivePorts links = new LivePorts(events);
+        try {
+            for (PortFlag port : ports) {
+                Consumer<String> named = event -> links.report(port.name() + ": " + event);
+                links.byPort.put(
+                        port.name(),
+                        standBy
+                                ? LivePort.standBy(port.spec(), queues, named)
+                                : LivePort.open(port.spec(), queues, named));
+            }
+            links.reportEarlyEvents();
+            return links;
+        } catch (PortException | RuntimeException e) {
+            links.close();
+            throw e;
+        }
+    }
+
+    private synchronized void report(String event) {
+        if (early == null) {
+            events.accept(event);
+        } else {
+            early.add(event);
+        }
+    }
+
+    private synchronized void reportEarlyEvents() {
+        Objects.requireNonNull(early).forEach(events);
+        early = null;
+    }
+
+    void forEach(BiConsumer<String, LivePort> action) {
+        byPort.forEach(action);
+    }
+
+    /** All at once: each takes the kernel tens of milliseconds, and a successor may be waiting. */
+    void detach() {
+        Executor ownThread = task -> new Thread(task, "millrace-detach").start();
+        CompletableFuture.allOf(byPort.values().stream()
+                        .map(link -> CompletableFuture.runAsync(link::close, ownThread))
+                        .toArray(CompletableFuture<?>[]::new))
+                .join();
+    }
+
+    @Override
+    public void close() {
+        detach();
+    }
+}

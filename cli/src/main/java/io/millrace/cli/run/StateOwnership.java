@@ -1,0 +1,119 @@
+package io.millrace.cli.run;
+
+import io.millrace.cli.CommandException;
+import io.millrace.cli.FileName;
+import io.millrace.cli.report.Formats;
+import io.millrace.engine.Engine;
+import io.millrace.engine.Metric;
+import io.millrace.store.ConnectionStore;
+import io.millrace.store.Restoration;
+import io.millrace.store.StateException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The right to forward, which goes with the {@code --state} directory. Without one it is simply ours.
+ *
+ * <p>A predecessor only pauses for its successor, and keeps its interfaces until that one has confirmed. So whenever a
+ * takeover fails, it need only resume.
+ */
+final class StateOwnership implements AutoCloseable {
+    /** The engine's workers that the store takes. */
+    static final int WORKERS = 1;
+
+    private static final Duration TAKEOVER_TIMEOUT = Duration.ofSeconds(10);
+
+    private final Engine engine;
+    private final Reporter reporter;
+    private final String directory;
+    private final int requestedConnections;
+    private final @Nullable ConnectionStore store;
+    private volatile @Nullable HandoverActions handover;
+
+    StateOwnership(Engine engine, @Nullable FileName state, Reporter reporter) throws StateException {
+        this.engine = engine;
+        this.reporter = reporter;
+        directory = state == null ? "" : state.text();
+        requestedConnections = engine.maxConnections();
+        store = state == null
+                ? null
+                : ConnectionStore.builder(engine, state.path())
+                        .onError(failure -> reporter.notice(String.valueOf(failure.getMessage())))
+                        .onHandover(() -> ifAttached(HandoverActions::stop), () -> ifAttached(HandoverActions::resume))
+                        .onPredecessorStopped(() -> ifAttached(HandoverActions::discardDuplicates))
+                        .open();
+    }
+
+    boolean hasPredecessor() {
+        return store != null && !store.isOwner();
+    }
+
+    /** Resumes a paused dataplane as soon as no other process forwards. */
+    @SuppressWarnings("FutureReturnValueIgnored") // the handler is all that is wanted
+    void takeOver(HandoverActions paused, Runnable onHandedOver) throws StateException {
+        handover = paused;
+        if (store == null) {
+            paused.dataplane().resume();
+            return;
+        }
+        boolean succeeding = hasPredecessor();
+        if (succeeding) {
+            store.takeOver(TAKEOVER_TIMEOUT);
+        }
+        paused.dataplane().resume();
+        store.handedOver().thenRun(onHandedOver);
+        store.start();
+        reporter.status((succeeding ? "took over " : "") + directory + ": " + store.restoration());
+        if (engine.maxConnections() > requestedConnections) {
+            reporter.warning("%s has more connections than --max-connections %s, so the table has grown to %s"
+                    .formatted(directory, requestedConnections, engine.maxConnections()));
+        }
+    }
+
+    /** Any thread may call it. */
+    List<Metric> metrics() {
+        if (store == null || !store.isOwner()) {
+            return List.of();
+        }
+        String help = "Whether connections are being saved";
+        return List.of(new Metric("state_saving", Metric.Kind.GAUGE, help, Map.of(), store.isSaving() ? 1 : 0));
+    }
+
+    /** What to say once it has been closed. */
+    String exitMessage() {
+        if (store == null || (!store.isOwner() && !store.handedOver().isDone())) {
+            return "stopped";
+        }
+        return store.isOwner()
+                ? "stopped: saved %s in %s"
+                        .formatted(Reporter.count(engine.counters().connectionsOpen(), "connection"), directory)
+                : "stopped: handed over to a new process";
+    }
+
+    @Override
+    public void close() throws StateException {
+        if (store != null) {
+            store.close();
+        }
+    }
+
+    /** An upgrade must lose no connection, and here the predecessor can simply go on. */
+    void requireRoom() throws CommandException {
+        Long excess = store == null ? null : store.restoration().refused().get(Restoration.Reason.NO_ROOM);
+        if (excess != null && hasPredecessor()) {
+            throw new CommandException(
+                    "%s: taking over would lose %s; raise the port's limit, widen its NAT pool, or free memory"
+                            .formatted(directory, Formats.count(excess, "connection")));
+        }
+    }
+
+    private void ifAttached(Consumer<HandoverActions> action) {
+        HandoverActions attached = handover;
+        if (attached != null) {
+            action.accept(attached);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+package io.millrace.ports.internal.live;
+
+import io.millrace.ports.internal.live.linux.Resource;
+import io.millrace.ports.internal.live.linux.SystemException;
+
+/** Stops and restarts a binding's share of an interface's arrivals. Any thread; once closed it does nothing. */
+final class ReceiveControl implements Resource {
+    interface Mechanism {
+        void setReceiving(int queue, boolean receiving) throws SystemException;
+    }
+
+    private final int queues;
+    private final Mechanism mechanism;
+    private boolean receiving = true;
+    private boolean closed;
+
+    ReceiveControl(int queues, Mechanism mechanism) {
+        this.queues = queues;
+        this.mechanism = mechanism;
+    }
+
+    /** For a binding that takes nothing from others, or cannot help it. */
+    static ReceiveControl none() {
+        return new ReceiveControl(0, (queue, receiving) -> {});
+    }
+
+    synchronized void setReceiving(boolean wanted) {
+        if (closed || wanted == receiving) {
+            return;
+        }
+        receiving = wanted;
+        for (int queue = 0; queue < queues; queue++) {
+            try {
+                mechanism.setReceiving(queue, wanted);
+            } catch (SystemException e) {
+                // The queue is so already, or its interface has gone, which the port's thread is about to see.
+            }
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        closed = true;
+    }
+}

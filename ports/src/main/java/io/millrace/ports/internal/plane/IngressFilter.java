@@ -1,0 +1,164 @@
+package io.millrace.ports.internal.plane;
+
+import io.millrace.hash.internal.Memory;
+import io.millrace.parser.Burst;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Frames;
+import io.millrace.parser.internal.Wire;
+import io.millrace.policy.internal.link.Frontage.Role;
+import io.millrace.ports.internal.plane.DiscoveryMessage.Kind;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes from a received burst what is the link's business and not the policy's: ARP, neighbour discovery, packets for
+ * the gateway, and frames for other stations. One a worker.
+ */
+final class IngressFilter {
+    private final Queues queues;
+    private final NeighbourCache neighbours;
+    private final WorkerCounters counters;
+    private final RateLimiter rateLimiter;
+    /** Apart, so that a flood of pings costs no host its ARP. */
+    private final RateLimiter pingRateLimiter;
+
+    private final DiscoveryMessage message = new DiscoveryMessage();
+    private final PingResponder pingResponder = new PingResponder();
+    private final LocalAddressCheck localAddressCheck = new LocalAddressCheck();
+    private final DiscoveryWriter discoveryWriter = new DiscoveryWriter();
+    private final Burst rest = new Burst(Burst.MAX_CAPACITY);
+
+    IngressFilter(Queues queues, NeighbourCache neighbours, WorkerCounters counters) {
+        this.queues = queues;
+        this.neighbours = neighbours;
+        this.counters = counters;
+        rateLimiter = new RateLimiter(queues.all.size());
+        pingRateLimiter = new RateLimiter(queues.all.size());
+    }
+
+    /** The packets for the engine: the same burst if that is all of them, and else one that names the same memory. */
+    Burst filter(LinkConfig config, Burst burst, long now) {
+        Frames frames = Frames.of(burst);
+        long taken = 0;
+        for (int i = 0; i < frames.size; i++) {
+            long descriptor = frames.descriptor(i);
+            long frame = Descriptor.address(descriptor);
+            int length = Descriptor.length(descriptor);
+            if (config.ethernet && consumes(config, burst, i, frame, length, now)) {
+                taken |= 1L << i;
+            } else if (config.isGateway && pingResponder.isRequest(config, frame, length)) {
+                answerPing(config, burst, i, now);
+                taken |= 1L << i;
+            } else if (config.isGateway && localAddressCheck.isForGateway(config, frame, length)) {
+                counters.increment(config.index, DataplaneCounter.NO_SERVICE);
+                taken |= 1L << i;
+            }
+        }
+        return taken == 0 ? burst : without(taken, frames, config);
+    }
+
+    private boolean consumes(LinkConfig config, Burst burst, int index, long frame, int length, long now) {
+        Kind kind = DiscoveryMessage.mayBeDiscovery(frame, length) ? message.read(frame, length) : Kind.OTHER;
+        if (kind != Kind.OTHER && handle(config, kind, burst, index, now)) {
+            return true;
+        }
+        if (config.role == Role.ROUTED && (length < Wire.ETHERNET_BYTES || !config.isOwn(Memory.u48(frame)))) {
+            counters.increment(config.index, DataplaneCounter.NOT_FOR_US);
+            return true;
+        }
+        return false;
+    }
+
+    private void answerPing(LinkConfig config, Burst burst, int index, long now) {
+        boolean allowed = pingRateLimiter.allows(config.index, now);
+        if (allowed) {
+            pingResponder.rewriteAsReply();
+            queues.send(config.index, burst, index);
+        }
+        counters.increment(config.index, allowed ? DataplaneCounter.PINGED : DataplaneCounter.ANSWER_RATE);
+    }
+
+    /** False leaves the message to the engine, as a tunnel needs. */
+    private boolean handle(LinkConfig config, Kind kind, Burst burst, int index, long now) {
+        boolean tunnelled = config.role == Role.TUNNELLED;
+        if (kind == Kind.MALFORMED) {
+            counters.add(config.index, DataplaneCounter.BAD_DISCOVERY, tunnelled ? 0 : 1);
+            return !tunnelled;
+        }
+        // A router on a port, or a host that poses as one, must get past the policy.
+        if (kind == (config.uplink ? Kind.ROUTER_SOLICITATION : Kind.ROUTER_ADVERTISEMENT)) {
+            return false;
+        }
+        if (kind == Kind.REQUEST || kind == Kind.REPLY) {
+            update(config, now);
+        }
+        if (kind == Kind.REQUEST && reply(config, now)) {
+            return true;
+        }
+        boolean ours = config.isOwn(message.ethernet.destination);
+        counters.increment(
+                config.index, !ours && relay(config, burst, index) ? DataplaneCounter.RELAYED : DataplaneCounter.HEARD);
+        return ours || !tunnelled;
+    }
+
+    /** RFC 826: any message refreshes a host that we know, and only one for us adds a host. */
+    private void update(LinkConfig config, long now) {
+        Neighbour known = findSender(config);
+        if (known == null || message.senderMac == Macs.NONE) {
+            return;
+        }
+        if (message.overrides || known.mac() == Macs.NONE || known.mac() == message.senderMac) {
+            neighbours.confirm(known, message.senderMac, now);
+        }
+    }
+
+    /** Whether the question was for us. */
+    private boolean reply(LinkConfig config, long now) {
+        Ethernet ethernet = message.ethernet;
+        LocalPrefix local =
+                config.localPrefixes.find(ethernet.vlan(), message.ipVersion, message.targetHigh, message.targetLow);
+        if (local == null || !(Macs.isGroup(ethernet.destination) || ethernet.destination == local.mac())) {
+            return false;
+        }
+        if (!rateLimiter.allows(config.index, now)) {
+            counters.increment(config.index, DataplaneCounter.ANSWER_RATE);
+            return true;
+        }
+        queues.send(config.index, discoveryWriter.reply(message, local), 0);
+        counters.increment(config.index, DataplaneCounter.ANSWERED);
+        if (!config.uplink && !message.isProbe() && message.senderMac != Macs.NONE && findSender(config) == null) {
+            Neighbour requester = neighbours.insert(
+                    config.index, ethernet.tags, message.ipVersion, message.senderHigh, message.senderLow);
+            neighbours.confirm(requester, message.senderMac, now);
+        }
+        return true;
+    }
+
+    private @Nullable Neighbour findSender(LinkConfig config) {
+        return neighbours.find(
+                config.index, message.ethernet.tags, message.ipVersion, message.senderHigh, message.senderLow);
+    }
+
+    private boolean relay(LinkConfig config, Burst burst, int index) {
+        boolean relayed = false;
+        for (int i = 0; i < config.relayTargets.size(); i++) {
+            LinkConfig.RelayTarget target = config.relayTargets.get(i);
+            if (target.vlans().allows(message.ethernet.vlan())) {
+                queues.send(target.link(), burst, index);
+                relayed = true;
+            }
+        }
+        return relayed;
+    }
+
+    private Burst without(long taken, Frames frames, LinkConfig config) {
+        rest.clear().from(config.port);
+        for (int i = 0; i < frames.size; i++) {
+            if ((taken >>> i & 1) == 0) {
+                long descriptor = frames.descriptor(i);
+                rest.headroom(Descriptor.headroom(descriptor));
+                rest.addNative(Descriptor.address(descriptor), Descriptor.length(descriptor));
+            }
+        }
+        return rest;
+    }
+}

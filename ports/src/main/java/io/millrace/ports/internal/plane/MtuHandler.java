@@ -1,0 +1,105 @@
+package io.millrace.ports.internal.plane;
+
+import io.millrace.engine.internal.judge.PacketWriter;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.Burst;
+import io.millrace.parser.TunnelType;
+import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.Wire;
+import io.millrace.vm.internal.Fragmenter;
+import io.millrace.vm.internal.Ip;
+
+/**
+ * Makes what a router owes a packet that is too long for its next link: fragments, or a "too big". One a worker.
+ *
+ * <p>The error quotes the packet as it would have left, and seems to come from its destination. So the engine can carry
+ * it back like one from any router further on, through whatever translation the connection has.
+ */
+final class MtuHandler {
+    private static final int MAX_ERROR_BYTES_V4 = 576;
+    private static final int MAX_ERROR_BYTES_V6 = 1280;
+    private static final int UNREACHABLE = 3;
+    private static final int FRAGMENTATION_NEEDED = 4;
+    private static final int PACKET_TOO_BIG = 2;
+    /** The longest IP packet, and its link header. */
+    private static final int MAX_FRAGMENT_BYTES = 0x10000 + 64;
+
+    private final Packet packet = new Packet();
+    private final Tuple back = new Tuple();
+    private final PacketWriter writer = new PacketWriter();
+    private final Fragmenter fragmenter = new Fragmenter();
+    private final Scratch fragmentMemory = new Scratch(MAX_FRAGMENT_BYTES);
+    private final Burst made = new Burst(1);
+    private int mtu;
+
+    /** Whether a frame holds an IP packet over the MTU. If so, the other methods speak of it. */
+    boolean exceeds(long frame, int length, boolean ethernet, int linkMtu) {
+        packet.wrap(frame, length, 0, ethernet);
+        mtu = linkMtu;
+        Group group = packet.groups[0];
+        return !packet.parse().isMalformed() && group.ipVersion != 0 && group.ipEnd - group.l3 > mtu;
+    }
+
+    /** False if it may not be split. */
+    boolean startFragmenting() {
+        return Fragmenter.isForLinkToSplit(packet) && fragmenter.start(packet, mtu) == 0;
+    }
+
+    boolean hasFragment() {
+        return fragmenter.piecesLeft() > 0;
+    }
+
+    /** A burst of one, valid until the next call. */
+    Burst nextFragment(LinkConfig to) {
+        made.clear()
+                .from(to.port)
+                .headroom(0)
+                .addNative(fragmentMemory.address, fragmenter.next(fragmentMemory.address));
+        return made;
+    }
+
+    /** RFC 1812, 4.3.2.7, and RFC 4443, 2.4. */
+    boolean mayReport() {
+        Group offender = packet.groups[0];
+        return offender.fragmentOffset == 0
+                && !offender.isIcmpError()
+                && !(offender.hasEthernet && (Macs.isGroup(offender.dstMac) || Macs.isGroup(offender.srcMac)))
+                && isBetweenHosts(offender);
+    }
+
+    /** A burst of one, as if it had arrived on the link that the packet did not fit. */
+    Burst report(LinkConfig on) {
+        Group offender = packet.groups[0];
+        boolean v4 = offender.ipVersion == 4;
+        back.copyValues(offender);
+        back.setTunnel(TunnelType.NONE);
+        back.reverse();
+        back.proto = v4 ? Wire.ICMP : Wire.ICMPV6;
+        int room = (v4 ? MAX_ERROR_BYTES_V4 - Wire.IPV4_BYTES : MAX_ERROR_BYTES_V6 - Wire.IPV6_BYTES) - Wire.ICMP_BYTES;
+        Packet error = writer.icmpError(
+                back,
+                v4 ? UNREACHABLE : PACKET_TOO_BIG,
+                v4 ? FRAGMENTATION_NEEDED : 0,
+                v4 ? mtu : Math.max(mtu, Ip.MIN_IPV6_MTU),
+                packet.address + offender.l3,
+                Math.min(room, packet.length - offender.l3));
+        made.clear().from(on.port).headroom(error.headroom).addNative(error.address, error.length);
+        return made;
+    }
+
+    /** Whether each of its addresses names one host. */
+    static boolean isBetweenHosts(Group group) {
+        return isOneHost(group.ipVersion, group.srcHigh, group.srcLow)
+                && isOneHost(group.ipVersion, group.dstHigh, group.dstLow);
+    }
+
+    private static boolean isOneHost(int version, long high, long low) {
+        if (version == 6) {
+            return !Discovery.isMulticast(high) && (high | low) != 0;
+        }
+        long network = low >>> 24;
+        return network != 0 && network != 127 && network < 224;
+    }
+}

@@ -1,0 +1,174 @@
+package io.millrace.ports.internal.plane;
+
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.Burst;
+import io.millrace.parser.internal.Wire;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends frames to the MAC of their IP destination, asking for it when need be. One a worker.
+ *
+ * <p>Frames wait for an answer in a ring of slots, where the oldest gives way, so that a dead host cannot keep a live
+ * one's frames out.
+ */
+final class NeighbourResolver {
+    private static final int SLOTS = 256;
+    private static final long RESOLVE_TIMEOUT_NANOS = Neighbour.MAX_UNANSWERED * Neighbour.RETRY_NANOS;
+    /** How soon a sleeping worker looks for an answer that another has heard. */
+    private static final long RECHECK_NANOS = 1_000_000;
+
+    private final Queues queues;
+    private final NeighbourCache neighbours;
+    private final WorkerCounters counters;
+    private final RateLimiter rateLimiter;
+    private final Ethernet ethernet = new Ethernet();
+    private final DiscoveryWriter discoveryWriter = new DiscoveryWriter();
+    private final Burst released = new Burst(1);
+
+    private final int slotBytes;
+    private final Scratch slots;
+    private final @Nullable Neighbour[] awaited = new Neighbour[SLOTS];
+    private final int[] portIds = new int[SLOTS];
+    private final int[] lengths = new int[SLOTS];
+    private final long[] deadlines = new long[SLOTS];
+    private int oldest;
+    private int waiting;
+    private int resolutionsSeen;
+    private long recheckAt = Long.MIN_VALUE;
+
+    NeighbourResolver(Queues queues, NeighbourCache neighbours, WorkerCounters counters, int maxFrameBytes) {
+        this.queues = queues;
+        this.neighbours = neighbours;
+        this.counters = counters;
+        rateLimiter = new RateLimiter(queues.all.size());
+        slotBytes = maxFrameBytes;
+        slots = new Scratch(SLOTS * slotBytes);
+    }
+
+    void send(LinkConfig config, Burst burst, int index, long frame, int length, long now) {
+        Neighbour neighbour = ethernet.wrap(frame, length) ? destination(config, now) : null;
+        if (neighbour == null) {
+            counters.increment(config.index, DataplaneCounter.UNRESOLVED);
+            return;
+        }
+        requestIfDue(config, neighbour, now);
+        long mac = neighbour.mac();
+        if (mac == Macs.NONE) {
+            hold(config, neighbour, frame, length, now);
+        } else {
+            Memory.put48(frame + Wire.ETH_DST, mac);
+            queues.send(config.index, burst, index);
+        }
+    }
+
+    /** Sends the frames whose host has answered, drops those that have waited too long, and returns how many. */
+    int release(Topology topology, long now) {
+        if (waiting == 0 || (now < recheckAt && resolutionsSeen == neighbours.resolutions())) {
+            return 0;
+        }
+        resolutionsSeen = neighbours.resolutions();
+        recheckAt = now + RECHECK_NANOS;
+        int before = waiting;
+        for (int age = 0; age < SLOTS; age++) {
+            int slot = (oldest + age) % SLOTS;
+            Neighbour neighbour = awaited[slot];
+            if (neighbour != null) {
+                retry(slot, neighbour, topology.ofPort(portIds[slot]), now);
+            }
+        }
+        return before - waiting;
+    }
+
+    long nextDeadline() {
+        return waiting == 0 ? Long.MAX_VALUE : recheckAt;
+    }
+
+    void dropAll() {
+        for (int slot = 0; slot < SLOTS; slot++) {
+            drop(slot);
+        }
+    }
+
+    /** Null if the frame is not IP for one host, or the host is new and too many have been. */
+    private @Nullable Neighbour destination(LinkConfig config, long now) {
+        long ip = ethernet.payload;
+        if (ethernet.type == Wire.TYPE_IPV4 && ethernet.payloadBytes >= Wire.IPV4_BYTES) {
+            return lookUp(config, 4, 0, Memory.u32(ip + Wire.IPV4_DST), now);
+        }
+        if (ethernet.type == Wire.TYPE_IPV6 && ethernet.payloadBytes >= Wire.IPV6_BYTES) {
+            return lookUp(config, 6, Memory.i64(ip + Wire.IPV6_DST), Memory.i64(ip + Wire.IPV6_DST + Long.BYTES), now);
+        }
+        return null;
+    }
+
+    private @Nullable Neighbour lookUp(LinkConfig config, int ipVersion, long high, long low, long now) {
+        if (!Discovery.isResolvable(ipVersion, high, low)) {
+            return null;
+        }
+        Neighbour neighbour = neighbours.find(config.index, ethernet.tags, ipVersion, high, low);
+        if (neighbour == null && rateLimiter.allows(config.index, now)) {
+            neighbour = neighbours.insert(config.index, ethernet.tags, ipVersion, high, low);
+            sendRequest(config, neighbour, now);
+        }
+        return neighbour;
+    }
+
+    private void requestIfDue(LinkConfig config, Neighbour neighbour, long now) {
+        if (now >= neighbour.nextRequestNanos() && rateLimiter.allows(config.index, now)) {
+            sendRequest(config, neighbour, now);
+        }
+    }
+
+    private void sendRequest(LinkConfig config, Neighbour neighbour, long now) {
+        neighbour.requestSent(now);
+        queues.send(config.index, discoveryWriter.request(config, neighbour), 0);
+        counters.increment(config.index, DataplaneCounter.ASKED);
+    }
+
+    private void hold(LinkConfig config, Neighbour neighbour, long frame, int length, long now) {
+        if (length > slotBytes) {
+            counters.increment(config.index, DataplaneCounter.UNRESOLVED);
+            return;
+        }
+        int slot = oldest;
+        oldest = (oldest + 1) % SLOTS;
+        drop(slot);
+        Memory.copy(frame, addressOf(slot), length);
+        awaited[slot] = neighbour;
+        portIds[slot] = config.port.id();
+        lengths[slot] = length;
+        deadlines[slot] = now + RESOLVE_TIMEOUT_NANOS;
+        waiting++;
+    }
+
+    private void retry(int slot, Neighbour neighbour, @Nullable LinkConfig config, long now) {
+        long mac = neighbour.mac();
+        if (config == null || now >= deadlines[slot]) {
+            drop(slot);
+        } else if (mac == Macs.NONE) {
+            requestIfDue(config, neighbour, now);
+        } else {
+            Memory.put48(addressOf(slot) + Wire.ETH_DST, mac);
+            queues.send(config.index, released, released.clear().addNative(addressOf(slot), lengths[slot]));
+            free(slot);
+        }
+    }
+
+    private void drop(int slot) {
+        Neighbour neighbour = awaited[slot];
+        if (neighbour != null) {
+            counters.increment(neighbour.link, DataplaneCounter.UNRESOLVED);
+            free(slot);
+        }
+    }
+
+    private void free(int slot) {
+        awaited[slot] = null;
+        waiting--;
+    }
+
+    private long addressOf(int slot) {
+        return slots.address + (long) slot * slotBytes;
+    }
+}
