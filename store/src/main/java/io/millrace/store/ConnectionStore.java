@@ -5,9 +5,9 @@ import io.millrace.engine.internal.saved.Custodian;
 import io.millrace.store.internal.Directory;
 import io.millrace.store.internal.Hooks;
 import io.millrace.store.internal.Loader;
-import io.millrace.store.internal.Steward;
+import io.millrace.store.internal.Snapshot;
+import io.millrace.store.internal.StoreLifecycle;
 import io.millrace.store.internal.Timebase;
-import io.millrace.store.internal.View;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -38,15 +38,15 @@ public final class ConnectionStore implements AutoCloseable {
     private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
     private static final long HANDOVER_POLL_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
 
-    private final Steward steward;
+    private final StoreLifecycle lifecycle;
     private final CompletableFuture<Void> handedOver = new CompletableFuture<>();
     /** Fair, or a polling thread that is behind would keep {@link #close} waiting. */
     private final ReentrantLock lock = new ReentrantLock(true);
 
     private boolean started;
 
-    private ConnectionStore(Steward steward) {
-        this.steward = steward;
+    private ConnectionStore(StoreLifecycle lifecycle) {
+        this.lifecycle = lifecycle;
     }
 
     /** Touches neither yet. The engine stays the caller's, and must outlast the store. */
@@ -62,7 +62,7 @@ public final class ConnectionStore implements AutoCloseable {
     public static Optional<Instant> savedAt(Path directory) throws StateException {
         var files = new Directory(directory);
         files.requireExists();
-        return View.savedAt(files);
+        return Snapshot.savedAt(files);
     }
 
     /**
@@ -70,12 +70,12 @@ public final class ConnectionStore implements AutoCloseable {
      * until it hands over or is closed. It never blocks.
      */
     public boolean isOwner() {
-        return steward.isOwner();
+        return lifecycle.isOwner();
     }
 
     /** Whether it is the owner, and has recovered from any failure that it reported. It never blocks. */
     public boolean isSaving() {
-        return steward.isSaving();
+        return lifecycle.isSaving();
     }
 
     /**
@@ -91,7 +91,7 @@ public final class ConnectionStore implements AutoCloseable {
         lock.lock();
         try {
             requireUnfinished();
-            steward.takeOver(patience);
+            lifecycle.takeOver(patience);
         } finally {
             lock.unlock();
         }
@@ -99,7 +99,7 @@ public final class ConnectionStore implements AutoCloseable {
 
     /** What became of the saved connections, at {@link Builder#open} and then at {@link #takeOver}. It never blocks. */
     public Restoration restoration() {
-        return steward.restoration();
+        return lifecycle.restoration();
     }
 
     /**
@@ -113,11 +113,11 @@ public final class ConnectionStore implements AutoCloseable {
         int records;
         lock.lock();
         try {
-            records = steward.poll();
+            records = lifecycle.poll();
         } finally {
             lock.unlock();
         }
-        if (steward.hasSuccessor()) {
+        if (lifecycle.hasHandedOver()) {
             handedOver.complete(null); // first, since the successor may be waiting for this process's links
             finish();
         }
@@ -164,7 +164,7 @@ public final class ConnectionStore implements AutoCloseable {
         boolean interrupted = Thread.interrupted(); // an interrupt would close the files as they are written
         lock.lock();
         try {
-            steward.saveAll();
+            lifecycle.saveAll();
         } finally {
             finish();
             lock.unlock();
@@ -175,15 +175,15 @@ public final class ConnectionStore implements AutoCloseable {
     }
 
     private void pollUntilFinished() {
-        while (!steward.isFinished()) {
+        while (!lifecycle.isFinished()) {
             try {
                 poll();
             } catch (RuntimeException fromCallback) { // it must not end the saving
                 Thread thread = Thread.currentThread();
                 thread.getUncaughtExceptionHandler().uncaughtException(thread, fromCallback);
             }
-            if (!steward.isBehind()) {
-                LockSupport.parkNanos(steward.isOffering() ? HANDOVER_POLL_NANOS : POLL_NANOS);
+            if (!lifecycle.isBehind()) {
+                LockSupport.parkNanos(lifecycle.isOffering() ? HANDOVER_POLL_NANOS : POLL_NANOS);
             }
         }
     }
@@ -191,14 +191,14 @@ public final class ConnectionStore implements AutoCloseable {
     private void finish() {
         lock.lock();
         try {
-            steward.finish();
+            lifecycle.finish();
         } finally {
             lock.unlock();
         }
     }
 
     private void requireUnfinished() {
-        if (steward.isFinished()) {
+        if (lifecycle.isFinished()) {
             throw new IllegalStateException("this store is closed, or has handed over");
         }
     }
@@ -300,7 +300,7 @@ public final class ConnectionStore implements AutoCloseable {
          */
         public ConnectionStore open() throws StateException {
             var hooks = new Hooks(onError, forwarding, onPredecessorStopped);
-            return new ConnectionStore(Steward.open(engine, directory, time, hooks, growToFit, onRestored));
+            return new ConnectionStore(StoreLifecycle.open(engine, directory, time, hooks, growToFit, onRestored));
         }
 
         /**

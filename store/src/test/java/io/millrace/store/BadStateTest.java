@@ -41,7 +41,7 @@ class BadStateTest {
 
     @BeforeAll
     static void save() throws IOException {
-        try (var gateway = Zoo.populated(Zoo.engine());
+        try (var gateway = SampleConnections.populated(SampleConnections.engine());
                 var store = gateway.store(good.resolve("stopped")).open()) {
             StateFiles.drain(store);
             StateFiles.copy(good.resolve("stopped"), good.resolve("killed"));
@@ -122,24 +122,24 @@ class BadStateTest {
     }
 
     @Test
-    void theLockFilesBytesMeanNothing() throws IOException {
+    void theLockFilesContentIsIgnored() throws IOException {
         Files.writeString(StateFiles.copy(good.resolve("stopped"), state).resolve("lock"), "torn");
 
-        try (var gateway = new Gateway(Zoo.engine());
+        try (var gateway = new Gateway(SampleConnections.engine());
                 var store = gateway.store(state).open()) {
-            assertThat(store.restoration()).isEqualTo(new Restoration(Zoo.ALL, Map.of()));
+            assertThat(store.restoration()).isEqualTo(new Restoration(SampleConnections.ALL, Map.of()));
         }
     }
 
     @Test
-    void aStrangersDirectoryGainsNoFile() throws IOException {
+    void anotherProgramsDirectoryGainsNoFile() throws IOException {
         Files.writeString(state.resolve(INDEX), "<html>");
 
         assertRefused(state.resolve(INDEX) + " is not in Millrace's format", ConnectionStore.Builder::open);
     }
 
     @Test
-    void damageFoundLateTakesBackWhatWasRestored() throws IOException {
+    void damageFoundLateUndoesTheRestore() throws IOException {
         try (var gateway = new Gateway(Gateway.nat(Snat.to(Gateway.POOL), 4096))) {
             for (int i = 0; i < 3000; i++) {
                 gateway.call(Gateway.client(i));
@@ -160,7 +160,7 @@ class BadStateTest {
     }
 
     @Test
-    void aFileOrNothingIsNoDirectory() throws IOException {
+    void aRegularFileOrAMissingPathIsRefused() throws IOException {
         Path file = Files.createFile(state.resolve("file"));
         try (var gateway = Gateway.nat()) {
             assertThatThrownBy(gateway.store(file)::open).hasMessageStartingWith(file + " is not a directory; ");
@@ -169,9 +169,9 @@ class BadStateTest {
     }
 
     private void assertStarts(String message) throws IOException {
-        try (var gateway = new Gateway(Zoo.engine());
+        try (var gateway = new Gateway(SampleConnections.engine());
                 var store = gateway.store(state).open();
-                var reader = new Gateway(Zoo.engine())) {
+                var reader = new Gateway(SampleConnections.engine())) {
             assertThat(store.isSaving()).isTrue();
             assertThat(gateway.errors).isEqualTo(store.restoration().damage());
             assertThat(gateway.errors).singleElement().asString().startsWith(message);
@@ -181,7 +181,7 @@ class BadStateTest {
 
     private void assertRefused(String message, ThrowingConsumer<ConnectionStore.Builder> use) throws IOException {
         var before = StateFiles.fingerprint(state);
-        try (var gateway = new Gateway(Zoo.engine().maxWorkers(2))) {
+        try (var gateway = new Gateway(SampleConnections.engine().maxWorkers(2))) {
             for (int attempt = 0; attempt < 2; attempt++) { // the first must have freed its slot and its lock
                 assertThatThrownBy(() -> use.accept(gateway.store(state)))
                         .isInstanceOf(StateException.class)

@@ -31,12 +31,12 @@ final class Churner {
     private final Packets packets = new Packets(gateway);
     private final Semaphore forwarding = new Semaphore(1, true);
     private final SplittableRandom random = new SplittableRandom();
-    private final Witness witness;
+    private final GroundTruth truth;
     private final int[] live;
 
-    private Churner(Witness witness) {
-        this.witness = witness;
-        int[] inherited = witness.live();
+    private Churner(GroundTruth truth) {
+        this.truth = truth;
+        int[] inherited = truth.live();
         live = Arrays.copyOf(inherited, Math.max(LIVE, inherited.length));
         Arrays.fill(live, inherited.length, live.length, NONE);
     }
@@ -47,7 +47,7 @@ final class Churner {
     }
 
     public static void main(String[] args) throws Exception {
-        new Churner(new Witness(Path.of(args[1]))).run(Path.of(args[0]));
+        new Churner(new GroundTruth(Path.of(args[1]))).run(Path.of(args[0]));
     }
 
     private void run(Path state) throws IOException, InterruptedException {
@@ -83,18 +83,18 @@ final class Churner {
     }
 
     private int open() {
-        int id = witness.newConnection();
-        Endpoint client = Witness.client(id);
-        Endpoint server = Witness.server(id);
+        int id = truth.newConnection();
+        Endpoint client = GroundTruth.client(id);
+        Endpoint server = GroundTruth.server(id);
         Endpoint outside = packets.send("lan", Packets.SYN, client, server).source();
         packets.send("wan", Packets.SYN_ACK, server, outside);
         packets.send("lan", Packets.ACK, client, server);
-        witness.established(id, outside.port(), System.nanoTime());
+        truth.established(id, outside.port(), System.nanoTime());
         return id;
     }
 
     private void reset(int id) {
-        witness.ending(id);
-        packets.send("lan", Packets.RST, Witness.client(id), Witness.server(id));
+        truth.ending(id);
+        packets.send("lan", Packets.RST, GroundTruth.client(id), GroundTruth.server(id));
     }
 }

@@ -28,14 +28,14 @@ class CrashTest {
 
     @Test
     void everyKindOfConnectionIsSavedByAPoll() throws IOException {
-        try (var old = Zoo.populated(Zoo.engine());
+        try (var old = SampleConnections.populated(SampleConnections.engine());
                 var store = old.store(state).open();
-                var next = new Gateway(Zoo.engine())) {
+                var next = new Gateway(SampleConnections.engine())) {
             drain(store);
             next.now = old.now;
 
-            assertThat(next.store(crash()).load()).isEqualTo(new Restoration(Zoo.ALL, Map.of()));
-            Zoo.assertAllAnswer(next);
+            assertThat(next.store(crash()).load()).isEqualTo(new Restoration(SampleConnections.ALL, Map.of()));
+            SampleConnections.assertAllAnswer(next);
         }
     }
 

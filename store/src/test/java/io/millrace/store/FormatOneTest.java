@@ -16,7 +16,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The {@link Zoo} as the first release wrote it. Every later release must read these files, so never make them anew. */
+/** The {@link SampleConnections} as the first release wrote it. Every later release must read these files, so never make them anew. */
 class FormatOneTest {
     @TempDir
     Path state;
@@ -25,25 +25,25 @@ class FormatOneTest {
     @ValueSource(strings = {"stopped.zip", "killed.zip"})
     void aStateDirectoryResumes(String fixture) throws IOException {
         unzip(fixture);
-        try (var original = Zoo.populated(Zoo.engine());
-                var gateway = new Gateway(Zoo.engine()).after(ofSeconds(Zoo.ALL));
+        try (var original = SampleConnections.populated(SampleConnections.engine());
+                var gateway = new Gateway(SampleConnections.engine()).after(ofSeconds(SampleConnections.ALL));
                 var store = gateway.store(state).open()) {
-            assertThat(store.restoration()).isEqualTo(new Restoration(Zoo.ALL, Map.of()));
+            assertThat(store.restoration()).isEqualTo(new Restoration(SampleConnections.ALL, Map.of()));
             assertThat(gateway.connections())
                     .isEqualTo(fixture.equals("stopped.zip") ? original.connections() : justSeen(original));
-            Zoo.assertAllAnswer(gateway);
+            SampleConnections.assertAllAnswer(gateway);
         }
     }
 
     @Test
     void aMigrationStreamImports() throws IOException {
-        try (var original = Zoo.populated(Zoo.engine());
-                var gateway = new Gateway(Zoo.engine());
+        try (var original = SampleConnections.populated(SampleConnections.engine());
+                var gateway = new Gateway(SampleConnections.engine());
                 var in = open("lan.stream")) {
             assertThat(MigrationTest.importLan(gateway, in.readAllBytes()))
-                    .isEqualTo(new Restoration(Zoo.ON_LAN, Map.of()));
+                    .isEqualTo(new Restoration(SampleConnections.ON_LAN, Map.of()));
             assertThat(original.connections()).containsAll(gateway.connections());
-            Zoo.assertLanAnswers(gateway);
+            SampleConnections.assertLanAnswers(gateway);
         }
     }
 

@@ -44,7 +44,7 @@ class HandoverTest {
     }
 
     @Test
-    void aSuccessorIsReadyBeforeItAsksAndThenGetsTheLastPacketsWork() throws IOException {
+    void aSuccessorRestoresBeforeItAsksAndThenGetsTheLastChanges() throws IOException {
         String stream = old.handshake(client(1));
         old.call(client(2));
         Runnable lastPackets = () -> {

@@ -43,7 +43,7 @@ class KillTest {
 
     private final SplittableRandom random = new SplittableRandom();
     private Path state;
-    private Witness witness;
+    private GroundTruth truth;
     private Process child;
 
     @TempDir
@@ -52,7 +52,7 @@ class KillTest {
     @BeforeEach
     void prepare() throws IOException {
         state = folder.resolve("state");
-        witness = new Witness(folder.resolve("witness"));
+        truth = new GroundTruth(folder.resolve("ground-truth"));
     }
 
     @AfterEach
@@ -82,7 +82,7 @@ class KillTest {
         assertThat(checkResumption(System.nanoTime())).isZero();
         System.out.printf(
                 "%d connections; the oldest that a kill lost was %d ms old%n",
-                witness.count(), Collections.max(oldestLost).toMillis());
+                truth.count(), Collections.max(oldestLost).toMillis());
         assertThat(oldestLost).allMatch(age -> age.compareTo(BOUND) < 0, "within the bound");
     }
 
@@ -121,7 +121,7 @@ class KillTest {
     }
 
     private void start() throws IOException {
-        child = ChildJvm.start(ChildJvm.flags(), Churner.class, state, folder.resolve("witness"));
+        child = ChildJvm.start(ChildJvm.flags(), Churner.class, state, folder.resolve("ground-truth"));
     }
 
     private long startChurning() throws IOException {
@@ -143,8 +143,8 @@ class KillTest {
 
     /** A count and not a time, so that a slow machine tests as much. */
     private void awaitConnections(int count) throws InterruptedException {
-        int goal = witness.count() + count;
-        while (witness.count() < goal) {
+        int goal = truth.count() + count;
+        while (truth.count() < goal) {
             assertThat(child.isAlive()).as("the child is alive").isTrue();
             Thread.sleep(1);
         }
@@ -171,15 +171,15 @@ class KillTest {
         var packets = new Packets(next);
         Address pool = Address.of(POOL);
         long oldestLost = 0;
-        for (int id : witness.live()) {
+        for (int id : truth.live()) {
             if (established.contains(id)) {
-                var outside = new Endpoint(pool, witness.port(id));
-                assertThat(packets.send("wan", Packets.ACK, Witness.server(id), outside))
+                var outside = new Endpoint(pool, truth.port(id));
+                assertThat(packets.send("wan", Packets.ACK, GroundTruth.server(id), outside))
                         .extracting(Packets.Ends::destination)
-                        .isEqualTo(Witness.client(id));
+                        .isEqualTo(GroundTruth.client(id));
             } else {
-                oldestLost = Math.max(oldestLost, Math.max(1, stoppedAt - witness.establishedAt(id)));
-                witness.ending(id);
+                oldestLost = Math.max(oldestLost, Math.max(1, stoppedAt - truth.establishedAt(id)));
+                truth.ending(id);
             }
         }
         assertNewcomersGetOnlyOtherPorts(packets, holders.keySet());
@@ -192,10 +192,10 @@ class KillTest {
         for (Connection each = next.worker.next(cursor); each != null; each = next.worker.next(cursor)) {
             int id = (int) each.client().address().low() & 0xff_ffff;
             int port = each.translatedClient().port();
-            assertThat(id).isLessThan(witness.count());
-            assertThat(each.client()).isEqualTo(Witness.client(id));
-            assertThat(each.server()).isEqualTo(Witness.server(id));
-            assertThat(witness.port(id)).as("the port of %s", each.client()).isIn(port, 0);
+            assertThat(id).isLessThan(truth.count());
+            assertThat(each.client()).isEqualTo(GroundTruth.client(id));
+            assertThat(each.server()).isEqualTo(GroundTruth.server(id));
+            assertThat(truth.port(id)).as("the port of %s", each.client()).isIn(port, 0);
             if (each.tcpState() != TcpState.RESET) { // those may expire during the check
                 assertThat(holders.put(port, id))
                         .as("a second holder of port %d", port)
@@ -213,7 +213,7 @@ class KillTest {
         Address newcomer = Address.of("172.16.0.1");
         Set<Integer> given = new HashSet<>();
         for (int port = 2000; port < 2000 + Churner.PORTS; port++) {
-            Packets.Ends syn = packets.send("lan", Packets.SYN, new Endpoint(newcomer, port), Witness.server(0));
+            Packets.Ends syn = packets.send("lan", Packets.SYN, new Endpoint(newcomer, port), GroundTruth.server(0));
             if (syn != null) {
                 given.add(syn.source().port());
             }

@@ -24,17 +24,18 @@ import org.junit.jupiter.api.Test;
 class MigrationTest {
     @Test
     void onePortsConnectionsMoveToAnEngineWithAnotherKeyAndClock() throws IOException {
-        try (var source = Zoo.populated(Zoo.engine().seed(1));
-                var target = new Gateway(Zoo.engine().seed(2))) {
+        try (var source = SampleConnections.populated(SampleConnections.engine().seed(1));
+                var target = new Gateway(SampleConnections.engine().seed(2))) {
             target.now = -42;
 
-            assertThat(importLan(target, exportLan(source))).isEqualTo(new Restoration(Zoo.ON_LAN, Map.of()));
+            assertThat(importLan(target, exportLan(source)))
+                    .isEqualTo(new Restoration(SampleConnections.ON_LAN, Map.of()));
             assertThat(target.connections())
                     .isEqualTo(source.connections().stream()
                             .filter(line -> line.startsWith("lan "))
                             .toList());
-            Zoo.assertLanAnswers(target);
-            Zoo.assertAllAnswer(source);
+            SampleConnections.assertLanAnswers(target);
+            SampleConnections.assertAllAnswer(source);
         }
     }
 

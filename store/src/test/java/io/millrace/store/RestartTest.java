@@ -32,16 +32,16 @@ class RestartTest {
     @ParameterizedTest
     @CsvSource({"FULL, FULL", "FULL, FIVE_TUPLE", "FIVE_TUPLE, FULL"})
     void everyKindOfConnectionResumesAsItWas(KeyProfile before, KeyProfile after) throws IOException {
-        try (var old = Zoo.populated(Zoo.engine().keyProfile(before));
-                var next = new Gateway(Zoo.engine().keyProfile(after))) {
+        try (var old = SampleConnections.populated(SampleConnections.engine().keyProfile(before));
+                var next = new Gateway(SampleConnections.engine().keyProfile(after))) {
             old.store(state).open().close();
             next.now = old.now;
 
             try (var store = next.store(state).open()) {
                 assertThat(store.isOwner()).isTrue();
-                assertThat(store.restoration()).isEqualTo(new Restoration(Zoo.ALL, Map.of()));
+                assertThat(store.restoration()).isEqualTo(new Restoration(SampleConnections.ALL, Map.of()));
                 assertThat(next.connections()).isEqualTo(old.connections());
-                Zoo.assertAllAnswer(next);
+                SampleConnections.assertAllAnswer(next);
             }
         }
     }
@@ -124,12 +124,12 @@ class RestartTest {
 
     @Test
     void loadingWritesNothing() throws IOException {
-        try (var old = Zoo.populated(Zoo.engine());
-                var reader = new Gateway(Zoo.engine())) {
+        try (var old = SampleConnections.populated(SampleConnections.engine());
+                var reader = new Gateway(SampleConnections.engine())) {
             old.store(state).open().close();
             var before = StateFiles.fingerprint(state);
 
-            assertThat(reader.store(state).load().restored()).isEqualTo(Zoo.ALL);
+            assertThat(reader.store(state).load().restored()).isEqualTo(SampleConnections.ALL);
             assertThat(StateFiles.fingerprint(state)).isEqualTo(before);
         }
     }

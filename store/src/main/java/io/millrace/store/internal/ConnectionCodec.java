@@ -17,7 +17,7 @@ import java.nio.ByteBuffer;
  * </pre>
  */
 final class ConnectionCodec {
-    private static final int TURNED = 1;
+    private static final int HAIRPIN = 1;
     private static final int INSTALLED = 2;
     private static final int HAS_PEER = 4;
 
@@ -26,7 +26,7 @@ final class ConnectionCodec {
     private final NameCodec peer = new NameCodec();
 
     void write(SavedConnection saved, long shift, ByteBuffer out) {
-        out.put((byte) ((saved.turned ? TURNED : 0)
+        out.put((byte) ((saved.turned ? HAIRPIN : 0)
                 | (saved.installed ? INSTALLED : 0)
                 | (saved.peer != null ? HAS_PEER : 0)));
         ingress.write(saved.ingress, out);
@@ -69,8 +69,8 @@ final class ConnectionCodec {
     }
 
     private void readFields(ByteBuffer in, long shift, SavedConnection saved) {
-        int flags = Fields.atMost(Fields.u8(in), TURNED | INSTALLED | HAS_PEER);
-        saved.turned = (flags & TURNED) != 0;
+        int flags = Fields.atMost(Fields.u8(in), HAIRPIN | INSTALLED | HAS_PEER);
+        saved.turned = (flags & HAIRPIN) != 0;
         saved.installed = (flags & INSTALLED) != 0;
         saved.ingress = ingress.read(in);
         saved.port = port.read(in);

@@ -5,10 +5,10 @@ import io.millrace.store.StateException;
 /**
  * Which segments are the state. Any other segment file is left over, or is not finished.
  *
- * @param era rises with each owner
+ * @param generation rises with each owner
  * @param last one less than {@code first} while there is no segment
  */
-record Index(long era, long first, long last) {
+record Index(long generation, long first, long last) {
     static final Format FORMAT = Format.of("MILLSTAT", 3 * Long.BYTES);
     static final Index EMPTY = new Index(0, 1, 0);
 
@@ -25,6 +25,6 @@ record Index(long era, long first, long last) {
     }
 
     byte[] encode() {
-        return FORMAT.finish(FORMAT.begin().putLong(era).putLong(first).putLong(last));
+        return FORMAT.finish(FORMAT.begin().putLong(generation).putLong(first).putLong(last));
     }
 }

@@ -18,20 +18,20 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Loader {
     /** A connection restored under a live owner seems idle from then on, so a load does not keep. */
-    private static final long SHELF_LIFE_NANOS = TimeUnit.SECONDS.toNanos(5);
-    /** Moves each era's names far from every other's. */
-    private static final long ERA_STRIDE = 0x9e3779b97f4a7c15L;
+    private static final long MAX_LOAD_AGE_NANOS = TimeUnit.SECONDS.toNanos(5);
+    /** Moves each generation's names far from every other's. */
+    private static final long GENERATION_STRIDE = 0x9e3779b97f4a7c15L;
 
     private final Directory directory;
     private final Timebase time;
-    private final Intake intake;
+    private final Restorer restorer;
     private final Page page = new Page();
     private final MapImage image = new MapImage();
 
     /** Without it, what does not fit is left out. */
-    private @Nullable Room room;
+    private @Nullable TableResizer resizer;
     /** Without it, damage is refused. */
-    private @Nullable Casualties casualties;
+    private @Nullable DamageReport damageReport;
 
     private Index index = Index.EMPTY;
     private long loadedAt;
@@ -48,16 +48,16 @@ public final class Loader {
     public Loader(Directory directory, Custodian custodian, Timebase time) {
         this.directory = directory;
         this.time = time;
-        intake = new Intake(custodian);
+        restorer = new Restorer(custodian);
     }
 
-    void growInto(Room table) {
-        room = table;
+    void resizeWith(TableResizer tableResizer) {
+        resizer = tableResizer;
     }
 
     /** For the directory's owner: reads round any damage, and notes it there. */
-    void salvageInto(Casualties found) {
-        casualties = found;
+    void recoverInto(DamageReport report) {
+        damageReport = report;
     }
 
     /** The first load, after which any damaged files are set aside. If it or {@code check} throws, the engine is as it was. */
@@ -66,12 +66,12 @@ public final class Loader {
             load();
             Restoration result = result();
             check.accept(result);
-            if (casualties != null) {
-                casualties.setAside();
+            if (damageReport != null) {
+                damageReport.setAside();
             }
             return result;
         } catch (IOException | RuntimeException e) {
-            intake.withdrawAll();
+            restorer.removeAll();
             throw e;
         }
     }
@@ -79,33 +79,34 @@ public final class Loader {
     /** Replaces whatever it has restored before. */
     void load() throws IOException {
         loadWhatFits();
-        while (room != null && intake.isCramped()) {
-            long wanted = intake.wanted();
-            intake.withdrawAll(); // their names would lapse as the table grew
-            room.makeFor(wanted);
+        while (resizer != null && restorer.needsLargerTable()) {
+            long slotsNeeded = restorer.slotsNeeded();
+            restorer.removeAll(); // their names would lapse as the table grew
+            resizer.growFor(slotsNeeded);
             loadWhatFits();
         }
     }
 
     private void loadWhatFits() throws IOException {
-        try (View view = casualties == null
-                ? View.of(directory, 0)
-                : new Salvage(directory, casualties).view(ConnectionCodec.shifted(time.now(), time.toEpoch()))) {
-            intake.withdrawAll();
-            intake.limitTo(room == null ? Room.UNCHECKED : room.vacancies());
-            nextSegment = view.index.first();
+        try (Snapshot snapshot = damageReport == null
+                ? Snapshot.of(directory, 0)
+                : new Recovery(directory, damageReport).snapshot(ConnectionCodec.shifted(time.now(), time.toEpoch()))) {
+            restorer.removeAll();
+            restorer.limitTo(resizer == null ? TableResizer.UNLIMITED : resizer.freeSlots());
+            nextSegment = snapshot.index.first();
             nextPage = 0;
             sawExactPage = false;
             followable = false;
-            read(view);
-            followable = view.segments.stream().allMatch(segment -> segment.trailer.era() == index.era());
+            read(snapshot);
+            followable =
+                    snapshot.segments.stream().allMatch(segment -> segment.trailer.generation() == index.generation());
         }
         loadedAt = System.nanoTime();
     }
 
     /** While the owner still forwards, so that little is left for {@link #finish}. */
     void catchUp() throws IOException {
-        if (System.nanoTime() - loadedAt > SHELF_LIFE_NANOS || !follow() || intake.isCramped()) {
+        if (System.nanoTime() - loadedAt > MAX_LOAD_AGE_NANOS || !follow() || restorer.needsLargerTable()) {
             load();
         }
         long lastRound = Long.MAX_VALUE;
@@ -116,14 +117,16 @@ public final class Loader {
 
     /** Once the owner is gone. If it died with ends unwritten, only a fresh load gives a disputed port to the newer. */
     void finish() throws IOException {
-        if (!follow() || intake.isCramped() || (!sawExactPage && intake.hasRivals())) {
+        if (!follow() || restorer.needsLargerTable() || (!sawExactPage && restorer.hasConflicts())) {
             load();
         }
     }
 
     Restoration result() {
-        Restoration result = intake.result();
-        return casualties == null ? result : new Restoration(result.restored(), result.refused(), casualties.lines());
+        Restoration result = restorer.result();
+        return damageReport == null
+                ? result
+                : new Restoration(result.restored(), result.refused(), damageReport.lines());
     }
 
     Index index() {
@@ -132,66 +135,68 @@ public final class Loader {
 
     /** False if the log no longer continues what was read. */
     private boolean follow() throws IOException {
-        try (View view = View.of(directory, nextSegment)) {
-            boolean continues = followable && view.index.era() == index.era() && view.index.first() <= nextSegment;
+        try (Snapshot snapshot = Snapshot.of(directory, nextSegment)) {
+            boolean continues = followable
+                    && snapshot.index.generation() == index.generation()
+                    && snapshot.index.first() <= nextSegment;
             if (continues) {
-                read(view);
+                read(snapshot);
             }
             return continues;
         }
     }
 
-    private void read(View view) throws IOException {
-        index = view.index;
+    private void read(Snapshot snapshot) throws IOException {
+        index = snapshot.index;
         recordsRead = 0;
-        if (view.segments.isEmpty()) {
+        if (snapshot.segments.isEmpty()) {
             return;
         }
         long shift = -time.toEpoch();
-        long lastAlive = ConnectionCodec.shifted(view.lastAlive, shift);
-        var exact = new Intake.Terms(shift, saved -> {});
-        var stale = new Intake.Terms(shift, saved -> saved.assumeBusyUntil(lastAlive));
+        long lastAlive = ConnectionCodec.shifted(snapshot.lastAlive, shift);
+        var exact = new Restorer.ReadOptions(shift, saved -> {});
+        var stale = new Restorer.ReadOptions(shift, saved -> saved.assumeBusyUntil(lastAlive));
         var seen = new LongHashSet();
-        for (int i = view.segments.size() - 1; i >= 0; i--) {
-            SegmentReader segment = view.segments.get(i);
-            long era = segment.trailer.era();
+        for (int i = snapshot.segments.size() - 1; i >= 0; i--) {
+            SegmentReader segment = snapshot.segments.get(i);
+            long generation = segment.trailer.generation();
             readSegment(segment, () -> {
-                boolean isExact = page.has(Page.EXACT) && era == index.era();
+                boolean isExact = page.has(Page.EXACT) && generation == index.generation();
                 sawExactPage |= isExact;
-                readPage(era, isExact ? exact : stale, seen);
+                readPage(generation, isExact ? exact : stale, seen);
             });
         }
-        intake.settle(time.now());
-        nextSegment = view.newest().number();
-        nextPage = view.newest().pages();
+        restorer.retryDeferred(time.now());
+        nextSegment = snapshot.newest().number();
+        nextPage = snapshot.newest().pages();
     }
 
     private void readSegment(SegmentReader segment, Runnable visitor) throws StateException {
         try {
             segment.readNewestFirst(segment.trailer.number() == nextSegment ? nextPage : 0, image, page, visitor);
         } catch (StateException e) {
-            if (casualties == null) {
+            if (damageReport == null) {
                 throw e;
             }
-            casualties.add(segment.path, e);
+            damageReport.add(segment.path, e);
         }
-        if (casualties != null) {
-            casualties.setLoss(segment.path, segment.loss());
+        if (damageReport != null) {
+            damageReport.setLoss(segment.path, segment.loss());
         }
     }
 
-    private void readPage(long era, Intake.Terms terms, LongHashSet seen) {
+    private void readPage(long generation, Restorer.ReadOptions options, LongHashSet seen) {
         long now = time.now();
         recordsRead += page.records();
         for (int record = page.records() - 1; record >= 0; record--) {
-            long key = page.name(record) + era * ERA_STRIDE;
+            long key = page.name(record) + generation * GENERATION_STRIDE;
             if (!seen.add(key)) {
                 continue;
             }
-            intake.withdraw(key);
-            Reason refusal = page.isEnd(record) ? null : intake.offer(key, page.body(record), terms, now);
-            if (refusal == Reason.EXISTS && era != index.era()) { // the next owner has rewritten it
-                intake.withdraw(key);
+            restorer.remove(key);
+            Reason refusal = page.isEnd(record) ? null : restorer.offer(key, page.body(record), options, now);
+            if (refusal == Reason.EXISTS && generation != index.generation()) { // the next owner has rewritten it
+                restorer.remove(key);
             }
         }
     }

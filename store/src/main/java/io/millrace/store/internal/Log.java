@@ -51,8 +51,8 @@ final class Log {
     }
 
     /** Records that the last exact records are no longer the latest word. A checkpoint must begin before any append. */
-    void beginEra() throws IOException {
-        index = new Index(index.era() + 1, index.first(), index.last());
+    void beginGeneration() throws IOException {
+        index = new Index(index.generation() + 1, index.first(), index.last());
         directory.writeIndex(index);
     }
 
@@ -74,14 +74,14 @@ final class Log {
     }
 
     void beginCheckpoint(long epochNanos) throws IOException {
-        awaitDisk();
+        awaitSync();
         published = false;
         directory.writeIndex(index); // in case the disk had no room for it before
         roll(epochNanos);
         checkpointStart = number;
     }
 
-    /** The segments before it go later, in {@link #followDisk} or {@link #awaitDisk}. */
+    /** The segments before it go later, in {@link #pollSync} or {@link #awaitSync}. */
     void finishCheckpoint(long epochNanos) throws IOException {
         commit(epochNanos);
         checkpointSegments = number - checkpointStart + 1;
@@ -94,13 +94,13 @@ final class Log {
     }
 
     /** Takes whatever steps the disk is ready for. */
-    void followDisk() throws IOException {
+    void pollSync() throws IOException {
         while (syncing != null && syncing.isDone()) {
             afterSync(syncing);
         }
     }
 
-    void awaitDisk() throws IOException {
+    void awaitSync() throws IOException {
         while (syncing != null) {
             afterSync(syncing);
         }
@@ -176,9 +176,9 @@ final class Log {
     private SegmentWriter roll(long epochNanos) throws IOException {
         seal(epochNanos);
         if (number - checkpointStart >= checkpointSegments + checkpointSegments / 4) {
-            awaitDisk(); // or the log would grow for as long as a slow disk took
+            awaitSync(); // or the log would grow for as long as a slow disk took
         }
-        SegmentWriter next = SegmentWriter.create(directory, ++number, index.era(), epochNanos);
+        SegmentWriter next = SegmentWriter.create(directory, ++number, index.generation(), epochNanos);
         segment = next;
         if (attached) {
             publish(index.first());
@@ -187,7 +187,7 @@ final class Log {
     }
 
     private void publish(long first) throws IOException {
-        var next = new Index(index.era(), first, number);
+        var next = new Index(index.generation(), first, number);
         directory.writeIndex(next);
         index = next;
     }

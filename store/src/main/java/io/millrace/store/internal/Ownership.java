@@ -20,16 +20,16 @@ import java.util.concurrent.locks.LockSupport;
  *  stops forwarding, raises HAS_STOPPED
  *  saves, lowers OWNS
  *                                        raises OWNS, restores
- *                                        writes a new era in the index, lowers ASKS, forwards
+ *                                        writes a new generation in the index, lowers ASKS, forwards
  * </pre>
  *
- * Nobody forwards without {@code OWNS} and an era of their own. So if the old owner can raise it again and finds its era
+ * Nobody forwards without {@code OWNS} and a generation of their own. So if the old owner can raise it again and finds its generation
  * still there, nobody else has forwarded, and it may carry on.
  */
 final class Ownership implements AutoCloseable {
     private static final long PAUSE_NANOS = 200_000;
     /** Long enough to outlast another process's look at a flag, even if that process is descheduled. */
-    private static final long FLAG_PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+    private static final long FLAG_TIMEOUT_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final Directory directory;
     private final LockFile locks;
@@ -48,21 +48,21 @@ final class Ownership implements AutoCloseable {
     }
 
     /** Asks the owner, if there is one. Whatever the outcome, {@link #stopAsking} follows. */
-    void acquire(Duration patience, Runnable onStopped) throws IOException {
-        if (!await(() -> tryAcquire() || locks.isRaised(WILL_HAND_OVER), System.nanoTime(), FLAG_PATIENCE_NANOS)) {
+    void acquire(Duration timeout, Runnable onStopped) throws IOException {
+        if (!await(() -> tryAcquire() || locks.isRaised(WILL_HAND_OVER), System.nanoTime(), FLAG_TIMEOUT_NANOS)) {
             throw refusal("another process owns it, and does not hand it over", "stop that process first");
         }
-        if (!await(() -> tryAcquire() || locks.raise(ASKS), System.nanoTime(), FLAG_PATIENCE_NANOS)) {
+        if (!await(() -> tryAcquire() || locks.raise(ASKS), System.nanoTime(), FLAG_TIMEOUT_NANOS)) {
             throw refusal("another process is taking it over already", "try again when that has finished");
         }
         long asked = System.nanoTime();
-        long nanos = TimeUnit.NANOSECONDS.convert(patience);
+        long nanos = TimeUnit.NANOSECONDS.convert(timeout);
         if (await(() -> tryAcquire() || locks.isRaised(HAS_STOPPED), asked, nanos)) {
             onStopped.run();
         }
         if (!await(this::tryAcquire, asked, nanos)) {
             throw refusal(
-                    "its owner did not hand it over within " + TimeUnit.MILLISECONDS.convert(patience) + " ms",
+                    "its owner did not hand it over within " + TimeUnit.MILLISECONDS.convert(timeout) + " ms",
                     "see whether that process is stuck, and stop it");
         }
     }
@@ -71,15 +71,15 @@ final class Ownership implements AutoCloseable {
         locks.lower(ASKS);
     }
 
-    void relinquish() throws IOException {
+    void release() throws IOException {
         locks.lower(WILL_HAND_OVER);
         locks.lower(OWNS);
         locks.lower(HAS_STOPPED);
     }
 
     /** Call it again and again: raising the flag can fail for a moment. */
-    void setWilling(boolean willing) throws IOException {
-        locks.set(WILL_HAND_OVER, willing);
+    void setHandoverAllowed(boolean allowed) throws IOException {
+        locks.set(WILL_HAND_OVER, allowed);
     }
 
     boolean isAsked() throws IOException {

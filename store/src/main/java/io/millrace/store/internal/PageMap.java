@@ -70,7 +70,7 @@ final class PageMap implements AutoCloseable {
     }
 
     /** By a setting in its header that no stranger's map is likely to share. */
-    static boolean beginsAsOne(byte[] head) {
+    static boolean hasSegmentHeader(byte[] head) {
         return new String(head, StandardCharsets.ISO_8859_1)
                 .contains("maxChunksPerEntry: " + chunksFor(Page.MAX_BYTES));
     }

@@ -64,26 +64,26 @@ public final class PortStream {
         byte[] header = in.readNBytes(HEADER.bytes());
         HEADER.refuseNewer(header, Source.STREAM);
         HEADER.open(header, Source.STREAM);
-        var intake = new Intake(custodian);
+        var restorer = new Restorer(custodian);
         try {
-            readPages(in, intake);
+            readPages(in, restorer);
         } catch (IOException | RuntimeException e) {
-            intake.withdrawAll();
+            restorer.removeAll();
             throw e;
         }
-        intake.settle(now);
-        return intake.result();
+        restorer.retryDeferred(now);
+        return restorer.result();
     }
 
-    private void readPages(InputStream in, Intake intake) throws IOException {
-        var exact = new Intake.Terms(now, this::adopt);
-        var stale = new Intake.Terms(now, exact.amendment().andThen(saved -> saved.tcp.forgetWindows()));
+    private void readPages(InputStream in, Restorer restorer) throws IOException {
+        var exact = new Restorer.ReadOptions(now, this::useLocalPortNames);
+        var stale = new Restorer.ReadOptions(now, exact.adjustment().andThen(saved -> saved.tcp.forgetWindows()));
         long count = 0;
         int number = 0;
         do {
             readPage(in, number++);
             for (int record = 0; record < page.records(); record++) {
-                intake.offer(++count, page.body(record), page.has(Page.EXACT) ? exact : stale, now);
+                restorer.offer(++count, page.body(record), page.has(Page.EXACT) ? exact : stale, now);
             }
         } while (!page.has(Page.LAST));
     }
@@ -111,7 +111,7 @@ public final class PortStream {
         page.clear();
     }
 
-    private void adopt(SavedConnection saved) {
+    private void useLocalPortNames(SavedConnection saved) {
         rename(saved, THE_PORT, port);
         rename(saved, THE_UPLINK, uplink);
     }

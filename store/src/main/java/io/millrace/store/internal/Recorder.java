@@ -54,11 +54,11 @@ final class Recorder implements Custodian.Listener {
         log.continueFrom(found);
     }
 
-    void beginEra() throws IOException {
+    void beginGeneration() throws IOException {
         checkpoint = null;
         mustCheckpoint = true;
         flags = 0;
-        log.beginEra();
+        log.beginGeneration();
     }
 
     Index index() {
@@ -79,14 +79,14 @@ final class Recorder implements Custodian.Listener {
         return checkpoint != null;
     }
 
-    void awaitDisk() throws IOException {
-        log.awaitDisk();
+    void awaitSync() throws IOException {
+        log.awaitSync();
     }
 
     /** Returns how many records it wrote. */
     int step() throws IOException {
         readClock();
-        log.followDisk();
+        log.pollSync();
         if (mustCheckpoint || (checkpoint == null && log.wantsCheckpoint())) {
             beginCheckpoint();
         }
@@ -95,7 +95,7 @@ final class Recorder implements Custodian.Listener {
         if (walked + changes > 0 || System.nanoTime() - committedAt > HEARTBEAT_NANOS) {
             commit();
         }
-        if (checkpoint != null && checkpoint.isDone() && hasWrittenMovers(changes)) {
+        if (checkpoint != null && checkpoint.isDone() && hasDrainedChanges(changes)) {
             log.finishCheckpoint(epochNow);
             checkpoint = null;
         }
@@ -122,11 +122,11 @@ final class Recorder implements Custodian.Listener {
 
     /**
      * Every connection, in segments that the index does not name yet. They will replace all others at once, so they need no
-     * era of their own, and the old records stay exact if they never do.
+     * generation of their own, and the old records stay exact if they never do.
      */
     void stageAll() throws IOException {
         if (log.index().equals(Index.EMPTY)) {
-            log.beginEra();
+            log.beginGeneration();
         }
         log.beginTransaction();
         readClock();
@@ -137,7 +137,7 @@ final class Recorder implements Custodian.Listener {
     void publishStaged() throws IOException {
         log.seal(epochNow);
         log.finishCheckpoint(epochNow);
-        log.awaitDisk();
+        log.awaitSync();
     }
 
     void abandon() throws IOException {
@@ -157,13 +157,13 @@ final class Recorder implements Custodian.Listener {
     public void changed(long name, SavedConnection connection) {
         codec.write(connection, shift, page.beginConnection(name));
         page.finishRecord();
-        turnFullPage();
+        appendPageIfFull();
     }
 
     @Override
     public void ended(long name) {
         page.addEnd(name);
-        turnFullPage();
+        appendPageIfFull();
     }
 
     private void writeAll() throws IOException {
@@ -181,7 +181,7 @@ final class Recorder implements Custodian.Listener {
     }
 
     /** A connection that moved to a place behind the walk is in no checkpoint until its change has been written. */
-    private boolean hasWrittenMovers(int changes) {
+    private boolean hasDrainedChanges(int changes) {
         changesSinceWalk += changes;
         return changes < STEP || changesSinceWalk > (long) BACKLOG_PER_CONNECTION * engine.maxConnections();
     }
@@ -189,10 +189,10 @@ final class Recorder implements Custodian.Listener {
     private void saveLastChanges() throws IOException {
         readClock();
         flags = Page.EXACT;
-        if (mustCheckpoint) { // for a segment of this era
+        if (mustCheckpoint) { // for a segment of this generation
             beginCheckpoint();
         }
-        for (changesSinceWalk = 0; log.isAttached() && !hasWrittenMovers(writeChanges()); ) {
+        for (changesSinceWalk = 0; log.isAttached() && !hasDrainedChanges(writeChanges()); ) {
             commit();
         }
         commit();
@@ -218,7 +218,7 @@ final class Recorder implements Custodian.Listener {
         return count;
     }
 
-    private void turnFullPage() {
+    private void appendPageIfFull() {
         try {
             if (page.isFull()) {
                 appendPage();

@@ -17,15 +17,15 @@ final class SegmentReader implements AutoCloseable {
 
     private final RandomAccessFile file;
     /** False if the file's trailer is lost, and ours is made up. */
-    private final boolean counted;
+    private final boolean hasTrailer;
 
     private int wholePages;
 
-    private SegmentReader(Path path, RandomAccessFile file, Trailer trailer, boolean counted) {
+    private SegmentReader(Path path, RandomAccessFile file, Trailer trailer, boolean hasTrailer) {
         this.path = path;
         this.file = file;
         this.trailer = trailer;
-        this.counted = counted;
+        this.hasTrailer = hasTrailer;
     }
 
     static SegmentReader open(Path path, long number) throws IOException {
@@ -39,10 +39,10 @@ final class SegmentReader implements AutoCloseable {
     }
 
     /** For a file that {@link #open} found damaged. Every whole page in it counts. */
-    static SegmentReader withoutTrailer(Path path, long number, long era) throws IOException {
+    static SegmentReader withoutTrailer(Path path, long number, long generation) throws IOException {
         var file = Directory.openToRead(path);
         int bytes = (int) Math.min(path.toFile().length(), MAX_MAP_BYTES);
-        return new SegmentReader(path, file, new Trailer(number, era, 0, PageMap.MAX_PAGES, bytes, 0, 0), false);
+        return new SegmentReader(path, file, new Trailer(number, generation, 0, PageMap.MAX_PAGES, bytes, 0, 0), false);
     }
 
     /**
@@ -57,7 +57,7 @@ final class SegmentReader implements AutoCloseable {
         try (var segment = open(path, number)) {
             return segment.trailer.pages() == 0;
         } catch (StateException refusal) {
-            Source.damageIn(refusal); // rethrows any other refusal
+            Source.findingOf(refusal); // rethrows any other refusal
         }
         try (var segment = withoutTrailer(path, number, 0)) {
             segment.readNewestFirst(0, new MapImage(), new Page(), () -> {});
@@ -86,7 +86,7 @@ final class SegmentReader implements AutoCloseable {
                 firstLost = number;
             }
         }
-        if (counted && firstLost >= 0) {
+        if (hasTrailer && firstLost >= 0) {
             throw source.corrupt("page " + firstLost + " is missing or damaged");
         }
         if (image.crc(trailer.checkedBytes()) != trailer.crc()) {
@@ -96,7 +96,7 @@ final class SegmentReader implements AutoCloseable {
 
     /** Once it has been read: what its damage has cost, in words. */
     String loss() {
-        if (!counted) {
+        if (!hasTrailer) {
             return wholePages == 0
                     ? "lost all that it held"
                     : "read %s whole %s, and lost any others".formatted(wholePages, wholePages == 1 ? "page" : "pages");
@@ -116,7 +116,9 @@ final class SegmentReader implements AutoCloseable {
         Trailer.refuseNewer(tail, source);
         byte[] data = Arrays.copyOfRange(tail, Math.max(0, tail.length - Trailer.FORMAT.bytes()), tail.length);
         if (!Trailer.FORMAT.mayBegin(data)) {
-            throw PageMap.beginsAsOne(Directory.read(file, 0, HEAD_BYTES, source)) ? source.cut() : source.foreign();
+            throw PageMap.hasSegmentHeader(Directory.read(file, 0, HEAD_BYTES, source))
+                    ? source.cut()
+                    : source.foreign();
         }
         Trailer trailer = Trailer.decode(data, source);
         if (trailer.number() != number) {

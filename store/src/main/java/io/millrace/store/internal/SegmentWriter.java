@@ -21,9 +21,9 @@ final class SegmentWriter implements AutoCloseable {
     }
 
     /** If it fails, the caller deletes the file. */
-    static SegmentWriter create(Directory directory, long number, long era, long epochNanos) throws IOException {
+    static SegmentWriter create(Directory directory, long number, long generation, long epochNanos) throws IOException {
         BlankMap blank = BlankMap.get();
-        var trailer = new Trailer(number, era, epochNanos, 0, blank.bytes, blank.headerBytes, blank.headerCrc);
+        var trailer = new Trailer(number, generation, epochNanos, 0, blank.bytes, blank.headerBytes, blank.headerCrc);
         Path path = directory.segment(number);
         Files.deleteIfExists(path);
         directory.createFile(path);

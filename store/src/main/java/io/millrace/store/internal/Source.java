@@ -29,7 +29,7 @@ record Source(String name, String remedy) {
      *
      * @throws StateException the refusal itself, if it is not for damage
      */
-    static String damageIn(StateException refusal) throws StateException {
+    static String findingOf(StateException refusal) throws StateException {
         if (refusal.getCause() instanceof Damage damage) {
             return String.valueOf(damage.getMessage());
         }

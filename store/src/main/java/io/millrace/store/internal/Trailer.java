@@ -6,11 +6,11 @@ import java.util.Arrays;
 /**
  * What follows the Chronicle Map in a segment's file. Rewriting it, in one system call, commits the pages that it counts.
  *
- * @param era of the owner that wrote it; records' names mean something only within an era
+ * @param generation of the owner that wrote it; records' names mean something only within a generation
  * @param epochNanos when its owner was last known to be alive
  * @param checkedBytes how much of the map {@code crc} covers: its header while it is written, and all of it once sealed
  */
-record Trailer(long number, long era, long epochNanos, int pages, int mapBytes, int checkedBytes, int crc) {
+record Trailer(long number, long generation, long epochNanos, int pages, int mapBytes, int checkedBytes, int crc) {
     static final Format FORMAT = Format.of("MILLPART", 3 * Long.BYTES + 4 * Integer.BYTES);
 
     /** A later format's trailer may have another length, so it is sought anywhere in a file's last bytes. */
@@ -38,16 +38,16 @@ record Trailer(long number, long era, long epochNanos, int pages, int mapBytes, 
     }
 
     byte[] encode() {
-        var fields = FORMAT.begin().putLong(number).putLong(era).putLong(epochNanos);
+        var fields = FORMAT.begin().putLong(number).putLong(generation).putLong(epochNanos);
         return FORMAT.finish(
                 fields.putInt(pages).putInt(mapBytes).putInt(checkedBytes).putInt(crc));
     }
 
     Trailer committing(int pageCount, long time) {
-        return new Trailer(number, era, time, pageCount, mapBytes, checkedBytes, crc);
+        return new Trailer(number, generation, time, pageCount, mapBytes, checkedBytes, crc);
     }
 
     Trailer sealed(int mapCrc) {
-        return new Trailer(number, era, epochNanos, pages, mapBytes, mapBytes, mapCrc);
+        return new Trailer(number, generation, epochNanos, pages, mapBytes, mapBytes, mapCrc);
     }
 }

@@ -75,28 +75,28 @@ class ConnectionCodecTest {
 
     /** Checksums catch accidents, but a stream may come from a faulty writer that gets them right. */
     @Test
-    void noBytesUpsetTheEngine() {
+    void arbitraryRecordBytesNeverBreakTheEngine() {
         var random = new SplittableRandom(1);
-        var terms = new Intake.Terms(0, saved -> {});
+        var options = new Restorer.ReadOptions(0, saved -> {});
         try (var engine = Engine.builder()
                         .maxConnections(8)
                         .uplink("wan")
                         .port("lan", Snat.to("203.0.113.1"))
                         .build();
                 var custodian = Custodian.of(engine)) {
-            var intake = new Intake(custodian);
+            var restorer = new Restorer(custodian);
             for (int length = 0; length <= RECORD.length + 1; length++) {
-                assertThat(intake.offer(1, ByteBuffer.wrap(Arrays.copyOf(RECORD, length)), terms, 9))
+                assertThat(restorer.offer(1, ByteBuffer.wrap(Arrays.copyOf(RECORD, length)), options, 9))
                         .isEqualTo(length == RECORD.length ? null : Reason.MALFORMED);
-                intake.withdraw(1);
+                restorer.remove(1);
             }
             for (int i = 0; i < 20_000; i++) {
                 byte[] bytes = RECORD.clone();
                 random.ints(3, 0, bytes.length)
                         .forEach(at -> bytes[at] = (byte) random.nextInt(1 << random.nextInt(9)));
-                assertThatCode(() -> intake.offer(1, ByteBuffer.wrap(bytes), terms, 9))
+                assertThatCode(() -> restorer.offer(1, ByteBuffer.wrap(bytes), options, 9))
                         .doesNotThrowAnyException();
-                intake.withdraw(1);
+                restorer.remove(1);
             }
             assertThat(engine.counters().connectionsOpen()).isZero();
             assertThat(engine.counters().errors()).isZero();

@@ -33,7 +33,7 @@ class LogTest {
             synced.add(paths);
             return sync;
         });
-        log.beginEra();
+        log.beginGeneration();
         log.beginCheckpoint(0);
         log.finishCheckpoint(0);
         log.beginCheckpoint(0);
@@ -49,7 +49,7 @@ class LogTest {
 
     @Test
     void aSegmentGoesOnlyOnceItsReplacementAndThenTheIndexAreSynced() throws IOException {
-        log.followDisk();
+        log.pollSync();
         assertThat(synced).containsExactly(List.of(directory.segment(2), state));
         assertThat(directory.readIndex()).isEqualTo(new Index(1, 1, 2));
 
@@ -66,7 +66,7 @@ class LogTest {
     void aSyncThatFailsDropsNothing() throws IOException {
         sync.completeExceptionally(new UncheckedIOException(new IOException("Input/output error")));
 
-        assertThatThrownBy(log::followDisk).hasMessage("Input/output error");
+        assertThatThrownBy(log::pollSync).hasMessage("Input/output error");
         log.detach();
         assertThat(directory.readIndex()).isEqualTo(new Index(1, 1, 2));
         assertThat(directory.segmentNumbers()).containsExactly(1, 2);
@@ -88,6 +88,6 @@ class LogTest {
         CompletableFuture<Void> running = sync;
         sync = new CompletableFuture<>();
         running.complete(null);
-        log.followDisk();
+        log.pollSync();
     }
 }

@@ -16,7 +16,7 @@ import java.time.Duration;
 import java.util.List;
 
 /** A connection of every kind. The fixtures hold these, so add to them only with a new format. */
-final class Zoo {
+final class SampleConnections {
     private static final String HOST = "10.0.0.5:40000";
     private static final String OUTSIDE = "203.0.113.1:40000";
     private static final String VIP = "203.0.113.2:80";
@@ -57,7 +57,7 @@ final class Zoo {
     static final int ON_LAN = LAN.size();
     static final int ALL = ON_LAN + 1;
 
-    private Zoo() {}
+    private SampleConnections() {}
 
     static Engine.Builder engine() {
         Acl onlyReplies = Acl.builder()

@@ -11,28 +11,28 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes a {@link View} of what is left of a damaged directory. Only its owner may, since under a live owner files come and
- * go. It writes nothing, and tells {@link Casualties} what it finds.
+ * Makes a {@link Snapshot} of what is left of a damaged directory. Only its owner may, since under a live owner files come and
+ * go. It writes nothing, and tells {@link DamageReport} what it finds.
  *
  * <p>Where the damage leaves a doubt, it errs towards keeping a connection: one that had ended only waits for its timeout,
  * but one that is lost is cut off.
  */
-final class Salvage {
+final class Recovery {
     private final Directory directory;
-    private final Casualties casualties;
+    private final DamageReport damageReport;
 
-    Salvage(Directory directory, Casualties casualties) {
+    Recovery(Directory directory, DamageReport damageReport) {
         this.directory = directory;
-        this.casualties = casualties;
+        this.damageReport = damageReport;
     }
 
     /** @throws IOException for state of a newer format, and for a failure of the system's, such as a lack of permission */
-    View view(long epochNow) throws IOException {
+    Snapshot snapshot(long epochNow) throws IOException {
         try {
             Index listed = directory.readIndex();
-            return lastSegment(listed) > listed.last() ? survey(epochNow) : View.of(directory, 0);
-        } catch (StateException firstOfAny) { // the survey meets it again
-            return survey(epochNow);
+            return lastSegment(listed) > listed.last() ? scan(epochNow) : Snapshot.of(directory, 0);
+        } catch (StateException damaged) { // the survey meets it again
+            return scan(epochNow);
         }
     }
 
@@ -54,7 +54,7 @@ final class Salvage {
         return listed.last();
     }
 
-    private View survey(long epochNow) throws IOException {
+    private Snapshot scan(long epochNow) throws IOException {
         Index listed = readIndex();
         long[] present = directory.segmentNumbers();
         long first =
@@ -67,31 +67,35 @@ final class Salvage {
                 .toArray();
         noteGaps(numbers, first, last);
         Map<Long, Trailer> trailers = readTrailers(numbers);
-        NavigableMap<Long, Long> eras = new TreeMap<>();
-        trailers.forEach((number, trailer) -> eras.put(number, trailer.era()));
-        long newestEra = eras.values().stream().max(Long::compare).orElse(0L);
-        // If neither the index nor a trailer covers the last segment, a later era may have begun. The view then gets a
-        // new era, so that no page is taken to be exact.
-        boolean eraIsKnown = listed != null && (last == listed.last() || trailers.containsKey(last));
-        long era = Math.max(listed != null ? listed.era() : 0, newestEra) + (eraIsKnown ? 0 : 1);
-        if (eraIsKnown) {
-            eras.put(last + 1, era); // the index bounds the last segment's era, as a next segment would
+        NavigableMap<Long, Long> generations = new TreeMap<>();
+        trailers.forEach((number, trailer) -> generations.put(number, trailer.generation()));
+        long newestGeneration = generations.values().stream().max(Long::compare).orElse(0L);
+        // If neither the index nor a trailer covers the last segment, a later generation may have begun. The view then
+        // gets a
+        // new generation, so that no page is taken to be exact.
+        boolean generationIsKnown = listed != null && (last == listed.last() || trailers.containsKey(last));
+        long generation =
+                Math.max(listed != null ? listed.generation() : 0, newestGeneration) + (generationIsKnown ? 0 : 1);
+        if (generationIsKnown) {
+            generations.put(
+                    last + 1, generation); // the index bounds the last segment's generation, as a next segment would
         }
-        var view = new View(new Index(era, first, last));
+        var snapshot = new Snapshot(new Index(generation, first, last));
         Trailer newest = trailers.get(last);
-        view.lastAlive = newest != null ? newest.epochNanos() : epochNow;
+        snapshot.lastAlive = newest != null ? newest.epochNanos() : epochNow;
         try {
             for (long number : numbers) {
                 Path file = directory.segment(number);
                 if (trailers.containsKey(number)) {
-                    view.segments.add(SegmentReader.open(file, number));
+                    snapshot.segments.add(SegmentReader.open(file, number));
                 } else if (Files.isRegularFile(file)) {
-                    view.segments.add(SegmentReader.withoutTrailer(file, number, eraOf(number, eras)));
+                    snapshot.segments.add(
+                            SegmentReader.withoutTrailer(file, number, generationOf(number, generations)));
                 }
             }
-            return view;
+            return snapshot;
         } catch (IOException e) {
-            view.close();
+            snapshot.close();
             throw e;
         }
     }
@@ -100,8 +104,8 @@ final class Salvage {
         try {
             return directory.readIndex();
         } catch (StateException e) {
-            casualties.add(directory.index(), e);
-            casualties.setLoss(directory.index(), "cannot tell whether a segment is missing");
+            damageReport.add(directory.index(), e);
+            damageReport.setLoss(directory.index(), "cannot tell whether a segment is missing");
             return null;
         }
     }
@@ -112,7 +116,7 @@ final class Salvage {
             try (var segment = SegmentReader.open(directory.segment(number), number)) {
                 trailers.put(number, segment.trailer);
             } catch (StateException e) {
-                casualties.add(directory.segment(number), e);
+                damageReport.add(directory.segment(number), e);
             }
         }
         return trailers;
@@ -123,17 +127,17 @@ final class Salvage {
         for (int i = 0; i <= numbers.length; i++) {
             long next = i < numbers.length ? numbers[i] : last + 1;
             if (next > expected) {
-                casualties.addMissing(directory.segment(expected), next - expected);
+                damageReport.addMissing(directory.segment(expected), next - expected);
             }
             expected = next + 1;
         }
     }
 
     /**
-     * Eras only rise, so a segment between two of one era has that era. Any other gets one of its own, since under a
-     * wrong era its records could end strangers of the same names.
+     * Generations only rise, so a segment between two of one generation has that generation. Any other gets one of its own, since under a
+     * wrong generation its records could end strangers of the same names.
      */
-    private static long eraOf(long number, NavigableMap<Long, Long> known) {
+    private static long generationOf(long number, NavigableMap<Long, Long> known) {
         Map.Entry<Long, Long> before = known.lowerEntry(number);
         Map.Entry<Long, Long> after = known.higherEntry(number);
         return before != null && after != null && before.getValue().equals(after.getValue())

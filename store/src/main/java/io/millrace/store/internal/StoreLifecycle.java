@@ -11,34 +11,35 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A store's way through its stages: it restores, follows the owner if there is one, has its {@link Tenure}, and is
+ * A store's way through its stages: it restores, follows the owner if there is one, has its {@link OwnerLoop}, and is
  * finished. Any thread may ask its questions; the rest is for one thread at a time.
  */
-public final class Steward {
+public final class StoreLifecycle {
     private final Directory directory;
     private final Hooks hooks;
     private final Custodian custodian;
     private final Ownership ownership;
-    private final Tenure tenure;
+    private final OwnerLoop ownerLoop;
 
     /** Only until it first becomes the owner. */
     private @Nullable Loader loader;
     /** From then until it is finished. */
-    private volatile boolean inOffice;
+    private volatile boolean active;
 
     private volatile Restoration restoration = new Restoration(0, Map.of());
     private volatile boolean finished;
 
-    private Steward(Directory directory, Hooks hooks, Custodian custodian, Recorder recorder) throws IOException {
+    private StoreLifecycle(Directory directory, Hooks hooks, Custodian custodian, Recorder recorder)
+            throws IOException {
         this.directory = directory;
         this.hooks = hooks;
         this.custodian = custodian;
         ownership = new Ownership(directory);
-        tenure = new Tenure(directory, ownership, recorder, hooks);
+        ownerLoop = new OwnerLoop(directory, ownership, recorder, hooks);
     }
 
     /** If it throws, or {@code check} does, it holds nothing and the engine is as it was. */
-    public static Steward open(
+    public static StoreLifecycle open(
             Engine engine,
             Directory directory,
             Timebase time,
@@ -48,49 +49,50 @@ public final class Steward {
             throws StateException {
         Chronicle.prepare();
         var custodian = Custodian.of(engine);
-        Steward steward = null;
+        StoreLifecycle lifecycle = null;
         boolean opened = false;
         try {
             directory.prepare();
-            var casualties = new Casualties(directory);
-            casualties.clearLock();
-            steward = new Steward(directory, hooks, custodian, new Recorder(directory, engine, custodian, time));
+            var damageReport = new DamageReport(directory);
+            damageReport.setAsideInvalidLock();
+            lifecycle =
+                    new StoreLifecycle(directory, hooks, custodian, new Recorder(directory, engine, custodian, time));
             var loader = new Loader(directory, custodian, time);
             if (growing) {
-                loader.growInto(new Room(engine));
+                loader.resizeWith(new TableResizer(engine));
             }
-            steward.restore(loader, casualties, check);
+            lifecycle.restore(loader, damageReport, check);
             opened = true;
-            return steward;
+            return lifecycle;
         } catch (IOException e) {
             throw directory.failure("open", e, Directory.READ_REMEDY);
         } finally {
-            if (steward == null) {
+            if (lifecycle == null) {
                 custodian.close();
             } else if (!opened) {
-                steward.finish();
+                lifecycle.finish();
             }
         }
     }
 
     public boolean isOwner() {
-        return inOffice && tenure.isOwner();
+        return active && ownerLoop.isOwner();
     }
 
     public boolean isSaving() {
-        return inOffice && tenure.isSaving();
+        return active && ownerLoop.isSaving();
     }
 
     public boolean isBehind() {
-        return tenure.isBehind();
+        return ownerLoop.isBehind();
     }
 
     public boolean isOffering() {
-        return tenure.isOffering();
+        return ownerLoop.isOffering();
     }
 
-    public boolean hasSuccessor() {
-        return tenure.hasSuccessor();
+    public boolean hasHandedOver() {
+        return ownerLoop.hasHandedOver();
     }
 
     public boolean isFinished() {
@@ -101,10 +103,10 @@ public final class Steward {
         return restoration;
     }
 
-    public void takeOver(Duration patience) throws StateException {
+    public void takeOver(Duration timeout) throws StateException {
         try {
             if (loader != null) {
-                succeed(loader, patience);
+                takeOverFromOwner(loader, timeout);
             }
         } catch (IOException e) {
             throw directory.failure("take over", e, Directory.READ_REMEDY);
@@ -113,17 +115,17 @@ public final class Steward {
 
     /** Returns how many records it wrote. */
     public int poll() {
-        if (!inOffice) {
+        if (!active) {
             return 0;
         }
-        int records = tenure.record();
-        tenure.attendToSuccessor();
+        int records = ownerLoop.record();
+        ownerLoop.pollHandover();
         return records;
     }
 
     public void saveAll() throws StateException {
-        if (inOffice) {
-            tenure.saveAll();
+        if (active) {
+            ownerLoop.saveAll();
         }
     }
 
@@ -132,45 +134,45 @@ public final class Steward {
         try (custodian) {
             if (!finished) {
                 finished = true;
-                inOffice = false;
+                active = false;
                 loader = null;
                 ownership.close();
-                tenure.close();
+                ownerLoop.close();
             }
         } catch (IOException e) {
             hooks.onError().accept(directory.failure("close", e, "end this process to free it"));
         }
     }
 
-    private void restore(Loader first, Casualties casualties, Consumer<Restoration> check) throws IOException {
+    private void restore(Loader first, DamageReport damageReport, Consumer<Restoration> check) throws IOException {
         boolean owns = ownership.tryAcquire();
         custodian.watch(); // now, since it takes time that a handover does not have
         if (owns) { // a live owner still has what its files have lost, so a successor must not take less
-            first.salvageInto(casualties);
+            first.recoverInto(damageReport);
         }
         restoration = first.loadOrUndo(check);
         loader = first;
         if (owns) {
             becomeOwner(first);
-            tenure.record(); // the first write is slow, and no connection should wait for it
+            ownerLoop.record(); // the first write is slow, and no connection should wait for it
             if (!restoration.damage().isEmpty()) {
                 restoration.damage().forEach(line -> hooks.onError().accept(new StateException(line)));
-                tenure.completeCheckpoint(); // until then, no other process could read the directory
+                ownerLoop.completeCheckpoint(); // until then, no other process could read the directory
             }
         } else {
-            tenure.rehearse();
+            ownerLoop.warmUp();
         }
     }
 
-    private void succeed(Loader follower, Duration patience) throws IOException {
+    private void takeOverFromOwner(Loader follower, Duration timeout) throws IOException {
         follower.catchUp();
         try {
-            ownership.acquire(patience, hooks.onPredecessorStopped());
+            ownership.acquire(timeout, hooks.onPredecessorStopped());
             follower.finish();
             becomeOwner(follower);
         } finally {
-            if (!inOffice) {
-                ownership.relinquish();
+            if (!active) {
+                ownership.release();
             }
             ownership.stopAsking();
         }
@@ -179,7 +181,7 @@ public final class Steward {
     private void becomeOwner(Loader from) {
         restoration = from.result();
         loader = null;
-        inOffice = true;
-        tenure.begin(from);
+        active = true;
+        ownerLoop.begin(from);
     }
 }

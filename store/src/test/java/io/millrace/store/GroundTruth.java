@@ -11,7 +11,7 @@ import java.nio.file.Path;
 import java.util.stream.IntStream;
 
 /** What truly happened to each numbered connection, in a mapped file that outlives a kill and owes nothing to the store. */
-final class Witness {
+final class GroundTruth {
     private static final int MAX_CONNECTIONS = 1 << 22;
     private static final int COUNT = 0;
     private static final int PORT = 1;
@@ -20,7 +20,7 @@ final class Witness {
 
     private final LongBuffer words;
 
-    Witness(Path path) throws IOException {
+    GroundTruth(Path path) throws IOException {
         try (var file = new RandomAccessFile(path.toFile(), "rw")) {
             words = file.getChannel()
                     .map(FileChannel.MapMode.READ_WRITE, 0, (1L + FIELDS * MAX_CONNECTIONS) * Long.BYTES)

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Exactly which connections outlive damage. The state is a crash's, with a page for each of five clients. */
-class SalvageTest {
+class RecoveryTest {
     private static final String SEGMENT = "connections-00000001.map";
     private static final int CLIENTS = 5;
 
@@ -86,7 +86,7 @@ class SalvageTest {
     }
 
     @Test
-    void aSegmentThatTheIndexHasNotHeardOfIsRestoredToo() throws IOException {
+    void anUnlistedSegmentIsRestoredToo() throws IOException {
         Path older = StateFiles.copy(state, folder.resolve("older"));
         try (var next = Gateway.nat();
                 var store = next.store(state).open()) {
@@ -152,7 +152,7 @@ class SalvageTest {
     }
 
     @Test
-    void aSuccessorLeavesDamageToTheOwnerWhoseStopMendsIt() throws IOException {
+    void aSuccessorRefusesDamageAndTheOwnersCleanStopRepairsIt() throws IOException {
         try (var old = Gateway.nat();
                 var owner = old.store(state).open();
                 var next = Gateway.nat()) {

@@ -5,7 +5,7 @@ import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 
 /** A store's time as the owner: it records, rides out failures, and answers a process that asks to take over. */
-final class Tenure {
+final class OwnerLoop {
     private static final long FIRST_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     /** Each try writes until the disk is full again, which others on that disk should rarely see. */
     private static final long LONGEST_RETRY_NANOS = TimeUnit.SECONDS.toNanos(16);
@@ -15,7 +15,7 @@ final class Tenure {
     private enum Stage {
         OWNING,
         OFFERING,
-        SUCCEEDED
+        HANDED_OVER
     }
 
     private final Directory directory;
@@ -32,7 +32,7 @@ final class Tenure {
     /** A frozen asker goes on asking, and must not stop the traffic again and again. */
     private boolean requestAnswered;
 
-    Tenure(Directory directory, Ownership ownership, Recorder recorder, Hooks hooks) {
+    OwnerLoop(Directory directory, Ownership ownership, Recorder recorder, Hooks hooks) {
         this.directory = directory;
         this.ownership = ownership;
         this.recorder = recorder;
@@ -40,7 +40,7 @@ final class Tenure {
     }
 
     /** Does what is slow the first time, so that no connection waits for it after a takeover. */
-    void rehearse() {
+    void warmUp() {
         try {
             BlankMap.get();
         } catch (IOException reportedByTheFirstWrite) {
@@ -51,7 +51,7 @@ final class Tenure {
     /** Before any packet is forwarded. */
     void begin(Loader restored) {
         recorder.continueFrom(restored.index());
-        beginEra();
+        beginGeneration();
     }
 
     boolean isOwner() {
@@ -62,8 +62,8 @@ final class Tenure {
         return stage == Stage.OFFERING;
     }
 
-    boolean hasSuccessor() {
-        return stage == Stage.SUCCEEDED;
+    boolean hasHandedOver() {
+        return stage == Stage.HANDED_OVER;
     }
 
     boolean isSaving() {
@@ -76,8 +76,8 @@ final class Tenure {
 
     /** Returns how many records it wrote. */
     int record() {
-        boolean resting = !isSaving() && !isBehind() && System.nanoTime() - failedAt < retryNanos;
-        if (!isOwner() || resting) {
+        boolean backingOff = !isSaving() && !isBehind() && System.nanoTime() - failedAt < retryNanos;
+        if (!isOwner() || backingOff) {
             return 0;
         }
         try {
@@ -98,17 +98,17 @@ final class Tenure {
             record();
         }
         try {
-            recorder.awaitDisk();
+            recorder.awaitSync();
         } catch (IOException e) {
             fail(e);
         }
     }
 
-    void attendToSuccessor() {
+    void pollHandover() {
         Hooks.Forwarding forwarding = hooks.forwarding();
         try {
             if (forwarding != null && stage == Stage.OFFERING) {
-                followOffer(forwarding);
+                pollOffer(forwarding);
             } else if (forwarding != null && hasNewRequest()) {
                 offer(forwarding);
             }
@@ -134,17 +134,17 @@ final class Tenure {
         recorder.close();
     }
 
-    private void beginEra() {
+    private void beginGeneration() {
         try {
-            recorder.beginEra();
-            ownership.setWilling(hooks.forwarding() != null);
+            recorder.beginGeneration();
+            ownership.setHandoverAllowed(hooks.forwarding() != null);
         } catch (IOException e) {
             fail(e);
         }
     }
 
     private boolean hasNewRequest() throws IOException {
-        ownership.setWilling(isSaving()); // a successor would lose what has not been saved
+        ownership.setHandoverAllowed(isSaving()); // a successor would lose what has not been saved
         boolean asked = ownership.isAsked();
         requestAnswered &= asked;
         return asked && !requestAnswered && isSaving();
@@ -164,14 +164,14 @@ final class Tenure {
         }
         stage = Stage.OFFERING;
         offeredAt = System.nanoTime();
-        ownership.relinquish();
+        ownership.release();
     }
 
-    private void followOffer(Hooks.Forwarding forwarding) throws IOException {
+    private void pollOffer(Hooks.Forwarding forwarding) throws IOException {
         boolean lapsed = !ownership.isAsked() || System.nanoTime() - offeredAt > OFFER_NANOS;
         boolean regained = lapsed && ownership.tryAcquire();
         if (!directory.hasIndex(recorder.index())) {
-            stage = Stage.SUCCEEDED;
+            stage = Stage.HANDED_OVER;
         } else if (regained) {
             stage = Stage.OWNING;
             var cause = new IOException("the process that asked for it did not take it");
@@ -179,20 +179,20 @@ final class Tenure {
         }
     }
 
-    /** In a new era, since the records written for the handover will no longer be exact. */
+    /** In a new generation, since the records written for the handover will no longer be exact. */
     private void resume(Hooks.Forwarding forwarding, StateException why) throws IOException {
-        beginEra();
+        beginGeneration();
         ownership.setStopped(false);
         forwarding.resume().run();
         hooks.onError().accept(why);
     }
 
     private void fail(Throwable cause) {
-        boolean isNews = isSaving();
+        boolean isFirstFailure = isSaving();
         retryNanos = Math.min(Math.max(2 * retryNanos, FIRST_RETRY_NANOS), LONGEST_RETRY_NANOS);
         failedAt = System.nanoTime();
         abandon(cause);
-        if (isNews) {
+        if (isFirstFailure) {
             hooks.onError()
                     .accept(directory.failure("save", cause, "forwarding goes on, and saving resumes when it can"));
         }

@@ -9,7 +9,7 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
 /** The state at one moment. Its files are held open, so an owner that goes on and deletes them takes nothing away. */
-public final class View implements AutoCloseable {
+public final class Snapshot implements AutoCloseable {
     /** Under a live owner, a file may be deleted before it is opened, or read while it is rewritten. */
     private static final int ATTEMPTS = 5;
 
@@ -21,12 +21,12 @@ public final class View implements AutoCloseable {
     /** When the owner was last alive, since the epoch, if there are segments. */
     long lastAlive;
 
-    View(Index index) {
+    Snapshot(Index index) {
         this.index = index;
     }
 
     /** Leaves out the segments before {@code from}. */
-    static View of(Directory directory, long from) throws IOException {
+    static Snapshot of(Directory directory, long from) throws IOException {
         for (int attempt = 1; ; attempt++) {
             try {
                 return open(directory, from);
@@ -40,8 +40,10 @@ public final class View implements AutoCloseable {
     }
 
     public static Optional<Instant> savedAt(Directory directory) throws StateException {
-        try (View view = of(directory, 0)) {
-            return view.segments.isEmpty() ? Optional.empty() : Optional.of(Instant.EPOCH.plusNanos(view.lastAlive));
+        try (Snapshot snapshot = of(directory, 0)) {
+            return snapshot.segments.isEmpty()
+                    ? Optional.empty()
+                    : Optional.of(Instant.EPOCH.plusNanos(snapshot.lastAlive));
         } catch (IOException e) {
             throw directory.failure("read", e, "check the directory's name and permissions");
         }
@@ -58,16 +60,16 @@ public final class View implements AutoCloseable {
         }
     }
 
-    private static View open(Directory directory, long from) throws IOException {
-        var view = new View(directory.readIndex());
+    private static Snapshot open(Directory directory, long from) throws IOException {
+        var snapshot = new Snapshot(directory.readIndex());
         try {
-            for (long number = Math.max(from, view.index.first()); number <= view.index.last(); number++) {
-                view.segments.add(SegmentReader.open(directory.segment(number), number));
-                view.lastAlive = view.newest().epochNanos();
+            for (long number = Math.max(from, snapshot.index.first()); number <= snapshot.index.last(); number++) {
+                snapshot.segments.add(SegmentReader.open(directory.segment(number), number));
+                snapshot.lastAlive = snapshot.newest().epochNanos();
             }
-            return view;
+            return snapshot;
         } catch (IOException e) {
-            view.close();
+            snapshot.close();
             throw e;
         }
     }

@@ -23,7 +23,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** State that has more connections than the next table has room for. */
 @Timeout(60)
-class RoomTest {
+class TableResizeTest {
     /** Clients, by their outside endpoints. */
     private final Map<String, String> live = new HashMap<>();
 

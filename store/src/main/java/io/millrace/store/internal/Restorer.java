@@ -17,13 +17,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * Puts records into an engine, and remembers what became of each so that it can be taken out again.
  *
- * <p>Two kinds of record wait for {@link #settle}. One that today's policy translates otherwise goes last, or its new NAT
+ * <p>Two kinds of record wait for {@link #retryDeferred}. One that today's policy translates otherwise goes last, or its new NAT
  * port could be that of a connection still to come. One that met an obstacle is tried again, since a later record may end
  * the obstacle.
  */
-final class Intake {
+final class Restorer {
     /** About 60 MB of heap. Past it, a record's first try is its last. */
-    private static final int MAX_WAITING = 1 << 18;
+    private static final int MAX_DEFERRED = 1 << 18;
 
     private static final long REFUSED = 0;
 
@@ -31,11 +31,11 @@ final class Intake {
      * How a batch of records is to be read.
      *
      * @param shift what makes their times the engine's
-     * @param amendment applied to each before the engine sees it
+     * @param adjustment applied to each before the engine sees it
      */
-    record Terms(long shift, Consumer<SavedConnection> amendment) {}
+    record ReadOptions(long shift, Consumer<SavedConnection> adjustment) {}
 
-    private record Waiting(ByteBuffer body, Terms terms) {}
+    private record Deferred(ByteBuffer body, ReadOptions options) {}
 
     private final Custodian custodian;
     private final ConnectionCodec codec = new ConnectionCodec();
@@ -44,73 +44,73 @@ final class Intake {
     // By the records' keys.
     private final Long2LongHashMap names = new Long2LongHashMap(REFUSED);
     private final Long2ObjectHashMap<Reason> refused = new Long2ObjectHashMap<>();
-    private final Map<Long, Waiting> waiting = new LinkedHashMap<>();
+    private final Map<Long, Deferred> deferred = new LinkedHashMap<>();
 
-    private int vacancies = Room.UNCHECKED;
-    private boolean filled;
+    private int freeSlots = TableResizer.UNLIMITED;
+    private boolean limitReached;
 
-    Intake(Custodian custodian) {
+    Restorer(Custodian custodian) {
         this.custodian = custodian;
     }
 
     /** While it is empty. Records beyond so many are refused without the engine seeing them. */
     void limitTo(int connections) {
-        vacancies = connections;
-        filled = false;
+        freeSlots = connections;
+        limitReached = false;
     }
 
     /** Whether that limit has kept a record out. */
-    boolean isCramped() {
-        return filled && refused.containsValue(Reason.NO_ROOM);
+    boolean needsLargerTable() {
+        return limitReached && refused.containsValue(Reason.NO_ROOM);
     }
 
     /** How many it would have restored, at most, with room for all. */
-    long wanted() {
+    long slotsNeeded() {
         return names.size() + result().refused().getOrDefault(Reason.NO_ROOM, 0L);
     }
 
     /** The key must not be here already. Returns why the engine refused it, if it did. */
     @Nullable
-    Reason offer(long key, ByteBuffer body, Terms terms, long now) {
+    Reason offer(long key, ByteBuffer body, ReadOptions options, long now) {
         int start = body.position();
-        Reason refusal = restore(key, body, terms, now);
-        boolean shouldWait = refusal == null ? !custodian.wasUnchanged() : isObstacle(refusal);
-        if (shouldWait && waiting.size() < MAX_WAITING) {
+        Reason refusal = restore(key, body, options, now);
+        boolean shouldDefer = refusal == null ? !custodian.wasUnchanged() : isRetryable(refusal);
+        if (shouldDefer && deferred.size() < MAX_DEFERRED) {
             forget(key);
             var copy = ByteBuffer.allocate(body.limit() - start).put(body.position(start));
-            waiting.put(key, new Waiting(copy, terms));
+            deferred.put(key, new Deferred(copy, options));
         }
         return refusal;
     }
 
-    void withdraw(long key) {
+    void remove(long key) {
         forget(key);
         refused.remove(key);
-        if (!waiting.isEmpty()) {
-            waiting.remove(key);
+        if (!deferred.isEmpty()) {
+            deferred.remove(key);
         }
     }
 
-    void withdrawAll() {
+    void removeAll() {
         for (var each = names.values().iterator(); each.hasNext(); ) {
             custodian.forget(each.nextValue());
         }
         names.clear();
         refused.clear();
-        waiting.clear();
+        deferred.clear();
     }
 
-    void settle(long now) {
-        waiting.entrySet().removeIf(entry -> {
+    void retryDeferred(long now) {
+        deferred.entrySet().removeIf(entry -> {
             refused.remove((long) entry.getKey());
-            Waiting record = entry.getValue();
-            Reason refusal = restore(entry.getKey(), record.body.rewind(), record.terms, now);
-            return refusal == null || !isObstacle(refusal);
+            Deferred record = entry.getValue();
+            Reason refusal = restore(entry.getKey(), record.body.rewind(), record.options, now);
+            return refusal == null || !isRetryable(refusal);
         });
     }
 
     /** Whether a record has lost its place to another connection. */
-    boolean hasRivals() {
+    boolean hasConflicts() {
         return refused.containsValue(Reason.EXISTS) || refused.containsValue(Reason.NAT_PORT_TAKEN);
     }
 
@@ -120,13 +120,13 @@ final class Intake {
         return new Restoration(names.size(), counts);
     }
 
-    private @Nullable Reason restore(long key, ByteBuffer body, Terms terms, long now) {
+    private @Nullable Reason restore(long key, ByteBuffer body, ReadOptions options, long now) {
         Reason refusal = Reason.MALFORMED;
-        if (names.size() >= vacancies) {
-            filled = true;
+        if (names.size() >= freeSlots) {
+            limitReached = true;
             refusal = Reason.NO_ROOM;
-        } else if (codec.read(body, terms.shift, saved)) {
-            terms.amendment.accept(saved);
+        } else if (codec.read(body, options.shift, saved)) {
+            options.adjustment.accept(saved);
             long name = custodian.restore(saved, now);
             if (name != REFUSED) {
                 names.put(key, name);
@@ -145,7 +145,7 @@ final class Intake {
         }
     }
 
-    private static boolean isObstacle(Reason refusal) {
+    private static boolean isRetryable(Reason refusal) {
         return refusal == Reason.EXISTS || refusal == Reason.NAT_PORT_TAKEN || refusal == Reason.NO_ROOM;
     }
 
