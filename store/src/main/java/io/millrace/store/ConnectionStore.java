@@ -40,7 +40,7 @@ public final class ConnectionStore implements AutoCloseable {
 
     private final StoreLifecycle lifecycle;
     private final CompletableFuture<Void> handedOver = new CompletableFuture<>();
-    /** Fair, or a polling thread that is behind would keep {@link #close} waiting. */
+    /** The lock is fair, because a polling thread with a backlog would otherwise keep {@link #close} waiting. */
     private final ReentrantLock lock = new ReentrantLock(true);
 
     private boolean started;
@@ -49,7 +49,10 @@ public final class ConnectionStore implements AutoCloseable {
         this.lifecycle = lifecycle;
     }
 
-    /** Touches neither yet. The engine stays the caller's, and must outlast the store. */
+    /**
+     * Returns a builder, without touching the engine or the directory. The caller still owns the engine, and must keep
+     * it open until the store is closed.
+     */
     public static Builder builder(Engine engine, Path directory) {
         return new Builder(engine, directory);
     }
@@ -66,14 +69,15 @@ public final class ConnectionStore implements AutoCloseable {
     }
 
     /**
-     * Only the owner may forward. A store is that from {@link Builder#open} on, or if another was from {@link #takeOver},
-     * until it hands over or is closed. It never blocks.
+     * Whether this store owns the directory; only the owner may forward packets. A store is the owner from
+     * {@link Builder#open}, or from {@link #takeOver} if there was another owner, until it hands over or is closed.
+     * This never blocks.
      */
     public boolean isOwner() {
         return lifecycle.isOwner();
     }
 
-    /** Whether it is the owner, and has recovered from any failure that it reported. It never blocks. */
+    /** Whether this store is the owner, and has recovered from any failure that it reported. This never blocks. */
     public boolean isSaving() {
         return lifecycle.isSaving();
     }
@@ -118,7 +122,8 @@ public final class ConnectionStore implements AutoCloseable {
             lock.unlock();
         }
         if (lifecycle.hasHandedOver()) {
-            handedOver.complete(null); // first, since the successor may be waiting for this process's links
+            // Complete the future before cleaning up, because the successor may be waiting for this process's links.
+            handedOver.complete(null);
             finish();
         }
         return records;
@@ -178,7 +183,8 @@ public final class ConnectionStore implements AutoCloseable {
         while (!lifecycle.isFinished()) {
             try {
                 poll();
-            } catch (RuntimeException fromCallback) { // it must not end the saving
+            } catch (RuntimeException fromCallback) {
+                // A callback's exception must not stop this thread from saving.
                 Thread thread = Thread.currentThread();
                 thread.getUncaughtExceptionHandler().uncaughtException(thread, fromCallback);
             }
@@ -232,16 +238,20 @@ public final class ConnectionStore implements AutoCloseable {
             return this;
         }
 
-        /** In place of {@link #clock}, for one that counts from 1970, as a capture's does. It also measures the time between runs. */
+        /**
+         * Replaces {@link #clock} for a clock that counts from 1970, as a capture's does. This clock also measures the
+         * time between runs.
+         */
         public Builder epochClock(LongSupplier nanos) {
             time = new Timebase(Objects.requireNonNull(nanos), true);
             return this;
         }
 
         /**
-         * Gets each damaged file that {@link #open} read round, a failed handover, and a failure to save, such as a full
-         * disk, once until saving resumes. It runs within whichever call met the failure, mostly {@link #poll}, and must not
-         * use the store. By default they go to {@link System.Logger}.
+         * Sets the handler that is told of each damaged file that {@link #open} found, of a failed handover, and of a
+         * failure to save, such as a full disk. A failure to save is reported once until saving resumes. The handler
+         * runs within the call that met the failure, usually {@link #poll}, and must not use the store. By default
+         * errors go to {@link System.Logger}.
          */
         public Builder onError(Consumer<StateException> handler) {
             onError = Objects.requireNonNull(handler);
@@ -290,12 +300,13 @@ public final class ConnectionStore implements AutoCloseable {
         }
 
         /**
-         * Restores the directory's connections, making it if need be, and owns it unless another store does. An owner
-         * restores what is whole of damaged state, sets the damaged files aside untouched, and lists them in {@link
-         * Restoration#damage}. The caller closes the store.
+         * Restores the directory's connections, creating the directory if necessary. The store becomes its owner unless
+         * another store is. An owner restores the intact parts of damaged state, sets the damaged files aside
+         * untouched, and lists them in {@link Restoration#damage}. The caller closes the store.
          *
-         * @throws StateException if the directory is a stranger's, or its state is newer, or is damaged while another store
-         *     owns it, or the JVM lacks a flag; the state and the engine's connections are then as they were
+         * @throws StateException if the directory is another program's, or its state has a newer format, or is damaged
+         *     while another store owns it, or the JVM lacks a flag; the state and the engine's connections are then
+         *     unchanged
          * @throws IllegalStateException if the engine has another store
          */
         public ConnectionStore open() throws StateException {

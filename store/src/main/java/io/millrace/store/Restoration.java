@@ -47,7 +47,7 @@ public record Restoration(long restored, Map<Reason, Long> refused, List<String>
         damage = List.copyOf(damage);
     }
 
-    /** From state that was whole. */
+    /** Creates the result for state that had no damage. */
     public Restoration(long restored, Map<Reason, Long> refused) {
         this(restored, refused, List.of());
     }

@@ -182,7 +182,8 @@ class BadStateTest {
     private void assertRefused(String message, ThrowingConsumer<ConnectionStore.Builder> use) throws IOException {
         var before = StateFiles.fingerprint(state);
         try (var gateway = new Gateway(SampleConnections.engine().maxWorkers(2))) {
-            for (int attempt = 0; attempt < 2; attempt++) { // the first must have freed its slot and its lock
+            // The second attempt shows that the first freed its worker's slot and its lock.
+            for (int attempt = 0; attempt < 2; attempt++) {
                 assertThatThrownBy(() -> use.accept(gateway.store(state)))
                         .isInstanceOf(StateException.class)
                         .hasMessageStartingWith(message)

@@ -116,7 +116,8 @@ class CrashTest {
                     .toList();
             store.poll();
             store.poll();
-            store.poll(); // the newcomers, and only some of the ends
+            // These polls save the new connections, and only some of the ends.
+            store.poll();
             next.now = old.now;
 
             assertThat(next.store(crash()).load().refused()).containsOnlyKeys(Restoration.Reason.NAT_PORT_TAKEN);

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
-/** On a small file system of its own, so it is skipped where mounting is not allowed. */
+/** These tests mount a small file system of their own, so they are skipped where mounting is not allowed. */
 @EnabledOnOs(OS.LINUX)
 @Timeout(60)
 class FullDiskTest {

@@ -20,7 +20,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
-/** An engine with one worker and a clock that moves when told, spoken to a packet at a time. */
+/** An engine with one worker and a manual clock, to which a test sends one packet at a time. */
 final class Gateway implements AutoCloseable {
     static final String SERVER = "198.51.100.7:443";
     static final String POOL = "203.0.113.1";
@@ -52,7 +52,7 @@ final class Gateway implements AutoCloseable {
                 .port(PortPolicy.named("lan").layers(Acl.denyIn(), snat).strictTcp(true));
     }
 
-    /** Clients that all want the same outside port. */
+    /** Returns a numbered client. All clients use the same source port, so they compete for one outside port. */
     static String client(int number) {
         return "10." + (number >> 16) + "." + (number >> 8 & 255) + "." + (number & 255) + ":40000";
     }
@@ -94,7 +94,7 @@ final class Gateway implements AutoCloseable {
                 : worker.lastDropReason().name();
     }
 
-    /** Both ends are then at sequence number 1. Returns the outside endpoint. */
+    /** Opens a TCP connection, leaving both ends at sequence number 1. Returns the outside endpoint. */
     String handshake(String client) {
         String outside = send("lan", Frame.tcp(client, SERVER).flags("S")).source();
         send("wan", Frame.tcp(SERVER, outside).flags("SA").ack(1));
@@ -102,7 +102,7 @@ final class Gateway implements AutoCloseable {
         return outside;
     }
 
-    /** As {@link #answer}, for a segment. */
+    /** Like {@link #answer(String)}, but sends a TCP segment. */
     String answer(String outside, long seq) {
         Dissection sent = send("wan", Frame.tcp(SERVER, outside).seq(seq).ack(1).payload(1));
         return sent != null ? sent.destination() : worker.lastDropReason().name();

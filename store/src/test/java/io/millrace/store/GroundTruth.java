@@ -10,7 +10,10 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.stream.IntStream;
 
-/** What truly happened to each numbered connection, in a mapped file that outlives a kill and owes nothing to the store. */
+/**
+ * Records what really happened to each numbered connection, in a mapped file that survives a kill and is independent of
+ * the store.
+ */
 final class GroundTruth {
     private static final int MAX_CONNECTIONS = 1 << 22;
     private static final int COUNT = 0;
@@ -28,7 +31,7 @@ final class GroundTruth {
         }
     }
 
-    // Each part of a connection follows from its number, so that a mixture of two shows.
+    // Both endpoints are derived from the connection's number, so a record that mixes two connections is detected.
 
     static Endpoint client(int id) {
         return new Endpoint(Address.ipv4(10 << 24 | id), 30_000 + id % 30_011);
@@ -57,7 +60,7 @@ final class GroundTruth {
         put(FIELDS * id + ESTABLISHED_AT, 0);
     }
 
-    /** Zero if the kill came before it was noted. */
+    /** Returns the connection's NAT port, or zero if the kill came before the port was recorded. */
     int port(int id) {
         return (int) words.get(FIELDS * id + PORT);
     }

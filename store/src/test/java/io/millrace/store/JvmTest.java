@@ -62,7 +62,8 @@ class JvmTest {
                 .filteredOn(name -> name.matches(".*(Chronicle|Net|Socket|Addresses|LocalHost|Http).*"))
                 .contains("net.openhft.chronicle.map.VanillaChronicleMap")
                 .doesNotContain(
-                        "sun.nio.ch.Net", // under every socket
+                        // Every socket loads this class.
+                        "sun.nio.ch.Net",
                         "java.net.InetAddress$NameServiceAddresses",
                         "java.net.InetAddress$CachedLocalHost");
     }

@@ -32,7 +32,10 @@ import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Real processes under churn. On Linux they all share the clock of {@link System#nanoTime}. The bound needs idle cores. */
+/**
+ * Kills real processes under churn. On Linux they all share the clock of {@link System#nanoTime}. The bound on a lost
+ * connection's age holds only if the cores are otherwise idle.
+ */
 @Tag("slow")
 @EnabledOnOs(OS.LINUX)
 @Timeout(value = 20, unit = TimeUnit.MINUTES)
@@ -65,10 +68,11 @@ class KillTest {
         List<Duration> oldestLost = new ArrayList<>();
         for (int kill = 1; kill <= KILLS; kill++) {
             long startUpMillis = startChurning();
-            // Some live long enough to fill segments, and to pass the whole pool round.
+            // Some children live long enough to fill segments, and to reuse every port of the pool.
             awaitConnections(kill % 5 == 0 ? random.nextInt(40_000, 120_000) : random.nextInt(10_000));
             oldestLost.add(checkResumption(kill()));
-            if (kill % 5 == 0) { // and one more, as it restores or begins to write
+            // Kill one more child while it restores or begins to write.
+            if (kill % 5 == 0) {
                 start();
                 Thread.sleep(random.nextLong(startUpMillis / 2, startUpMillis));
                 oldestLost.add(checkResumption(kill()));
@@ -141,7 +145,7 @@ class KillTest {
         return child.inputReader().lines().collect(Collectors.joining("\n"));
     }
 
-    /** A count and not a time, so that a slow machine tests as much. */
+    /** Waits for a number of connections, not for a time, so that a slow machine tests as much as a fast one. */
     private void awaitConnections(int count) throws InterruptedException {
         int goal = truth.count() + count;
         while (truth.count() < goal) {
@@ -162,7 +166,7 @@ class KillTest {
         }
     }
 
-    /** Returns the age of the oldest live connection that did not resume, and tells the witness of those that did not. */
+    /** Returns the age of the oldest live connection that did not resume, and marks all such connections as ended. */
     private Duration check(Gateway next, Restoration restoration, long stoppedAt) {
         assertThat(restoration.refused()).doesNotContainKeys(Reason.MALFORMED, Reason.DENIED, Reason.NO_ROOM);
         next.now = System.nanoTime();
@@ -196,7 +200,8 @@ class KillTest {
             assertThat(each.client()).isEqualTo(GroundTruth.client(id));
             assertThat(each.server()).isEqualTo(GroundTruth.server(id));
             assertThat(truth.port(id)).as("the port of %s", each.client()).isIn(port, 0);
-            if (each.tcpState() != TcpState.RESET) { // those may expire during the check
+            // Reset connections may expire during the check, so their ports are not counted.
+            if (each.tcpState() != TcpState.RESET) {
                 assertThat(holders.put(port, id))
                         .as("a second holder of port %d", port)
                         .isNull();
@@ -208,7 +213,7 @@ class KillTest {
         return established;
     }
 
-    /** They ask for every port of the pool. */
+    /** Opens enough new connections to ask for every port of the pool. */
     private static void assertNewcomersGetOnlyOtherPorts(Packets packets, Set<Integer> resumedPorts) {
         Address newcomer = Address.of("172.16.0.1");
         Set<Integer> given = new HashSet<>();

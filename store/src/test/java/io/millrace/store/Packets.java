@@ -36,7 +36,7 @@ final class Packets {
         this.gateway = gateway;
     }
 
-    /** As it leaves, or null if it is dropped. */
+    /** Returns the packet's endpoints as it leaves, or null if it is dropped. */
     Ends send(String port, byte[] template, Endpoint source, Endpoint destination) {
         packet.clear().put(template).flip();
         packet.putInt(SOURCE, (int) source.address().low()).putShort(SOURCE_PORT, (short) source.port());

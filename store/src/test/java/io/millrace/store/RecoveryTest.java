@@ -21,7 +21,10 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Exactly which connections outlive damage. The state is a crash's, with a page for each of five clients. */
+/**
+ * Checks exactly which connections survive damage. Each test starts from a crashed store's state, with a page for each
+ * of five clients.
+ */
 class RecoveryTest {
     private static final String SEGMENT = "connections-00000001.map";
     private static final int CLIENTS = 5;
@@ -198,7 +201,7 @@ class RecoveryTest {
         Files.write(state.resolve(name), edit.apply(Files.readAllBytes(state.resolve(name))));
     }
 
-    /** Where the client's address is. */
+    /** Returns the offset of the client's address in the segment. */
     private static int recordOf(int client, byte[] segment) {
         byte[] addresses = {10, 0, 0, (byte) client, (byte) 198, 51, 100, 7};
         return new String(segment, ISO_8859_1).indexOf(new String(addresses, ISO_8859_1));

@@ -24,7 +24,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** After a clean stop. */
+/** Checks what is restored after a clean stop. */
 class RestartTest {
     @TempDir
     Path state;

@@ -83,7 +83,7 @@ final class SampleConnections {
                         .layers(Nat64.of("2001:db8:64::/96", "192.0.2.64")));
     }
 
-    /** One a second. */
+    /** Returns a gateway that has every sample connection, opened one second apart. */
     static Gateway populated(Engine.Builder engine) {
         var gateway = new Gateway(engine);
         LAN.forEach(kind -> open(gateway, kind));

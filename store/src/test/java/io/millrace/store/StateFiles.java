@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** A state directory from outside. */
+/** Helpers that inspect and copy a state directory's files. */
 final class StateFiles {
     private StateFiles() {}
 
@@ -18,11 +18,12 @@ final class StateFiles {
         }
     }
 
-    /** What a kill at this moment would leave. */
+    /** Copies a directory, which gives the files that a kill at this moment would leave. */
     static Path copy(Path directory, Path to) throws IOException {
         Files.createDirectories(to);
         for (Path file : list(directory)) {
-            if (!file.endsWith("lock")) { // closing it would drop this process's locks
+            // Closing the lock file after copying it would release this process's locks.
+            if (!file.endsWith("lock")) {
                 Files.copy(file, to.resolve(file.getFileName()));
             }
         }
@@ -35,7 +36,7 @@ final class StateFiles {
                 .toList();
     }
 
-    /** Changes if any file's name, time or bytes do. */
+    /** Returns a value that changes if any file's name, time or bytes change. */
     static Map<Path, String> fingerprint(Path directory) throws IOException {
         Map<Path, String> files = new TreeMap<>();
         for (Path file : list(directory)) {

@@ -42,7 +42,8 @@ class TableResizeTest {
             old.after(ofSeconds(61)).expire();
             call(old, 5000, 8000);
             store.poll();
-            store.poll(); // the newcomers, and only some of the ends
+            // These polls save the new connections, and only some of the ends.
+            store.poll();
             next.now = old.now;
 
             try (var restarted = next.store(StateFiles.copy(state.resolve("live"), state.resolve("crashed")))
@@ -119,7 +120,7 @@ class TableResizeTest {
         }
     }
 
-    /** Each is answered and sends again, so that none would give way in a full table. */
+    /** Opens connections that are answered and then send again, so that a full table would not evict them. */
     private void call(Gateway gateway, int from, int to) {
         for (int i = from; i < to; i++) {
             String outside = gateway.call(client(i));

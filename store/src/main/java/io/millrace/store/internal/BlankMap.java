@@ -19,7 +19,7 @@ final class BlankMap {
     final int headerBytes;
     final int headerCrc;
 
-    /** The rest is zeros. */
+    /** The map's bytes up to the last that is not zero. */
     private final byte[] head;
 
     private BlankMap(byte[] map) {

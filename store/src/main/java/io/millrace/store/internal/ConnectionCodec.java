@@ -10,7 +10,7 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 
 /**
- * The body of a connection's record. Each way, {@code shift} is added to the times.
+ * Encodes and decodes the body of a connection's record. Both directions add {@code shift} to every time.
  *
  * <pre>
  *  | flags | ingress | port | [peer] | depth | groups ... | leaving | count | mappings ... | created | traffic | [TCP] |
@@ -51,7 +51,7 @@ final class ConnectionCodec {
         }
     }
 
-    /** False unless the bytes are one record. Whether its values make sense is for the engine to judge. */
+    /** Returns false unless the bytes are exactly one record. The engine checks whether its values make sense. */
     boolean read(ByteBuffer in, long shift, SavedConnection saved) {
         try {
             readFields(in, shift, saved);
@@ -61,7 +61,7 @@ final class ConnectionCodec {
         }
     }
 
-    /** It stops at the ends of the range, since a time that wrapped round would make an old connection young. */
+    /** Adds with saturation, because a time that wrapped round would make an old connection look young. */
     static long shifted(long time, long shift) {
         long sum = time + shift;
         boolean wrapped = ((time ^ sum) & (shift ^ sum)) < 0;

@@ -11,7 +11,10 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** The damaged files of a directory, what each has cost, and the names under which they are kept for whoever wants to look. */
+/**
+ * Collects a directory's damaged files: what is wrong with each, what was lost, and the name under which it is kept for
+ * inspection.
+ */
 final class DamageReport {
     private static final String ALL = "lost all that it held";
 
@@ -30,7 +33,10 @@ final class DamageReport {
         this.directory = directory;
     }
 
-    /** The lock file's bytes mean nothing, so only something else under its name is damage. That goes at once. */
+    /**
+     * Moves aside anything but a regular file that has the lock file's name, so that the lock can be taken. The lock
+     * file's content is never read, so it cannot be damaged in any other way.
+     */
     void setAsideInvalidLock() throws IOException {
         Path lock = directory.lock();
         if (Files.exists(lock, NOFOLLOW_LINKS) && !Files.isRegularFile(lock) && directory.hasSegments()) {
@@ -39,7 +45,11 @@ final class DamageReport {
         }
     }
 
-    /** @throws StateException the refusal itself, if it is not for damage */
+    /**
+     * Records a damaged file.
+     *
+     * @throws StateException the given exception, if it reports something other than damage
+     */
     void add(Path file, StateException refusal) throws StateException {
         Path aside = Files.exists(file, NOFOLLOW_LINKS) ? freeName(file) : null;
         files.put(file, new DamagedFile(Source.findingOf(refusal), ALL, aside));
@@ -56,7 +66,7 @@ final class DamageReport {
                                 null));
     }
 
-    /** It does nothing for a file that is whole. */
+    /** Sets what a damaged file has lost. A file that is not in the report is ignored. */
     void setLoss(Path file, String loss) {
         files.computeIfPresent(file, (same, known) -> new DamagedFile(known.finding, loss, known.aside));
     }
@@ -65,7 +75,10 @@ final class DamageReport {
         return files.values().stream().map(DamagedFile::describe).toList();
     }
 
-    /** Neither a link nor a move needs room on the disk, or touches the file's bytes. */
+    /**
+     * Keeps each damaged file under a new name, by a hard link or a move. Neither needs disk space or changes the
+     * file's bytes.
+     */
     void setAside() throws IOException {
         for (Map.Entry<Path, DamagedFile> each : files.entrySet()) {
             Path file = each.getKey();
@@ -73,13 +86,17 @@ final class DamageReport {
             if (aside == null || file.equals(directory.lock())) {
                 continue;
             }
-            if (file.equals(directory.index()) || !link(aside, file)) { // the index is rewritten in place
+            // The index is moved, because rewriting it in place would also change a linked copy.
+            if (file.equals(directory.index()) || !link(aside, file)) {
                 Files.move(file, aside);
             }
         }
     }
 
-    /** A segment keeps its own name until the log drops it, so that another crash before then loses no more. */
+    /**
+     * A hard link lets a segment keep its own name until the log deletes it, so that another crash before then can
+     * still read its intact pages.
+     */
     private static boolean link(Path aside, Path segment) {
         try {
             Files.createLink(aside, segment);

@@ -50,7 +50,10 @@ public final class Directory {
         return path.resolve(INDEX);
     }
 
-    /** Do not open it: closing any descriptor of it drops the process's locks. */
+    /**
+     * The lock file's path. Do not open the file: closing any descriptor of it releases all of this process's locks on
+     * it.
+     */
     public Path lock() {
         return path.resolve(LOCK);
     }
@@ -65,7 +68,7 @@ public final class Directory {
                 || SEGMENT.matcher(name).matches();
     }
 
-    /** By the names alone, so that a damaged state counts too. */
+    /** Looks only at the files' names, so that damaged state counts too. */
     public boolean seemsToHoldState() {
         return (Files.exists(index()) && Files.exists(lock())) || hasSegments();
     }
@@ -74,7 +77,7 @@ public final class Directory {
         return ownFiles().stream().anyMatch(file -> numberOf(file) >= 0);
     }
 
-    /** In order, whether the index names them or not. */
+    /** The numbers of all segment files in ascending order, whether or not the index lists them. */
     long[] segmentNumbers() throws IOException {
         return list().stream()
                 .mapToLong(Directory::numberOf)
@@ -84,7 +87,7 @@ public final class Directory {
                 .toArray();
     }
 
-    /** None if it cannot be listed. */
+    /** The store's files in this directory, or none if the directory cannot be listed. */
     public List<Path> ownFiles() {
         try {
             return list().stream()
@@ -95,7 +98,7 @@ public final class Directory {
         }
     }
 
-    /** Makes it if need be, and refuses a stranger's before any lock file is put there. */
+    /** Creates the directory if necessary. Another program's directory is refused before a lock file is put there. */
     public void prepare() throws IOException {
         if (!Files.exists(path)) {
             Files.createDirectories(path.toAbsolutePath(), permissions("rwx------"));
@@ -118,7 +121,8 @@ public final class Directory {
     }
 
     Index readIndex() throws IOException {
-        // An owner makes the index before any segment, so the order of these two looks matters.
+        // An owner creates the index before any segment. Looking for the index again after listing the segments avoids
+        // reporting it missing when an owner has just created both.
         boolean hasSegments = !Files.exists(index()) && list().stream().anyMatch(file -> numberOf(file) >= 0);
         if (!hasSegments && !Files.exists(index(), LinkOption.NOFOLLOW_LINKS)) {
             return Index.EMPTY;
@@ -126,12 +130,17 @@ public final class Directory {
         return Index.decode(readIndexBytes(), Source.of(index()));
     }
 
-    /** It decodes nothing, so it also works once a later release has taken over. */
+    /**
+     * Compares bytes without decoding them, so that it also works after a release with a newer format has taken over.
+     */
     boolean hasIndex(Index expected) throws IOException {
         return Arrays.equals(readIndexBytes(), expected.encode());
     }
 
-    /** In place once it exists: a kill cannot split one small write, and it needs no room on the disk. */
+    /**
+     * Overwrites the index in place, because a kill cannot split one small write and it needs no free space. The first
+     * index is written under another name and renamed, so that no reader finds it empty.
+     */
     void writeIndex(Index index) throws IOException {
         if (Files.exists(index())) {
             write(index(), index);
@@ -154,7 +163,7 @@ public final class Directory {
         return new RandomAccessFile(file.toFile(), "r");
     }
 
-    /** Up to so many bytes, in one system call. A file that opens and then cannot be read is damaged. */
+    /** Reads up to {@code bytes} bytes in one system call. A file that opens but cannot be read counts as damaged. */
     static byte[] read(RandomAccessFile file, long at, int bytes, Source source) throws StateException {
         try {
             var data = new byte[bytes];
@@ -196,7 +205,9 @@ public final class Directory {
         }
     }
 
-    /** The one line for a failure of the system's, such as {@code cannot read the state in DIR: Permission denied; ...}. */
+    /**
+     * Turns an I/O or JVM failure into one line, such as {@code cannot read the state in DIR: Permission denied; ...}.
+     */
     public StateException failure(String verb, Throwable cause, String remedy) {
         return cause instanceof StateException known
                 ? known

@@ -9,16 +9,19 @@ import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Makes what has been written outlast a power cut. */
+/** Syncs files, so that what has been written survives a power cut. */
 interface Disk {
-    /** Each sync has a thread of its own: changes must not wait for the disk, and nobody may interrupt a channel. */
+    /**
+     * Runs each sync on a thread of its own. Saving changes must not wait for the disk, and interrupting the caller
+     * must not close the channel.
+     */
     Disk SYSTEM = paths -> CompletableFuture.runAsync(() -> paths.forEach(Disk::force), job -> {
         var thread = new Thread(job, "millrace-sync");
         thread.setDaemon(true);
         thread.start();
     });
 
-    /** Begins to sync files, and directories' names, in order. */
+    /** Starts syncing the given files and directories, in order. */
     CompletableFuture<Void> sync(List<Path> paths);
 
     private static void force(Path path) {

@@ -7,8 +7,8 @@ import java.util.Arrays;
 import java.util.zip.CRC32C;
 
 /**
- * What the index, a segment's trailer and a stream's header share, in this format and in every later one. All numbers are
- * big-endian; docs/state.md has every byte.
+ * The framing that the index, a segment's trailer and a stream's header share, in this format and in every later one.
+ * All numbers are big-endian; docs/state.md describes every byte.
  *
  * <pre>
  *  0        8         12                 n - 4      n
@@ -18,7 +18,7 @@ import java.util.zip.CRC32C;
 record Format(String magic, int bytes) {
     static final int VERSION = 1;
     static final int CRC_BYTES = Integer.BYTES;
-    /** In any format, so that this release can tell a later one from damage. */
+    /** The size limit in every format version, which lets this release tell a newer format from damage. */
     static final int MAX_BYTES = 4096;
 
     private static final int MAGIC_BYTES = 8;
@@ -28,7 +28,7 @@ record Format(String magic, int bytes) {
         return new Format(magic, FIELDS + fieldBytes + CRC_BYTES);
     }
 
-    /** A buffer that is ready for the fields. */
+    /** Returns a buffer with the magic and the format written, positioned at the fields. */
     ByteBuffer begin() {
         return ByteBuffer.allocate(bytes).put(magicBytes()).putInt(VERSION);
     }
@@ -40,13 +40,16 @@ record Format(String magic, int bytes) {
         return data;
     }
 
-    /** True also for something too short to tell. */
+    /** Whether the data starts with the magic, or with as much of it as the data has room for. */
     boolean mayBegin(byte[] data) {
         int length = Math.min(data.length, MAGIC_BYTES);
         return Arrays.equals(data, 0, length, magicBytes(), 0, length);
     }
 
-    /** Goes by the number alone, which damage can change too. */
+    /**
+     * Throws if the format number is newer than this release's. The checksum is not checked, so damage to the number
+     * can look like a newer format.
+     */
     void refuseNewer(byte[] data, Source source) throws StateException {
         long version = data.length < FIELDS
                 ? 0
@@ -56,7 +59,10 @@ record Format(String magic, int bytes) {
         }
     }
 
-    /** After {@link #refuseNewer}: checks the rest, and returns a buffer at the fields. */
+    /**
+     * Checks the magic, the length and the checksum, and returns a buffer positioned at the fields. Call
+     * {@link #refuseNewer} first.
+     */
     ByteBuffer open(byte[] data, Source source) throws StateException {
         var buffer = ByteBuffer.wrap(data);
         if (data.length == 0) {
@@ -77,7 +83,7 @@ record Format(String magic, int bytes) {
         return buffer.position(FIELDS);
     }
 
-    /** Whether it ends in the checksum of the rest, whatever its length. */
+    /** Whether the data, of any length, ends in the checksum of the bytes before it. */
     static boolean isIntact(byte[] data) {
         int end = data.length - CRC_BYTES;
         return end >= FIELDS && ByteBuffer.wrap(data).getInt(end) == crc(data, end);

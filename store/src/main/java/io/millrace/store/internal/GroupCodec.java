@@ -20,7 +20,7 @@ final class GroupCodec {
     private static final int ROCE_QP = 16;
     private static final int MAX_VLAN_ID = 4095;
 
-    /** By their codes, which must not follow the enum's order. */
+    /** A tunnel type's position here is its code on disk, so reordering the enum does not change the format. */
     private static final List<TunnelType> TUNNELS = List.of(
             TunnelType.NONE,
             TunnelType.VXLAN,

@@ -3,9 +3,10 @@ package io.millrace.store.internal;
 import io.millrace.store.StateException;
 
 /**
- * Which segments are the state. Any other segment file is left over, or is not finished.
+ * The range of segments that make up the state. Any other segment file is left over or unfinished, unless a power cut
+ * has left the index out of date.
  *
- * @param generation rises with each owner
+ * @param generation rises each time a process is about to forward
  * @param last one less than {@code first} while there is no segment
  */
 record Index(long generation, long first, long last) {
@@ -13,7 +14,8 @@ record Index(long generation, long first, long last) {
     static final Index EMPTY = new Index(0, 1, 0);
 
     static Index decode(byte[] data, Source source) throws StateException {
-        if (Format.isIntact(data)) { // otherwise the format's number may be the damage
+        // Trust the format number only if the checksum is right, because damage could have changed it.
+        if (Format.isIntact(data)) {
             FORMAT.refuseNewer(data, source);
         }
         var fields = FORMAT.open(data, source);

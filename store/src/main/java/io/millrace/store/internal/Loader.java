@@ -11,15 +11,21 @@ import org.agrona.collections.LongHashSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Restores a directory's connections, and then follows what its owner adds.
+ * Restores a directory's connections, and then follows what its owner appends.
  *
- * <p>Records are read newest first. So only the last word on each connection counts, and where a crash lost the end of a
- * connection whose NAT port had passed to another, the port goes to the one that had it last.
+ * <p>Records are read newest first, so only each connection's latest record counts. If a crash lost the end of a
+ * connection whose NAT port had passed to another, the port goes to the connection that held it last.
  */
 public final class Loader {
-    /** A connection restored under a live owner seems idle from then on, so a load does not keep. */
+    /**
+     * A connection that is restored while the owner still forwards looks idle from then on, so a load older than this
+     * is repeated before a takeover.
+     */
     private static final long MAX_LOAD_AGE_NANOS = TimeUnit.SECONDS.toNanos(5);
-    /** Moves each generation's names far from every other's. */
+    /**
+     * Record names are unique only within a generation. Adding a multiple of this keeps different generations' keys
+     * apart.
+     */
     private static final long GENERATION_STRIDE = 0x9e3779b97f4a7c15L;
 
     private final Directory directory;
@@ -28,14 +34,17 @@ public final class Loader {
     private final Page page = new Page();
     private final MapImage image = new MapImage();
 
-    /** Without it, what does not fit is left out. */
+    /** Null if the table may not grow; connections that do not fit are then left out. */
     private @Nullable TableResizer resizer;
-    /** Without it, damage is refused. */
+    /** Set only for the directory's owner. While it is null, damage is an error. */
     private @Nullable DamageReport damageReport;
 
     private Index index = Index.EMPTY;
     private long loadedAt;
-    /** False while the state has records under an earlier owner's names, which this owner's records do not use. */
+    /**
+     * Whether new records can be applied on top of what was loaded. It is false while the state has an earlier
+     * generation's records, because the present owner knows those connections by other names.
+     */
     private boolean followable;
 
     // The first page not yet read.
@@ -55,12 +64,15 @@ public final class Loader {
         resizer = tableResizer;
     }
 
-    /** For the directory's owner: reads round any damage, and notes it there. */
+    /** Makes loads skip damage and record it in the report. Only the directory's owner may ask for this. */
     void recoverInto(DamageReport report) {
         damageReport = report;
     }
 
-    /** The first load, after which any damaged files are set aside. If it or {@code check} throws, the engine is as it was. */
+    /**
+     * Does the first load, and then sets any damaged files aside. If loading or {@code check} throws, the restored
+     * connections are removed from the engine.
+     */
     public Restoration loadOrUndo(Consumer<Restoration> check) throws IOException {
         try {
             load();
@@ -76,12 +88,13 @@ public final class Loader {
         }
     }
 
-    /** Replaces whatever it has restored before. */
+    /** Loads the whole state, replacing any connections that this loader restored before. */
     void load() throws IOException {
         loadWhatFits();
         while (resizer != null && restorer.needsLargerTable()) {
             long slotsNeeded = restorer.slotsNeeded();
-            restorer.removeAll(); // their names would lapse as the table grew
+            // Growing the table would invalidate the names of the restored connections, so remove them first.
+            restorer.removeAll();
             resizer.growFor(slotsNeeded);
             loadWhatFits();
         }
@@ -104,18 +117,22 @@ public final class Loader {
         loadedAt = System.nanoTime();
     }
 
-    /** While the owner still forwards, so that little is left for {@link #finish}. */
+    /** Reads the owner's latest records while it still forwards, so that little is left for {@link #finish}. */
     void catchUp() throws IOException {
         if (System.nanoTime() - loadedAt > MAX_LOAD_AGE_NANOS || !follow() || restorer.needsLargerTable()) {
             load();
         }
         long lastRound = Long.MAX_VALUE;
-        while (follow() && recordsRead > 0 && recordsRead < lastRound / 2) { // for as long as it gains on the owner
+        // Repeat for as long as each round at least halves the backlog.
+        while (follow() && recordsRead > 0 && recordsRead < lastRound / 2) {
             lastRound = recordsRead;
         }
     }
 
-    /** Once the owner is gone. If it died with ends unwritten, only a fresh load gives a disputed port to the newer. */
+    /**
+     * Reads the last records once the owner has stopped. If the owner died before writing some ends, two connections
+     * may claim one NAT port, and only a full load gives it to the newer.
+     */
     void finish() throws IOException {
         if (!follow() || restorer.needsLargerTable() || (!sawExactPage && restorer.hasConflicts())) {
             load();
@@ -133,7 +150,7 @@ public final class Loader {
         return index;
     }
 
-    /** False if the log no longer continues what was read. */
+    /** Applies the records appended since the last read. Returns false if the log does not continue from there. */
     private boolean follow() throws IOException {
         try (Snapshot snapshot = Snapshot.of(directory, nextSegment)) {
             boolean continues = followable
@@ -195,7 +212,8 @@ public final class Loader {
             }
             restorer.remove(key);
             Reason refusal = page.isEnd(record) ? null : restorer.offer(key, page.body(record), options, now);
-            if (refusal == Reason.EXISTS && generation != index.generation()) { // the next owner has rewritten it
+            // A later generation has saved this connection again, so its old record does not count as refused.
+            if (refusal == Reason.EXISTS && generation != index.generation()) {
                 restorer.remove(key);
             }
         }

@@ -12,9 +12,11 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One store's locks on single bytes of an empty file. The system frees a dead process's, and they need no room on the disk.
+ * One store's locks on single bytes of an empty file. The system releases a dead process's locks, and they need no disk
+ * space.
  *
- * <p>POSIX drops all of a process's locks on a file when it closes any descriptor of it, so the stores of one JVM share one.
+ * <p>POSIX releases all of a process's locks on a file when it closes any descriptor of that file, so the stores of one
+ * JVM share one descriptor.
  */
 final class LockFile implements AutoCloseable {
     enum Flag {
@@ -50,7 +52,7 @@ final class LockFile implements AutoCloseable {
             try {
                 directory.createFile(directory.lock());
             } catch (FileAlreadyExistsException expected) {
-                // It is never deleted: two processes could then lock two files.
+                // The lock file is never deleted, because two processes could then lock two different files.
             }
             path = directory.lock().toRealPath();
             Descriptor shared = OPEN.get(path);
@@ -60,7 +62,9 @@ final class LockFile implements AutoCloseable {
         }
     }
 
-    /** It can also fail because another process is just asking {@link #isRaised}. */
+    /**
+     * Tries to take a flag's lock. This can also fail briefly while another process probes it with {@link #isRaised}.
+     */
     boolean raise(Flag flag) throws IOException {
         synchronized (descriptor) {
             FileLock lock = held.containsKey(flag) ? held.get(flag) : tryLock(flag, false);

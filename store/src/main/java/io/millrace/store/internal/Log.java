@@ -13,15 +13,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * The owner's side of a state directory: pages appended to a series of segments.
  *
- * <p>A checkpoint is a stretch of the log, from the start of a segment, in which every connection is written. Once it is
- * complete the segments before it are deleted. Each step that a reader can see is one small write, of a trailer or of the
- * index, made after all that it refers to; so a kill at any point leaves a state that was true.
+ * <p>A checkpoint is a part of the log, from the start of a segment, in which every connection is written. Once it is
+ * complete, the segments before it are deleted. Each step that a reader can see is one small write, of a trailer or of
+ * the index, made after everything that it refers to. So a kill at any point leaves a consistent state.
  *
- * <p>A power cut keeps only what was synced. So a checkpoint's segments and their names are synced before the index starts
- * with them, and the index is synced before the older segments are deleted. Appending goes on meanwhile.
+ * <p>A power cut keeps only what was synced. So a checkpoint's segments and the directory are synced before the index
+ * starts with them, and the index is synced before the older segments are deleted. Appending continues meanwhile.
  *
- * <p>A log that has no past to continue, after a failure, is <i>detached</i>: the index goes on naming the old
- * segments until the next checkpoint is complete.
+ * <p>After a failure some changes are missing from the log, so it is <i>detached</i>: the index keeps listing the old
+ * segments, and lists the new ones only when the next checkpoint is complete.
  */
 final class Log {
     /** Keeps a small table from being rewritten at every new segment. */
@@ -35,7 +35,9 @@ final class Log {
     private boolean attached = true;
     private long checkpointStart;
     private long checkpointSegments;
-    /** Of the last checkpoint's segments, or once that is {@link #published}, of the index. */
+    /**
+     * The sync in progress: first of the last checkpoint's segments and then, once {@link #published}, of the index.
+     */
     private @Nullable CompletableFuture<Void> syncing;
 
     private boolean published;
@@ -50,7 +52,10 @@ final class Log {
         number = found.last();
     }
 
-    /** Records that the last exact records are no longer the latest word. A checkpoint must begin before any append. */
+    /**
+     * Starts a new generation, so that pages marked exact are no longer trusted to be current. A checkpoint must begin
+     * before the next append.
+     */
     void beginGeneration() throws IOException {
         index = new Index(index.generation() + 1, index.first(), index.last());
         directory.writeIndex(index);
@@ -68,7 +73,10 @@ final class Log {
         return number - index.first() + 1;
     }
 
-    /** At twice the last checkpoint, rewriting costs no more than the changes did. */
+    /**
+     * A checkpoint is due when the log is twice as long as the last one, so that checkpoints cost no more than the
+     * changes do.
+     */
     boolean wantsCheckpoint() {
         return syncing == null && segments() > 2 * checkpointSegments + SLACK_SEGMENTS;
     }
@@ -76,12 +84,13 @@ final class Log {
     void beginCheckpoint(long epochNanos) throws IOException {
         awaitSync();
         published = false;
-        directory.writeIndex(index); // in case the disk had no room for it before
+        // Write the index again, in case the disk was full when the generation began.
+        directory.writeIndex(index);
         roll(epochNanos);
         checkpointStart = number;
     }
 
-    /** The segments before it go later, in {@link #pollSync} or {@link #awaitSync}. */
+    /** Starts syncing the checkpoint. {@link #pollSync} or {@link #awaitSync} later deletes the segments before it. */
     void finishCheckpoint(long epochNanos) throws IOException {
         commit(epochNanos);
         checkpointSegments = number - checkpointStart + 1;
@@ -93,7 +102,7 @@ final class Log {
         syncing = disk.sync(written);
     }
 
-    /** Takes whatever steps the disk is ready for. */
+    /** Takes the steps that follow each completed sync, without waiting for the disk. */
     void pollSync() throws IOException {
         while (syncing != null && syncing.isDone()) {
             afterSync(syncing);
@@ -138,7 +147,7 @@ final class Log {
         }
     }
 
-    /** After a failure: keeps what the index names, and gives back the room of the rest. */
+    /** Detaches the log after a failure. Segments that the index does not list are deleted, to free their space. */
     void detach() throws IOException {
         attached = false;
         number = index.last();
@@ -176,7 +185,8 @@ final class Log {
     private SegmentWriter roll(long epochNanos) throws IOException {
         seal(epochNanos);
         if (number - checkpointStart >= checkpointSegments + checkpointSegments / 4) {
-            awaitSync(); // or the log would grow for as long as a slow disk took
+            // Wait for the last checkpoint's sync, or the log would grow without bound on a slow disk.
+            awaitSync();
         }
         SegmentWriter next = SegmentWriter.create(directory, ++number, index.generation(), epochNanos);
         segment = next;

@@ -18,7 +18,7 @@ final class MapImage {
     private static final int BLOCK_BYTES = 1 << 16;
     private static final int ABSENT = -1;
 
-    /** By page number. */
+    /** Each page's offset, by page number. */
     private final int[] starts = new int[PageMap.MAX_PAGES];
 
     private byte[] bytes = {};
@@ -48,7 +48,7 @@ final class MapImage {
         return Format.crc(bytes, length);
     }
 
-    /** False unless the page is whole. */
+    /** Copies a page into {@code page}. Returns false if it is missing or damaged. */
     boolean open(int number, Page page, Source source) {
         int start = starts[number];
         if (start == ABSENT) {
@@ -68,7 +68,8 @@ final class MapImage {
         try {
             file.seek(at);
             file.readFully(bytes, at, length);
-        } catch (IOException badSector) { // it costs only the pages that lie there
+        } catch (IOException badSector) {
+            // Read a bad block as zeros, so that only the pages in it are lost.
             Arrays.fill(bytes, at, at + length, (byte) 0);
         }
     }

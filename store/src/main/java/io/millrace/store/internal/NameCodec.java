@@ -5,9 +5,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
-/** A port's name as a length and UTF-8. It remembers the last, so a run of one port's records allocates nothing. */
+/**
+ * Encodes a port's name as a length and UTF-8. The last name is cached, so consecutive records of one port allocate
+ * nothing.
+ */
 final class NameCodec {
-    /** Three of these leave room in a record for everything else. */
+    /** A record has up to three names. This limit leaves room for its other fields. */
     private static final int MAX_BYTES = 16_384;
 
     private String name = "";
@@ -24,7 +27,7 @@ final class NameCodec {
         out.putShort((short) bytes.length).put(bytes);
     }
 
-    /** From a buffer that has an array. */
+    /** The buffer must be backed by an array. */
     String read(ByteBuffer in) {
         int length = Fields.u16(in);
         int start = in.arrayOffset() + in.position();

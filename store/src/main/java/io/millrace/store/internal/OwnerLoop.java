@@ -4,12 +4,15 @@ import io.millrace.store.StateException;
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 
-/** A store's time as the owner: it records, rides out failures, and answers a process that asks to take over. */
+/**
+ * The work of a store that owns its directory: it saves changes, retries after failures, and hands over to a process
+ * that asks to take over.
+ */
 final class OwnerLoop {
     private static final long FIRST_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
-    /** Each try writes until the disk is full again, which others on that disk should rarely see. */
+    /** Retries back off this far because each one fills the disk again, which hurts the disk's other users. */
     private static final long LONGEST_RETRY_NANOS = TimeUnit.SECONDS.toNanos(16);
-    /** For a successor to take the lock, which it tries for five times a millisecond. */
+    /** How long a successor has to take the lock. It tries five times a millisecond. */
     private static final long OFFER_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private enum Stage {
@@ -24,12 +27,15 @@ final class OwnerLoop {
     private final Hooks hooks;
 
     private volatile Stage stage = Stage.OWNING;
-    /** Zero while all is well. */
+    /** The delay before the next retry, or zero while saving works. */
     private volatile long retryNanos;
 
     private long failedAt;
     private long offeredAt;
-    /** A frozen asker goes on asking, and must not stop the traffic again and again. */
+    /**
+     * A frozen successor keeps its request raised. Answering it only once keeps it from stopping the traffic
+     * repeatedly.
+     */
     private boolean requestAnswered;
 
     OwnerLoop(Directory directory, Ownership ownership, Recorder recorder, Hooks hooks) {
@@ -39,16 +45,16 @@ final class OwnerLoop {
         this.hooks = hooks;
     }
 
-    /** Does what is slow the first time, so that no connection waits for it after a takeover. */
+    /** Builds the blank map in advance. That is slow, and would delay the first save after a takeover. */
     void warmUp() {
         try {
             BlankMap.get();
         } catch (IOException reportedByTheFirstWrite) {
-            // A full disk does not stop a start.
+            // A full disk must not prevent a start. The first write reports it.
         }
     }
 
-    /** Before any packet is forwarded. */
+    /** Starts a new generation after the restored state. Call this before any packet is forwarded. */
     void begin(Loader restored) {
         recorder.continueFrom(restored.index());
         beginGeneration();
@@ -74,7 +80,7 @@ final class OwnerLoop {
         return isOwner() && recorder.isBehind();
     }
 
-    /** Returns how many records it wrote. */
+    /** Saves one batch of changes, unless a retry is not yet due. Returns how many records it wrote. */
     int record() {
         boolean backingOff = !isSaving() && !isBehind() && System.nanoTime() - failedAt < retryNanos;
         if (!isOwner() || backingOff) {
@@ -92,7 +98,7 @@ final class OwnerLoop {
         }
     }
 
-    /** Returns once the checkpoint in hand has replaced the segments before it, or saving has failed. */
+    /** Returns once the current checkpoint has replaced the segments before it, or saving has failed. */
     void completeCheckpoint() {
         while (isSaving() && recorder.isCheckpointing()) {
             record();
@@ -113,7 +119,8 @@ final class OwnerLoop {
                 offer(forwarding);
             }
         } catch (IOException e) {
-            if (isOwner()) { // otherwise the next poll looks again
+            // During an offer the error is ignored, and the next poll tries again.
+            if (isOwner()) {
                 fail(e);
             }
         }
@@ -144,7 +151,8 @@ final class OwnerLoop {
     }
 
     private boolean hasNewRequest() throws IOException {
-        ownership.setHandoverAllowed(isSaving()); // a successor would lose what has not been saved
+        // Refuse a handover while saving fails, because the successor would lose the unsaved connections.
+        ownership.setHandoverAllowed(isSaving());
         boolean asked = ownership.isAsked();
         requestAnswered &= asked;
         return asked && !requestAnswered && isSaving();
@@ -179,7 +187,7 @@ final class OwnerLoop {
         }
     }
 
-    /** In a new generation, since the records written for the handover will no longer be exact. */
+    /** Resumes forwarding in a new generation, because the records written for the handover will no longer be exact. */
     private void resume(Hooks.Forwarding forwarding, StateException why) throws IOException {
         beginGeneration();
         ownership.setStopped(false);

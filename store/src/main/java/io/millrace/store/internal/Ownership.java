@@ -28,7 +28,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 final class Ownership implements AutoCloseable {
     private static final long PAUSE_NANOS = 200_000;
-    /** Long enough to outlast another process's look at a flag, even if that process is descheduled. */
+    /** Long enough to outlast another process's probe of a flag, even if that process is descheduled. */
     private static final long FLAG_TIMEOUT_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final Directory directory;
@@ -47,7 +47,10 @@ final class Ownership implements AutoCloseable {
         return locks.raise(OWNS);
     }
 
-    /** Asks the owner, if there is one. Whatever the outcome, {@link #stopAsking} follows. */
+    /**
+     * Takes ownership, asking the present owner if there is one. Call {@link #stopAsking} afterwards, whatever the
+     * outcome.
+     */
     void acquire(Duration timeout, Runnable onStopped) throws IOException {
         if (!await(() -> tryAcquire() || locks.isRaised(WILL_HAND_OVER), System.nanoTime(), FLAG_TIMEOUT_NANOS)) {
             throw refusal("another process owns it, and does not hand it over", "stop that process first");
@@ -77,7 +80,7 @@ final class Ownership implements AutoCloseable {
         locks.lower(HAS_STOPPED);
     }
 
-    /** Call it again and again: raising the flag can fail for a moment. */
+    /** Call this at every poll, because raising the flag fails while another process probes it. */
     void setHandoverAllowed(boolean allowed) throws IOException {
         locks.set(WILL_HAND_OVER, allowed);
     }
@@ -86,7 +89,7 @@ final class Ownership implements AutoCloseable {
         return locks.isRaised(ASKS);
     }
 
-    /** Only a hint, which lets the successor know a little sooner. */
+    /** Tells a successor that forwarding has stopped, a little before ownership passes. The flag is only a hint. */
     void setStopped(boolean stopped) throws IOException {
         locks.set(HAS_STOPPED, stopped);
     }

@@ -18,9 +18,9 @@ import org.agrona.collections.IntArrayList;
  * </pre>
  */
 final class Page {
-    /** Written after the traffic had stopped. */
+    /** Flags a page that was written after the traffic had stopped. */
     static final int EXACT = 1;
-    /** The end of a stream. */
+    /** Flags the last page of a stream. */
     static final int LAST = 2;
 
     static final int MAX_BYTES = 1 << 17;
@@ -37,14 +37,17 @@ final class Page {
     private static final byte CONNECTION = 1;
     private static final byte END = 2;
 
-    /** Large enough that a map operation costs little beside its records. The longest record still fits after it. */
+    /**
+     * A page is full at this size, which makes the cost of a map operation small beside that of its records. The
+     * longest record still fits after it.
+     */
     private static final int FULL_BYTES = 1 << 15;
 
     private final ByteBuffer buffer = ByteBuffer.allocate(MAX_BYTES).position(RECORDS);
     private final IntArrayList starts = new IntArrayList();
     private final CRC32C crc = new CRC32C();
 
-    /** For filling with a page that {@link #open} then checks. */
+    /** The buffer to fill with a page's bytes before calling {@link #open}. */
     ByteBuffer buffer() {
         return buffer;
     }
@@ -61,7 +64,7 @@ final class Page {
         return buffer.position() >= FULL_BYTES;
     }
 
-    /** The body goes into the returned buffer, and {@link #finishRecord} follows. */
+    /** Starts a connection's record. Write its body into the returned buffer, and then call {@link #finishRecord}. */
     ByteBuffer beginConnection(long name) {
         return begin(CONNECTION, name);
     }
@@ -137,7 +140,7 @@ final class Page {
         return buffer.clear().get(starts.getInt(record) + KIND) == END;
     }
 
-    /** From position to limit, until the next call on this page. */
+    /** Returns a record's body, from position to limit. It is valid until the next call on this page. */
     ByteBuffer body(int record) {
         int start = starts.getInt(record);
         buffer.clear();

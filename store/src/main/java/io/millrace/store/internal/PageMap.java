@@ -15,20 +15,23 @@ import net.openhft.chronicle.map.ChronicleMap;
  * SIGBUS, which is how a mapped file learns that its disk is full.
  */
 final class PageMap implements AutoCloseable {
-    /** Room for pages. A reader reads a whole file to get its newest page, so this bounds a handover's gap. */
+    /**
+     * A segment's space for pages. A reader reads a whole file to get its newest page, so this bounds the pause in a
+     * handover.
+     */
     static final int PAYLOAD_BYTES = 4 << 20;
 
     static final int MAX_PAGES = 8192;
 
     private static final int CHUNK_BYTES = 256;
     private static final int CHUNKS = PAYLOAD_BYTES / CHUNK_BYTES;
-    /** A key, two lengths and Chronicle's own checksum, generously. */
+    /** An upper bound on an entry's key, its two lengths and Chronicle's own checksum. */
     private static final int ENTRY_OVERHEAD_BYTES = 32;
 
     private static final int HEADER_LENGTH_OFFSET = Long.BYTES;
     static final int HEADER_PREFIX_BYTES = HEADER_LENGTH_OFFSET + Integer.BYTES;
 
-    /** Chronicle copies a buffer on the heap byte by byte. */
+    /** Pages are copied here first, because Chronicle copies a heap buffer byte by byte. */
     private static final ThreadLocal<ByteBuffer> OFF_HEAP =
             ThreadLocal.withInitial(() -> ByteBuffer.allocateDirect(Page.MAX_BYTES));
 
@@ -69,7 +72,10 @@ final class PageMap implements AutoCloseable {
                 + ByteBuffer.wrap(prefix).order(ByteOrder.LITTLE_ENDIAN).getInt(HEADER_LENGTH_OFFSET);
     }
 
-    /** By a setting in its header that no stranger's map is likely to share. */
+    /**
+     * Whether these bytes start a segment's map, judged by a header setting that another program's map is unlikely to
+     * share.
+     */
     static boolean hasSegmentHeader(byte[] head) {
         return new String(head, StandardCharsets.ISO_8859_1)
                 .contains("maxChunksPerEntry: " + chunksFor(Page.MAX_BYTES));
@@ -79,7 +85,10 @@ final class PageMap implements AutoCloseable {
         return pages;
     }
 
-    /** For a page of any size. A map that had to grow would outrun the blocks that were allocated for it. */
+    /**
+     * Whether a page of the largest size still fits. A map must never grow past the disk blocks that were allocated for
+     * it.
+     */
     boolean hasRoom() {
         return pages < MAX_PAGES && usedChunks + chunksFor(Page.MAX_BYTES) <= CHUNKS;
     }

@@ -11,8 +11,9 @@ import java.nio.ByteBuffer;
 import java.util.Objects;
 
 /**
- * One port's connections as a header and numbered pages, the last of which says so. Times count from the export, so no two
- * clocks need agree. The port and the uplink go by names that no port can have, so neither need their real ones.
+ * Writes and reads one port's connections as a header and numbered pages, the last of which is flagged. Times count
+ * from the export, so the two engines' clocks need not agree. The port and the uplink are written under reserved names,
+ * so their real names may differ too.
  */
 public final class PortStream {
     private static final Format HEADER = Format.of("MILLMOVE", 0);
@@ -59,7 +60,10 @@ public final class PortStream {
         return count;
     }
 
-    /** It reads nothing past the last page. If it throws, it has taken back what it restored. */
+    /**
+     * Imports a stream, reading nothing past its last page. If this throws, the imported connections have been removed
+     * again.
+     */
     public Restoration read(InputStream in) throws IOException {
         byte[] header = in.readNBytes(HEADER.bytes());
         HEADER.refuseNewer(header, Source.STREAM);

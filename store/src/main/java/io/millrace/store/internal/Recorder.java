@@ -10,15 +10,24 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes an engine's changes to the {@link Log}, and between them the steps of a checkpoint. After any exception the
- * caller must {@link #abandon} it; a later {@link #step} then starts over.
+ * Writes an engine's changes to the {@link Log}, interleaved with the steps of a checkpoint. After any exception the
+ * caller must call {@link #abandon}; a later {@link #step} then starts a new checkpoint.
  */
 final class Recorder implements Custodian.Listener {
-    /** A millisecond or two of work. A checkpoint gets as much as the changes do, so that it always ends. */
+    /**
+     * Records per step, which take a millisecond or two. A checkpoint gets the same budget as the changes, so that it
+     * ends under any load.
+     */
     private static final int STEP = 2048;
-    /** So few are all rewritten exactly at a handover. Each costs the gap some microseconds. */
+    /**
+     * A handover rewrites every connection exactly if there are at most this many. Each adds some microseconds to the
+     * pause.
+     */
     private static final int HANDOVER_CONNECTIONS = 4096;
-    /** The rest of a pass over the marks and a whole one, each with a change and an end for every place. */
+    /**
+     * Bounds the records written before every pending change has been seen: the rest of one pass over the change bits
+     * and a whole second pass, each with a change and an end for every slot.
+     */
     private static final int BACKLOG_PER_CONNECTION = 4;
 
     private static final long HEARTBEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
@@ -37,7 +46,7 @@ final class Recorder implements Custodian.Listener {
     private volatile boolean behind;
     private long committedAt;
 
-    // For the records in hand.
+    // The page flags and the times that apply to the records being written.
     private int flags;
     private long shift;
     private long epochNow;
@@ -49,7 +58,9 @@ final class Recorder implements Custodian.Listener {
         log = new Log(directory, Disk.SYSTEM);
     }
 
-    /** The custodian is watching, and has restored that state. */
+    /**
+     * Continues the log that the index describes. The custodian must have restored that state, and be tracking changes.
+     */
     void continueFrom(Index found) {
         log.continueFrom(found);
     }
@@ -103,26 +114,31 @@ final class Recorder implements Custodian.Listener {
         return walked + changes;
     }
 
-    /** Once traffic has stopped: all that has changed, and every connection if a short gap allows. */
+    /**
+     * Saves the last changes once traffic has stopped. If there are few connections, it also rewrites all of them
+     * exactly.
+     */
     void saveForHandover() throws IOException {
         saveLastChanges();
         if (engine.counters().connectionsOpen() <= HANDOVER_CONNECTIONS) {
             walk(new ConnectionCursor(), Integer.MAX_VALUE);
         }
-        appendPage(); // even an empty one, which tells the successor that nothing is missing
+        // Even an empty page is written, because an exact page tells the successor that no change is missing.
+        appendPage();
         commit();
     }
 
-    /** Once traffic has stopped: every connection, synced to the disk. */
+    /** Saves every connection once traffic has stopped, and syncs the disk. */
     void saveAll() throws IOException {
-        saveLastChanges(); // first, in case the rest is killed or finds no room
+        // Save the changes first, in case the process is killed or the disk fills during the full rewrite.
+        saveLastChanges();
         writeAll();
         publishStaged();
     }
 
     /**
-     * Every connection, in segments that the index does not name yet. They will replace all others at once, so they need no
-     * generation of their own, and the old records stay exact if they never do.
+     * Writes every connection to segments that the index does not list yet. They will replace all others at once, so
+     * they need no generation of their own, and the old records stay exact if they are never published.
      */
     void stageAll() throws IOException {
         if (log.index().equals(Index.EMPTY)) {
@@ -148,7 +164,7 @@ final class Recorder implements Custodian.Listener {
         log.detach();
     }
 
-    /** It changes no file, so the directory may be another's by now. */
+    /** Closes the open segment without writing, so it is safe after another process has taken over. */
     void close() throws IOException {
         log.close();
     }
@@ -180,7 +196,10 @@ final class Recorder implements Custodian.Listener {
         changesSinceWalk = 0;
     }
 
-    /** A connection that moved to a place behind the walk is in no checkpoint until its change has been written. */
+    /**
+     * Whether the changes that were pending at the end of the walk have been written. A checkpoint must wait for them,
+     * because the walk misses a connection that moves to a slot behind it.
+     */
     private boolean hasDrainedChanges(int changes) {
         changesSinceWalk += changes;
         return changes < STEP || changesSinceWalk > (long) BACKLOG_PER_CONNECTION * engine.maxConnections();
@@ -189,7 +208,8 @@ final class Recorder implements Custodian.Listener {
     private void saveLastChanges() throws IOException {
         readClock();
         flags = Page.EXACT;
-        if (mustCheckpoint) { // for a segment of this generation
+        // The changes must go into a segment of this generation.
+        if (mustCheckpoint) {
             beginCheckpoint();
         }
         for (changesSinceWalk = 0; log.isAttached() && !hasDrainedChanges(writeChanges()); ) {

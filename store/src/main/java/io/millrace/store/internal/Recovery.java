@@ -11,11 +11,12 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes a {@link Snapshot} of what is left of a damaged directory. Only its owner may, since under a live owner files come and
- * go. It writes nothing, and tells {@link DamageReport} what it finds.
+ * Makes a {@link Snapshot} of the readable parts of a directory that may be damaged. Only the owner may do this,
+ * because a running owner creates and deletes files at any time. Recovery writes nothing, and records what it finds in
+ * a {@link DamageReport}.
  *
- * <p>Where the damage leaves a doubt, it errs towards keeping a connection: one that had ended only waits for its timeout,
- * but one that is lost is cut off.
+ * <p>Where damage leaves a doubt, recovery keeps the connection. One that had ended only waits for its timeout, but
+ * losing a live one cuts its traffic off.
  */
 final class Recovery {
     private final Directory directory;
@@ -26,12 +27,17 @@ final class Recovery {
         this.damageReport = damageReport;
     }
 
-    /** @throws IOException for state of a newer format, and for a failure of the system's, such as a lack of permission */
+    /**
+     * Opens every segment that can be read.
+     *
+     * @throws IOException for state of a newer format, and for an I/O failure such as a lack of permission
+     */
     Snapshot snapshot(long epochNow) throws IOException {
         try {
             Index listed = directory.readIndex();
             return lastSegment(listed) > listed.last() ? scan(epochNow) : Snapshot.of(directory, 0);
-        } catch (StateException damaged) { // the survey meets it again
+        } catch (StateException damaged) {
+            // The scan finds the same damage again, and records it.
             return scan(epochNow);
         }
     }
@@ -78,7 +84,8 @@ final class Recovery {
                 Math.max(listed != null ? listed.generation() : 0, newestGeneration) + (generationIsKnown ? 0 : 1);
         if (generationIsKnown) {
             generations.put(
-                    last + 1, generation); // the index bounds the last segment's generation, as a next segment would
+                    // The index bounds the last segment's generation, as a following segment would.
+                    last + 1, generation);
         }
         var snapshot = new Snapshot(new Index(generation, first, last));
         Trailer newest = trailers.get(last);
@@ -134,8 +141,9 @@ final class Recovery {
     }
 
     /**
-     * Generations only rise, so a segment between two of one generation has that generation. Any other gets one of its own, since under a
-     * wrong generation its records could end strangers of the same names.
+     * Infers the generation of a segment that has lost its trailer. Generations only rise, so a segment between two of
+     * one generation shares it. Any other gets a unique one, because under a wrong generation its records could end
+     * unrelated connections that have the same names.
      */
     private static long generationOf(long number, NavigableMap<Long, Long> known) {
         Map.Entry<Long, Long> before = known.lowerEntry(number);

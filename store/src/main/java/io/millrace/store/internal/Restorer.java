@@ -15,23 +15,23 @@ import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Puts records into an engine, and remembers what became of each so that it can be taken out again.
+ * Restores records into an engine, and remembers the result for each so that it can be removed again.
  *
- * <p>Two kinds of record wait for {@link #retryDeferred}. One that today's policy translates otherwise goes last, or its new NAT
- * port could be that of a connection still to come. One that met an obstacle is tried again, since a later record may end
- * the obstacle.
+ * <p>Two kinds of record are deferred until {@link #retryDeferred}. A connection that the present policy translates
+ * differently goes last, because its new NAT port could belong to a connection that is not restored yet. A record that
+ * was refused for a conflict or for lack of room is tried again, because a later record may remove the cause.
  */
 final class Restorer {
-    /** About 60 MB of heap. Past it, a record's first try is its last. */
+    /** Limits the deferred records to about 60 MB of heap. Further records get only one try. */
     private static final int MAX_DEFERRED = 1 << 18;
 
     private static final long REFUSED = 0;
 
     /**
-     * How a batch of records is to be read.
+     * How to read a batch of records.
      *
-     * @param shift what makes their times the engine's
-     * @param adjustment applied to each before the engine sees it
+     * @param shift added to the records' times to convert them to the engine's clock
+     * @param adjustment applied to each connection before the engine sees it
      */
     record ReadOptions(long shift, Consumer<SavedConnection> adjustment) {}
 
@@ -41,7 +41,7 @@ final class Restorer {
     private final ConnectionCodec codec = new ConnectionCodec();
     private final SavedConnection saved = new SavedConnection();
 
-    // By the records' keys.
+    // These three maps are indexed by the records' keys.
     private final Long2LongHashMap names = new Long2LongHashMap(REFUSED);
     private final Long2ObjectHashMap<Reason> refused = new Long2ObjectHashMap<>();
     private final Map<Long, Deferred> deferred = new LinkedHashMap<>();
@@ -53,23 +53,25 @@ final class Restorer {
         this.custodian = custodian;
     }
 
-    /** While it is empty. Records beyond so many are refused without the engine seeing them. */
+    /**
+     * Refuses records beyond this many without offering them to the engine. Call this only while nothing is restored.
+     */
     void limitTo(int connections) {
         freeSlots = connections;
         limitReached = false;
     }
 
-    /** Whether that limit has kept a record out. */
+    /** Whether the limit set by {@link #limitTo} has kept a record out. */
     boolean needsLargerTable() {
         return limitReached && refused.containsValue(Reason.NO_ROOM);
     }
 
-    /** How many it would have restored, at most, with room for all. */
+    /** The most connections that would have been restored if the table had room for all. */
     long slotsNeeded() {
         return names.size() + result().refused().getOrDefault(Reason.NO_ROOM, 0L);
     }
 
-    /** The key must not be here already. Returns why the engine refused it, if it did. */
+    /** Restores or defers a record whose key is not yet in use. Returns why the engine refused it, or null. */
     @Nullable
     Reason offer(long key, ByteBuffer body, ReadOptions options, long now) {
         int start = body.position();
@@ -109,7 +111,7 @@ final class Restorer {
         });
     }
 
-    /** Whether a record has lost its place to another connection. */
+    /** Whether a record was refused because another connection has its addresses or its NAT port. */
     boolean hasConflicts() {
         return refused.containsValue(Reason.EXISTS) || refused.containsValue(Reason.NAT_PORT_TAKEN);
     }

@@ -7,12 +7,15 @@ import java.nio.file.Path;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** A private file for one map, in memory if the system allows. A map that was opened on it outlives its name. */
+/**
+ * A private temporary file for one map, in memory if the system allows. A map that is open on it stays usable after the
+ * file is deleted.
+ */
 record ScratchFile(Path path) implements AutoCloseable {
     private static final Path MEMORY = Path.of("/dev/shm");
     private static final String PREFIX = "millrace-scratch-";
     private static final String SUFFIX = ".map";
-    /** A name is needed for seconds at most. */
+    /** A scratch file is needed for seconds at most, so one of this age has been abandoned. */
     private static final long ORPHAN_MILLIS = TimeUnit.MINUTES.toMillis(5);
 
     private static final AtomicBoolean SWEPT = new AtomicBoolean();
@@ -26,7 +29,7 @@ record ScratchFile(Path path) implements AutoCloseable {
         return new ScratchFile(Files.createTempFile(folder, PREFIX, SUFFIX));
     }
 
-    /** Those of killed processes. */
+    /** Deletes the scratch files that killed processes left behind. */
     static void deleteOrphans(Path folder) {
         File[] files = folder.toFile().listFiles((parent, name) -> name.startsWith(PREFIX) && name.endsWith(SUFFIX));
         for (File file : files == null ? new File[0] : files) {

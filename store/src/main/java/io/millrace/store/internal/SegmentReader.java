@@ -7,7 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 
-/** The pages that a segment had committed when it was opened. It never writes to the file. */
+/** Reads the pages that a segment had committed when it was opened. It never writes to the file. */
 final class SegmentReader implements AutoCloseable {
     private static final int MAX_MAP_BYTES = 64 << 20;
     private static final int HEAD_BYTES = 1 << 16;
@@ -16,7 +16,7 @@ final class SegmentReader implements AutoCloseable {
     final Trailer trailer;
 
     private final RandomAccessFile file;
-    /** False if the file's trailer is lost, and ours is made up. */
+    /** False if the file's trailer is lost, and {@link #trailer} is a substitute. */
     private final boolean hasTrailer;
 
     private int wholePages;
@@ -38,7 +38,7 @@ final class SegmentReader implements AutoCloseable {
         }
     }
 
-    /** For a file that {@link #open} found damaged. Every whole page in it counts. */
+    /** Opens a file that {@link #open} found damaged. Every intact page in it is read, committed or not. */
     static SegmentReader withoutTrailer(Path path, long number, long generation) throws IOException {
         var file = Directory.openToRead(path);
         int bytes = (int) Math.min(path.toFile().length(), MAX_MAP_BYTES);
@@ -94,7 +94,7 @@ final class SegmentReader implements AutoCloseable {
         }
     }
 
-    /** Once it has been read: what its damage has cost, in words. */
+    /** Describes what was lost to damage. Call this after {@link #readNewestFirst}. */
     String loss() {
         if (!hasTrailer) {
             return wholePages == 0

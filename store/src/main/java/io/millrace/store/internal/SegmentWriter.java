@@ -20,7 +20,7 @@ final class SegmentWriter implements AutoCloseable {
         this.trailer = trailer;
     }
 
-    /** If it fails, the caller deletes the file. */
+    /** Creates a blank segment. If this fails, the caller must delete the file. */
     static SegmentWriter create(Directory directory, long number, long generation, long epochNanos) throws IOException {
         BlankMap blank = BlankMap.get();
         var trailer = new Trailer(number, generation, epochNanos, 0, blank.bytes, blank.headerBytes, blank.headerCrc);
@@ -51,7 +51,7 @@ final class SegmentWriter implements AutoCloseable {
         write(file, trailer);
     }
 
-    /** Commits and closes. From now on a change to any byte of the file shows. */
+    /** Commits and closes the segment, with a checksum that covers the whole map. */
     void seal(long epochNanos) throws IOException {
         try (file) {
             map.close();

@@ -8,9 +8,12 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
-/** The state at one moment. Its files are held open, so an owner that goes on and deletes them takes nothing away. */
+/** The saved state at one moment. Its files are held open, so they stay readable if a running owner deletes them. */
 public final class Snapshot implements AutoCloseable {
-    /** Under a live owner, a file may be deleted before it is opened, or read while it is rewritten. */
+    /**
+     * Opening is retried, because a running owner may delete a file before it is opened, or rewrite one while it is
+     * read.
+     */
     private static final int ATTEMPTS = 5;
 
     private static final long PAUSE_NANOS = 2_000_000;
@@ -18,14 +21,14 @@ public final class Snapshot implements AutoCloseable {
     final Index index;
     /** Oldest first. */
     final List<SegmentReader> segments = new ArrayList<>();
-    /** When the owner was last alive, since the epoch, if there are segments. */
+    /** When the owner was last alive, in nanoseconds since 1970. It is valid only if there are segments. */
     long lastAlive;
 
     Snapshot(Index index) {
         this.index = index;
     }
 
-    /** Leaves out the segments before {@code from}. */
+    /** Opens the listed segments from number {@code from} on. */
     static Snapshot of(Directory directory, long from) throws IOException {
         for (int attempt = 1; ; attempt++) {
             try {

@@ -4,14 +4,14 @@ import io.millrace.store.StateException;
 import java.io.IOException;
 import java.nio.file.Path;
 
-/** A file or stream that is being read, and the words in which it is refused. */
+/** Names a file or stream that is being read, and builds the exceptions that say what is wrong with it. */
 record Source(String name, String remedy) {
     static final Source STREAM = new Source("the migration stream", "export the port again");
 
     private static final String REPAIR =
             "'millrace run' or ConnectionStore's open() restores what is whole, once no process has the directory";
 
-    /** The cause of each refusal that is for what a file holds, and not for a newer format or the system's failure. */
+    /** The cause of each exception that reports damaged content, as opposed to a newer format or an I/O failure. */
     private static final class Damage extends Exception {
         private static final long serialVersionUID = 1;
 
@@ -25,9 +25,9 @@ record Source(String name, String remedy) {
     }
 
     /**
-     * What a refusal says of the damage, without the remedy.
+     * Returns an exception's description of the damage, without the remedy.
      *
-     * @throws StateException the refusal itself, if it is not for damage
+     * @throws StateException the given exception, if it reports something other than damage
      */
     static String findingOf(StateException refusal) throws StateException {
         if (refusal.getCause() instanceof Damage damage) {

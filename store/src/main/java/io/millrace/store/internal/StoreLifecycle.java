@@ -11,8 +11,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A store's way through its stages: it restores, follows the owner if there is one, has its {@link OwnerLoop}, and is
- * finished. Any thread may ask its questions; the rest is for one thread at a time.
+ * Takes a store through its stages: it restores, follows the owner if there is one, runs the {@link OwnerLoop}, and
+ * finishes. Any thread may call the getters; the other methods are for one thread at a time.
  */
 public final class StoreLifecycle {
     private final Directory directory;
@@ -21,9 +21,9 @@ public final class StoreLifecycle {
     private final Ownership ownership;
     private final OwnerLoop ownerLoop;
 
-    /** Only until it first becomes the owner. */
+    /** Null once the store has become the owner, or has finished. */
     private @Nullable Loader loader;
-    /** From then until it is finished. */
+    /** True from when the store first becomes the owner until it finishes. */
     private volatile boolean active;
 
     private volatile Restoration restoration = new Restoration(0, Map.of());
@@ -38,7 +38,10 @@ public final class StoreLifecycle {
         ownerLoop = new OwnerLoop(directory, ownership, recorder, hooks);
     }
 
-    /** If it throws, or {@code check} does, it holds nothing and the engine is as it was. */
+    /**
+     * Opens a store. If this or {@code check} throws, no lock or worker's slot is held, and the engine's connections
+     * are unchanged.
+     */
     public static StoreLifecycle open(
             Engine engine,
             Directory directory,
@@ -113,7 +116,7 @@ public final class StoreLifecycle {
         }
     }
 
-    /** Returns how many records it wrote. */
+    /** Saves a batch of changes, and advances any handover. Returns how many records it wrote. */
     public int poll() {
         if (!active) {
             return 0;
@@ -129,7 +132,7 @@ public final class StoreLifecycle {
         }
     }
 
-    /** Lets go of the directory and the worker's slot. It may be called again. */
+    /** Releases the directory and the worker's slot. This may be called more than once. */
     public void finish() {
         try (custodian) {
             if (!finished) {
@@ -146,18 +149,23 @@ public final class StoreLifecycle {
 
     private void restore(Loader first, DamageReport damageReport, Consumer<Restoration> check) throws IOException {
         boolean owns = ownership.tryAcquire();
-        custodian.watch(); // now, since it takes time that a handover does not have
-        if (owns) { // a live owner still has what its files have lost, so a successor must not take less
+        // Start tracking changes now, because that is too slow to do during a handover.
+        custodian.watch();
+        // Only an owner recovers from damage. A running owner still has the connections that its files have lost, so a
+        // successor must refuse those files.
+        if (owns) {
             first.recoverInto(damageReport);
         }
         restoration = first.loadOrUndo(check);
         loader = first;
         if (owns) {
             becomeOwner(first);
-            ownerLoop.record(); // the first write is slow, and no connection should wait for it
+            // The first write is slow, so do it before any connection is waiting to be saved.
+            ownerLoop.record();
             if (!restoration.damage().isEmpty()) {
                 restoration.damage().forEach(line -> hooks.onError().accept(new StateException(line)));
-                ownerLoop.completeCheckpoint(); // until then, no other process could read the directory
+                // Other processes cannot read the directory until a checkpoint has replaced the damaged files.
+                ownerLoop.completeCheckpoint();
             }
         } else {
             ownerLoop.warmUp();

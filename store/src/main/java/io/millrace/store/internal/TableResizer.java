@@ -3,11 +3,11 @@ package io.millrace.store.internal;
 import io.millrace.engine.Engine;
 
 /**
- * Grows an engine's table for saved connections that do not fit. Their owner's table may have grown, and after a crash the
- * state also has connections whose ends were not yet written, which nothing tells from the living.
+ * Grows an engine's table when the saved connections do not fit. The previous owner's table may have been larger. After
+ * a crash, the state also has ended connections whose ends were not yet written, and they look the same as live ones.
  */
 final class TableResizer {
-    /** Takes the table as it is. */
+    /** Sets no limit on restoring: the table keeps its size, and the engine decides what fits. */
     static final int UNLIMITED = Integer.MAX_VALUE;
 
     private static final int LARGEST_TABLE = 1 << 28;
@@ -19,21 +19,22 @@ final class TableResizer {
         this.engine = engine;
     }
 
-    /** How many to restore before growing. In a full table, they would make room by ending each other. */
+    /** How many connections to restore before growing. Beyond that, restoring one could evict another. */
     int freeSlots() {
         return mayGrow && engine.maxConnections() < LARGEST_TABLE
                 ? engine.maxConnections() - engine.counters().connectionsOpen()
                 : UNLIMITED;
     }
 
-    /** With a quarter to spare, or no new connection could open. */
+    /** Grows the table to hold the saved connections and a quarter more, so that new connections can still open. */
     void growFor(long saved) {
         long needed = saved + engine.counters().connectionsOpen();
         int size = (int) Math.min(LARGEST_TABLE, needed + (needed + 3) / 4);
         try {
             engine.grow(Math.max(size, engine.maxConnections()));
         } catch (IllegalStateException noMemoryOrWorkersSlot) {
-            mayGrow = false; // the restoration counts those that are left out
+            // Carry on with the present table. The restoration counts the connections that are left out.
+            mayGrow = false;
         }
     }
 }

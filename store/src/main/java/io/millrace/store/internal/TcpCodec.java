@@ -41,7 +41,8 @@ final class TcpCodec {
         tcp.reset = (flags & RESET) != 0;
         tcp.unenforced = (flags & UNENFORCED) != 0;
         tcp.initiatorIsServer = (flags & INITIATOR_IS_SERVER) != 0;
-        tcp.outdated = false; // whoever loads the image knows whether traffic went on after it
+        // The caller sets this, because only it knows whether traffic went on after the record was written.
+        tcp.outdated = false;
         read(in, tcp.initiator);
         read(in, tcp.responder);
     }

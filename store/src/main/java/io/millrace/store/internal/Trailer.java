@@ -4,10 +4,11 @@ import io.millrace.store.StateException;
 import java.util.Arrays;
 
 /**
- * What follows the Chronicle Map in a segment's file. Rewriting it, in one system call, commits the pages that it counts.
+ * The bytes that follow the Chronicle Map in a segment's file. Rewriting them, in one system call, commits the pages
+ * that they count.
  *
- * @param generation of the owner that wrote it; records' names mean something only within a generation
- * @param epochNanos when its owner was last known to be alive
+ * @param generation that of the owner that wrote the segment; a record's name is unique only within a generation
+ * @param epochNanos when the owner was last known to be alive
  * @param checkedBytes how much of the map {@code crc} covers: its header while it is written, and all of it once sealed
  */
 record Trailer(long number, long generation, long epochNanos, int pages, int mapBytes, int checkedBytes, int crc) {

@@ -9,8 +9,9 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A state directory for a job that can be run again, such as a replay. It keeps what it had until {@link #commit}, and
- * then has the engine's connections in their place. For one thread; it takes a worker's slot.
+ * A state directory for a job that can be run again, such as a replay. The directory keeps its old state until
+ * {@link #commit} replaces that with the engine's connections. A transaction is for one thread, and takes a worker's
+ * slot.
  */
 public final class Transaction implements AutoCloseable {
     private static final String UNCHANGED = "it keeps what was saved before";
@@ -30,7 +31,9 @@ public final class Transaction implements AutoCloseable {
         recorder = new Recorder(directory, engine, custodian, time);
     }
 
-    /** Locks the directory, making it if need be, and restores it. It never takes one from its owner. */
+    /**
+     * Creates the directory if necessary, locks it and restores it. This fails if another process owns the directory.
+     */
     public Restoration begin() throws StateException {
         Chronicle.prepare();
         try {
@@ -47,7 +50,7 @@ public final class Transaction implements AutoCloseable {
         }
     }
 
-    /** Writes the connections as they are now, where no reader looks yet. */
+    /** Writes the engine's present connections to segments that readers ignore until {@link #commit}. */
     public void stage() throws StateException {
         staged = true;
         try {

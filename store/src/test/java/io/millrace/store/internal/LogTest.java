@@ -15,7 +15,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** On a disk whose syncs end when the test says. Segment 2 is a checkpoint that replaces segment 1. */
+/** Runs a log on a disk whose syncs end when the test says. Segment 2 is a checkpoint that replaces segment 1. */
 class LogTest {
     private final List<List<Path>> synced = new ArrayList<>();
     private CompletableFuture<Void> sync = CompletableFuture.completedFuture(null);
