@@ -3,7 +3,7 @@ package io.millrace.cli;
 import io.millrace.ports.internal.Messages;
 import java.io.IOException;
 
-/** The command cannot go on, for a reason that the user can mend. It becomes one line and exit status 1. */
+/** The command cannot go on, for a reason that the user can fix. It becomes one line and exit status 1. */
 public final class CommandException extends IOException {
     private static final long serialVersionUID = 1;
 

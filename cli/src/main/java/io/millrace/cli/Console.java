@@ -29,7 +29,7 @@ public final class Console {
         this.err = new PrintWriter(err, true, StandardCharsets.UTF_8);
     }
 
-    /** The process's own. */
+    /** The process's real standard streams. */
     static Console standard() {
         return new Console(
                 new FileInputStream(FileDescriptor.in),
@@ -42,7 +42,7 @@ public final class Console {
         return in;
     }
 
-    /** For results. Buffered; a failure is an {@link OutputException}, once, and what follows it is discarded. */
+    /** Standard output, buffered. The first failure throws {@link OutputException}, and later output is discarded. */
     public OutputStream out() {
         return out;
     }
@@ -56,7 +56,7 @@ public final class Console {
         return errIsTerminal;
     }
 
-    /** For a view that redraws itself. */
+    /** Whether output goes to a terminal, where a view can redraw itself. */
     public boolean outIsTerminal() {
         return errIsTerminal && isTerminal(1);
     }
@@ -66,7 +66,10 @@ public final class Console {
         err.println("millrace: " + Messages.printable(message));
     }
 
-    /** Java can ask only about standard input and output together, so that is the last resort. */
+    /**
+     * Looks in /proc first. {@link System#console} is only the fallback, because it tests standard input and output
+     * together.
+     */
     @SuppressWarnings("SystemConsoleNull")
     private static boolean isTerminal(int descriptor) {
         if ("dumb".equals(System.getenv("TERM"))) {

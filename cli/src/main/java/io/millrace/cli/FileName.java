@@ -75,7 +75,7 @@ public record FileName(String text) {
                 : CaptureReader.open(path(), text);
     }
 
-    /** For opening it. Messages use {@link #text}. */
+    /** The path to open. Messages should use {@link #text} instead. */
     public Path path() {
         boolean absolute = text.startsWith("/");
         boolean plain = isPlain(text) && (absolute || isPlain(System.getProperty("user.dir")));
@@ -91,7 +91,7 @@ public record FileName(String text) {
         return Path.of(URI.create(uri.toString()));
     }
 
-    /** Some JVMs decode a stray byte as a question mark. */
+    /** Whether the text is ASCII without a question mark, which is how some JVMs decode a byte that is not valid. */
     private static boolean isPlain(String text) {
         for (int index = 0; index < text.length(); index++) {
             if (text.charAt(index) >= 0x80 || text.charAt(index) == '?') {

@@ -81,7 +81,7 @@ public final class Main {
 
     private static int report(Console console, Throwable failure) {
         if (failure instanceof Console.OutputException output && output.isClosedPipe()) {
-            return DONE; // the reader has all that it wants
+            return DONE; // the reader, such as head, has all that it wants
         }
         if (failure instanceof CaptureException
                 || failure instanceof PolicyException

@@ -11,7 +11,9 @@ public abstract class NameValueConverter<T> implements ITypeConverter<T> {
         this.form = form;
     }
 
-    /** Neither is empty. Throws {@link IllegalArgumentException} for a bad one. */
+    /**
+     * Converts a name and a value, neither of which is empty. Throws {@link IllegalArgumentException} if one is bad.
+     */
     protected abstract T of(String name, String value);
 
     @Override

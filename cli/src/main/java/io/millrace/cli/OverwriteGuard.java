@@ -50,7 +50,10 @@ public final class OverwriteGuard {
         return this;
     }
 
-    /** Returns its earlier use, if it had one. A device or a pipe has nothing to lose. */
+    /**
+     * Records a use of the file, and returns its earlier use, if any. Devices and pipes are ignored, since writing to
+     * them destroys nothing.
+     */
     private @Nullable String use(Path file, String use) {
         return PrivateFiles.isPipeOrDevice(file) ? null : uses.put(identityOf(RealPath.of(file)), use);
     }

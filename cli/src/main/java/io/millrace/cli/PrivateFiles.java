@@ -11,16 +11,19 @@ import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Set;
 
-/** Files that tell who talks to whom, and so are made for their owner alone. One that exists keeps its permissions. */
+/**
+ * Creates files that only their owner can read, because they reveal who talks to whom. An existing file keeps its
+ * permissions.
+ */
 public final class PrivateFiles {
     private PrivateFiles() {}
 
-    /** Creates it, or empties it. Unbuffered. */
+    /** Creates or truncates the file. The stream is unbuffered. */
     public static OutputStream create(Path file) throws IOException {
         return open(file, StandardOpenOption.TRUNCATE_EXISTING);
     }
 
-    /** Unbuffered. */
+    /** Opens the file for appending, and creates it if need be. The stream is unbuffered. */
     public static OutputStream append(Path file) throws IOException {
         return open(file, StandardOpenOption.APPEND);
     }

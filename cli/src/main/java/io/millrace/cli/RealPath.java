@@ -4,9 +4,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** Where a write would land. As {@link Path#toRealPath}, but the file, its folders and a link's target need not exist. */
+/**
+ * Finds the file that a write to a path would reach. It is like {@link Path#toRealPath}, but the file, its folders and
+ * a link's target need not exist.
+ */
 final class RealPath {
-    /** As in Linux, which refuses a name that needs more. */
+    /** The most symbolic links to follow. Linux has the same limit, and refuses a path that needs more. */
     private int linksLeft = 40;
 
     private RealPath() {}
@@ -24,7 +27,7 @@ final class RealPath {
                     place = follow(place.resolveSibling(Files.readSymbolicLink(place)));
                 }
             } catch (IOException justRemoved) {
-                // Then it is a plain name.
+                // The link was just removed, so treat it as an ordinary name.
             }
         }
         return place;

@@ -74,7 +74,10 @@ final class ReplayCommand implements Callable<Integer> {
         }
     }
 
-    /** With a state, the time as at which it is restored; the reloads until then have already happened. */
+    /**
+     * Returns the time at which the saved state is restored, if there is one. Reloads due by then are treated as
+     * already applied.
+     */
     private long startTime(Inputs inputs, @Nullable Policies policies) throws IOException {
         long start = options.state == null ? Long.MIN_VALUE : Replay.resumesAt(options.state, inputs);
         if (policies != null) {
@@ -83,7 +86,7 @@ final class ReplayCommand implements Callable<Integer> {
         return start;
     }
 
-    /** Before any output is touched, since the state may be refused. */
+    /** Restores the saved state. This comes before any output is touched, because the state may be refused. */
     private void restore(Replay replay, long start) throws IOException {
         if (options.state != null) {
             Restoration restored = replay.keepStateIn(options.state, start);
@@ -118,7 +121,7 @@ final class ReplayCommand implements Callable<Integer> {
                 console.error("--trace missed " + Formats.count(trace.missed(), "packet") + " that came all at once");
             }
         } catch (Console.OutputException e) {
-            if (options.state != null) { // a reader that has left would otherwise pass for success
+            if (options.state != null) { // a closed pipe would otherwise exit with success, though nothing was saved
                 throw new CommandException(e.getMessage() + "; " + options.state.text() + " is as it was", e);
             }
             throw e;
@@ -128,7 +131,7 @@ final class ReplayCommand implements Callable<Integer> {
             String summary = stats == null ? totals.toJson() : TextSummary.of(totals, stats);
             console.out().write(summary.getBytes(StandardCharsets.UTF_8));
         }
-        console.out().flush(); // the results come out before the message about a cut
+        console.out().flush(); // the results come out before any message about a truncated capture
     }
 
     private @Nullable PortFiles portFiles(Policies policies) throws IOException {
@@ -181,7 +184,10 @@ final class ReplayCommand implements Callable<Integer> {
         return ports.get(0);
     }
 
-    /** A port that only a refused policy may have had is no mistake of the flag's. */
+    /**
+     * Checks that a flag names a known port. The check is skipped if a reload was refused, because that policy may have
+     * had the port.
+     */
     private void requirePort(String flag, String port, Policies policies) {
         if (!policies.links().containsKey(port) && policies.refusals().isEmpty()) {
             List<String> names = policies.links().keySet().stream().limit(10).toList();

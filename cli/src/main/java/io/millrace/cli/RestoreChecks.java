@@ -5,11 +5,17 @@ import io.millrace.engine.Engine;
 import io.millrace.store.Restoration;
 import io.millrace.store.Restoration.Reason;
 
-/** Refuses, with a {@link UsageException}, a wrong flag for which the next save would forget connections. */
+/**
+ * Throws {@link UsageException} if a wrong flag kept saved connections from being restored, since the next save would
+ * lose them.
+ */
 public final class RestoreChecks {
     private RestoreChecks() {}
 
-    /** A port's limit and a NAT pool's size are the policy's, and judge as its rules do. */
+    /**
+     * Refuses only if the table itself is full. A port's limit and a NAT pool's size are part of the policy, so they
+     * may end connections just as its rules may.
+     */
     public static void requireRoom(FileName state, Restoration found, Engine engine) {
         long needed = found.restored() + found.refused().getOrDefault(Reason.NO_ROOM, 0L);
         int room = engine.maxConnections();

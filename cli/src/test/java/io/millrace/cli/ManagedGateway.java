@@ -26,7 +26,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 
-/** An engine with its operator, as {@code millrace run} has them, but fed by hand and on a clock that the test moves. */
+/** An engine with its management plane, as in {@code millrace run}. The test feeds it packets and moves its clock. */
 final class ManagedGateway implements AutoCloseable {
     final Engine engine;
     final ManagementPlane management;
@@ -37,7 +37,7 @@ final class ManagedGateway implements AutoCloseable {
     private final Worker worker;
     private final AtomicLong clock = new AtomicLong(TimeUnit.DAYS.toNanos(3));
 
-    /** Standing by. */
+    /** Starts it on standby. */
     ManagedGateway(Path control, String policyText, String... flags) throws IOException {
         Policy policy = PolicyFile.read(policyText.getBytes(UTF_8), "gateway.yaml");
         this.control = control;
@@ -65,7 +65,7 @@ final class ManagedGateway implements AutoCloseable {
         return served;
     }
 
-    /** What leaves, or null. */
+    /** Returns the packet that leaves, or null. */
     Dissection send(String port, Frame frame) {
         ByteBuffer packet = ByteBuffer.wrap(frame.bytes());
         Verdict verdict = worker.process(engine.port(port), packet, clock.get());

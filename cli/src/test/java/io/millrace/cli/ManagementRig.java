@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 
-/** A gateway that is being operated, and its traffic. */
+/** A gateway for tests of the management commands, and its traffic. */
 abstract class ManagementRig extends ReplayRig {
     static final String POLICY = """
             uplink: wan

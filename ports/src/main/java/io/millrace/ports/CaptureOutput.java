@@ -6,7 +6,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Objects;
 
-/** A writer's stream, and its name for messages. After one failure it takes no more, so a file has no gap inside. */
+/**
+ * A capture writer's stream, and its name for messages. After one failure it refuses further writes, so that a file
+ * never has a gap in the middle.
+ */
 final class CaptureOutput {
     /** What a writer has buffered. */
     interface Pending {
@@ -23,7 +26,7 @@ final class CaptureOutput {
         this.name = Objects.requireNonNull(name, "name");
     }
 
-    /** It empties the file, so check every other argument first. */
+    /** Truncates the file, so the caller should check its other arguments first. */
     static CaptureOutput create(Path file, String name) throws CaptureException {
         Objects.requireNonNull(name, "name");
         try {

@@ -45,7 +45,10 @@ public final class CaptureReader implements Closeable {
     private final Input input;
     private final Format format;
     private final Frame frame = new Frame();
-    /** Moving on may unmap a window, and a copy from it on another thread would then crash the JVM. */
+    /**
+     * Detects use by two threads. Advancing may unmap a window, and a copy from that window on another thread would
+     * crash the JVM.
+     */
     private final AtomicBoolean inUse = new AtomicBoolean();
 
     private long frameNumber;
@@ -132,16 +135,16 @@ public final class CaptureReader implements Closeable {
     }
 
     /**
-     * Since the epoch, and held within the years that pcap can state, 1970 to 2106. A frame with no time of its own has
-     * that of the one before.
+     * The frame's time since the epoch, clamped to the years that pcap can represent, 1970 to 2106. A frame with no
+     * timestamp gets the previous frame's.
      */
     public long timeNanos() {
         return current().timeNanos;
     }
 
     /**
-     * False for a sound frame that holds neither Ethernet nor IP, such as ARP in a cooked capture. One that ends inside
-     * its loopback or cooked header is instead an empty IP packet, which the parser calls truncated.
+     * False for a well-formed frame that holds neither Ethernet nor IP, such as ARP in a cooked capture. A frame that
+     * ends inside its loopback or cooked header is instead an empty IP packet, which the parser reports as truncated.
      */
     public boolean hasPacket() {
         return current().hasPacket;
@@ -157,7 +160,7 @@ public final class CaptureReader implements Closeable {
         return current().length;
     }
 
-    /** The length, with whatever the capture cut off. */
+    /** The packet's original length, including any bytes that the capture cut off. */
     public int wireLength() {
         return current().wireLength;
     }
@@ -236,7 +239,7 @@ public final class CaptureReader implements Closeable {
         return failure;
     }
 
-    /** This is how the JVM reports a mapped page that is no longer there. */
+    /** The JVM throws {@link InternalError} when a mapped page is no longer in the file. */
     private static IOException shrank(InternalError fault) {
         return new IOException("the file shrank or failed while it was being read", fault);
     }

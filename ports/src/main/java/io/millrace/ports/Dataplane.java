@@ -29,18 +29,20 @@ import org.agrona.concurrent.Agent;
  * }
  * }</pre>
  *
- * <p>It also does what a station on Ethernet must: it answers ARP and neighbour solicitations for the policy's addresses,
- * passes those of others across a port that does not route, finds the MACs of a port's hosts, and splits or reports
- * what is too long for a link. Of that work, only meeting a new host allocates.
+ * <p>It also does what a station on Ethernet must. It answers ARP and neighbour solicitations for the policy's
+ * addresses, relays other hosts' ARP and discovery across a port that does not route, and resolves the MACs of a port's
+ * hosts. It fragments a packet that exceeds a link's MTU, or returns an ICMP error. Of that work, only learning a new
+ * host allocates.
  *
- * <p>The engine and the links stay the caller's, to close after this. Any thread may call any method.
- * Starting, changing or discarding throws {@link IllegalStateException} once it is closed. Those, pausing, resuming and
- * closing also throw it inside one of its workers, as from a layer or an engine's callback.
+ * <p>The caller still owns the engine and the links, and closes them after the dataplane. Any thread may call any
+ * method. Once it is closed, starting, changing or discarding throws {@link IllegalStateException}. Those calls, and
+ * pausing, resuming and closing, also throw it when made from inside one of its workers, as from a layer or an engine's
+ * callback.
  */
 public final class Dataplane implements AutoCloseable {
     /** What a worker's thread does while there are no packets. More may be added. */
     public enum Idle {
-        /** Keeps looking: the least latency, for a whole core. */
+        /** Busy-polls: the lowest latency, at the cost of a whole core. */
         SPIN,
         /** Spins, yields, and then naps for up to a millisecond at a time. */
         BACKOFF,
@@ -54,7 +56,7 @@ public final class Dataplane implements AutoCloseable {
         this.runtime = runtime;
     }
 
-    /** For an engine that has an uplink. */
+    /** Starts building a dataplane. The engine must have an uplink. */
     public static Builder builder(Engine engine) {
         return new Builder(Objects.requireNonNull(engine, "engine"));
     }
@@ -105,15 +107,15 @@ public final class Dataplane implements AutoCloseable {
     }
 
     /**
-     * Returns once no worker is using the engine or the links, and none will until {@link #resume}. Packets gather in the
-     * links meanwhile, while there is room. It may come before the start.
+     * Returns once no worker is using the engine or the links, and none will until {@link #resume}. Meanwhile packets
+     * wait in the links' receive queues, while there is room. It may be called before {@link #start}.
      */
     public void pause() {
         controlled().pause();
     }
 
     /**
-     * Drops the packets that have gathered, which another process may have forwarded already.
+     * Drops the packets that queued up during a pause, which another process may have forwarded already.
      *
      * @throws IllegalStateException unless it is paused
      */
@@ -197,8 +199,8 @@ public final class Dataplane implements AutoCloseable {
         }
 
         /**
-         * Hears of what will work only in part, on the thread that builds or changes the dataplane. By default it is
-         * logged.
+         * Sets the listener for warnings about a configuration that will work only in part. It is called on the thread
+         * that builds or changes the dataplane. By default warnings are logged.
          */
         public Builder onWarning(Consumer<String> listener) {
             warnings = Objects.requireNonNull(listener, "listener");

@@ -23,13 +23,13 @@ import java.util.function.Consumer;
  * and its rings. A closed port is down, and its methods still answer.
  */
 public sealed interface LivePort extends AutoCloseable permits LinuxPort, SimulatedPort {
-    /** As the other form, with no listener. */
+    /** As {@link #open(String, int, Consumer)}, with no listener. */
     static LivePort open(String spec, int queues) throws PortException {
         return open(spec, queues, event -> {});
     }
 
     /**
-     * Opens a port with a queue for each of so many workers. Every queue must be read: each flow arrives on one.
+     * Opens a port with one queue for each worker. Every queue must be read, because each flow arrives on only one.
      *
      * @param events hears a line for a person whenever the port's state changes, on the port's thread or this one;
      *     it must not wait for a thread that is closing the port. What it throws goes to that thread's handler of
@@ -42,9 +42,9 @@ public sealed interface LivePort extends AutoCloseable permits LinuxPort, Simula
     }
 
     /**
-     * As {@link #open}, for interfaces that another process still uses and is about to close. That one loses nothing
-     * before the first {@link PortQueue#receive} here, which may also give frames that it has already handled. AF_XDP
-     * has one owner, so AF_PACKET stands in until it is free.
+     * As {@link #open}, for interfaces that another process still uses and is about to close. The other process loses
+     * no frames before the first {@link PortQueue#receive} here, which may return frames that it has already handled.
+     * AF_XDP allows only one owner, so the port uses AF_PACKET until the other process has released it.
      */
     static LivePort standBy(String spec, int queues, Consumer<String> events) throws PortException {
         return LinuxPort.open(spec, queues, true, events);
@@ -68,11 +68,11 @@ public sealed interface LivePort extends AutoCloseable permits LinuxPort, Simula
     /** Whether this is a fail-safe port that is doing without its fast half. */
     boolean isFallenBack();
 
-    /** As many as it was opened with. */
+    /** The number of queues that the port was opened with. */
     int queueCount();
 
     /**
-     * The same object at every call.
+     * Returns a queue, which is the same object at every call.
      *
      * @throws IndexOutOfBoundsException unless {@code index} is from 0 to below {@link #queueCount}
      */

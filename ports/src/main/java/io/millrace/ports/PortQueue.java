@@ -21,9 +21,9 @@ import io.millrace.ports.internal.live.LinuxQueue;
  * }
  * }</pre>
  *
- * <p>A link that is down or gone is no exception: nothing arrives, and what is sent is counted as lost. Once the port
- * is closed, every method but {@link #release} throws {@link IllegalStateException}. So may a call that meets another
- * thread's.
+ * <p>A link that is down or gone causes no exception: nothing arrives, and what is sent is counted as lost. Once the
+ * port is closed, every method but {@link #release} throws {@link IllegalStateException}. A call that overlaps another
+ * thread's may throw it too.
  */
 public sealed interface PortQueue permits LinuxQueue, SimulatedPort.Queue {
     /** Every received packet has at least so many bytes free before it. */

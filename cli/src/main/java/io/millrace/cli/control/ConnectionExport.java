@@ -28,17 +28,21 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Appends to a file the connections that have changed, once a period and once more at the end, and between those rounds each
- * one that ends. The file is opened anew each time, so that it can be rotated. What a failed round missed goes into the next.
+ * Writes the log of {@code run --connections}. Once a period, and once more at shutdown, a round appends the
+ * connections that have changed. Between rounds it appends each connection that ends. The file is reopened for each
+ * export, so that it can be rotated. If a round fails, the next one includes what it missed.
  */
 final class ConnectionExport implements AutoCloseable {
-    /** A worker stamps a burst with the time at which it began, which may be before a round's. */
+    /**
+     * How far rounds overlap. A worker stamps a burst with the time at which it began, so a change made after a round
+     * can have an earlier time.
+     */
     private static final long CLOCK_LAG_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
-    /** Far less than workers need to fill the queue. */
+    /** How often the queue of ended connections is drained. Workers need far longer than this to fill it. */
     private static final Duration TICK = Duration.ofMillis(20);
-    /** More than a round's step, so that ends do not pile up during a long round. */
+    /** Larger than one step of a round, so that ended connections do not pile up during a long round. */
     private static final int ENDS_PER_WRITE = 1024;
-    /** At the end, for each write. */
+    /** How long {@link #close} waits for each write before it gives up. */
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(10);
 
     private final ManagedEngine managed;
@@ -53,7 +57,7 @@ final class ConnectionExport implements AutoCloseable {
     private volatile boolean complete;
     private long since = Long.MIN_VALUE;
     private boolean failing;
-    /** Ends that have left the queue, until they are in the file. */
+    /** Ended connections that have been taken from the queue but not yet written. */
     private List<EndQueue.End> pendingEnds = List.of();
 
     private long lossesWritten;
@@ -79,12 +83,17 @@ final class ConnectionExport implements AutoCloseable {
         thread.start();
     }
 
-    /** The connections that are open at the end live on elsewhere, and so are not logged as ended. */
+    /**
+     * Notes that open connections are saved and will outlive this process, so they are not logged as ended at shutdown.
+     */
     void markPersistent() {
         connectionsPersist = true;
     }
 
-    /** The connections are a successor's now, and what becomes of the copies here is no end. */
+    /**
+     * Called after a handover. The new process owns the connections, so the removal of this process's copies must not
+     * be logged.
+     */
     void stopLoggingEnds() {
         ends.close();
     }
@@ -94,7 +103,7 @@ final class ConnectionExport implements AutoCloseable {
         return new Metric("connection_ends_lost", Metric.Kind.COUNTER, help, Map.of(), ends.lost());
     }
 
-    /** After the workers have stopped. It waits for as long as the file takes lines. */
+    /** Writes the last round. Call it after the workers have stopped. It keeps waiting while writes make progress. */
     @Override
     public void close() {
         if (stop.getCount() == 0 || thread.getState() == Thread.State.NEW) {
@@ -133,7 +142,8 @@ final class ConnectionExport implements AutoCloseable {
                 out.write('\n'); // a full disk may have cut the last line
             }
             long now = managed.now();
-            long deadline = System.nanoTime() + TICK.toNanos(); // or a flood of ends would keep every round away
+            // without a deadline, a flood of ended connections would starve the rounds
+            long deadline = System.nanoTime() + TICK.toNanos();
             do {
                 writeEnds(out);
             } while (last
@@ -152,7 +162,10 @@ final class ConnectionExport implements AutoCloseable {
         }
     }
 
-    /** A shutdown's ends do not go through the queue, since they could be far more than it holds. */
+    /**
+     * At shutdown, a round logs every connection as ended. They bypass the queue, since there may be far more than it
+     * holds.
+     */
     private void writeRound(OutputStream out, long began, boolean shutdown) throws IOException {
         long epochNanos = began + managed.epochOffset();
         var cursor = new ConnectionCursor().changedSince(shutdown ? Long.MIN_VALUE : since);
@@ -198,7 +211,7 @@ final class ConnectionExport implements AutoCloseable {
         }
     }
 
-    /** Whole lines, as a successor may be appending too. */
+    /** Writes only whole lines, because during an upgrade the new process may be appending to the same file. */
     private void write(OutputStream out, StringBuilder lines) throws IOException {
         if (!lines.isEmpty()) {
             out.write(lines.toString().getBytes(UTF_8));
@@ -220,7 +233,10 @@ final class ConnectionExport implements AutoCloseable {
         return file.isStandardStream() ? new StandardOutput() : PrivateFiles.append(file.path());
     }
 
-    /** The descriptor itself: /dev/stdout cannot be opened if it is a socket, and in a file would have its own position. */
+    /**
+     * Writes to descriptor 1 directly. /dev/stdout cannot be opened if it is a socket, and if it is a file, reopening
+     * it would give a separate position.
+     */
     private static final class StandardOutput extends FileOutputStream {
         StandardOutput() {
             super(FileDescriptor.out);

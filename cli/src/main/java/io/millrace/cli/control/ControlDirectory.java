@@ -32,8 +32,9 @@ import org.jspecify.annotations.Nullable;
  * Where a user's running processes can be found: a directory that nobody else can enter, with a socket and a counters
  * file for each.
  *
- * <p>No two processes share a name, so one that takes over never touches the other's files. The lock on the counters
- * file tells the living from what {@code kill -9} left, which the next process to start removes.
+ * <p>Each process has its own file names, so one that takes over never touches the other's files. The lock on the
+ * counters file distinguishes a live process from the files that {@code kill -9} left behind, which the next process to
+ * start removes.
  */
 public final class ControlDirectory {
     /** A gauge that is 1 while a process waits to take over from another. */
@@ -48,7 +49,7 @@ public final class ControlDirectory {
             return sibling(".sock");
         }
 
-        /** It outlasts the process. */
+        /** The file for an error report, which is kept after the process ends. */
         Path errorReport(long number) {
             return sibling("-error-" + number + ".txt");
         }
@@ -86,7 +87,10 @@ public final class ControlDirectory {
         this.user = user;
     }
 
-    /** The flag's, or the environment's, or else one that depends only on the user, and not on how they logged in. */
+    /**
+     * Uses the directory from the flag, or else from the environment. The default depends only on the user, and not on
+     * how they logged in.
+     */
     public static ControlDirectory of(@Nullable FileName flag) throws CommandException {
         UserPrincipal user = currentUser();
         String chosen = flag != null ? flag.text() : System.getenv(VARIABLE);
@@ -100,7 +104,10 @@ public final class ControlDirectory {
         return user;
     }
 
-    /** Makes the directory if need be, removes what the dead have left, and names this process's files. */
+    /**
+     * Creates the directory if need be, removes the files of dead processes, and chooses names for this process's
+     * files.
+     */
     public Entry register() throws CommandException {
         try {
             if (!Files.exists(name.path(), NOFOLLOW_LINKS)) {
@@ -114,7 +121,7 @@ public final class ControlDirectory {
         } catch (IOException e) {
             throw failure(e);
         }
-        int unique = ThreadLocalRandom.current().nextInt(1 << 24); // ids repeat, and between containers at once
+        int unique = ThreadLocalRandom.current().nextInt(1 << 24); // pids are reused, and containers can share one
         return new Entry(name.path()
                 .resolve("%d-%06x.counters".formatted(ProcessHandle.current().pid(), unique)));
     }
@@ -123,7 +130,7 @@ public final class ControlDirectory {
         return liveProcesses(new ArrayList<>());
     }
 
-    /** The process with that id, or with null the only one that forwards. */
+    /** Finds the process with this pid. If {@code pid} is null, finds the only process that is forwarding. */
     public RunningProcess find(@Nullable Long pid) throws CommandException {
         List<String> unreadable = new ArrayList<>();
         List<RunningProcess> found = candidates(pid, unreadable);
@@ -146,7 +153,7 @@ public final class ControlDirectory {
         return found.get(0);
     }
 
-    /** Names the directory, unless the failure already has its own line. */
+    /** Wraps a failure in a message that names the directory, unless it is already a {@link CommandException}. */
     public CommandException failure(IOException cause) {
         return cause instanceof CommandException known
                 ? known
@@ -188,7 +195,7 @@ public final class ControlDirectory {
                     all.add(new RunningProcess(
                             new Entry(file), reading.isWriterAlive() ? reading : CounterFile.read(file)));
                 } catch (NoSuchFileException justEnded) {
-                    // It is not running, then.
+                    // The process has just ended.
                 } catch (IOException e) {
                     unreadable.add(file + ": " + Messages.reason(e));
                 }
@@ -216,7 +223,10 @@ public final class ControlDirectory {
         return COUNTERS.matcher(String.valueOf(file.getFileName())).matches();
     }
 
-    /** By what it owns, since {@code user.name} can be set, and is "?" for an id that has no name. */
+    /**
+     * Finds the user from the owner of a file, because {@code user.name} can be overridden, and is "?" for an id that
+     * has no name.
+     */
     private static UserPrincipal currentUser() throws CommandException {
         try {
             Path self = Path.of("/proc/self");

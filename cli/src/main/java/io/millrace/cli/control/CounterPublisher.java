@@ -71,7 +71,10 @@ final class CounterPublisher implements Closeable {
         }
     }
 
-    /** The new file is full and locked before it has the name, so a reader never finds the process gone. */
+    /**
+     * Moves to a new counters file. It is filled and locked before it is renamed, so that the process never appears
+     * dead to a reader.
+     */
     private void replace(List<Metric> now) throws IOException {
         capacity = Math.min(MAX_CAPACITY, MIN_CAPACITY + now.size() + now.size() / 2);
         Path draft = path.resolveSibling(path.getFileName() + ".new");

@@ -42,7 +42,7 @@ public final class EndQueue implements BiConsumer<Connection, EndReason> {
     private static final TcpState[] TCP_STATES = TcpState.values();
     private static final short NONE = -1;
 
-    // Of an endpoint.
+    // Offsets within an endpoint.
     private static final int HIGH = 0;
     private static final int LOW = HIGH + Long.BYTES;
     private static final int VERSION = LOW + Long.BYTES;
@@ -126,14 +126,17 @@ public final class EndQueue implements BiConsumer<Connection, EndReason> {
         return ring.size() == 0;
     }
 
-    /** Takes up to {@code limit}, oldest first. It may give none while others wait: at the ring's end, or behind a slow worker. */
+    /**
+     * Takes up to {@code limit} records, oldest first. It may return none though the queue is not empty, when the ring
+     * wraps or a worker has not yet committed its record.
+     */
     List<End> take(int limit, long epochOffset) {
         List<End> ends = new ArrayList<>();
         ring.read((type, buffer, at, length) -> ends.add(read(buffer, at, length, epochOffset)), limit);
         return ends;
     }
 
-    /** Later ends are ignored. Those that wait can still be taken. */
+    /** Makes the queue ignore connections that end from now on. Records already queued can still be taken. */
     void close() {
         closed = true;
     }

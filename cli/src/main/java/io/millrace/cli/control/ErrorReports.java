@@ -13,9 +13,9 @@ import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
-/** What is kept of an internal error: its stack and the engine's dump, beside the control socket. */
+/** Saves an internal error's stack and the engine's dump in a file beside the control socket. */
 final class ErrorReports {
-    /** An error that every packet meets must fill neither the disk nor the log. */
+    /** Limits the reports, so that an error which occurs on every packet fills neither the disk nor the log. */
     private static final int MAX_FILES = 4;
 
     private final Engine engine;

@@ -13,7 +13,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The flags of an {@link ManagementPlane}. */
+/** The flags that configure the {@link ManagementPlane}. */
 public final class ManagementOptions {
     @Option(
             names = "--control",
@@ -73,7 +73,7 @@ public final class ManagementOptions {
         inputs.writes("--connections", export);
     }
 
-    /** Null for none. No name is looked up. */
+    /** The address for {@code --metrics}, or null without that flag. It never makes a DNS lookup. */
     @Nullable
     InetSocketAddress metricsAddress() {
         if (metrics == null) {

@@ -26,10 +26,10 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that an operator sees of a running engine: the control socket, the counters file, and if asked the Prometheus
- * endpoint and the periodic export. They run on threads and a worker of their own, so no client can hold up a packet.
+ * The management interfaces of a running engine: the control server, the counters file, and optionally the Prometheus
+ * endpoint and the connection log. They have their own threads and workers, so no client can delay a packet.
  *
- * <p>It starts out standing by, so that during an upgrade commands still reach the process that forwards.
+ * <p>It starts on standby, so that during an upgrade commands still reach the process that is forwarding.
  */
 public final class ManagementPlane implements AutoCloseable {
     /** How many of the engine's {@code maxWorkers} it needs. */
@@ -102,7 +102,7 @@ public final class ManagementPlane implements AutoCloseable {
         }
     }
 
-    /** From now on, commands reach this process. */
+    /** Leaves standby, so that commands reach this process from now on. */
     public void forwarding() {
         if (standingBy) {
             standingBy = false;
@@ -113,26 +113,26 @@ public final class ManagementPlane implements AutoCloseable {
         }
     }
 
-    /** The connections are saved, so they will not end with this process. */
+    /** Notes that connections are being saved, and so will not end with this process. */
     public void keepingState() {
         if (export != null) {
             export.markPersistent();
         }
     }
 
-    /** From any thread. The connections are now another process's. */
+    /** Notes that another process has taken over the connections. Any thread may call it. */
     public void handedOver() {
         if (export != null) {
             export.stopLoggingEnds();
         }
     }
 
-    /** The engine has been given this policy. */
+    /** Records the policy that the engine has just been given. */
     public void reloaded(Policy policy) {
         managed.setPolicy(policy);
     }
 
-    /** From any thread. Logs a line, and for the first few errors saves the stack and the engine's dump. */
+    /** Logs a line, and for the first few errors saves the stack and the engine's dump. Any thread may call it. */
     public void reportError(Throwable error) {
         errors.save(error);
     }
@@ -164,7 +164,7 @@ public final class ManagementPlane implements AutoCloseable {
             export = new ConnectionExport(managed, Objects.requireNonNull(ends), exportFile, exportPeriod, log);
         }
         server = new ControlServer(entry.socket(), directory.user(), new RequestDispatcher(managed), errors::describe);
-        publisher.open(); // last: whoever finds the counters finds the socket
+        publisher.open(); // last, so that a client which finds the counters file also finds the socket
         ticker.start();
     }
 

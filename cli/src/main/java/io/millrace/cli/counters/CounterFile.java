@@ -39,7 +39,7 @@ public final class CounterFile implements Closeable {
     private static final int READ_ATTEMPTS = 100;
     private static final long RETRY_NANOS = 1_000_000;
 
-    /** This process's writers, by their files' keys. It guards opening, reading and closing. */
+    /** This process's writers, by their files' keys. Its monitor guards opening, reading and closing. */
     private static final Map<Object, CounterFile> WRITERS = new HashMap<>();
 
     private final Object key;
@@ -53,7 +53,8 @@ public final class CounterFile implements Closeable {
         this.key = key;
         this.channel = channel;
         channel.lock();
-        // Written, not sparse, so that a full disk is an exception now and no fault later.
+        // Write zeros instead of leaving the file sparse, so that a full disk causes an exception now and not a memory
+        // fault later.
         ByteBuffer zeros = ByteBuffer.allocate(1 << 16);
         for (int left = CounterLayout.bytesFor(capacity); left > 0; ) {
             left -= channel.write(zeros.clear().limit(Math.min(left, zeros.capacity())));
@@ -116,13 +117,13 @@ public final class CounterFile implements Closeable {
     }
 
     /**
-     * Makes these the file's counters. Those past its capacity, or whose name and labels take over 380 bytes when
-     * URL-encoded, are left out and counted. Help is cut at 112 bytes.
+     * Replaces the file's counters with these metrics. Metrics beyond its capacity, or whose name and labels take over
+     * 380 bytes when URL-encoded, are left out and counted. Help text is truncated to 112 bytes.
      *
      * @throws IllegalStateException if it is closed
      */
     public void publish(List<Metric> metrics, long epochMillis) {
-        synchronized (records) { // against a close, which unmaps
+        synchronized (records) { // keeps close() from unmapping the file meanwhile
             if (closed) {
                 throw new IllegalStateException("the counters file is closed");
             }
@@ -155,7 +156,10 @@ public final class CounterFile implements Closeable {
         }
     }
 
-    /** No reader sees it before it is whole and locked. */
+    /**
+     * Creates the file under a temporary name and renames it, so that no reader sees it before it is complete and
+     * locked.
+     */
     private static CounterFile createBeside(Path file, int capacity) throws IOException {
         Path draft = Files.createTempFile(file.toAbsolutePath().getParent(), ".counters", null); // owner only
         FileChannel channel = FileChannel.open(draft, READ, WRITE);

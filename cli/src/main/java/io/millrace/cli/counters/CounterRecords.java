@@ -42,7 +42,7 @@ final class CounterRecords {
         counters = new CountersManager(file.metadata(), file.values(), UTF_8);
     }
 
-    /** Makes these the counters, and returns how many did not fit. */
+    /** Replaces the counters with these metrics, and returns how many did not fit. */
     int write(List<Metric> metrics) {
         freeAllBut(metrics);
         int omitted = 0;

@@ -82,7 +82,7 @@ final class CaptureHandler implements RequestHandler {
         boolean warned = false;
         for (long elapsed = 0; captured < count && elapsed < nanos; elapsed = System.nanoTime() - start) {
             if (elapsed >= flushAt) {
-                packets.flush(); // which is also how an idle capture learns that its client has gone
+                packets.flush(); // a flush fails if the client has gone, which ends an idle capture
                 flushAt = elapsed + FLUSH_NANOS;
                 if (!warned && capture.missed() > 0) {
                     warned = true;

@@ -19,7 +19,7 @@ final class ConnectionFilter {
     static Predicate<Connection> of(Request request, ManagedEngine managed) {
         List<Predicate<Connection>> tests = new ArrayList<>();
         request.value("--port").map(name -> managed.port("--port", name)).ifPresent(port -> {
-            if (!port.name().equals(managed.policy().uplink())) { // which has none of its own
+            if (!port.name().equals(managed.policy().uplink())) { // the uplink has no connections of its own
                 tests.add(connection -> connection.port().name().equals(port.name()));
             } else {
                 throw new UsageException("--port names the uplink, but a connection belongs to a port with a policy");

@@ -48,7 +48,10 @@ final class ExplainHandler implements RequestHandler {
         reply.print(request.has("--json") ? report.toJson() : report.toText());
     }
 
-    /** A connection knows its real packets, so the fields that a tuple leaves open can seem to be faults. */
+    /**
+     * Warns where a tuple's made-up fields differ from the connection's real packets, since that could look like a
+     * fault.
+     */
     private static List<String> caveats(Request request, Explanation explanation) {
         List<String> caveats = new ArrayList<>();
         if (request.has("tuple") && explanation.connection().isPresent()) {
@@ -62,7 +65,7 @@ final class ExplainHandler implements RequestHandler {
         return caveats;
     }
 
-    /** A TCP tuple stands for the next segment of its connection, or if it has none for the first. */
+    /** Explains a tuple. For TCP it uses the connection's next segment, or a SYN if there is no connection. */
     private Explanation ofTuple(Port from, Request request) {
         var tuple = new Tuple(request);
         Explanation later = explain(burstOf(from, from.link(), tuple.packet(from.link(), Tuple.ACK)));
@@ -81,7 +84,10 @@ final class ExplainHandler implements RequestHandler {
         return explain(burstOf(from, from.link(), tuple.packet(from.link(), Tuple.SYN | (answers ? Tuple.ACK : 0))));
     }
 
-    /** Tries the numbers that the connection awaits; more than once, since a busy one moves on meanwhile. */
+    /**
+     * Explains the tuple with the sequence numbers that the connection expects. It retries, because a busy connection
+     * advances meanwhile.
+     */
     private Explanation inWindow(Port from, Tuple tuple, Explanation first) {
         Explanation latest = first;
         for (int tries = 0; tries < WINDOW_TRIES && latest.expectedSeq().isPresent(); tries++) {

@@ -20,19 +20,22 @@ import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 
-/** The engine in question, with its policy, its clock and a worker that all questioners share. Safe for any thread. */
+/**
+ * The engine that control requests act on, with its policy, its clock, and one worker that the handlers share. Any
+ * thread may use it.
+ */
 public final class ManagedEngine implements AutoCloseable {
-    /** The shared one, one to grow the table, and those that export or import. */
+    /** The workers that management needs: the shared one, one to grow the table, and one for each export or import. */
     public static final int WORKERS = 2 + MigrationHandler.STREAMS;
 
-    /** The connections that one step looks at. */
+    /** How many connections one step of a table walk visits. */
     static final int STEP = 256;
 
     private final Engine engine;
     private final LongSupplier clock;
     private final boolean live;
     private final Worker worker;
-    /** Fair, so that a long list does not keep an explanation waiting. */
+    /** The lock is fair, so that a long listing cannot starve an {@code explain}. */
     private final ReentrantLock workerLock = new ReentrantLock(true);
 
     private volatile Policy policy;
@@ -72,12 +75,12 @@ public final class ManagedEngine implements AutoCloseable {
         return live ? Instant.EPOCH.until(Instant.now(), ChronoUnit.NANOS) - now() : 0;
     }
 
-    /** Takes a walk one bounded step further. */
+    /** Advances a table walk by one bounded step, and returns the connections that pass the filter. */
     public List<ConnectionRow> step(ConnectionCursor cursor, Predicate<Connection> filter) {
         return step(cursor, now(), filter);
     }
 
-    /** As at that time: it skips the connections that are past their timeouts by then. */
+    /** Advances a table walk, skipping the connections that have timed out by {@code nowNanos}. */
     public List<ConnectionRow> step(ConnectionCursor cursor, long nowNanos, Predicate<Connection> filter) {
         List<ConnectionRow> rows = new ArrayList<>();
         long offset = epochOffset();
@@ -89,7 +92,10 @@ public final class ManagedEngine implements AutoCloseable {
         return rows;
     }
 
-    /** Once the workers have stopped: ends some connections that they had yet to. False if there was nothing left to do. */
+    /**
+     * After the forwarding workers have stopped, ends some of the connections that they had not yet removed. Returns
+     * false if there was nothing left to do.
+     */
     public boolean sweep(long nowNanos) {
         var unsent = new Burst();
         return withWorker(own -> own.poll(unsent, nowNanos)) > 0;
@@ -113,7 +119,7 @@ public final class ManagedEngine implements AutoCloseable {
         return now() + epochOffset();
     }
 
-    /** The job must be short, and must not write to a client. */
+    /** Runs a job on the shared worker. It holds the lock, so the job must be short and must not write to a client. */
     <T> T withWorker(Function<Worker, T> job) {
         workerLock.lock();
         try {

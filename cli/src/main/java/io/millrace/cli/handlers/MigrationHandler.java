@@ -17,14 +17,14 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Exports and imports a port's connections. Each stream takes a worker, and there are two, so that one may be piped into
- * the other. One that has stalled gives up its place to a newcomer.
+ * Exports and imports a port's connections. Each transfer takes a worker. Two may run at once, so that an export can be
+ * piped into an import. If both slots are taken, a stalled transfer is disconnected to make room.
  */
 final class MigrationHandler {
     static final int STREAMS = 2;
 
     private static final long SLOT_WAIT_MILLIS = 250;
-    /** Long enough for a stream that has only just stopped to count as stalled. */
+    /** Enough attempts for a transfer that has only just stopped to count as stalled. */
     private static final int SLOT_ATTEMPTS = 8;
 
     private final ManagedEngine managed;

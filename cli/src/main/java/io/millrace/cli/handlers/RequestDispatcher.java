@@ -7,7 +7,7 @@ import io.millrace.cli.socket.RequestHandler;
 import java.io.IOException;
 import java.util.Map;
 
-/** Answers the operator's commands, in the same way for a running engine and for one built from files. */
+/** Passes each control request to its handler. It serves both a running engine and an offline one built from files. */
 public final class RequestDispatcher implements RequestHandler {
     private final Map<String, RequestHandler> verbs;
 

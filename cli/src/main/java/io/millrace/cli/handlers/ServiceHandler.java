@@ -11,7 +11,9 @@ import io.millrace.ports.internal.Messages;
 import java.io.IOException;
 import java.util.concurrent.Semaphore;
 
-/** The fast path's switch, a larger table, and the dump. */
+/**
+ * Handles {@code millrace service}: turning the fast path on or off, growing the table, and dumping the engine's state.
+ */
 final class ServiceHandler {
     private final Engine engine;
     private final Semaphore growing = new Semaphore(1);

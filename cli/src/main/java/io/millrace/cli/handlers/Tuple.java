@@ -15,7 +15,7 @@ import java.util.Locale;
 import java.util.zip.CRC32C;
 import org.agrona.concurrent.UnsafeBuffer;
 
-/** A protocol and two ends as an operator types them, and a sound packet that has them. */
+/** A protocol and two endpoints as typed for {@code explain}, from which it builds a valid packet. */
 @SuppressWarnings("ByteBufferBackingArray") // every buffer is allocated here
 final class Tuple {
     static final int SYN = 2;
@@ -33,7 +33,7 @@ final class Tuple {
     private int seq;
     private int ack;
 
-    /** The request's "tuple" is the three words. */
+    /** Reads the request's "tuple" values: the protocol, the source and the destination. */
     Tuple(Request request) {
         flags = request;
         List<String> words = request.values("tuple");
@@ -69,7 +69,7 @@ final class Tuple {
         ack = nextAck;
     }
 
-    /** {@code tcpFlags} count unless the request has its own. */
+    /** Builds the packet. It uses {@code tcpFlags} unless the request has {@code --flags}. */
     byte[] packet(Link link, int tcpFlags) {
         byte[] transport = transport(flags.value("--flags").map(Tuple::tcpFlags).orElse(tcpFlags));
         ByteBuffer packet = ByteBuffer.allocate(64 + transport.length);
@@ -114,7 +114,10 @@ final class Tuple {
         };
     }
 
-    /** The id is the asker's port, as in a list of connections; so a port on the destination alone makes a reply. */
+    /**
+     * Builds an ICMP echo. Its id is the client's port, as {@code connections} lists it, so a port on the destination
+     * alone makes an echo reply.
+     */
     private ByteBuffer echo(int payload) {
         boolean reply = source.port() == 0 && destination.port() != 0;
         int type = protocol == Protocols.ICMP ? (reply ? 0 : 8) : (reply ? 129 : 128);
@@ -129,7 +132,8 @@ final class Tuple {
     private byte[] withChecksum(ByteBuffer transport, int at) {
         ByteBuffer covered = ByteBuffer.allocate(40 + transport.capacity());
         if (protocol != Protocols.ICMP) {
-            covered.put(addresses()).putInt(transport.capacity()).putInt(protocol); // it sums as either pseudo-header
+            // This layout has the same sum as both the IPv4 and the IPv6 pseudo-header.
+            covered.put(addresses()).putInt(transport.capacity()).putInt(protocol);
         }
         short sum = checksum(covered.put(transport.array()).array());
         return transport

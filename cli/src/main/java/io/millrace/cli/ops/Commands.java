@@ -4,7 +4,7 @@ import io.millrace.cli.Console;
 import java.util.List;
 import java.util.concurrent.Callable;
 
-/** The commands with which an operator questions and services an engine. */
+/** The commands that inspect and service an engine. */
 public final class Commands {
     private Commands() {}
 

@@ -61,7 +61,7 @@ final class ExplainCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         var request = new Request("explain").with("--from", from).with("--json", json);
-        words.removeIf(">"::equals); // as a list of connections has it
+        words.removeIf(">"::equals); // accepts a tuple pasted from 'millrace connections'
         if (hex == null && frame == null && words.size() == 3) {
             tuple.flags().forEach(request::with);
             request.with("tuple", words);

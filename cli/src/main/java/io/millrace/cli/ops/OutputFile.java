@@ -22,12 +22,12 @@ final class OutputFile extends OutputStream {
         this.whole = whole;
     }
 
-    /** It can be read as it grows. */
+    /** Writes in place, so that the file can be read as it grows. */
     static OutputFile growing(FileName name) {
         return new OutputFile(name, false);
     }
 
-    /** It takes the place of what is there only at {@link #finish}. */
+    /** Writes to a temporary file, which replaces the existing file only at {@link #finish}. */
     static OutputFile whole(FileName name) {
         return new OutputFile(name, !PrivateFiles.isPipeOrDevice(name.path()) && !Files.isSymbolicLink(name.path()));
     }

@@ -33,7 +33,7 @@ import picocli.CommandLine.Option;
 final class StatCommand implements Callable<Integer> {
     private static final long RATE_MILLIS = 500;
     private static final long WATCH_MILLIS = 1000;
-    /** Longer than a process ever rests between publications. */
+    /** Counters older than this are stale. A healthy process always publishes more often. */
     private static final long STALE_MILLIS = 3000;
 
     private static final String CLEAR_SCREEN = "\033[H\033[2J";
@@ -81,7 +81,10 @@ final class StatCommand implements Callable<Integer> {
         return Main.DONE;
     }
 
-    /** One that is published after this is called, and {@code gapMillis} after the last; or else the latest. */
+    /**
+     * Waits for a reading that is published after this call and at least {@code gapMillis} after the last one. If none
+     * comes in time, returns the latest.
+     */
     private CounterFile.Reading next(CounterFile.Reading last, long gapMillis) throws CommandException {
         long wanted = Math.max(last.publishedMillis() + gapMillis, System.currentTimeMillis());
         long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(STALE_MILLIS);

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The flags that choose what to ask: a running process, or an engine built for the occasion from files. */
+/** The flags that choose where a request goes: to a running process, or to an offline engine built from files. */
 final class TargetOptions {
     @Mixin
     ProcessOptions process = new ProcessOptions();
@@ -51,7 +51,7 @@ final class TargetOptions {
     @Nullable
     Integer maxConnections;
 
-    /** For a question about connections, of which a policy alone has none. */
+    /** Refuses {@code --policy} without {@code --state}, for commands that need connections. */
     TargetOptions needingState() {
         if (policy != null && state == null) {
             throw new UsageException("--policy needs --state DIR here; with neither, the running process is asked");
@@ -75,7 +75,7 @@ final class TargetOptions {
         }
     }
 
-    /** Its time is that of the last save, so that no connection has expired since. */
+    /** The offline engine's clock is set to the time of the last save, so that no saved connection has expired. */
     private void handleOffline(Policy rules, Request request, Reply reply) throws IOException {
         Instant time = state == null ? Instant.now() : savedAt(state);
         long now = Instant.EPOCH.until(time, ChronoUnit.NANOS);
@@ -94,7 +94,9 @@ final class TargetOptions {
         }
     }
 
-    /** An answer about no connections would pass for an answer about the right directory. */
+    /**
+     * Fails if the directory has no saved state, because an empty answer would hide that the wrong directory was named.
+     */
     private static Instant savedAt(FileName directory) throws IOException {
         return ConnectionStore.savedAt(directory.path())
                 .orElseThrow(() -> new CommandException(

@@ -35,7 +35,7 @@ final class TupleOptions {
     @Option(names = "--dst-mac", paramLabel = "MAC", description = "Its destination MAC.")
     private @Nullable String destinationMac;
 
-    /** Those that were given. */
+    /** The flags that were given, with their values. */
     Map<String, String> flags() {
         Map<String, String> given = new LinkedHashMap<>();
         given.compute("--flags", (flag, none) -> tcpFlags);

@@ -6,7 +6,7 @@ import io.millrace.cli.UsageException;
 import io.millrace.engine.Match;
 import java.time.Duration;
 
-/** Reads a flag's value as a policy file would have it. A bad one is a {@link UsageException}. */
+/** Reads a flag's value in the syntax of a policy file. A bad value causes {@link UsageException}. */
 public final class FlagValues {
     private FlagValues() {}
 

@@ -31,7 +31,7 @@ final class Layers {
 
     private Layers() {}
 
-    /** A refusal that the reader leaves to no one value gets the layer's line. */
+    /** Reads one layer. An error that the reader does not tie to a particular value is reported at the layer's line. */
     static Layer read(Value layer, Context context) {
         Kind kind = KINDS.get(NAMES.indexOf(layer.name()));
         return layer.build(() -> kind.reader().apply(layer.settings(kind.keys()), context));

@@ -14,7 +14,7 @@ final class Matches {
 
     private Matches() {}
 
-    /** An ACL's rule. The ACL itself finds those that can never match. */
+    /** Reads the match of an ACL rule. It adds no warning, because the ACL itself finds rules that can never match. */
     static Match ofRule(Value value) {
         for (Value field : value.entries()) {
             if (field.name().equals("vni")) {
@@ -61,7 +61,7 @@ final class Matches {
         });
     }
 
-    /** An ACL of this one rule knows whether it contradicts itself. */
+    /** Adds a warning if the match contradicts itself, which is found by building an ACL of this one rule. */
     private static Match checked(Match match, Value value, Context context) {
         context.check(() -> Acl.builder().in(Acl.Action.ALLOW, match).build().deadRules().stream()
                 .map(dead -> new Context.Warning(value.line(), "this can never match: " + dead.reason())));

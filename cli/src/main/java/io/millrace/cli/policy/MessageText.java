@@ -5,7 +5,7 @@ import java.util.Comparator;
 import java.util.Locale;
 import java.util.Optional;
 
-/** The user's words, as messages show and correct them. */
+/** Quotes and shortens the user's text for error messages, and suggests corrections. */
 final class MessageText {
     private static final int MAX_CHARS = 100;
     private static final int MAX_LISTED = 16;

@@ -11,7 +11,7 @@ final class Nat64Reader {
 
     static Nat64 read(Settings settings) {
         Value prefix = settings.required("prefix");
-        prefix.as(Nat46::builder); // which takes only a prefix, so that a bad one is not blamed on the pool
+        prefix.as(Nat46::builder); // checks the prefix alone, so that a bad one is not blamed on the pool
         Nat64 nat = settings.required("pool").asAll(pool -> Nat64.of(prefix.text(), pool));
         nat = settings.apply(nat, "ports", (layer, value) -> {
             Units.Range ports = Units.range(value);

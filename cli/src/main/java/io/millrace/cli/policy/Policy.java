@@ -39,7 +39,7 @@ public final class Policy {
         return timeouts;
     }
 
-    /** In the file's order. They can stand together in one engine. */
+    /** The ports, in the file's order. They have been checked not to conflict in one engine. */
     public List<PortPolicy> ports() {
         return ports.stream().map(ParsedPort::port).toList();
     }
@@ -55,7 +55,10 @@ public final class Policy {
         return new SourceMap(file, ports);
     }
 
-    /** The same, but a port that is written as it was before is the same object, which an engine leaves untouched. */
+    /**
+     * Returns this policy with each unchanged port replaced by the earlier policy's object. An engine recognises the
+     * same object, and leaves that port untouched on a reload.
+     */
     public Policy reusingPortsOf(Policy earlier) {
         Map<String, ParsedPort> before =
                 earlier.ports.stream().collect(Collectors.toMap(old -> old.port.name(), old -> old));

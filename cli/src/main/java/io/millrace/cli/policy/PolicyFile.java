@@ -10,8 +10,8 @@ import java.util.function.Consumer;
 /**
  * Reads a policy from YAML or JSON, on any thread.
  *
- * <p>Bytes become {@link Source} text, then a {@link YamlTree} of scalars as they were typed. {@link PolicyReader} and the
- * readers in {@link Layers} hand those to the Java builders, which judge the values.
+ * <p>Bytes become {@link Source} text, and then a {@link YamlTree} of scalars as they were typed. {@link PolicyReader}
+ * and the readers in {@link Layers} pass those to the Java builders, which validate the values.
  */
 public final class PolicyFile {
     private PolicyFile() {}
@@ -25,7 +25,10 @@ public final class PolicyFile {
         return read(bytes, nameForMessages, new Context());
     }
 
-    /** As the other form, and gives a good policy's warnings in order, each as {@code FILE:LINE: warning: cause}. */
+    /**
+     * Reads a policy as {@link #read} does, and reports a valid policy's warnings in order, each as
+     * {@code FILE:LINE: warning: cause}.
+     */
     public static Policy check(Path path, String nameForMessages, Consumer<String> warnings) throws PolicyException {
         Context context = new Context();
         Policy policy = read(load(path, nameForMessages), nameForMessages, context);

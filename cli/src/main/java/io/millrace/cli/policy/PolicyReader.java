@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads one file's uplink, timeouts and ports, and sees that the ports can stand together. */
+/** Reads one file's uplink, timeouts and ports, and checks that the ports do not conflict. */
 final class PolicyReader {
     static final List<String> KEYS = List.of("uplink", "timeouts", "ports", "$schema");
     static final List<String> UPLINK_KEYS = List.of("name", "link");
@@ -25,14 +25,16 @@ final class PolicyReader {
     static final List<String> PORT_KEYS =
             List.of("owns", "network", "max_connections", "link", "tcp", "reset_on_end", "layers");
 
-    /** A port's name becomes a file's, and comes before the = of {@code --in PORT=FILE}. */
+    /**
+     * Names are restricted because a port's name is used as a file name, and before the = of {@code --in PORT=FILE}.
+     */
     static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
 
     /** What an engine has room for beside its uplink. */
     private static final int MAX_PORTS = 32_766;
 
     private static final int MAX_LAYERS = 64;
-    /** More than any file within the limits has without aliases. */
+    /** Limits the policy's size with aliases expanded. No file within the other limits reaches it without aliases. */
     private static final long MAX_EXPANDED_SIZE = 2L * YamlTree.MAX_VALUES;
 
     private final Context context;
@@ -115,7 +117,10 @@ final class PolicyReader {
         return layers;
     }
 
-    /** Weighs the work before doing any. A whole layer that aliases repeat is read once, and so counts once. */
+    /**
+     * Adds up the size that aliases expand to, before any layer is read. A whole layer that aliases repeat is read
+     * once, and so counts once.
+     */
     private static void refuseAliasBomb(List<Value> ports) {
         Set<Node> counted = Collections.newSetFromMap(new IdentityHashMap<>());
         long expandedSize = 0;

@@ -4,7 +4,7 @@ import io.millrace.qos.MeterProfile;
 import java.util.List;
 import java.util.function.BiFunction;
 
-/** What meters and shapers read alike. */
+/** Reads the settings that meters and shapers have in common. */
 final class Rates {
     private Rates() {}
 

@@ -31,8 +31,8 @@ final class Source {
     }
 
     /**
-     * The library chooses the encoding, but would refuse a byte of some other one. Such a byte is harmless in a comment,
-     * and no key or value accepts its replacement.
+     * SnakeYAML detects the encoding, but the JDK decodes, because SnakeYAML would refuse a byte that is invalid in
+     * that encoding. Such a byte is harmless in a comment, and no key or value accepts the replacement character.
      */
     private static String decode(byte[] bytes) {
         try (var reader = new YamlUnicodeReader(new ByteArrayInputStream(bytes))) {

@@ -62,7 +62,7 @@ final class Units {
         return quantity(value, BYTES, "a whole number of bytes such as 1500, 64kB or 1MiB");
     }
 
-    /** {@code 1024-65535}, or one number. The builder that takes it judges the bounds. */
+    /** Reads {@code 1024-65535}, or one number. The builder that takes it checks the bounds. */
     static Range range(Value value) {
         Matcher ends = RANGE.matcher(value.text());
         if (!ends.matches()) {

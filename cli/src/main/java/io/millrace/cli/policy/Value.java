@@ -7,7 +7,8 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * A node under its key, to be read as what that key takes. Whatever does not fit is a {@link PolicyLineException} at its line.
+ * A node with its key, and methods to read it as the type that the key takes. A value that does not fit causes a
+ * {@link PolicyLineException} at its line.
  *
  * @param name its key, or its list's
  * @param line of its key, or of the item
@@ -68,7 +69,7 @@ record Value(String name, int line, Node node) {
         return type.getEnumConstants()[words.indexOf(oneOf(words))];
     }
 
-    /** No value is an empty list. */
+    /** Reads a list. A key with no value reads as an empty list. */
     List<Value> list() {
         if (node instanceof Node.Sequence sequence) {
             return sequence.items().stream()
@@ -85,7 +86,10 @@ record Value(String name, int line, Node node) {
         return node instanceof Node.Sequence ? list() : List.of(this);
     }
 
-    /** Gives a builder one value or a list. If it refuses, the mistake is at the first item that it cannot take. */
+    /**
+     * Passes one value or a list to a builder. If the builder refuses, a binary search finds the first bad item, so
+     * that the error has its line.
+     */
     <T> T asAll(Function<String[], T> builder) {
         List<Value> items = oneOrList();
         String[] texts = items.stream().map(Value::text).toArray(String[]::new);
@@ -122,7 +126,7 @@ record Value(String name, int line, Node node) {
         return new Value(role, line, new Node.Scalar(line, name, false));
     }
 
-    /** A mapping with only these keys. No value is an empty mapping. */
+    /** Reads a mapping that may have only these keys. A key with no value reads as an empty mapping. */
     Settings settings(List<String> keys) {
         return new Settings(this, isEmpty() ? List.of() : entries(), keys);
     }

@@ -22,8 +22,9 @@ import org.snakeyaml.engine.v2.parser.ParserImpl;
 import org.snakeyaml.engine.v2.scanner.StreamReader;
 
 /**
- * Composes SnakeYAML's events into {@link Node}s. Its own composer has no limit on depth, and counts aliases where we
- * need their weight. No scalar is given a type here, so {@code 010}, {@code no} and a MAC stay as they were typed.
+ * Composes SnakeYAML's events into {@link Node}s. SnakeYAML's own composer has no limit on depth, and limits the number
+ * of aliases, whereas we need their expanded size. No scalar is given a type here, so {@code 010}, {@code no} and a MAC
+ * stay as they were typed.
  */
 final class YamlTree {
     static final int MAX_DEPTH = 32;
@@ -31,7 +32,7 @@ final class YamlTree {
 
     /** The scanner copies an unfinished token at each refill, so a small buffer makes a long one quadratic. */
     private static final int MAX_BUFFER_CHARS = 1 << 22;
-    /** Far over any limit, and far from overflow. */
+    /** Sizes saturate at this value, which is far above any limit and far from overflow. */
     private static final long MAX_EXPANDED_SIZE = 1L << 40;
 
     private static final String MERGE = "<<";

@@ -5,7 +5,10 @@ import java.io.IOException;
 import java.util.function.IntSupplier;
 import java.util.function.LongSupplier;
 
-/** The time of a replay. It goes back only from a wrong time, and on its way forward it stops to poll at each of a worker's deadlines. */
+/**
+ * The clock of a replay. As it advances, it stops to poll at each of the worker's deadlines. It goes back only after
+ * {@link ClockGuard} finds that an earlier time was wrong.
+ */
 final class Clock {
     interface Poller {
         /** Returns the work done. */
@@ -29,7 +32,7 @@ final class Clock {
         return now;
     }
 
-    /** Does all that is due by then. A deadline that polling does not move is stepped over. */
+    /** Does all the work that is due by {@code time}. A deadline that polling does not move is skipped. */
     void advanceTo(long time) throws IOException {
         if (guard.mustGoBack(now, time)) {
             now = time;
@@ -63,7 +66,9 @@ final class Clock {
         }
     }
 
-    /** Polls at one time until the next deadline is later. False if it never is. */
+    /**
+     * Polls without advancing further, until the next deadline is in the future. Returns false if that never happens.
+     */
     private boolean pollAt(long due) throws IOException {
         now = Math.max(now, due);
         for (int polls = 0; polls < MAX_POLLS_IN_PLACE; polls++) {

@@ -43,7 +43,7 @@ public final class ConnectionLog implements Closeable {
     /** {@code reason} is null for a connection that outlasts the input. */
     void add(Connection connection, @Nullable EndReason reason) {
         try {
-            if (failure == null && reason != EndReason.SHUTDOWN) { // the engine is closed after this log is
+            if (failure == null && reason != EndReason.SHUTDOWN) { // the engine closes after this log has been closed
                 write(connection, reason == null ? "end-of-input" : reason.label());
             }
         } catch (IOException e) {

@@ -8,7 +8,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** What the summary says of connections, in memory that does not grow with them: how many of each kind, and the heaviest. */
+/**
+ * Connection statistics for a replay's summary, in bounded memory: a count for each protocol and state, and the
+ * connections with the most bytes.
+ */
 public final class ConnectionStats {
     static final int HEAVIEST = 5;
 

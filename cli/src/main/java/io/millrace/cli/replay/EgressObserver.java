@@ -10,14 +10,15 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds out how a packet that a shaper holds is going to leave. The capture's reply may come before it does, so this
- * stands at both ends of the port's layers, and watches the packet being judged.
+ * Finds the tuple with which a packet held by a shaper will leave. The capture's reply may arrive before the packet
+ * leaves, so this layer is added at both ends of the port's layers, where it sees the packet before and after
+ * translation.
  */
 final class EgressObserver implements Layer {
     record Departure(int port, FiveTuple tuple) {}
 
     private final int uplink;
-    /** So that a port which a reload does not change stays the same object. */
+    /** Caches each wrapped port, so that a port which a reload does not change stays the same object. */
     private final IdentityHashMap<PortPolicy, PortPolicy> watched = new IdentityHashMap<>();
 
     private @Nullable FiveTuple awaited;
@@ -33,13 +34,16 @@ final class EgressObserver implements Layer {
                 .toList();
     }
 
-    /** Before the engine has a packet with these ends, or with null one that is of no interest. */
+    /** Call before the engine processes a packet with this tuple. Null means that the next packet is of no interest. */
     void watchFor(@Nullable FiveTuple tuple) {
         awaited = tuple;
         departure = null;
     }
 
-    /** Null unless the packet was judged, and no more than one of its ends was changed, as by a NAT or a balancer. */
+    /**
+     * Null unless the layers evaluated the packet and changed at most one of its endpoints, as a NAT or a balancer
+     * does.
+     */
     @Nullable
     Departure departure() {
         return departure;
@@ -51,7 +55,8 @@ final class EgressObserver implements Layer {
             return;
         }
         FiveTuple seen = awaited.between(decision.source(), decision.destination());
-        // Before it is seen as it came, this may be a reply whose connection is being judged again.
+        // Ignore decisions until the packet is seen with its original tuple. An earlier one may be the revalidation of
+        // the connection that it replies to.
         if (departure != null || seen.equals(awaited)) {
             boolean sameFarEnd = decision.isOutbound()
                     ? seen.destination().equals(awaited.destination())

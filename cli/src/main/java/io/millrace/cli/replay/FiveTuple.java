@@ -8,11 +8,11 @@ import io.millrace.parser.TunnelType;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** The fields of an IP packet that a NAT rewrites. An echo's id is the asker's port. */
+/** The fields of an IP packet that a NAT rewrites. An ICMP echo's id counts as the requester's port. */
 record FiveTuple(int protocol, Address source, int sourcePort, Address destination, int destinationPort) {
     static final int NO_PORT = HeaderGroup.ABSENT;
 
-    /** A later fragment has ports, but not here. */
+    /** Stands for the ports of a non-first fragment, which only the first fragment carries. */
     private static final int HIDDEN_PORT = -2;
 
     private static final int ICMP = 1;
@@ -41,7 +41,7 @@ record FiveTuple(int protocol, Address source, int sourcePort, Address destinati
         return ip.hasPorts() ? hosts.withPorts(ip.srcPort(), ip.dstPort()) : hosts.withEcho(ip.icmpType(), ip.echoId());
     }
 
-    /** Those of a connection's requests. */
+    /** The tuple of a connection's packets from client to server. */
     static FiveTuple of(int protocol, Endpoint client, Endpoint server) {
         FiveTuple hosts = new FiveTuple(protocol, client.address(), NO_PORT, server.address(), NO_PORT);
         return switch (protocol) {
@@ -57,7 +57,7 @@ record FiveTuple(int protocol, Address source, int sourcePort, Address destinati
         return ip.protocol() == ICMP ? type == 3 || type == 11 || type == 12 : type >= 1 && type <= 4;
     }
 
-    /** Those of the packet that an error quotes, or null if too little of it is there for them. */
+    /** The tuple of the packet that an ICMP error quotes, or null if the quote is too short. */
     static @Nullable FiveTuple quotedIn(HeaderGroup error, byte[] packet) {
         if (error.payloadOffset() == HeaderGroup.ABSENT) {
             return null;
@@ -75,7 +75,7 @@ record FiveTuple(int protocol, Address source, int sourcePort, Address destinati
         return new FiveTuple(protocol, destination, destinationPort, source, sourcePort);
     }
 
-    /** The same kind of packet with other ends. A port that it lacks stays so. */
+    /** This tuple with other endpoints. A port that is absent here stays absent. */
     FiveTuple between(Endpoint from, Endpoint to) {
         return new FiveTuple(
                 protocol,

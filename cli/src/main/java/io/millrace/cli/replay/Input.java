@@ -8,19 +8,19 @@ import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A cursor over one capture, which sees through timestamps that are far in the future. Taken at its word, such a frame would
- * expire every connection, and hold the rest of its file back behind the other inputs. So after a long gap some more frames are
- * read, and if one of them goes on from before the gap, the late frame takes the time of the one before it.
+ * A cursor over one capture, which corrects timestamps that are far in the future. If believed, such a frame would
+ * expire every connection, and delay the rest of its file behind the other inputs. So after a long gap the cursor reads
+ * ahead, and if a later frame continues from before the gap, the suspect frame gets the previous frame's time.
  */
 final class Input {
-    /** What a burst that takes these frames may have. */
+    /** The most headroom that a burst may ask for when it takes these frames. */
     static final int MAX_HEADROOM = 512;
 
     private static final int LOOK_AHEAD = 64;
     private static final long GAP_NANOS = 60_000_000_000L;
     private static final long NO_TIME = Long.MIN_VALUE / 2;
 
-    /** A frame that the reader has gone past. Its packet, if it has one, follows the headroom. */
+    /** A copy of a frame, made while reading ahead. Its packet, if it has one, follows the headroom. */
     @SuppressWarnings("ArrayRecordComponent")
     private record BufferedFrame(long stampNanos, byte @Nullable [] bytes, Link link, int wireLength) {}
 
@@ -31,7 +31,7 @@ final class Input {
     private final ArrayDeque<BufferedFrame> ahead = new ArrayDeque<>();
     private final Burst copier = new Burst(1);
 
-    /** The current frame, unless the reader is on it. */
+    /** The current frame if it is a buffered copy, or null if the reader is positioned on it. */
     private @Nullable BufferedFrame buffered;
 
     private @Nullable CaptureException failureAhead;
@@ -56,12 +56,12 @@ final class Input {
         return true;
     }
 
-    /** When the frame is taken to have come. */
+    /** The frame's arrival time, after correction. */
     long timeNanos() {
         return timeNanos;
     }
 
-    /** When the capture says that it came. */
+    /** The frame's timestamp in the capture. */
     long stampNanos() {
         return buffered != null ? buffered.stampNanos : capture.timeNanos();
     }

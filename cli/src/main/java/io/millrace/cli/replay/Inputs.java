@@ -62,12 +62,12 @@ public final class Inputs implements AutoCloseable {
         return current != null;
     }
 
-    /** On the current frame. */
+    /** The input that holds the current frame. */
     Input current() {
         return Objects.requireNonNull(current);
     }
 
-    /** From 0 to 1, or NaN if an input is a stream. */
+    /** The fraction of the input bytes that has been read, from 0 to 1, or NaN if an input is a stream. */
     double shareRead() {
         double read = 0;
         double total = 0;

@@ -8,7 +8,10 @@ import io.millrace.vm.Machine;
 import io.millrace.vm.Program;
 import org.jspecify.annotations.Nullable;
 
-/** Makes a packet start as its port's do, whatever link it was captured on or a program left it with. */
+/**
+ * Adds or removes a packet's Ethernet header to match its port's link type, whatever it was captured with or a program
+ * left it with.
+ */
 public final class LinkConverter {
     private static final int ETHERNET_BYTES = 14;
     private static final Program TO_ETHERNET = Program.builder().pushEthernet().build();

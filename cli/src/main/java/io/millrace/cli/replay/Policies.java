@@ -55,7 +55,10 @@ public final class Policies {
         return refusals;
     }
 
-    /** Makes the policy that is in force at this time the first, so that it judges the restored connections. */
+    /**
+     * Makes the policy that is in force at this time the first, so that the restored connections are revalidated
+     * against it.
+     */
     public void startAt(long timeNanos) {
         while (!reloads.isEmpty() && reloads.get(0).timeNanos <= timeNanos) {
             first = reloads.remove(0).policy;

@@ -53,7 +53,7 @@ public final class PortFiles implements Closeable {
         return new FileName(folder.text() + (folder.text().endsWith("/") ? "" : "/") + port + ".pcap");
     }
 
-    /** Good until the next call. */
+    /** Returns the port's writer, which is valid only until the next call. */
     CaptureWriter of(Port port) throws IOException {
         CaptureWriter writer = open.get(port.name());
         if (writer == null) {

@@ -31,7 +31,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** An engine that runs on a capture's time, and the books of what goes in and comes out. */
+/** An engine that runs on a capture's time, with the counts and outputs of a replay. */
 public final class Replay implements AutoCloseable {
     /** The port of a replay that has no policy. */
     public static final String ONLY_PORT = "capture";
@@ -69,7 +69,7 @@ public final class Replay implements AutoCloseable {
     private @Nullable Transaction state;
 
     public Replay(Engine.Builder builder) throws CommandException {
-        engine = EngineOptions.build(builder.maxWorkers(2) // the second is the state's
+        engine = EngineOptions.build(builder.maxWorkers(2) // the second worker saves and restores the state
                 .exceptionQueueBytes(EXCEPTION_QUEUE_BYTES)
                 .onConnectionEnd(this::report));
         worker = engine.newWorker();
@@ -77,7 +77,7 @@ public final class Replay implements AutoCloseable {
         startNanos = System.nanoTime();
     }
 
-    /** The time as at which a directory is restored: the first frame's, or with no frame that of its last save. */
+    /** The time at which a saved state is restored: the first frame's, or the last save's if there are no frames. */
     public static long resumesAt(FileName directory, Inputs inputs) throws StateException {
         Optional<Long> firstTime = inputs.firstTime();
         return firstTime.isPresent() ? firstTime.get() : timeOfLastSave(directory.path());
@@ -126,7 +126,10 @@ public final class Replay implements AutoCloseable {
         forward(burst, latest);
     }
 
-    /** Lists and sets aside the connections that are open now, and then lets the held packets leave. */
+    /**
+     * Reports the connections that are still open and stages them for {@link #commit}, and then lets the held packets
+     * leave.
+     */
     public Totals finish() throws IOException {
         int open = engine.counters().connectionsOpen();
         if (stats != null || log != null) {
@@ -143,7 +146,7 @@ public final class Replay implements AutoCloseable {
         return Totals.of(engine.counters(), open, ownDrops, neverProcessed, neverSent, System.nanoTime() - startNanos);
     }
 
-    /** Makes the connections that {@link #finish} set aside the directory's. */
+    /** Saves the connections that {@link #finish} staged as the directory's state. */
     public void commit() throws StateException {
         if (state != null) {
             state.commit();
@@ -212,7 +215,10 @@ public final class Replay implements AutoCloseable {
         return work;
     }
 
-    /** There is no controller here, and the engine has counted what the exception queue holds. */
+    /**
+     * Empties the exception queue and the trace, and reports a failure of the log. Exception packets are discarded: a
+     * replay has no controller, and the engine has already counted them.
+     */
     private void drainQueues() throws IOException {
         engine.exceptions().poll(packet -> {}, Integer.MAX_VALUE);
         if (log != null) {

@@ -52,7 +52,7 @@ final class ReplyTranslator {
     private final Parser parser = new Parser();
     private final Machine machine = new Machine();
     private final ByteBuffer operand = ByteBuffer.allocate(16);
-    /** The packet in hand as it was captured, if its replies will depend on how it leaves. */
+    /** The current packet's tuple as it was captured, or null if its replies do not depend on how it leaves. */
     private @Nullable FiveTuple captured;
 
     private int capturedGroups;
@@ -62,7 +62,10 @@ final class ReplyTranslator {
         this.observer = observer;
     }
 
-    /** Before the engine has a burst's one packet: rewrites it if it answers one that was translated. */
+    /**
+     * Call before the engine processes the burst's one packet. Rewrites the packet if it is a reply to a translated
+     * one.
+     */
     void translate(Burst burst) {
         captured = null;
         observer.watchFor(null);
@@ -89,7 +92,7 @@ final class ReplyTranslator {
         rewrite(burst, tuple, wanted);
     }
 
-    /** After the engine has had the packet. */
+    /** Call after the engine has processed the packet. Records how it was translated. */
     void learn(Burst burst) {
         EgressObserver.Departure left = burst.verdict(0) == Verdict.HOLD ? observer.departure() : departureOf(burst);
         if (captured != null && left != null) {
@@ -97,7 +100,7 @@ final class ReplyTranslator {
         }
     }
 
-    /** For a connection whose requests were in an earlier part of the capture. */
+    /** Records the translation of a restored connection, whose requests were in an earlier part of the capture. */
     void learnRestored(Connection connection, int uplink) {
         FiveTuple request = FiveTuple.of(connection.protocol(), connection.client(), connection.server());
         FiveTuple leaving = request.between(connection.translatedClient(), connection.translatedServer());
@@ -127,7 +130,7 @@ final class ReplyTranslator {
                 : new EgressObserver.Departure(burst.egress(0), FiveTuple.of(ip));
     }
 
-    /** Returns whether this is news. */
+    /** Records what a captured reply must be rewritten to, and returns whether that changed the table. */
     private boolean expect(int port, FiveTuple reply, FiveTuple realReply) {
         Expected key = new Expected(port, reply);
         if (reply.equals(realReply)) {

@@ -100,7 +100,7 @@ public final class TextSummary {
         text.append(format("%-26s%14s%8s\n", label, number(count), share(count, whole)));
     }
 
-    /** Never rounds some to none, or most to all. */
+    /** Formats a percentage, without rounding a small share to 0% or a large one to 100%. */
     private static String share(long count, long whole) {
         double percent = whole == 0 ? 0 : 100.0 * (double) count / (double) whole;
         if (count > 0 && percent < 0.1) {

@@ -12,7 +12,10 @@ import io.millrace.ports.TraceWriter;
 import java.io.Closeable;
 import java.io.IOException;
 
-/** A replay's capture on its way to a file. It is drained after each call of the worker's, so that nothing is missed. */
+/**
+ * Writes a replay's traced packets to a file. It is drained after each call to the worker, so that its queue rarely
+ * overflows.
+ */
 public final class TraceFile implements Closeable {
     private final Capture capture;
     private final TraceWriter writer;
@@ -31,7 +34,7 @@ public final class TraceFile implements Closeable {
         }
     }
 
-    /** Those of a call that dropped more at once than a capture holds. */
+    /** The packets that were not traced because one call to the worker captured more than the queue holds. */
     public long missed() {
         return capture.missed();
     }

@@ -85,11 +85,11 @@ public final class Dashboard {
                 .forEach(metric -> table.add("!", warning.apply(label(metric, "port"))));
     }
 
-    /** Those that are happening now come first. */
+    /** Lists drops, with the highest current rate first. */
     private void drops() {
         List<Metric> drops = new ArrayList<>(
                 sample.all().stream().filter(Dashboard::isDropAtPort).toList());
-        for (Metric all : sample.named("drops")) { // those of a port that has gone, or that never was
+        for (Metric all : sample.named("drops")) { // adds drops that belong to no current port
             if (sample.named("port_drops", "reason", label(all, "reason")).isEmpty()) {
                 drops.add(all);
             }
@@ -174,7 +174,7 @@ public final class Dashboard {
         return table.take() + rest(metrics);
     }
 
-    /** What fits a screen. */
+    /** The metrics with the highest rates, as many as fit a screen. */
     private List<Metric> busiest(List<Metric> metrics) {
         return metrics.stream()
                 .sorted(Comparator.<Metric>comparingDouble(metric -> sample.rate(List.of(metric)))

@@ -3,11 +3,11 @@ package io.millrace.cli.report;
 import io.millrace.parser.DropReason;
 import java.util.Arrays;
 
-/** What a drop means to an operator, and what mends it. */
+/** What each drop reason means to an operator, and how to fix it. */
 public final class DropAdvice {
     private DropAdvice() {}
 
-    /** Of the engine's reasons and the links'. Empty for any other. */
+    /** The advice for a drop reason of the engine or of a link, or an empty string for an unknown one. */
     public static String of(String label) {
         return Arrays.stream(DropReason.values())
                 .filter(reason -> reason.label().equals(label))

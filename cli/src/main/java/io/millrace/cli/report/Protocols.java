@@ -21,7 +21,7 @@ public final class Protocols {
         return NAMES.getOrDefault(protocol, Integer.toString(protocol));
     }
 
-    /** Of a name in any case, or of a number. */
+    /** Parses a protocol's name, in any case, or its number. */
     public static int number(String text) {
         return IntStream.range(0, 256)
                 .filter(number -> text.equalsIgnoreCase(name(number)) || text.equals(Integer.toString(number)))

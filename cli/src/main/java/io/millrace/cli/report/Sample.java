@@ -40,7 +40,7 @@ public final class Sample {
         return some.stream().mapToLong(Metric::value).sum();
     }
 
-    /** A second. A counter that a reload has reset counts from 0. */
+    /** The metrics' combined rate per second. A counter that a reload has reset counts from 0. */
     double rate(List<Metric> some) {
         long rise = 0;
         for (Metric metric : some) {
@@ -50,7 +50,7 @@ public final class Sample {
         return elapsedMillis <= 0 ? 0 : 1000.0 * (double) rise / (double) elapsedMillis;
     }
 
-    /** Never rounds some to none. */
+    /** The rate rounded up, so that a slow rate never shows as 0. */
     String rateText(List<Metric> some) {
         return Formats.number((long) Math.ceil(rate(some)));
     }

@@ -2,7 +2,10 @@ package io.millrace.cli.run;
 
 import org.jspecify.annotations.Nullable;
 
-/** What other threads ask of the main one. Reloads that wait become one, and the first end comes before all else. */
+/**
+ * Events that other threads send to the main thread. Pending reloads are merged into one, and the first event that ends
+ * the process takes priority over everything else.
+ */
 final class EventQueue {
     enum Event {
         RELOAD,
@@ -37,7 +40,8 @@ final class EventQueue {
                 wait();
             }
         } catch (InterruptedException e) {
-            end(Event.STOP); // and the flag stays clear, or it would close the files that the stop must write
+            // The interrupt flag stays clear, or it would close the channels that the shutdown must write to.
+            end(Event.STOP);
         }
         reload = false;
         return end != null ? end : Event.RELOAD;

@@ -20,10 +20,11 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The life of one {@code millrace run}, on the main thread.
+ * Runs one {@code millrace run} from start-up to shutdown, on the main thread.
  *
- * <p>All that can fail comes before the takeover, so that a process that cannot work leaves its predecessor forwarding.
- * At the end the interfaces go before the state does, so that whoever waits for the state finds them free.
+ * <p>Everything that can fail is done before the takeover, so that a process that cannot work leaves the old one
+ * forwarding. At shutdown the interfaces are closed before the state is released, so that a process waiting for the
+ * state finds them free.
  */
 final class Gateway {
     private final RunOptions options;
@@ -32,7 +33,7 @@ final class Gateway {
     private final Engine.Builder engineBuilder;
     private Policy policy;
 
-    // Each is needed by callbacks that must be given before it can be made.
+    // These are set late, because the callbacks that use them must be registered before they can be created.
     private volatile @Nullable ManagementPlane errorSink;
     private volatile List<Supplier<List<Metric>>> metricSources = List.of();
 

@@ -2,21 +2,24 @@ package io.millrace.cli.run;
 
 import io.millrace.ports.Dataplane;
 
-/** A dataplane and its links, as a handover stops and starts them. */
+/** What a handover between two processes does to the dataplane and its links. */
 record HandoverActions(Dataplane dataplane, LivePorts links) {
-    /** From now on packets gather at the successor, instead of being lost here. */
+    /** Pauses and stops receiving, so that packets queue up in the new process instead of being lost in this one. */
     void stop() {
         dataplane.pause();
         links.forEach((port, link) -> link.stepAside());
     }
 
-    /** After a takeover that failed. */
+    /** Forwards again, after the new process has failed to take over. */
     void resume() {
         links.forEach((port, link) -> link.stepIn());
         dataplane.resume();
     }
 
-    /** For the moment when a predecessor stops: both processes have seen what came before, and it forwarded that. */
+    /**
+     * Called when the old process stops. Both processes received the packets queued so far, and the old one forwarded
+     * them.
+     */
     void discardDuplicates() {
         dataplane.discard();
     }

@@ -25,9 +25,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps two processes from forwarding on one interface, unless they share a state and so take turns.
  *
- * <p>A claim is the name of an abstract Unix socket, {@code millrace/INTERFACE/STATE/PID}, on which nothing listens. Like
- * an interface's name it belongs to a network namespace, and it goes with its process. Each process claims before it
- * looks, so of two that start together at least one sees the other. Where the system allows neither, nothing is refused.
+ * <p>A lock is the name of an abstract Unix socket, {@code millrace/INTERFACE/STATE/PID}, on which nothing listens.
+ * Like an interface's name it belongs to a network namespace, and it disappears with its process. Each process binds
+ * its names before it looks for others, so if two start together, at least one sees the other. If the system does not
+ * allow binding or listing them, nothing is refused.
  */
 final class InterfaceLocks implements AutoCloseable {
     private static final int AF_UNIX = 1;
@@ -39,7 +40,7 @@ final class InterfaceLocks implements AutoCloseable {
 
     private InterfaceLocks() {}
 
-    /** The state, if there is one, must be open. */
+    /** Locks the ports' interfaces. The state directory, if there is one, must already be open. */
     static InterfaceLocks acquire(List<PortFlag> ports, @Nullable FileName state) throws CommandException {
         List<String> interfaces =
                 ports.stream().flatMap(port -> port.interfaces().stream()).toList();
@@ -80,7 +81,10 @@ final class InterfaceLocks implements AutoCloseable {
         }
     }
 
-    /** That of its lock, which is the same under every name, and is held open so that no other file can have it. */
+    /**
+     * Identifies a state directory by its lock file's device and inode. Those are the same under every path, and the
+     * file is held open, so its inode cannot be reused.
+     */
     private static String identityOf(FileName state) throws CommandException {
         try {
             Map<String, Object> lock = Files.readAttributes(new Directory(state.path()).lock(), "unix:dev,ino");
@@ -98,7 +102,10 @@ final class InterfaceLocks implements AutoCloseable {
         }
     }
 
-    /** Anyone can bind such a name, so only this user's processes count: no other can keep a gateway from starting. */
+    /**
+     * Anyone can bind such a name, so only this user's processes count. Otherwise another user could keep a gateway
+     * from starting.
+     */
     private static boolean isHeldByAnother(String pid, String inode) {
         Path self = Path.of("/proc/self");
         Path process = self.resolveSibling(pid);

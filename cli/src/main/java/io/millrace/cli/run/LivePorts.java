@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class LivePorts implements AutoCloseable {
     private final Map<String, LivePort> byPort = new LinkedHashMap<>();
     private final Consumer<String> events;
-    /** Events wait here until all are open, so that a refusal is the only line. */
+    /** Holds link events until every port is open, so that if one fails to open, its error is the only line printed. */
     private @Nullable List<String> early = new ArrayList<>();
 
     private LivePorts(Consumer<String> events) {
@@ -62,7 +62,10 @@ final class LivePorts implements AutoCloseable {
         byPort.forEach(action);
     }
 
-    /** All at once: each takes the kernel tens of milliseconds, and a successor may be waiting. */
+    /**
+     * Closes the ports in parallel, because each takes the kernel tens of milliseconds, and a new process may be
+     * waiting.
+     */
     void detach() {
         Executor ownThread = task -> new Thread(task, "millrace-detach").start();
         CompletableFuture.allOf(byPort.values().stream()

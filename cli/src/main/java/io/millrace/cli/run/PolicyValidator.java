@@ -17,7 +17,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** Whether a policy suits the flags and the host. It touches no interface. */
+/** Checks a policy against the flags and the host. It touches no interface. */
 final class PolicyValidator {
     private final RunOptions options;
     private final Policy policy;
@@ -31,7 +31,9 @@ final class PolicyValidator {
         policy.ports().forEach(port -> wanted.put(port.name(), port.link()));
     }
 
-    /** For the start, where a name that the policy lacks is a slip. A reload may leave a port out. */
+    /**
+     * Checked only at start-up, where a flag that names an unknown port is a mistake. A reload may leave a port out.
+     */
     void requireEveryFlagUsed() throws CommandException {
         List<String> names = Stream.concat(
                         options.ports.stream().map(PortFlag::name),
@@ -75,7 +77,10 @@ final class PolicyValidator {
         }
     }
 
-    /** The host's stack would answer ARP for such an address too, and reset the connections that then reach it. */
+    /**
+     * Warns of a policy address that the host also has. The host's stack would answer ARP for it too, and reset the
+     * connections that then reach it.
+     */
     void warnOfSharedAddresses(Consumer<String> warnings) {
         List<Prefix> ours = new ArrayList<>();
         for (PortPolicy port : policy.ports()) {

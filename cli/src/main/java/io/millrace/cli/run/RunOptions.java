@@ -69,7 +69,7 @@ final class RunOptions {
 
     record AddressFlag(String port, Prefix prefix) {}
 
-    /** Throws for what is wrong whatever the policy and the system are. */
+    /** Throws {@link UsageException} for flags that are wrong regardless of the policy and the system. */
     void check() {
         if (workers < 1 || workers > MAX_WORKERS) {
             throw new UsageException("--workers must be 1 to %d, not %d".formatted(MAX_WORKERS, workers));

@@ -15,10 +15,11 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The right to forward, which goes with the {@code --state} directory. Without one it is simply ours.
+ * Decides which process forwards: the one that owns the {@code --state} directory. Without that flag, this process
+ * always does.
  *
- * <p>A predecessor only pauses for its successor, and keeps its interfaces until that one has confirmed. So whenever a
- * takeover fails, it need only resume.
+ * <p>During an upgrade the old process only pauses, and keeps its interfaces until the new one has confirmed. So if a
+ * takeover fails, the old process need only resume.
  */
 final class StateOwnership implements AutoCloseable {
     /** The engine's workers that the store takes. */
@@ -82,7 +83,7 @@ final class StateOwnership implements AutoCloseable {
         return List.of(new Metric("state_saving", Metric.Kind.GAUGE, help, Map.of(), store.isSaving() ? 1 : 0));
     }
 
-    /** What to say once it has been closed. */
+    /** The status line to print when the process stops. */
     String exitMessage() {
         if (store == null || (!store.isOwner() && !store.handedOver().isDone())) {
             return "stopped";
@@ -100,7 +101,10 @@ final class StateOwnership implements AutoCloseable {
         }
     }
 
-    /** An upgrade must lose no connection, and here the predecessor can simply go on. */
+    /**
+     * Refuses a takeover that would lose connections for lack of room, since the old process can simply keep
+     * forwarding.
+     */
     void requireRoom() throws CommandException {
         Long excess = store == null ? null : store.restoration().refused().get(Restoration.Reason.NO_ROOM);
         if (excess != null && hasPredecessor()) {

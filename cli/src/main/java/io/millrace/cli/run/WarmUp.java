@@ -38,7 +38,7 @@ final class WarmUp {
             Agent worker = dataplane.agents().get(0);
             for (int round = 1; round <= ROUNDS; round++) {
                 work(worker);
-                if (round % ROUNDS_BETWEEN_RELOADS == 0) { // restored connections are judged again, as these are
+                if (round % ROUNDS_BETWEEN_RELOADS == 0) { // warms up revalidation, which restored connections need
                     dataplane.replacePorts(List.of(office()));
                 }
             }

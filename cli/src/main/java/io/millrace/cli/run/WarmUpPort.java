@@ -11,10 +11,7 @@ import java.nio.ByteBuffer;
 import java.util.Map;
 import org.agrona.concurrent.UnsafeBuffer;
 
-/**
- * One side of a {@link WarmUp}: clients that talk without end, or servers that send back what they get. Their
- * checksums are not filled in, since nothing on the path reads one.
- */
+/** One side of a {@link WarmUp}: clients that send requests continuously, or servers that echo what they receive. */
 final class WarmUpPort implements SimulatedPort, SimulatedPort.Queue {
     private static final int FRAMES = 16;
     private static final int SLOT_BYTES = HEADROOM + 128;
@@ -42,7 +39,7 @@ final class WarmUpPort implements SimulatedPort, SimulatedPort.Queue {
     private final ByteBuffer memory = ByteBuffer.allocateDirect(FRAMES * SLOT_BYTES);
     private final UnsafeBuffer view = new UnsafeBuffer(memory);
     private final int[] lengths = new int[FRAMES];
-    /** 0 for servers. */
+    /** How many connections the clients use, or 0 on the servers' side. */
     private final int connections;
 
     private int waiting;
@@ -129,7 +126,9 @@ final class WarmUpPort implements SimulatedPort, SimulatedPort.Queue {
         writeChecksums(start, lengths[waiting]);
     }
 
-    /** Both sides count from 0, so only a SYN's flags need change. */
+    /**
+     * Turns a request into its reply. Both sides' sequence numbers start at 0, so only a SYN's flags need to change.
+     */
     private void rewriteAsReply(int frame) {
         boolean v4 = memory.getChar(frame + TYPE) == TYPE_IPV4;
         int addresses = frame + (v4 ? IPV4_ADDRESSES : IPV6_ADDRESSES);
@@ -142,7 +141,10 @@ final class WarmUpPort implements SimulatedPort, SimulatedPort.Queue {
         writeChecksums(frame, transport + TRANSPORT_BYTES - frame);
     }
 
-    /** The engine verifies them on a SYN. Behind UDP's header, the place of TCP's is payload. */
+    /**
+     * Writes the IPv4 and TCP checksums, which the engine verifies on a SYN. In a UDP packet the TCP checksum's offset
+     * is in the payload, so writing it is harmless.
+     */
     private void writeChecksums(int frame, int length) {
         boolean v4 = memory.getChar(frame + TYPE) == TYPE_IPV4;
         int addresses = frame + (v4 ? IPV4_ADDRESSES : IPV6_ADDRESSES);

@@ -21,7 +21,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 
-/** Puts a request to a running process, and passes on its answer as it comes. */
+/** Sends a request to a running process, and relays its reply as it arrives. */
 public final class ControlClient implements RequestHandler {
     /** The running process had an internal error. The message is its report, of many lines. */
     public static final class RemoteError extends IOException {
@@ -49,7 +49,7 @@ public final class ControlClient implements RequestHandler {
             Threads.daemon("patience", () -> closeUnless(responded, channel)).start();
             ask(channel, request);
             var in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(channel)));
-            relayFrame(in, reply, responded); // the greeting, unless it is a refusal
+            relayFrame(in, reply, responded); // the server's first frame, which is empty unless it refuses
             upload(request.upload(), channel);
             while (relayFrame(in, reply, responded)) {
                 reply.out().flush();
@@ -69,7 +69,7 @@ public final class ControlClient implements RequestHandler {
         try {
             request.writeTo(new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(channel))));
         } catch (IOException refusedEarly) {
-            // Its reason, or its silence, is there to be read.
+            // The server closed the socket early. Reading the reply reports why.
         }
     }
 
@@ -77,16 +77,16 @@ public final class ControlClient implements RequestHandler {
         try {
             upload.transferTo(Channels.newOutputStream(channel));
         } catch (IOException refusedOrUnreadable) {
-            // Either way the answer tells what became of it.
+            // The reply will say what became of the upload.
         }
         try {
             channel.shutdownOutput();
         } catch (IOException alreadyAnswered) {
-            // The answer is there to be read.
+            // The server has already replied and closed, and the reply can still be read.
         }
     }
 
-    /** False at the answer's end. */
+    /** Relays one frame of the reply. Returns false after the last. */
     private boolean relayFrame(DataInputStream in, Reply reply, CountDownLatch responded) throws IOException {
         int kind;
         byte[] bytes;

@@ -18,8 +18,8 @@ import java.util.function.Function;
 import jdk.net.ExtendedSocketOptions;
 
 /**
- * Answers its owner's requests on a Unix-domain socket. Each client has a thread, so none waits for another. When all
- * places are taken, a client that has stalled gives up its place to the newcomer.
+ * Serves its owner's requests on a Unix-domain socket. Each client has a thread, so none waits for another. At the
+ * limit of clients, the one that has stalled longest is disconnected to make room.
  */
 public final class ControlServer implements Closeable {
     static final int MAX_CLIENTS = 16;
@@ -53,7 +53,9 @@ public final class ControlServer implements Closeable {
         acceptor.start();
     }
 
-    /** Call it now and then. It drops clients that never finish asking, or that do not read their capture. */
+    /**
+     * Call it periodically. It disconnects clients that never finish their request, or that do not read their capture.
+     */
     public void dropOverdueClients() {
         sessions.keySet().stream().filter(Session::isOverdue).forEach(Session::disconnect);
     }

@@ -13,7 +13,7 @@ final class FrameType {
     static final int INTERNAL_ERROR = 'e';
 
     static final int HEADER_BYTES = 1 + Integer.BYTES;
-    /** Above the largest block of a trace, so that a client who is interrupted has written whole blocks. */
+    /** Larger than any pcapng block of a trace, so that an interrupted client has written only whole blocks. */
     static final int MAX_BYTES = 1 << 20;
 
     private FrameType() {}

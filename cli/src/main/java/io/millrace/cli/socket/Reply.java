@@ -5,7 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.io.OutputStream;
 
-/** Where an answer goes. Writing may block for as long as its reader likes, so hold no lock meanwhile. */
+/**
+ * Where a handler writes its reply. A write blocks for as long as the client does not read, so hold no lock meanwhile.
+ */
 public interface Reply {
     /** For results. Flushing it fails if the reader has gone, even with nothing written. Closing it only flushes. */
     OutputStream out();
@@ -13,10 +15,10 @@ public interface Reply {
     /** A line for standard error. */
     void note(String line) throws IOException;
 
-    /** Says that this answer slows forwarding, so a reader that stalls is not to be waited for. */
+    /** Disconnects the client if it stalls. Use it for a reply that slows forwarding while it lasts. */
     default void enableStallTimeout() {}
 
-    /** Call it between the steps of long work. It fails, before long, if the reader has gone. */
+    /** Call it between the steps of long work. It throws soon after the client has disconnected. */
     default void checkConnected() throws IOException {}
 
     /** How long it has been waiting for its client to read or to send. Any thread may ask. */
@@ -24,7 +26,7 @@ public interface Reply {
         return 0;
     }
 
-    /** From any thread. The answerer's next read or write fails, as does one that is waiting. */
+    /** Makes the handler's current or next read or write fail. Any thread may call it. */
     default void disconnect() {}
 
     default void print(String text) throws IOException {

@@ -56,7 +56,7 @@ public final class Request {
         return this;
     }
 
-    /** For input of any length. It follows the request, and the answerer reads it as it comes. */
+    /** Attaches input of any length. It is sent after the request, and the handler reads it as it arrives. */
     public Request withUpload(InputStream stream) {
         upload = stream;
         return this;

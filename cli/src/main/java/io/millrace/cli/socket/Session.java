@@ -43,7 +43,7 @@ final class Session implements Reply {
                 Request request = Request.readFrom(
                         new DataInputStream(new BufferedInputStream(Channels.newInputStream(channel))));
                 stallTimeoutEnabled = false; // a pager may hold a list for as long as it likes
-                out.flush(); // tells the client that someone is here
+                out.flush(); // an empty frame tells the client that the server is responding
                 handler.handle(request.withUpload(new Upload(request.upload())), this);
                 end(FrameType.DONE, "");
             } catch (CommandException | PolicyException | StateException | ProtocolException e) {
@@ -84,7 +84,7 @@ final class Session implements Reply {
         try {
             channel.close();
         } catch (IOException alreadyBroken) {
-            // It is as closed as it can be.
+            // The channel is unusable either way.
         }
     }
 
@@ -132,7 +132,7 @@ final class Session implements Reply {
         lastSentNanos = System.nanoTime();
     }
 
-    /** Waiting for input is a stall, as waiting for a reader is. */
+    /** Reads the client's upload, and counts time spent waiting for it as a stall. */
     private final class Upload extends FilterInputStream {
         Upload(InputStream socket) {
             super(socket);

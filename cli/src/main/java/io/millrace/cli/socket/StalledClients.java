@@ -5,7 +5,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.Optional;
 
-/** Who gives up a place when all are taken. */
+/** Chooses which client to disconnect when every slot is taken. */
 public final class StalledClients {
     static final Duration STALLED = Duration.ofMillis(500);
 

@@ -4,18 +4,18 @@ import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
-/** The operator's threads, none of which may keep the process alive or hold up its end. */
+/** Helpers for the management threads, none of which may keep the process alive or delay its exit. */
 public final class Threads {
     private Threads() {}
 
-    /** Not yet started. */
+    /** Creates a daemon thread, without starting it. */
     public static Thread daemon(String name, Runnable job) {
         var thread = new Thread(job, "millrace-" + name);
         thread.setDaemon(true);
         return thread;
     }
 
-    /** Waits for its end, but not beyond a time of {@link System#nanoTime}. */
+    /** Waits for a thread to end, but not beyond a deadline on the {@link System#nanoTime} clock. */
     public static void await(Thread thread, long deadlineNanos) {
         try {
             TimeUnit.NANOSECONDS.timedJoin(thread, deadlineNanos - System.nanoTime());

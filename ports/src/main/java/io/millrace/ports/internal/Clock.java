@@ -11,7 +11,9 @@ final class Clock {
     private static final int BINARY = 0x80;
     private static final int MAX_DECIMAL_DIGITS = 18;
     private static final int MAX_BINARY_DIGITS = 62;
-    /** Far enough past what pcap can state to be clamped, and near enough that no sum overflows. */
+    /**
+     * A bound on seconds. It is beyond pcap's range, so such a time is clamped, yet small enough that no sum overflows.
+     */
     private static final long FAR_SECONDS = 1L << 33;
 
     private final boolean binary;

@@ -3,11 +3,11 @@ package io.millrace.ports.internal;
 import java.io.IOException;
 import java.nio.ByteOrder;
 
-/** The compressed forms that captures come in and that the JDK cannot expand. They are known only to be refused by name. */
+/** Recognises compression formats that the JDK cannot expand, so that the error message can name the format. */
 final class Compression {
     private Compression() {}
 
-    /** The input has four bytes or more. */
+    /** Throws if the input starts with one of these formats' magic numbers. The input must have at least four bytes. */
     static void refuse(Input input) throws IOException {
         input.order(ByteOrder.LITTLE_ENDIAN);
         int magic = input.i32(0);

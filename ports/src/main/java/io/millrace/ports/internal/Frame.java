@@ -20,7 +20,7 @@ public final class Frame {
     private static final int SLL2_BYTES = 20;
     private static final int SLL2_PROTOCOL = 0;
 
-    /** In the input's window. */
+    /** The packet's address, inside the input's window. */
     public long address;
 
     public int length;
@@ -46,7 +46,9 @@ public final class Frame {
                 : Arrays.stream(vlans, 0, vlanCount).boxed().toList();
     }
 
-    /** Becomes the {@code captured} bytes at the input's offset, which must be in its window. */
+    /**
+     * Points this frame at the {@code captured} bytes at the input's offset, which must be inside the input's window.
+     */
     void wrap(Input input, int offset, int captured, long original, int fcsBytes, LinkType type) {
         address = input.address(offset);
         wireLength = (int) Math.max(0, Math.min(Math.max(captured, original), Integer.MAX_VALUE) - fcsBytes);

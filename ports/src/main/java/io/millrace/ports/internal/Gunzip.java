@@ -78,7 +78,7 @@ final class Gunzip implements StreamInput.Source, Closeable {
                 require(1);
             }
         } catch (DataFormatException e) {
-            // What came out before the fault goes first; the next call meets the fault again.
+            // Bytes inflated before the error are returned first; the next call hits the same error and throws.
             if (into.position() == start) {
                 throw new IOException("corrupt gzip data: " + e.getMessage(), e);
             }

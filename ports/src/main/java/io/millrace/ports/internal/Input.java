@@ -22,7 +22,7 @@ public abstract class Input implements Closeable {
 
     static final long UNKNOWN_SIZE = -1;
 
-    /** The cursor is its position. */
+    /** The bytes that are available now. The buffer's position is the cursor. */
     ByteBuffer window = ByteBuffer.allocateDirect(0);
     /** How many bytes came before the window. */
     long windowStart;
@@ -60,7 +60,7 @@ public abstract class Input implements Closeable {
         return StreamInput.reading(stream);
     }
 
-    /** This, or if it starts as gzip does, what it expands to. */
+    /** Returns this input, or its decompressed content if it starts with gzip's magic number. */
     public final Input decompressed() throws IOException {
         if (!Gunzip.startsAt(this)) {
             return this;
@@ -108,13 +108,16 @@ public abstract class Input implements Closeable {
         window.position(window.position() + bytes);
     }
 
-    /** Little-endian at first. */
+    /** Sets the byte order of later reads. An input starts out little-endian. */
     final void order(ByteOrder next) {
         order = next;
         window.order(next);
     }
 
-    /** Takes the byte order in which {@code magic} is at the offset; false if there is none. */
+    /**
+     * Selects the byte order in which the bytes at the offset read as {@code magic}. Returns false if neither order
+     * does.
+     */
     final boolean orderBy(int offset, int magic) {
         order(ByteOrder.BIG_ENDIAN);
         if (i32(offset) != magic) {

@@ -33,7 +33,9 @@ public final class Pcap implements Format {
     private static final int FRACTION = 4;
     private static final int CAPTURED = 8;
     private static final int ORIGINAL = 12;
-    /** One empty frame at time 0 may be meant; four in a row are a hole in the file, or a gzip bomb. */
+    /**
+     * One all-zero record may be a real empty frame at time 0. Four in a row are a hole in the file, or a gzip bomb.
+     */
     private static final int ZERO_RUN_BYTES = 4 * RECORD_BYTES;
 
     private final Input input;
@@ -63,7 +65,7 @@ public final class Pcap implements Format {
     }
 
     public static void putRecordHeader(ByteBuffer to, long timeNanos, int captured, int original) {
-        // Records that are all zeros read as the hole that a crash leaves, so an empty frame is never at the time 0.
+        // All-zero records look like the hole that a crash leaves, so an empty frame is never written with time 0.
         long nanos = Math.max(clampTime(timeNanos), original == 0 ? 1 : 0);
         to.putInt((int) (nanos / SECOND_NANOS)).putInt((int) (nanos % SECOND_NANOS));
         to.putInt(captured).putInt(original);

@@ -49,10 +49,13 @@ final class Pcapng implements Format {
     private static final int NOT_FOUND = -1;
 
     private static final int MAX_INTERFACES = 1 << 16;
-    /** Bounds the work of one call, which a gzip bomb of empty blocks would otherwise choose. */
+    /** Bounds the work of one call. Without it, a gzip bomb of empty blocks could keep a call running indefinitely. */
     private static final int MAX_BYTES_BETWEEN_FRAMES = 64 << 20;
 
-    /** The link type stays a number until a frame uses it: an idle interface of another type is no fault. */
+    /**
+     * The link type is checked only when a frame uses it, because an unused interface of an unsupported type is no
+     * error.
+     */
     private record Interface(int linkType, long snapBytes, int fcsBytes, Clock clock) {}
 
     private final Input input;
@@ -177,7 +180,7 @@ final class Pcapng implements Format {
         return Frame.checkLength(captured, number);
     }
 
-    /** Where the value is of the first option that has this code and length. */
+    /** Returns the offset of the value of the first option that has this code and length, or {@code NOT_FOUND}. */
     private int findOption(int first, int code, int valueBytes) throws IOException {
         int at = first;
         while (at < bodyEnd() && input.u16(at) != END_OF_OPTIONS) {

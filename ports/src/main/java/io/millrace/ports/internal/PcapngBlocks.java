@@ -59,7 +59,7 @@ public final class PcapngBlocks {
         return end(option(block, COMMENT, text));
     }
 
-    /** Cut, if it must be, between characters. */
+    /** Encodes an option's text as UTF-8. Text that is too long is truncated at a character boundary. */
     private static byte[] text(String text) {
         byte[] bytes = text.getBytes(UTF_8);
         int length = Math.min(bytes.length, MAX_OPTION_BYTES);

@@ -5,7 +5,7 @@ import io.millrace.ports.PortQueue;
 
 /** A port with no interface behind it, for the command's warm-up and for tests. */
 public non-sealed interface SimulatedPort extends LivePort {
-    /** No descriptor shows its readiness, so a waiter looks at it every millisecond. */
+    /** A simulated queue has no file descriptor to wait on, so a waiter polls it every millisecond. */
     non-sealed interface Queue extends PortQueue {}
 
     @Override

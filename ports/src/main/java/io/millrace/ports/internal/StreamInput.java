@@ -5,7 +5,10 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 
-/** A stream, through a buffer that grows to fit the largest record. It waits for no more than it is asked for. */
+/**
+ * Reads a stream through a buffer that grows to fit the largest record. It blocks only until the requested bytes have
+ * arrived.
+ */
 class StreamInput extends Input {
     private static final int FIRST_BUFFER_BYTES = 1 << 16;
 

@@ -92,7 +92,7 @@ class OffloadTest {
         if (veth) {
             testbed.near.cable(name, host, name);
         }
-        TestPort probe = testbed.open(testbed.near, kind + ":" + name, 1);
+        TestPort tested = testbed.open(testbed.near, kind + ":" + name, 1);
         if (!veth) {
             testbed.near.ip("link set " + name + " netns " + host.name());
         }
@@ -101,8 +101,8 @@ class OffloadTest {
                 address add 10.0.0.%1$d/24 dev eth%1$d
                 address add fd00::%1$d/64 dev eth%1$d nodad
                 """.formatted(number));
-        probe.await(LivePort::isUp);
-        return probe;
+        tested.await(LivePort::isUp);
+        return tested;
     }
 
     @SuppressWarnings("try")

@@ -40,11 +40,11 @@ public final class Testbed implements AutoCloseable {
         if (kind.equals("packet") || kind.equals("xdp")) {
             return cable("eth0", queues).open(near, kind + ":eth0", queues);
         }
-        TestPort probe = open(near, kind + ":eth0", queues);
+        TestPort tested = open(near, kind + ":eth0", queues);
         near.ip("link set eth0 netns " + far.name());
         far.ip("link set eth0 up" + (kind.equals("tap") ? " address " + FAR_MAC : ""));
-        probe.await(LivePort::isUp);
-        return probe;
+        tested.await(LivePort::isUp);
+        return tested;
     }
 
     /** Gives the far host 10.0.0.9, and a route to 10.0.0.1 that needs no ARP. */

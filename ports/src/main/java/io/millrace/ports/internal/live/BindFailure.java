@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 final class BindFailure extends Exception {
     private static final long serialVersionUID = 1;
 
-    /** Another process has the interface, and may be about to let go. */
+    /** Whether another process is using the interface, and so may release it soon. */
     final boolean busy;
 
     private final String line;

@@ -7,7 +7,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A driver's hold on one interface, for as long as that lasts.
+ * The sockets and other resources that a driver has opened on one interface. A new binding replaces it when the
+ * interface is recreated or changes.
  *
  * @param channels one for each queue
  * @param resources to close after the channels
@@ -31,12 +32,15 @@ record Binding(
     interface Drops {
         Drops NONE = nic -> 0;
 
-        /** The frames lost since the last call that no channel knows of, given the interface that now has the name. */
+        /**
+         * Returns the drops since the last call that no channel counts. {@code nic} is the interface that now has the
+         * name.
+         */
         long take(@Nullable Nic nic);
     }
 
     interface Check {
-        /** Whether the hold is still good, given the interface that now has the name. */
+        /** Whether the binding can still be used. {@code nic} is the interface that now has the name. */
         boolean isValid(@Nullable Nic nic) throws SystemException;
     }
 }

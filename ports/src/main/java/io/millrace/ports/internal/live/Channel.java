@@ -10,15 +10,15 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One queue's rings on one interface, and the rule that lets another thread take them away.
+ * One queue's receive and transmit rings on one interface. The port's thread may close it while a worker uses it.
  *
- * <p>A worker's call and the close each win {@code state} by CAS, so the descriptors and rings are never used once
- * closed, and the worker never waits. Packets that are out in a burst must keep their bytes, so their memory goes only
- * when the closer and the worker's release have both come by. Tested by LivePortTest.closeUnderTraffic.
+ * <p>A worker's call and {@link #close} each acquire {@code state} by CAS, so the descriptors and rings are never used
+ * once closed, and the worker never waits. Packets that are still in a burst must keep their bytes, so their memory is
+ * freed only after both the close and the worker's release. Tested by LivePortTest.closeUnderTraffic.
  */
 final class Channel {
     private static final int IDLE = 0;
-    /** Packets are out, between a receive and its release. */
+    /** A burst holds received packets, and the worker has not yet released them. */
     private static final int RELEASE_PENDING = 1;
 
     private static final int BUSY = 2;
@@ -40,7 +40,7 @@ final class Channel {
         batch = new ReceiveBatch(counts, link, this);
     }
 
-    /** After a result above 0, one {@link #release} is owed, however many receives follow. */
+    /** If this returns more than 0, the caller must later call {@link #release} once, however many receives follow. */
     int receive(Frames burst, @Nullable EchoFilter echoes) {
         int before = enter();
         if (before == CLOSED) {
@@ -55,7 +55,7 @@ final class Channel {
             receiver.receive(batch);
             received = batch.end();
             if (received == 0 && before == IDLE) {
-                receiver.release(); // of frames that were all dropped
+                receiver.release(); // frees any frames that were read and then dropped
             }
             return received;
         } finally {
@@ -119,7 +119,10 @@ final class Channel {
         receiver.setMtu(mtu);
     }
 
-    /** Waits for the call under way, which never blocks, and sends what is left. Once only. Returns the frames unread. */
+    /**
+     * Waits for a worker's current call, which never blocks, and flushes the sender. Call it only once. Returns how
+     * many frames were left unread.
+     */
     int close() {
         int before = state.get();
         while (before == BUSY || !state.compareAndSet(before, CLOSED)) {
@@ -145,7 +148,10 @@ final class Channel {
         }
     }
 
-    /** Returns the state that it found. Unless that is closed, the caller has the channel until it sets another. */
+    /**
+     * Marks the channel busy, unless it is closed, and returns its previous state. The caller then has exclusive use
+     * until it sets the state again.
+     */
     private int enter() {
         while (true) {
             int before = state.get();

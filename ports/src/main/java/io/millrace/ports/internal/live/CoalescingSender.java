@@ -13,7 +13,7 @@ final class CoalescingSender implements Sender {
     private final Coalescer run;
     private final Counts counts;
 
-    /** A packet over {@code maxPlainBytes} also goes by the writer. */
+    /** A single packet longer than {@code maxPlainBytes} is also sent through {@code writer}. */
     CoalescingSender(Sender plain, int maxPlainBytes, FrameWriter writer, Link link, Counts counts) {
         this.plain = plain;
         this.maxPlainBytes = maxPlainBytes;

@@ -5,8 +5,8 @@ import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The frames that a device has dropped on their way to us. The kernel counts them only for the whole device, and shows
- * that only in the device's own network namespace.
+ * Counts the frames that a device dropped before we could receive them. The kernel counts them only for the whole
+ * device, and shows the count only in the device's own network namespace.
  */
 final class DeviceDrops implements Binding.Drops {
     private final int index;

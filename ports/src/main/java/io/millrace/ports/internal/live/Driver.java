@@ -5,7 +5,7 @@ import io.millrace.ports.internal.live.linux.Nic;
 import io.millrace.ports.internal.live.linux.SystemException;
 import org.jspecify.annotations.Nullable;
 
-/** One kind of port, for one named interface. One thread at a time. */
+/** Opens one kind of port on one named interface. One thread uses it at a time. */
 interface Driver {
     /**
      * Opens a channel for each of {@code counts}, or leaves nothing open.
@@ -14,10 +14,10 @@ interface Driver {
      */
     Binding bind(@Nullable Nic nic, Counts[] counts) throws BindFailure, SystemException;
 
-    /** What it needs of the process, as {@code setcap} names them. */
+    /** The capabilities that the process needs, as {@code setcap} names them, for error messages. */
     String capabilities();
 
-    /** What it needs of the kernel. */
+    /** The kernel version or feature that this driver needs, for error messages. */
     String kernelFeature();
 
     default Link link() {

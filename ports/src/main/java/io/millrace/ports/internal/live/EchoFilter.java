@@ -5,8 +5,8 @@ import io.millrace.parser.internal.Wire;
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
- * The source MACs that a fail-safe port has lately sent from. Its two interfaces share a switch, which floods what we
- * send on one back to the other. Any thread.
+ * Recognises a fail-safe port's own frames by the source MACs that it has recently sent from. The port's two interfaces
+ * share a switch, which floods what we send on one back to the other. Any thread may use it.
  */
 final class EchoFilter {
     private static final int SLOT_BITS = 12;
@@ -18,7 +18,7 @@ final class EchoFilter {
     void sent(long frame) {
         long source = sourceOf(frame);
         int slot = slotOf(source);
-        if (sources.getOpaque(slot) != source) { // keeps the line shared
+        if (sources.getOpaque(slot) != source) { // a needless store would invalidate other workers' caches
             sources.setOpaque(slot, source);
         }
     }
@@ -31,7 +31,7 @@ final class EchoFilter {
         return sources.getOpaque(slotOf(source)) == source;
     }
 
-    /** For a host that has moved to the other side. */
+    /** Clears the table, so that a host which has moved to the switch's side is no longer filtered out. */
     void forget() {
         for (int slot = 0; slot < sources.length(); slot++) {
             sources.setOpaque(slot, 0);

@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
  * The {@code xdp} kind of port, which gets every frame as it was on the wire and leaves the host none. That is AF_XDP
  * where it can be, and otherwise AF_PACKET with a program that drops each frame once the packet sockets have seen it.
  *
- * <p>hv_netvsc, MANA and ixgbevf always strip VLAN tags, and tell only the socket buffer that they make after XDP has
- * run. No XDP program can tell their tagged frames from the untagged, so on them all frames must go this way.
+ * <p>hv_netvsc, MANA and ixgbevf always strip VLAN tags, and record the tag only in the socket buffer, which they build
+ * after XDP has run. No XDP program can tell their tagged frames from untagged ones, so those drivers use AF_PACKET.
  */
 final class ExclusiveDriver implements Driver {
     private final String name;
@@ -62,7 +62,10 @@ final class ExclusiveDriver implements Driver {
                 "on AF_PACKET: " + unsupportedReason);
     }
 
-    /** This also keeps a virtual function's frames from arriving again on the paravirtual interface above it. */
+    /**
+     * Drops frames before the host's stack sees them. This also keeps a virtual function's frames from arriving again
+     * on the paravirtual interface above it.
+     */
     private Fd hideFromHost(Nic nic, String unsupportedReason) throws BindFailure, SystemException {
         try (Fd program = BpfPrograms.dropAtIngress()) {
             return Bpf.attachIngress(program, nic.index());

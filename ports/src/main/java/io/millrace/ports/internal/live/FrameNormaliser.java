@@ -14,23 +14,24 @@ import io.millrace.ports.internal.live.offload.Segmenter;
 import io.millrace.ports.internal.live.offload.VnetHeader;
 
 /**
- * Turns a frame as the kernel hands it over into packets as they would be on a wire.
+ * Turns a frame from the kernel into packets as they would be on a wire: it segments offloaded frames, finishes
+ * checksums and restores VLAN tags.
  *
  * <pre>
- *  | vnet header | room | landing: the frame being read or cut | packets made from such frames, until the release |
+ *  | vnet header | room | staging: the frame being read or segmented | packets made from it, until the release |
  * </pre>
  */
 final class FrameNormaliser {
     /** The longest IP packet, under a link header and its tags. */
     static final int MAX_FRAME_BYTES = 0xffff + Wire.IPV6_BYTES + Wire.ETHERNET_BYTES + 4 * Wire.VLAN_BYTES;
-    /** In place of a tag's type and value. */
+    /** The {@code tag} argument for a frame from which the kernel removed no VLAN tag. */
     static final int UNTAGGED = 0;
 
     private static final int LINE = 64;
     private static final int STAGING = 1024;
     private static final int MAX_PACKET_SPACE = lines(HEADROOM + MAX_FRAME_BYTES + Wire.VLAN_BYTES);
     private static final int PACKETS = STAGING + MAX_PACKET_SPACE;
-    /** A whole burst of jumbo frames fits. Only what is used is resident. */
+    /** Large enough for a whole burst of jumbo frames. Only the pages that are used become resident. */
     private static final int BYTES = 1 << 20;
 
     private static final int MAC_BYTES = 2 * 6;
@@ -48,19 +49,22 @@ final class FrameNormaliser {
         this.counts = counts;
     }
 
-    /** Where to read a frame to, with its vnet header just before. There is room for a byte more than the longest. */
+    /**
+     * The address to read a frame into, with its vnet header just before it. There is room for one byte more than the
+     * longest frame, so that an oversized frame can be detected.
+     */
     long staging() {
         return memory.address + STAGING;
     }
 
-    /** Goes on with the frame being cut, and returns whether it can now accept another. */
+    /** Continues segmenting the current frame, if any, and returns whether another frame can now be accepted. */
     boolean isReady(ReceiveBatch batch) {
         while (batch.room() > 0 && used <= BYTES - MAX_PACKET_SPACE) {
             if (!segmenter.hasNext()) {
                 return true;
             }
             if (batch.hasAdded() && segmenter.wouldSpan(batch.room())) {
-                return false; // in a burst of its own it can leave as one frame again
+                return false; // if its segments share one burst, the sender can coalesce them again
             }
             long packet = memory.address + used + HEADROOM;
             place(packet, segmenter.writeNext(packet), batch);
@@ -69,7 +73,7 @@ final class FrameNormaliser {
     }
 
     /**
-     * Takes a frame from the landing, or one that can stay where it is until the release and has room before it.
+     * Accepts a frame. It must be in the staging area, or else have headroom and stay in place until the release.
      *
      * @param tag the VLAN tag that the kernel took out, type first
      */
@@ -101,7 +105,7 @@ final class FrameNormaliser {
     private void startSegmenting(long frame, int length, long vnetHeader, int tag) {
         long header = memory.address;
         Memory.copy(vnetHeader, header, VnetHeader.BYTES);
-        if (frame != staging()) { // it may be released before its last segment is made
+        if (frame != staging()) { // its ring slot may be released before the last segment is written
             Memory.copy(frame, staging(), length);
         }
         int growth = restoreTag(staging(), length, tag);
@@ -117,7 +121,7 @@ final class FrameNormaliser {
         return finished;
     }
 
-    /** Returns how far the frame's start has moved back, over the vnet header. */
+    /** Reinserts the VLAN tag, overwriting the vnet header. Returns how many bytes the frame's start moved back. */
     private static int restoreTag(long frame, int length, int tag) {
         if (tag == UNTAGGED || length < MAC_BYTES) {
             return 0;

@@ -26,7 +26,7 @@ final class FrameWriter implements Sender {
         memory = owner.add(Mapping.anonymous(MAX_HEADER_BYTES + FrameNormaliser.MAX_FRAME_BYTES));
     }
 
-    /** Where {@link #write} takes a frame from. */
+    /** The address at which the caller builds the frame for {@link #write}. */
     long frame() {
         return memory.address + MAX_HEADER_BYTES;
     }
@@ -46,7 +46,7 @@ final class FrameWriter implements Sender {
         return write(length, 1, length);
     }
 
-    /** Sends a frame that stands for so many packets and bytes. */
+    /** Sends the buffered frame, and counts it as {@code packets} packets and {@code wireBytes} bytes. */
     boolean write(int length, int packets, int wireBytes) {
         if (Libc.write(fd, vnetHeader(), headerBytes + length) < 0) {
             counts.unsent(packets, Libc.errno());

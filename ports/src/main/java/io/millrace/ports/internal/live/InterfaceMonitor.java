@@ -13,15 +13,15 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a port's queues on the best of its interfaces: they receive from all that are open, and send on the first that
- * can. One thread at a time, but for {@link #status} and {@link #setSteppedAside}.
+ * Tracks a port's interfaces and fails over between them. The queues receive from every open interface, and send on the
+ * first that can send. One thread uses it at a time, but any may call {@link #status} and {@link #setSteppedAside}.
  */
 final class InterfaceMonitor {
     private static final int DEFAULT_MTU = 1500;
     private static final int MAX_IP_BYTES = 0xffff;
     private static final long ECHO_MEMORY_NANOS = 10_000_000_000L;
 
-    /** What any thread may ask of the port. */
+    /** A snapshot of the port's state, which any thread may read. */
     record Status(boolean up, boolean fallenBack, long mac, int mtu) {}
 
     final List<LinuxQueue> queues;
@@ -35,7 +35,7 @@ final class InterfaceMonitor {
     private final List<MemberInterface> members = new ArrayList<>();
 
     private final @Nullable EchoFilter echoes;
-    /** AF_PACKET on the same interface, until the process before us lets go of AF_XDP. */
+    /** AF_PACKET on the same interface, used during an upgrade until the old process releases AF_XDP. */
     private @Nullable MemberInterface interimMember;
 
     private volatile Status status = new Status(false, false, 0, DEFAULT_MTU);
@@ -86,12 +86,12 @@ final class InterfaceMonitor {
         return status;
     }
 
-    /** Whether an interface may come free at any moment, unannounced. */
+    /** Whether another process holds an interface. Its release sends no notification, so the caller must poll. */
     boolean awaitsAnotherProcess() {
         return members.stream().anyMatch(MemberInterface::isBusy);
     }
 
-    /** Brings the queues up to date with the interfaces. The queues move first, since mending is slow. */
+    /** Brings the queues up to date with the interfaces. The queues fail over first, because reopening is slow. */
     void refresh() {
         members.forEach(MemberInterface::inspect);
         closeInterimMember();
@@ -146,7 +146,10 @@ final class InterfaceMonitor {
         members.forEach(InterfaceMonitor::drop);
     }
 
-    /** A review after AF_XDP took over, so that the workers have had time to empty its ring. */
+    /**
+     * Closes the interim AF_PACKET member one refresh after AF_XDP took over, so that the workers have had time to
+     * empty its ring.
+     */
     private void closeInterimMember() {
         MemberInterface member = interimMember;
         if (member != null && members.get(0).binding() != null) {

@@ -22,7 +22,10 @@ import java.util.function.Consumer;
 /** A live port, and the thread that does all of its slow work: following the interfaces, and at last closing them. */
 public final class LinuxPort implements LivePort {
     private static final int MAX_QUEUES = 128;
-    /** Netlink tells of most changes at once. It is silent on a detached XDP program, and on other namespaces. */
+    /**
+     * How often the interfaces are checked. Netlink reports most changes at once, but not a detached XDP program or a
+     * change in another namespace.
+     */
     private static final long REFRESH_NANOS = 500_000_000;
 
     private static final long FAST_REFRESH_NANOS = 50_000_000;
@@ -165,7 +168,7 @@ public final class LinuxPort implements LivePort {
     @Override
     public void close() {
         poller.close();
-        if (!thread.equals(Thread.currentThread())) { // from the listener, it ends once that returns
+        if (!thread.equals(Thread.currentThread())) { // if the listener called, the thread ends after it returns
             closed.join();
         }
     }

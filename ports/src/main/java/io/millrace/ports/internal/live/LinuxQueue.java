@@ -21,13 +21,13 @@ public final class LinuxQueue implements PortQueue {
 
     private static final int MAX_TAGS = 2;
 
-    /** Those that sleep on this queue, to be woken when its descriptors change. */
+    /** The pollers that sleep on this queue. They are woken when its descriptors change. */
     final List<Poller> pollers = new CopyOnWriteArrayList<>();
 
     private final String port;
     private final boolean ethernet;
     private final Counts counts;
-    /** The channels that are owed a release: today's, and any that have gone since. */
+    /** The channels that need a release: the current ones, and any that were replaced after their last receive. */
     private final @Nullable Channel[] unreleased = new Channel[2 * MAX_CHANNELS];
 
     private volatile QueueChannels queueChannels = QueueChannels.CLOSED;
@@ -56,7 +56,8 @@ public final class LinuxQueue implements PortQueue {
         QueueChannels now = requireOpen();
         Frames frames = Frames.of(burst);
         Channel[] channels = now.receiving;
-        int first = channels.length > 1 ? turn ^= 1 : 0; // a flood on one does not starve the other
+        // alternates, so that a flood on one channel cannot starve the other
+        int first = channels.length > 1 ? turn ^= 1 : 0;
         int received = 0;
         for (int i = 0; i < channels.length && unreleasedCount < unreleased.length; i++) {
             Channel channel = channels[i ^ first];

@@ -8,9 +8,12 @@ import io.millrace.ports.internal.live.linux.SystemException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One named interface of a port, followed through all its lives. One thread at a time. */
+/**
+ * One of a port's interfaces, tracked by name as it is deleted, recreated and reconfigured. One thread uses it at a
+ * time.
+ */
 final class MemberInterface {
-    /** A refusal is put to the test again so often, and whenever the interface changes. */
+    /** A failed bind is retried at this interval, and whenever the interface changes. */
     private static final long RETRY_NANOS = 1_000_000_000;
 
     final Spec spec;
@@ -27,7 +30,9 @@ final class MemberInterface {
     private @Nullable Nic failedNic;
     private long retryAt = System.nanoTime();
 
-    /** {@code sharesInterface}: another leg of the port has AF_PACKET on it, so this one must not. */
+    /**
+     * {@code sharesInterface} means that another member has AF_PACKET open on the same interface, so this one must not.
+     */
     MemberInterface(
             Spec spec,
             boolean standBy,
@@ -50,7 +55,7 @@ final class MemberInterface {
         };
     }
 
-    /** Looks at the interface, which is quick. A binding that no longer holds is set aside for {@link #reopen}. */
+    /** Checks the interface, which is quick. If the binding is no longer valid, marks it stale for {@link #reopen}. */
     void inspect() {
         try {
             queryInterface();
@@ -65,7 +70,7 @@ final class MemberInterface {
         }
     }
 
-    /** Closes what was lost and opens what is missing, which may take a second or two. */
+    /** Closes a stale binding, and binds again if there is none. This may take a second or two. */
     void reopen() {
         closeStale();
         if (binding != null || (Objects.equals(nic, failedNic) && System.nanoTime() - retryAt < 0)) {
@@ -82,7 +87,7 @@ final class MemberInterface {
         }
     }
 
-    /** Sets the binding aside for {@link #closeStale}, so that the queues can first be told. */
+    /** Marks the binding stale. {@link #closeStale} closes it later, after the queues have stopped using it. */
     void invalidate(BindFailure why) {
         if (binding != null) {
             staleBinding = binding;
@@ -106,7 +111,7 @@ final class MemberInterface {
         return binding;
     }
 
-    /** Why it has no binding. */
+    /** Why the interface is not bound. */
     BindFailure failure() {
         return failure;
     }
@@ -127,12 +132,12 @@ final class MemberInterface {
         return spec.name() + (nic != null && nic.isEnabled() ? " has no carrier" : " is down");
     }
 
-    /** What the listener should know of its binding, or nothing. */
+    /** The binding's notice for the port's listener, or an empty string. */
     String notice() {
         return binding == null ? "" : binding.notice();
     }
 
-    /** The interface as it was when it was last there. */
+    /** The interface's attributes when it last existed. */
     @Nullable
     Nic lastSeen() {
         return lastSeen;

@@ -12,7 +12,10 @@ import java.util.ArrayList;
 import org.agrona.BitUtil;
 import org.jspecify.annotations.Nullable;
 
-/** AF_PACKET. Each queue has a socket to receive on, one to send on, and one for frames too long for that one's ring. */
+/**
+ * Opens AF_PACKET. Each queue has three sockets: one with a receive ring, one with a transmit ring, and one for frames
+ * too long for the transmit ring.
+ */
 final class PacketDriver implements Driver {
     private static final int MIN_SLOT_BYTES = 2048;
     private static final int MAX_SLOT_BYTES = 16_384;
@@ -56,7 +59,9 @@ final class PacketDriver implements Driver {
         return new CoalescingSender(ring, ring.maxFrameBytes(), writer, Link.ETHERNET, counts);
     }
 
-    /** A longer frame, as after the MTU is raised, costs a system call of its own. */
+    /**
+     * The size of a ring slot for this MTU. A longer frame, as after the MTU is raised, costs a system call of its own.
+     */
     static int slotBytes(int bytesBeforeFrame, int mtu) {
         int needed = bytesBeforeFrame + Wire.ETHERNET_BYTES + 2 * Wire.VLAN_BYTES + Math.min(mtu, MAX_SLOT_BYTES);
         return Math.max(MIN_SLOT_BYTES, Math.min(BitUtil.findNextPositivePowerOfTwo(needed), MAX_SLOT_BYTES));

@@ -17,8 +17,8 @@ import io.millrace.ports.internal.live.offload.LargeReceives;
 import io.millrace.ports.internal.live.offload.VnetHeader;
 
 /**
- * Reads an AF_PACKET ring, with no system call. A frame too long for its slot keeps its turn there, and is then read
- * whole from the socket.
+ * Reads an AF_PACKET ring, with no system call. A frame too long for its slot is truncated there, which keeps the
+ * order, and is then read whole from the socket.
  *
  * <pre>
  *  0        4        8      12    24    26          32            52                          192
@@ -35,7 +35,10 @@ final class PacketReceiver implements Receiver {
     private static final int PACKET_TYPE = 42;
     /** Where the kernel puts an Ethernet frame if nothing is reserved. */
     private static final int UNRESERVED_FRAME = 76;
-    /** On a cache line, and far enough in that a tag and the headroom leave the slot's header alone. */
+    /**
+     * The frame's offset in a slot. It is cache-aligned, and leaves room for a VLAN tag and the headroom after the
+     * slot's header.
+     */
     private static final int FRAME = 64 + HEADROOM;
 
     private static final int TP_STATUS_KERNEL = 0;
@@ -103,7 +106,7 @@ final class PacketReceiver implements Receiver {
 
     @Override
     public void collectStatistics(Counts portCounts) throws SystemException {
-        socket.takeError(); // left by a link that went down
+        socket.takeError(); // clears the error that a link leaves when it goes down
         portCounts.add(PortCounter.RX_KERNEL_DROPS, PacketSockets.takeDrops(socket));
     }
 
@@ -123,7 +126,7 @@ final class PacketReceiver implements Receiver {
         boolean queued = (status & TP_STATUS_COPY) != 0;
         boolean whole = queued ? readWhole(length) : Memory.getInt(slot + SNAP_LENGTH) == length;
         if (Memory.u8(slot + PACKET_TYPE) == OUTGOING) {
-            return; // before Linux 6.2, a fanout group cannot ask to be spared these
+            return; // before Linux 6.2, a fanout group cannot ignore outgoing frames
         }
         if (!whole) {
             counts.add(PortCounter.RX_KERNEL_DROPS, 1);
@@ -143,7 +146,7 @@ final class PacketReceiver implements Receiver {
 
     private boolean readWhole(int length) {
         long bytes = read();
-        if (bytes < 0 && Libc.errno() == Errno.ENETDOWN) { // old news, told once, ahead of the frame
+        if (bytes < 0 && Libc.errno() == Errno.ENETDOWN) { // a past link failure is reported once, before the frame
             bytes = read();
         }
         return bytes == VnetHeader.BYTES + length;

@@ -40,7 +40,7 @@ final class PacketSender implements Sender {
     private final int slots;
     private final Counts counts;
     private int next;
-    /** The first slot that is not yet accounted for. */
+    /** The first slot that has not yet been counted as sent or dropped. */
     private int firstPending;
 
     PacketSender(Nic nic, Counts counts, Resources owner) throws SystemException {
@@ -63,7 +63,8 @@ final class PacketSender implements Sender {
             counts.add(PortCounter.TX_FULL, 1);
             return false;
         }
-        // In one piece, or the kernel would point into the ring and then copy page by page for a local receiver.
+        // Ask for a linear copy. Otherwise the kernel points into the ring, and then copies page by page for a local
+        // receiver.
         VnetHeader.writeFinished(slot + VNET_HEADER, length);
         Memory.copy(packet, slot + FRAME, length);
         Memory.putInt(slot + LENGTH, VnetHeader.BYTES + length);
@@ -74,7 +75,10 @@ final class PacketSender implements Sender {
         return true;
     }
 
-    /** The kernel stops at a frame that fails, and would try it again at the next call. So none is left in the ring. */
+    /**
+     * The kernel stops at a frame that fails, and would retry it at the next call. So a flush leaves no frame in the
+     * ring: each is sent or dropped.
+     */
     @Override
     public void flush() {
         while (firstPending != next) {
@@ -111,7 +115,7 @@ final class PacketSender implements Sender {
         }
     }
 
-    /** Not above 0 for a frame that has been given up. */
+    /** The length of the frame in a slot, or at most 0 if that frame has been dropped. */
     private int lengthAt(int index) {
         return Memory.getInt(slot(index) + LENGTH) - VnetHeader.BYTES;
     }

@@ -10,11 +10,11 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * Sleeps on the descriptors that its queues have now. A queue wakes it after changing them, so it never stays on one
- * that has been closed.
+ * Sleeps on its queues' current descriptors. A queue wakes the waiter after changing them, so it never keeps sleeping
+ * on a closed descriptor.
  */
 public final class PollWaiter implements QueueWaiter {
-    /** For work whose readiness no descriptor shows. */
+    /** The longest sleep while there is work that no descriptor signals: a simulated queue, or a transmit backlog. */
     private static final long POLL_INTERVAL_NANOS = 1_000_000;
 
     private final LinuxQueue[] queues;

@@ -9,7 +9,7 @@ final class QueueChannels {
     final Channel[] receiving;
     final @Nullable Channel sending;
     final int mtu;
-    /** Present where what is sent can come back on another channel. */
+    /** Non-null if frames sent on one channel can be flooded back on another. */
     final @Nullable EchoFilter echoes;
 
     QueueChannels(Channel[] receiving, @Nullable Channel sending, int mtu, @Nullable EchoFilter echoes) {

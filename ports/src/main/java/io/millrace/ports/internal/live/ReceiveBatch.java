@@ -7,11 +7,11 @@ import io.millrace.ports.PortCounter;
 import io.millrace.ports.PortQueue;
 import org.jspecify.annotations.Nullable;
 
-/** Where a {@link Receiver} puts packets: the burst of the call under way. */
+/** Adds a {@link Receiver}'s packets to the burst of the current receive call, and counts them. */
 final class ReceiveBatch {
     private final Counts counts;
     private final Link link;
-    /** What a burst must keep reachable for its packets' addresses to stay mapped. */
+    /** The owner of the packets' memory. A burst keeps it reachable, so that the packets' addresses stay mapped. */
     private final Object memory;
 
     @SuppressWarnings("NullAway.Init") // set before every use
@@ -29,7 +29,7 @@ final class ReceiveBatch {
     }
 
     void begin(Frames burst, @Nullable EchoFilter unwanted) {
-        if (frames != burst || echoes != unwanted) { // spares the collector's write barrier
+        if (frames != burst || echoes != unwanted) { // skipping an unchanged store avoids the GC write barrier
             frames = burst;
             echoes = unwanted;
         }

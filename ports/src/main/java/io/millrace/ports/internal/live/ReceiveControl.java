@@ -3,7 +3,10 @@ package io.millrace.ports.internal.live;
 import io.millrace.ports.internal.live.linux.Resource;
 import io.millrace.ports.internal.live.linux.SystemException;
 
-/** Stops and restarts a binding's share of an interface's arrivals. Any thread; once closed it does nothing. */
+/**
+ * Turns reception off and on for a binding's queues, so that another process can take the interface's traffic. Any
+ * thread may call it. Once closed it does nothing.
+ */
 final class ReceiveControl implements Resource {
     interface Mechanism {
         void setReceiving(int queue, boolean receiving) throws SystemException;
@@ -19,7 +22,7 @@ final class ReceiveControl implements Resource {
         this.mechanism = mechanism;
     }
 
-    /** For a binding that takes nothing from others, or cannot help it. */
+    /** For a binding that takes no frames from other processes, or that has no way to stop receiving. */
     static ReceiveControl none() {
         return new ReceiveControl(0, (queue, receiving) -> {});
     }
@@ -33,7 +36,7 @@ final class ReceiveControl implements Resource {
             try {
                 mechanism.setReceiving(queue, wanted);
             } catch (SystemException e) {
-                // The queue is so already, or its interface has gone, which the port's thread is about to see.
+                // The queue is already in that state, or its interface has gone, which the port's thread will handle.
             }
         }
     }

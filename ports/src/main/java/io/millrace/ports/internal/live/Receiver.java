@@ -18,13 +18,13 @@ interface Receiver {
         }
     };
 
-    /** Adds what is waiting, while there is room. */
+    /** Adds waiting packets to the batch while it has room. */
     void receive(ReceiveBatch batch);
 
-    /** Takes back the memory of all that it has added. */
+    /** Frees the memory of all the packets that it has added. */
     void release();
 
-    /** Readable when frames are waiting. */
+    /** The descriptor that is readable when frames are waiting. */
     int fd();
 
     /** Whether there is work that {@link #fd} does not show. It may be called after the close, so it reads no ring. */
@@ -37,9 +37,12 @@ interface Receiver {
         return 0;
     }
 
-    /** Adds what the kernel has counted since the last call. For the port's thread, while a worker receives. */
+    /**
+     * Adds what the kernel has counted since the last call. The port's thread calls it, possibly while a worker
+     * receives.
+     */
     default void collectStatistics(Counts portCounts) throws SystemException {}
 
-    /** Tells it the interface's MTU. For the port's thread, while a worker receives. */
+    /** Sets the interface's MTU. The port's thread calls it, possibly while a worker receives. */
     default void setMtu(int mtu) {}
 }

@@ -24,7 +24,7 @@ record Spec(Kind kind, String name) {
         }
     }
 
-    /** Returns one, or a fail-safe port's two with the fast one first. */
+    /** Returns one spec, or for a fail-safe port two, with the fast half first. */
     static List<Spec> parse(String text) {
         if (!text.startsWith(FAIL_SAFE)) {
             return List.of(parseOne(text, text));

@@ -4,7 +4,7 @@ import io.millrace.parser.Link;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** What a port's text says, before anything is opened. Bad text is an {@link IllegalArgumentException}. */
+/** Reads a port's spec without opening anything. A bad spec causes {@link IllegalArgumentException}. */
 public final class Specs {
     private Specs() {}
 

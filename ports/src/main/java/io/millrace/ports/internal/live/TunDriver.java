@@ -12,8 +12,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * TAP and TUN. A device that we make has offloads and several queues, is set up, and goes with its last user. One that
- * exists is opened with the flags that it has, and nothing of it changes.
+ * Opens TAP and TUN devices. A device that we create has offloads and several queues, is brought up, and disappears
+ * when its last user closes it. An existing device is opened with the flags that it has, and is not changed.
  */
 final class TunDriver implements Driver {
     private static final int OUR_FLAGS = Tun.IFF_NO_PI | Tun.IFF_VNET_HDR | Tun.IFF_MULTI_QUEUE;
@@ -22,7 +22,10 @@ final class TunDriver implements Driver {
     private final Link link;
     private final Netlink netlink;
     private final boolean standBy;
-    /** A deletion stands: to make the device again would race whoever is making their own. */
+    /**
+     * A device that was deleted is not created again, because that would race with an administrator who is recreating
+     * it.
+     */
     private boolean boundBefore;
 
     TunDriver(String name, Link link, Netlink netlink, boolean standBy) {
@@ -38,7 +41,7 @@ final class TunDriver implements Driver {
             throw new BindFailure(name + " was deleted; run: " + creation());
         }
         int flags = nic == null ? type() | OUR_FLAGS : flagsOf(nic, counts.length);
-        if (nic != null && nic.tunQueues() > 0 && !standBy) { // the kernel would give each of us some of the flows
+        if (nic != null && nic.tunQueues() > 0 && !standBy) { // the kernel would split the flows between both processes
             throw inUse();
         }
         boolean standingBy = standBy && !boundBefore && nic != null && (flags & Tun.IFF_MULTI_QUEUE) != 0;

@@ -6,7 +6,7 @@ import io.millrace.ports.internal.live.linux.Tun;
 
 /** Reads one queue of a TAP or TUN device, a frame to a system call: the device offers nothing better. */
 final class TunReceiver implements Receiver {
-    /** Bounds a call in which every frame is dropped. */
+    /** Bounds the reads of one call, which would not otherwise end while every frame is being dropped. */
     private static final int MAX_READS = 256;
 
     private final Tun queue;
@@ -28,7 +28,7 @@ final class TunReceiver implements Receiver {
             join();
         }
         long frame = normaliser.staging();
-        // Without a header, what lies before the landing stays zero, and so asks for nothing.
+        // If the device has no vnet header, the bytes before the staging area stay zero, and so request no offload.
         long vnetHeader = frame - (headerBytes > 0 ? headerBytes : FrameWriter.MAX_HEADER_BYTES);
         for (int reads = 0; normaliser.isReady(batch) && reads < MAX_READS; reads++) {
             long bytes = Libc.read(fd(), frame - headerBytes, headerBytes + FrameNormaliser.MAX_FRAME_BYTES + 1);
@@ -59,7 +59,7 @@ final class TunReceiver implements Receiver {
         try {
             queue.setReceiving(true);
         } catch (SystemException deviceIsGone) {
-            // The port's thread is about to see that too.
+            // The device has gone, and the port's thread will handle that.
         }
     }
 }

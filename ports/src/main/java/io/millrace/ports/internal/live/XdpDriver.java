@@ -39,7 +39,10 @@ final class XdpDriver implements Driver {
     private final String name;
     private final Netlink netlink;
 
-    /** Until the first try. A later one follows the end of the predecessor's program, and so of its turn. */
+    /**
+     * True only until the first bind. A later bind can succeed only after the old process has detached its program, so
+     * by then there is no process to stand by for.
+     */
     private boolean standBy;
 
     XdpDriver(String name, Netlink netlink, boolean standBy) {
@@ -87,7 +90,7 @@ final class XdpDriver implements Driver {
             ReceiveControl receiveControl = resources.add(receiveControl(map, sockets));
             resources.add(attach(program, nic));
             int programId = Bpf.idOf(program);
-            // Without a copy, it is the card that finds no free frame, and so the card that counts the loss.
+            // In zero-copy mode the card itself finds no free frame, so the card's statistics count the loss.
             Binding.Drops drops = sockets.get(0).isZeroCopy() ? new DeviceDrops(nic, Nic::missed) : Binding.Drops.NONE;
             unowned.handOver();
             return new Binding(
@@ -155,9 +158,10 @@ final class XdpDriver implements Driver {
     }
 
     /**
-     * In copy mode AF_XDP makes a socket buffer of each frame, as AF_PACKET does, so it saves little. It also goes past
-     * the queueing discipline, where it would overtake the joined frames that only AF_PACKET can send. And in either
-     * mode it sends only on the transmit queue that has its receive queue's number.
+     * Sends by AF_XDP only in zero-copy mode. In copy mode AF_XDP makes a socket buffer of each frame, as AF_PACKET
+     * does, so it saves little. It also bypasses the queueing discipline, and so would overtake the coalesced frames
+     * that only AF_PACKET can send. In either mode it can send only on the transmit queue that has its receive queue's
+     * number.
      */
     private static Sender sender(Xsk socket, boolean hasTransmitQueue, Nic nic, Counts counts, Resources owner)
             throws SystemException {
@@ -201,8 +205,8 @@ final class XdpDriver implements Driver {
     }
 
     /**
-     * Drivers give the same few error numbers for many causes. They also give words, which bpf(2) discards and netlink
-     * does not, so the program is offered again that way.
+     * Finds out why a driver refused the program. Drivers return the same few error numbers for many causes. They also
+     * give a message, which bpf(2) discards and netlink reports, so the attach is repeated through netlink.
      */
     private BindFailure explain(SystemException failure, Fd program) throws SystemException {
         try {
@@ -217,7 +221,7 @@ final class XdpDriver implements Driver {
                                     .formatted(name, e.explanation));
         }
         netlink.detachXdp(name);
-        return BindFailure.of(failure, this); // the driver is willing, so the kernel lacks links for XDP
+        return BindFailure.of(failure, this); // the driver accepts XDP, so the kernel lacks BPF links for it
     }
 
     private static int frameBytes(Nic nic) {

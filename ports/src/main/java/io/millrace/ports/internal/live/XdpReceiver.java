@@ -24,12 +24,15 @@ final class XdpReceiver implements Receiver {
 
     private int released;
     private Xsk.Statistics reported = new Xsk.Statistics(0, 0);
-    /** The program's map, while the socket is still to be entered in it. */
+    /** The XDP program's socket map, until this socket has been added to it. */
     private @Nullable Fd mapToJoin;
 
     private int queue;
 
-    /** {@code local}: frames come from this machine's stack, and XDP does not say which lack their checksum. */
+    /**
+     * {@code local} means that frames come from this machine's stack, so they may have unfinished checksums, which XDP
+     * does not report.
+     */
     XdpReceiver(Xsk socket, boolean local, Counts counts) {
         this.socket = socket;
         this.counts = counts;
@@ -40,7 +43,10 @@ final class XdpReceiver implements Receiver {
         release();
     }
 
-    /** For a socket that is standing by. */
+    /**
+     * Defers adding the socket to the map until its first receive, so that a port on standby takes no frames before
+     * then.
+     */
     void joinAtFirstReceive(Fd map, int key) {
         mapToJoin = map;
         queue = key;
@@ -108,7 +114,7 @@ final class XdpReceiver implements Receiver {
         try {
             Bpf.put(map, queue, fd());
         } catch (SystemException interfaceIsGone) {
-            // The port's thread is about to see that too.
+            // The interface has gone, and the port's thread will handle that.
         }
     }
 }

@@ -65,8 +65,8 @@ final class XdpSender implements Sender {
         if (socket.transmit.needsWakeup()) {
             Libc.send(socket.fd.number, 0, 0, MSG_DONTWAIT);
         }
-        // A driver without a link leaves the ring as it is, whether or not the call fails, and does not come back to
-        // it.
+        // A driver with no carrier leaves the frames in the ring, whether or not the call fails, and does not retry
+        // them by itself.
         backlog = socket.transmit.consumedAcquire() != produced;
         counts.sent(unflushed, unflushedBytes);
         unflushed = 0;

@@ -5,8 +5,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Tells each link which addresses are ours, so that neighbours' caches and switches' tables turn to us at once. It is
- * made on any thread, and then run by one worker, a few frames at a time.
+ * Sends gratuitous ARP and unsolicited neighbour advertisements for our addresses, so that neighbours' caches and
+ * switches' tables point to us at once. Any thread may create it; one worker then runs it, a few frames at a time.
  */
 final class Announcer {
     /** RFC 5227, 1.1: ANNOUNCE_NUM and ANNOUNCE_INTERVAL. */

@@ -6,7 +6,10 @@ import io.millrace.parser.Burst;
 import io.millrace.ports.PortQueue;
 import java.util.function.Consumer;
 
-/** One worker's round of all the links. One thread at a time; {@link WorkerAgent} sees to that. */
+/**
+ * One worker's duty cycle: it receives from every link, runs the engine and transmits. {@link WorkerAgent} ensures that
+ * one thread runs it at a time.
+ */
 final class Cycle {
     /** More than any ring holds, so that a discard ends under a flood. */
     private static final int MAX_DISCARDED_BURSTS = 1024;

@@ -7,9 +7,9 @@ enum DataplaneCounter {
     ANSWERED(Family.DISCOVERY),
     ANNOUNCED(Family.DISCOVERY),
     ASKED(Family.DISCOVERY),
-    /** Passed to other links without meeting the policy. */
+    /** A discovery message that was relayed to other links, bypassing the policy. */
     RELAYED(Family.DISCOVERY),
-    /** Valid, and needing no answer. */
+    /** A valid discovery message that needed no reply. */
     HEARD(Family.DISCOVERY),
 
     PINGED(Family.ROUTING),
@@ -20,11 +20,11 @@ enum DataplaneCounter {
     /** Sent to the gateway's own address, and not a ping. */
     NO_SERVICE(Family.DROPS),
     BAD_DISCOVERY(Family.DROPS),
-    /** A question or a ping that was left unanswered to keep within the rate. */
+    /** An ARP request, solicitation or ping that the rate limit left unanswered. */
     ANSWER_RATE(Family.DROPS),
     /** Its destination's MAC was not found in time, or there was no room to wait. */
     UNRESOLVED(Family.DROPS),
-    /** Too long to leave here, and not to be split. */
+    /** A packet that exceeded this link's MTU and could not be fragmented. */
     OVER_MTU(Family.DROPS),
     /** It arrived here, for a port that has no link. */
     NO_LINK(Family.DROPS),
@@ -33,7 +33,7 @@ enum DataplaneCounter {
     /** It was punted, and nobody handles exceptions. */
     NO_CONTROLLER(Family.DROPS),
 
-    /** It had gathered during a pause, and was another process's to forward. */
+    /** A packet that queued up during a pause, while another process was forwarding. */
     DISCARDED(Family.ROUTING);
 
     enum Family {

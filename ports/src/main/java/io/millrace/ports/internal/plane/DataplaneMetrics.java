@@ -9,7 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The counts of a plane and its links, as metrics. */
+/** Turns the counters of a dataplane and its links into metrics. */
 final class DataplaneMetrics {
     private final List<Metric> metrics = new ArrayList<>();
 

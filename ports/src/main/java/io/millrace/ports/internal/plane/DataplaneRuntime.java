@@ -15,7 +15,10 @@ import org.agrona.concurrent.Agent;
 import org.agrona.concurrent.AgentTerminationException;
 import org.jspecify.annotations.Nullable;
 
-/** The inside of a {@link Dataplane}: what its workers share, and its life. Workers never take its lock. */
+/**
+ * Implements a {@link Dataplane}: the state that its workers share, and starting, pausing and closing. Workers never
+ * take its lock.
+ */
 public final class DataplaneRuntime {
     private static final long DRAIN_NANOS = 1_000_000_000;
     private static final long DRAIN_STEP_NANOS = 200_000;
@@ -62,7 +65,10 @@ public final class DataplaneRuntime {
         return List.copyOf(agents);
     }
 
-    /** Whoever has the lock may be waiting for a worker's round to end, so a round must not ask for it. */
+    /**
+     * Refuses a call from inside a worker's cycle. The holder of the lock may be waiting for that cycle to end, so
+     * taking the lock there would deadlock.
+     */
     public void requireOutsideCycle() {
         if (agents.stream().anyMatch(WorkerAgent::isRunningOnThisThread)) {
             throw new IllegalStateException(
@@ -87,7 +93,7 @@ public final class DataplaneRuntime {
         List<String> newWarnings = new ArrayList<>();
         topology = topologyBuilder.build(newWarnings::add);
         announce();
-        newWarnings.forEach(warnings); // last, so that a listener that throws cannot leave the links behind the engine
+        newWarnings.forEach(warnings); // Warn last, so that the links match the engine even if the listener throws.
     }
 
     public List<Metric> metrics() {
@@ -163,7 +169,10 @@ public final class DataplaneRuntime {
         }
     }
 
-    /** Stops every worker: the flows of one that died alone would vanish while all else looked well. */
+    /**
+     * Stops every worker. If only the failed one stopped, its flows would be lost silently while the rest looked
+     * healthy.
+     */
     void fail(Throwable failure) {
         ended = true;
         threads.wake();

@@ -59,7 +59,10 @@ final class Discovery {
         return 0x1_ff00_0000L | (addressLow & 0xff_ffff);
     }
 
-    /** No host has a group's address, the broadcast one or zero, and whoever answered for it would get its packets. */
+    /**
+     * Whether an address may be resolved to a MAC. Multicast, broadcast and zero addresses may not: no host has one,
+     * and any host that replied would receive their packets.
+     */
     static boolean isResolvable(int ipVersion, long high, long low) {
         boolean many = ipVersion == 4 ? low >>> 28 == 0xe || low == 0xffff_ffffL : isMulticast(high);
         return !many && (high | low) != 0;

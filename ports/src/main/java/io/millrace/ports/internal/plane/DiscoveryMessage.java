@@ -12,9 +12,9 @@ final class DiscoveryMessage {
         /** Ordinary traffic. */
         OTHER,
         MALFORMED,
-        /** Who has the target? */
+        /** An ARP request or a neighbour solicitation. */
         REQUEST,
-        /** The sender is at this MAC: an answer or an announcement. */
+        /** An ARP reply, a gratuitous ARP or a neighbour advertisement. */
         REPLY,
         ROUTER_SOLICITATION,
         ROUTER_ADVERTISEMENT,
@@ -30,9 +30,9 @@ final class DiscoveryMessage {
 
     final Ethernet ethernet = new Ethernet();
 
-    // These are set for a question or a statement.
+    // These fields are set for a REQUEST or a REPLY.
     int ipVersion;
-    /** Whose MAC the message gives. Zero in a probe for a duplicate address. */
+    /** The IP address that {@link #senderMac} belongs to. It is zero in a probe for a duplicate address. */
     long senderHigh;
 
     long senderLow;

@@ -25,7 +25,7 @@ final class DiscoveryWriter {
         if (request.ipVersion == 4) {
             return arp(requester, local.mac(), tags, ARP_REPLY, low, request.senderLow);
         }
-        if (request.isProbe()) { // RFC 4861, 7.2.4: the asker has no address yet
+        if (request.isProbe()) { // RFC 4861, 7.2.4: the requester has no address yet
             return announcement(local, tags, 6, high, low);
         }
         long ip = ipv6(requester, local.mac(), tags, high, low, request.senderHigh, request.senderLow);

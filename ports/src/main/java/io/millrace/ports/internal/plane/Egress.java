@@ -9,7 +9,10 @@ import io.millrace.parser.internal.Wire;
 import io.millrace.policy.internal.link.Frontage.Role;
 import org.jspecify.annotations.Nullable;
 
-/** Puts what the engine forwards on its link, sees that it fits, and gives it its host's MAC. One a worker. */
+/**
+ * Sends the engine's forwarded packets on their links, enforcing the MTU and resolving destination MACs. Each worker
+ * has one.
+ */
 final class Egress {
     private final Queues queues;
     private final NeighbourResolver resolver;
@@ -17,7 +20,7 @@ final class Egress {
     private final Worker worker;
     private final RateLimiter rateLimiter;
     private final MtuHandler mtuHandler = new MtuHandler();
-    /** While a "too big" is on its way, which must not overwrite itself with another. */
+    /** True while an ICMP "too big" is being sent. It must not cause another, which would overwrite its buffer. */
     private boolean reporting;
 
     Egress(Worker worker, Queues queues, NeighbourResolver resolver, WorkerCounters counters) {
@@ -41,7 +44,8 @@ final class Egress {
             if (to == null) {
                 counters.increment(from != null ? from.index : topology.uplink.index, DataplaneCounter.NO_LINK);
             } else if (Descriptor.isEthernet(descriptor) != to.ethernet) {
-                // The link refuses and counts it. A fragment or a held copy of it would pass for the link's own kind.
+                // The packet has the wrong link type, so let the link refuse and count it. If it were fragmented or
+                // held, the copy would lose its link type and be accepted.
                 queues.send(to.index, burst, i);
             } else if (isTooLong(to, Descriptor.address(descriptor), Descriptor.length(descriptor))) {
                 fragmentOrReport(topology, from, to, now);
@@ -60,7 +64,7 @@ final class Egress {
         }
     }
 
-    /** A link that is gone has no MTU to speak of, and counts what it is given. */
+    /** A link that is down has no meaningful MTU, so the packet is passed on for the link to count as lost. */
     private boolean isTooLong(LinkConfig to, long frame, int length) {
         int mtu = to.link.mtu();
         return length - (to.ethernet ? Wire.ETHERNET_BYTES : 0) > mtu
@@ -97,7 +101,7 @@ final class Egress {
             return false;
         }
         if (from != null && !from.uplink) {
-            // It turned round, or crossed from another port, and may be addressed to the router that it never reached.
+            // The packet was hairpinned, or came from another port, so its destination MAC may still be the router's.
             Memory.put48(frame + Wire.ETH_SRC, to.mac);
             return true;
         }

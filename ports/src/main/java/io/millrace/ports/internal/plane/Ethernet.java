@@ -14,7 +14,7 @@ final class Ethernet {
 
     long destination;
     long source;
-    /** Without their priorities: the inner in the low half, and any outer in the high. */
+    /** The VLAN tags, without their priorities: the inner tag in the low half, and any outer tag in the high half. */
     long tags;
 
     int type;

@@ -10,15 +10,15 @@ import io.millrace.ports.internal.plane.DiscoveryMessage.Kind;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes from a received burst what is the link's business and not the policy's: ARP, neighbour discovery, packets for
- * the gateway, and frames for other stations. One a worker.
+ * Handles the received frames that should not reach the policy: ARP, neighbour discovery, packets for the gateway
+ * itself, and frames for other stations. Each worker has one.
  */
 final class IngressFilter {
     private final Queues queues;
     private final NeighbourCache neighbours;
     private final WorkerCounters counters;
     private final RateLimiter rateLimiter;
-    /** Apart, so that a flood of pings costs no host its ARP. */
+    /** Pings have their own limit, so that a flood of them cannot suppress ARP replies. */
     private final RateLimiter pingRateLimiter;
 
     private final DiscoveryMessage message = new DiscoveryMessage();
@@ -35,7 +35,10 @@ final class IngressFilter {
         pingRateLimiter = new RateLimiter(queues.all.size());
     }
 
-    /** The packets for the engine: the same burst if that is all of them, and else one that names the same memory. */
+    /**
+     * Returns the packets for the engine: the same burst if none was removed, or else another burst that refers to the
+     * same memory.
+     */
     Burst filter(LinkConfig config, Burst burst, long now) {
         Frames frames = Frames.of(burst);
         long taken = 0;
@@ -77,14 +80,15 @@ final class IngressFilter {
         counters.increment(config.index, allowed ? DataplaneCounter.PINGED : DataplaneCounter.ANSWER_RATE);
     }
 
-    /** False leaves the message to the engine, as a tunnel needs. */
+    /** Returns false if the message must still go to the engine, as on a tunnelled port. */
     private boolean handle(LinkConfig config, Kind kind, Burst burst, int index, long now) {
         boolean tunnelled = config.role == Role.TUNNELLED;
         if (kind == Kind.MALFORMED) {
             counters.add(config.index, DataplaneCounter.BAD_DISCOVERY, tunnelled ? 0 : 1);
             return !tunnelled;
         }
-        // A router on a port, or a host that poses as one, must get past the policy.
+        // Router advertisements from a port, and router solicitations from the uplink, go to the policy, so that a host
+        // cannot pose as a router unchecked.
         if (kind == (config.uplink ? Kind.ROUTER_SOLICITATION : Kind.ROUTER_ADVERTISEMENT)) {
             return false;
         }
@@ -111,7 +115,7 @@ final class IngressFilter {
         }
     }
 
-    /** Whether the question was for us. */
+    /** Replies to a request for one of our addresses, and returns whether it was one. */
     private boolean reply(LinkConfig config, long now) {
         Ethernet ethernet = message.ethernet;
         LocalPrefix local =

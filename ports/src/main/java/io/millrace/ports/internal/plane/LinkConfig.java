@@ -9,12 +9,12 @@ import io.millrace.ports.LivePort;
 import java.util.Arrays;
 import java.util.List;
 
-/** How we behave on one link under one policy. Immutable. */
+/** The addresses, MACs and role that we have on one link under the current policy. Immutable. */
 final class LinkConfig {
-    /** Another link to which discovery messages cross, if they are on one of these VLANs. */
+    /** Another link to which discovery messages are relayed, if they are on one of these VLANs. */
     record RelayTarget(int link, Vlans vlans) {}
 
-    /** Its place among the attachments, which outlasts a change of policy. */
+    /** The link's index among the attachments, which stays the same when the policy changes. */
     final int index;
 
     final Port port;
@@ -25,15 +25,18 @@ final class LinkConfig {
     final Role role;
     /** Whether we have an address that this port's hosts route through. */
     final boolean isGateway;
-    /** What we ask from. */
+    /** The source MAC of our ARP requests and solicitations. */
     final long mac;
 
     final LocalPrefixes localPrefixes;
-    /** The gateway's addresses for which no layer has a use. */
+    /** The gateway's addresses that no layer uses. Pings to them are answered, and other packets are dropped. */
     final Address[] pingOnlyAddresses;
 
     final List<RelayTarget> relayTargets;
-    /** The destination that the uplink's stations use for this transparent port's hosts, or {@link Macs#NONE}. */
+    /**
+     * The MAC that we give the uplink's stations for this transparent port's hosts, as in proxy ARP, or
+     * {@link Macs#NONE}.
+     */
     final long proxyMac;
 
     final Address ipv4Source;

@@ -12,8 +12,8 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Whether a port's policy can work on a wire. It needs no open link, so a command can ask before it touches one. Each
- * refusal is an {@link IllegalArgumentException} with the remedy.
+ * Checks that a port's policy can work on its link. It needs no open link, so a command can check before it touches an
+ * interface. Each failure is an {@link IllegalArgumentException} that gives the remedy.
  */
 public final class LinkRequirements {
     private LinkRequirements() {}
@@ -62,7 +62,7 @@ public final class LinkRequirements {
                 .toList();
     }
 
-    /** What will work only in part, or only with help. */
+    /** Warnings about a configuration that will work only in part, or only with manual set-up. */
     static List<String> warnings(Topology.Member port, Topology.Member uplink) {
         List<String> warnings = new ArrayList<>();
         Frontage frontage = port.frontage();

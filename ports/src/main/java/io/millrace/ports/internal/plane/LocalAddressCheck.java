@@ -4,7 +4,10 @@ import io.millrace.engine.Address;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.internal.Wire;
 
-/** Recognises packets that end at the gateway, which a router must not forward: RFC 1812, 5.2.3. One a worker. */
+/**
+ * Recognises packets addressed to the gateway itself, which a router must not forward (RFC 1812, 5.2.3). Each worker
+ * has one.
+ */
 final class LocalAddressCheck {
     private final Ethernet ethernet = new Ethernet();
 

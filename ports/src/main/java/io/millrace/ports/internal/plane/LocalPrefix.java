@@ -5,7 +5,7 @@ import io.millrace.policy.internal.link.Vlans;
 
 /** Addresses that we answer for on one link. {@code router} says that hosts use them as their gateway. */
 record LocalPrefix(Prefix prefix, long mac, Vlans vlans, boolean router) {
-    /** As in a NAT pool. */
+    /** The same limit as a NAT pool's. */
     static final int MAX_ADDRESSES = 4096;
 
     /** How many addresses a prefix has, or else some number over {@link #MAX_ADDRESSES}. */

@@ -7,11 +7,11 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The claims on one link. Immutable. */
+/** The prefixes that we answer for on one link. Immutable. */
 final class LocalPrefixes {
     final List<LocalPrefix> all;
 
-    /** Ports on different VLANs may claim the same prefix. */
+    /** Each prefix maps to a list, because ports on different VLANs may have the same prefix. */
     private final PrefixTable<List<LocalPrefix>> table;
 
     LocalPrefixes(List<LocalPrefix> localPrefixes) {

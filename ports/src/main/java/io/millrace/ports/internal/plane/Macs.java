@@ -32,8 +32,9 @@ final class Macs {
     }
 
     /**
-     * A locally administered address for use beside an interface, the same in every process. The interface's own will not
-     * do: a TAP's is the far end's, and the host's stack would try to route what is sent to any other's.
+     * Derives a locally administered MAC from an interface's, the same in every process. We cannot use the interface's
+     * own: a TAP device's belongs to the far end, and on any other interface the host's stack would try to route frames
+     * sent to it.
      */
     static long virtualMacFor(long interfaceMac) {
         return LOCAL_BIT | ((interfaceMac + 1) * 0x9e3779b97f4a7c15L) >>> 24;

@@ -12,10 +12,10 @@ import io.millrace.vm.internal.Fragmenter;
 import io.millrace.vm.internal.Ip;
 
 /**
- * Makes what a router owes a packet that is too long for its next link: fragments, or a "too big". One a worker.
+ * Handles a packet that exceeds its egress link's MTU, by making fragments or an ICMP "too big". Each worker has one.
  *
- * <p>The error quotes the packet as it would have left, and seems to come from its destination. So the engine can carry
- * it back like one from any router further on, through whatever translation the connection has.
+ * <p>The error quotes the packet as it would have left, and has the packet's destination as its source. So the engine
+ * treats it like an error from a router further on, and translates it back through the connection's NAT.
  */
 final class MtuHandler {
     private static final int MAX_ERROR_BYTES_V4 = 576;
@@ -34,7 +34,7 @@ final class MtuHandler {
     private final Burst made = new Burst(1);
     private int mtu;
 
-    /** Whether a frame holds an IP packet over the MTU. If so, the other methods speak of it. */
+    /** Whether a frame holds an IP packet over the MTU. If so, the other methods act on that packet. */
     boolean exceeds(long frame, int length, boolean ethernet, int linkMtu) {
         packet.wrap(frame, length, 0, ethernet);
         mtu = linkMtu;
@@ -42,7 +42,7 @@ final class MtuHandler {
         return !packet.parse().isMalformed() && group.ipVersion != 0 && group.ipEnd - group.l3 > mtu;
     }
 
-    /** False if it may not be split. */
+    /** Returns false if the packet must not be fragmented. */
     boolean startFragmenting() {
         return Fragmenter.isForLinkToSplit(packet) && fragmenter.start(packet, mtu) == 0;
     }
@@ -51,7 +51,7 @@ final class MtuHandler {
         return fragmenter.piecesLeft() > 0;
     }
 
-    /** A burst of one, valid until the next call. */
+    /** Returns the next fragment in a burst of one, which is valid until the next call. */
     Burst nextFragment(LinkConfig to) {
         made.clear()
                 .from(to.port)
@@ -69,7 +69,7 @@ final class MtuHandler {
                 && isBetweenHosts(offender);
     }
 
-    /** A burst of one, as if it had arrived on the link that the packet did not fit. */
+    /** Returns the ICMP error in a burst of one, as if it had arrived on the link that the packet did not fit. */
     Burst report(LinkConfig on) {
         Group offender = packet.groups[0];
         boolean v4 = offender.ipVersion == 4;

@@ -1,8 +1,8 @@
 package io.millrace.ports.internal.plane;
 
 /**
- * A host on one of our links, and what is known of its MAC. Workers share it. When they race, the worst that follows is
- * one question more.
+ * A neighbour cache entry: a host on one of our links, and its MAC if known. Workers share it without locks, since a
+ * race causes at worst one extra ARP request or solicitation.
  */
 final class Neighbour {
     /** RFC 4861, 10: REACHABLE_TIME, RETRANS_TIMER and MAX_MULTICAST_SOLICIT. */
@@ -34,12 +34,12 @@ final class Neighbour {
         return mac;
     }
 
-    /** From when a packet for it should set off a question. */
+    /** The time from which a packet for this host should trigger a new request. */
     long nextRequestNanos() {
         return nextRequestNanos;
     }
 
-    /** The old MAC serves until several questions have gone unanswered. */
+    /** Records a request. The old MAC stays in use until several requests have gone unanswered. */
     void requestSent(long now) {
         nextRequestNanos = now + RETRY_NANOS;
         int before = unanswered;

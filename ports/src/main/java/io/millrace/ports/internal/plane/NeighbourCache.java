@@ -6,10 +6,11 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The neighbour cache, which all workers share, since an answer may come to another worker than the one that asked.
+ * The neighbour cache. All workers share it, because a reply may arrive on a different worker from the one that sent
+ * the request.
  *
- * <p>It is set-associative and takes no lock. A newcomer displaces an entry that never answered before one that did, so
- * a scan of a subnet costs each set one known host at most. Entering a host allocates; callers limit the rate of that.
+ * <p>It is set-associative and lock-free. A new entry evicts an unresolved entry in preference to a resolved one, so a
+ * scan of a subnet evicts at most one known host from each set. Inserting allocates, so callers limit its rate.
  */
 final class NeighbourCache {
     private static final int SET_BITS = 13;
@@ -38,7 +39,7 @@ final class NeighbourCache {
         return null;
     }
 
-    /** For a host that {@link #find} missed. Of two that race, both return the entry that it finds from now on. */
+    /** Inserts a host that {@link #find} missed. If two threads race, both return the entry that later lookups find. */
     Neighbour insert(int link, long tags, int ipVersion, long high, long low) {
         Neighbour entry = new Neighbour(link, tags, ipVersion, high, low);
         entries.set(victim(setOf(link, tags, high, low)), entry);
@@ -54,7 +55,7 @@ final class NeighbourCache {
         }
     }
 
-    /** Changes when a packet that waits may be able to leave. */
+    /** Counts the hosts that have been resolved. A change tells workers to retry their waiting packets. */
     int resolutions() {
         return resolutions.get();
     }

@@ -7,15 +7,15 @@ import io.millrace.parser.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends frames to the MAC of their IP destination, asking for it when need be. One a worker.
+ * Sends frames to the MAC of their IP destination, using ARP or neighbour discovery to find it. Each worker has one.
  *
- * <p>Frames wait for an answer in a ring of slots, where the oldest gives way, so that a dead host cannot keep a live
- * one's frames out.
+ * <p>Frames wait for a reply in a ring of slots. When it is full the oldest frame is dropped, so frames for a dead host
+ * cannot crowd out those for a live one.
  */
 final class NeighbourResolver {
     private static final int SLOTS = 256;
     private static final long RESOLVE_TIMEOUT_NANOS = Neighbour.MAX_UNANSWERED * Neighbour.RETRY_NANOS;
-    /** How soon a sleeping worker looks for an answer that another has heard. */
+    /** How often a worker with waiting frames checks for a reply that another worker received. */
     private static final long RECHECK_NANOS = 1_000_000;
 
     private final Queues queues;
@@ -90,7 +90,10 @@ final class NeighbourResolver {
         }
     }
 
-    /** Null if the frame is not IP for one host, or the host is new and too many have been. */
+    /**
+     * Returns null if the frame is not unicast IP, or if its host is new and the rate limit on new hosts has been
+     * reached.
+     */
     private @Nullable Neighbour destination(LinkConfig config, long now) {
         long ip = ethernet.payload;
         if (ethernet.type == Wire.TYPE_IPV4 && ethernet.payloadBytes >= Wire.IPV4_BYTES) {

@@ -7,7 +7,7 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Wire;
 import io.millrace.policy.internal.link.Vlans;
 
-/** Turns a ping for a gateway's own address into its answer, where it lies. One a worker. */
+/** Rewrites a ping for a gateway's own address into its reply, in place. Each worker has one. */
 final class PingResponder {
     private static final int REQUEST_V4 = 8;
     private static final int REPLY_V4 = 0;
@@ -17,7 +17,10 @@ final class PingResponder {
 
     private final Packet packet = new Packet();
 
-    /** Whether a frame is a whole ping for one of the side's addresses, with no options or extension headers. */
+    /**
+     * Whether a frame is an unfragmented ping for one of our addresses on the link, with no options or extension
+     * headers.
+     */
     boolean isRequest(LinkConfig config, long frame, int length) {
         if (!mayBeIcmp(frame, length, config.ethernet)) {
             return false;
@@ -38,7 +41,10 @@ final class PingResponder {
                 && config.localPrefixes.find(Vlans.UNTAGGED, ping.ipVersion, ping.dstHigh, ping.dstLow) != null;
     }
 
-    /** For the frame that {@link #isRequest} last accepted. A wrong checksum stays wrong. */
+    /**
+     * Rewrites the frame that {@link #isRequest} last accepted. Checksums are updated incrementally, so a wrong one
+     * stays wrong.
+     */
     void rewriteAsReply() {
         Group ping = packet.groups[0];
         long ip = packet.address + ping.l3;
@@ -58,11 +64,12 @@ final class PingResponder {
         int checksumAt = Wire.ICMP_CHECKSUM;
         replaceByte(icmp, ping.ipVersion == 4 ? REPLY_V4 : REPLY_V6, icmp + checksumAt);
         if (Memory.u16(icmp + checksumAt) == 0) {
-            Memory.put16(icmp + checksumAt, 0xffff); // the other zero, which also suits a message that is all zeros
+            // 0xffff is equivalent to 0, and is the only right checksum for a message that is all zeros.
+            Memory.put16(icmp + checksumAt, 0xffff);
         }
     }
 
-    /** Spares ordinary untagged traffic the parser. */
+    /** A quick test that keeps ordinary untagged traffic out of the parser. */
     private static boolean mayBeIcmp(long frame, int length, boolean ethernet) {
         int l3 = ethernet ? Wire.ETHERNET_BYTES : 0;
         if (length < l3 + Wire.IPV4_BYTES + Wire.ICMP_BYTES) {

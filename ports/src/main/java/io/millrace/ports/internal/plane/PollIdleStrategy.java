@@ -35,7 +35,8 @@ final class PollIdleStrategy implements IdleStrategy {
     @Override
     public void idle() {
         if (!runtime.isForwarding()) {
-            LockSupport.parkNanos(MAX_SLEEP_NANOS); // the queues may be readable, and are not to be read
+            // Park instead of polling: while paused, the queues may be readable but must not be read.
+            LockSupport.parkNanos(MAX_SLEEP_NANOS);
         } else if (!idling) {
             idling = true;
             idleSince = System.nanoTime();

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Every link's {@link LinkConfig} under one policy. Immutable, and replaced as a whole. */
 final class Topology {
-    /** A port, as it is attached and as its layers show it. */
+    /** A port, with its link and the addresses and role that its layers give it. */
     record Member(int index, Port port, Attachment attachment, Frontage frontage) {
         boolean isTransparent() {
             return frontage.role == Role.TRANSPARENT;
@@ -110,7 +110,10 @@ final class Topology {
                 member.isTransparent() && answeredFor ? uplink.virtualMac() : Macs.NONE);
     }
 
-    /** A gateway's address may also be a pool or a virtual address, or be named for a layer of the user's own. */
+    /**
+     * The gateway's addresses, except those that are also a NAT pool's, a virtual address, or named for a user's own
+     * layer. Packets for those must reach the engine.
+     */
     private static List<Address> pingOnlyAddressesOf(Member member, List<Member> ports) {
         List<Prefix> served = new ArrayList<>(member.attachment.addresses());
         ports.forEach(port -> served.addAll(port.frontage.outsideAddresses));

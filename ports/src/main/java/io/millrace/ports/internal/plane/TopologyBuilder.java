@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** Matches an engine's ports to their links: refuses what cannot work, and lays out the rest. */
+/** Matches an engine's ports to their links, refuses combinations that cannot work, and builds the {@link Topology}. */
 final class TopologyBuilder {
     private final Engine engine;
     private final List<Attachment> attachments;
@@ -40,7 +40,7 @@ final class TopologyBuilder {
         LinkRequirements.requireWorkable(policy, uplink.link(), attachment.addresses());
     }
 
-    /** Lays out the engine's ports as they are now, less any that has no link. */
+    /** Builds the topology of the engine's current ports, leaving out any port that has no link. */
     Topology build(Consumer<String> warnings) {
         List<Topology.Member> members = new ArrayList<>();
         for (Port port : engine.ports()) {

@@ -8,8 +8,9 @@ import org.agrona.concurrent.AgentTerminationException;
 /**
  * Runs a {@link Cycle} on whichever thread calls it.
  *
- * <p>Whoever holds the turn may use the cycle. The agent takes it for each round and never waits for it. A pause takes it
- * from another thread and keeps it, so it needs no help from the runner, which may be asleep or gone.
+ * <p>The cycle is guarded by a try-lock, {@code lockOwner}. The agent takes it for each cycle and never waits for it. A
+ * pause takes it from another thread and keeps it, so pausing needs no help from the agent's thread, which may be
+ * asleep or gone.
  */
 final class WorkerAgent implements Agent {
     private static final long LOCK_RETRY_NANOS = 20_000;
@@ -20,7 +21,7 @@ final class WorkerAgent implements Agent {
 
     private final DataplaneRuntime runtime;
     private final String name;
-    /** During a round, the id of the thread that runs it, which is positive. */
+    /** {@code FREE}, {@code PAUSED}, or the id of the thread that is running the cycle, which is positive. */
     private final AtomicLong lockOwner = new AtomicLong(FREE);
 
     private long deadline = Long.MIN_VALUE;
@@ -61,7 +62,7 @@ final class WorkerAgent implements Agent {
         return name;
     }
 
-    /** When there is next work, as of the last round that found none. For the thread that ran it. */
+    /** When work is next due, as of the last cycle that found none. Only the thread that ran that cycle may call it. */
     long deadline() {
         return deadline;
     }
@@ -70,7 +71,10 @@ final class WorkerAgent implements Agent {
         return lockOwner.get() == Thread.currentThread().getId();
     }
 
-    /** Waits for the round under way. The plane has stopped forwarding, so no other follows. */
+    /**
+     * Waits for the current cycle to end, and keeps the lock. The dataplane has stopped forwarding, so no new cycle
+     * competes for it.
+     */
     void lockForPause() {
         while (!lockOwner.compareAndSet(FREE, PAUSED)) {
             LockSupport.parkNanos(LOCK_RETRY_NANOS);

@@ -13,7 +13,7 @@ import org.agrona.concurrent.BackoffIdleStrategy;
 import org.agrona.concurrent.BusySpinIdleStrategy;
 import org.agrona.concurrent.IdleStrategy;
 
-/** The threads of a plane that runs its own agents. They end when their agents do. */
+/** The threads that {@link Dataplane#start} runs the workers on. Each ends when its agent does. */
 final class WorkerThreads {
     private static final int SPINS = 100;
     private static final int YIELDS = 100;
@@ -45,7 +45,7 @@ final class WorkerThreads {
         threads.forEach(LockSupport::unpark);
     }
 
-    /** For a plane that has stopped. A worker's own thread may call it. */
+    /** Waits for the threads to end, after the dataplane has stopped. A worker's own thread may call it. */
     void join() {
         wake();
         try {

@@ -39,7 +39,7 @@ public final class Ethtool {
         return (ask(socket, name, ETHTOOL_GFLAGS).getInt(VALUE) & ETH_FLAG_RXVLAN) != 0;
     }
 
-    /** What the driver does not know reads as zeros. */
+    /** Runs an ethtool command. If the driver does not support it, the answer is all zeros. */
     private static ByteBuffer ask(Fd socket, String name, int command) throws SystemException {
         var memory = new Scratch(MAX_ANSWER_BYTES);
         ByteBuffer answer = memory.buffer().order(ByteOrder.nativeOrder()).putInt(0, command);

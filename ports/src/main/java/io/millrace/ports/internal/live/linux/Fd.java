@@ -4,7 +4,7 @@ import static io.millrace.ports.internal.live.linux.SystemException.check;
 
 import java.nio.ByteBuffer;
 
-/** A file descriptor that never blocks and that no child process inherits. Its owner sees that no use follows close. */
+/** A non-blocking file descriptor that no child process inherits. Its owner must not use it after closing it. */
 public final class Fd implements Resource {
     public static final int SOL_SOCKET = 1;
 
@@ -55,14 +55,14 @@ public final class Fd implements Resource {
         check("socket option " + option, Libc.setsockopt(number, level, option, Struct.bytes(value), value.capacity()));
     }
 
-    /** What the kernel does not fill stays zero. */
+    /** Reads a socket option. Bytes that the kernel does not fill stay zero. */
     public ByteBuffer get(int level, int option, int bytes) throws SystemException {
         ByteBuffer value = Struct.of(bytes);
         check("getsockopt", Libc.getsockopt(number, level, option, Struct.bytes(value), new int[] {bytes}));
         return value;
     }
 
-    /** Returns the socket's pending error, or 0. Until it is taken, it ends every poll. */
+    /** Returns and clears the socket's pending error, or 0. While an error is pending, every poll returns at once. */
     public int takeError() throws SystemException {
         return get(SOL_SOCKET, SO_ERROR, Integer.BYTES).getInt(0);
     }
@@ -75,7 +75,7 @@ public final class Fd implements Resource {
         growBuffer(SO_RCVBUFFORCE, SO_RCVBUF, bytes);
     }
 
-    /** Without CAP_NET_ADMIN the system's limit caps it. */
+    /** Sets a buffer's size. Without CAP_NET_ADMIN, the size is capped at the system's limit. */
     private void growBuffer(int forced, int capped, int bytes) throws SystemException {
         try {
             set(SOL_SOCKET, forced, bytes);

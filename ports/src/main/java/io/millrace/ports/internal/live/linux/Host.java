@@ -8,7 +8,10 @@ import java.util.regex.Pattern;
 
 /** Whether this machine can have live ports. */
 public final class Host {
-    /** These processors share every other number and layout that we use. */
+    /**
+     * The number of the bpf system call on each supported processor. They agree on every other number and layout that
+     * we use.
+     */
     private static final Map<String, Integer> BPF_CALLS = Map.of("amd64", 321, "aarch64", 280, "riscv64", 280);
 
     private static final String PROCESSOR = System.getProperty("os.arch");

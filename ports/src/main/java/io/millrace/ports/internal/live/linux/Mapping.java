@@ -8,8 +8,8 @@ import java.lang.ref.Reference;
 /**
  * Mapped memory whose addresses stay valid for as long as this object is reachable.
  *
- * <p>A burst may name a packet long after its port has gone. So closing does not unmap: it lays empty pages over the
- * range, which frees the memory and the socket behind it. The collector gives up the addresses.
+ * <p>A burst may refer to a packet long after its port has closed. So closing does not unmap: it maps empty pages over
+ * the range, which frees the memory and the socket behind it. The range is unmapped when this object is collected.
  */
 public final class Mapping implements Resource {
     private static final int READ_WRITE = 0x3;

@@ -37,7 +37,7 @@ public class Netlink implements Resource {
     private static final int ATTRIBUTE_TYPE_MASK = 0x3fff;
     private static final int NAME_BYTES = 16;
 
-    // struct nlmsgerr, with only the header of the question, and then attributes
+    // struct nlmsgerr, with only the header of the request, and then attributes
     private static final int ERROR_ATTRIBUTES = 36;
     private static final int NLMSGERR_ATTR_MSG = 1;
 
@@ -87,7 +87,7 @@ public class Netlink implements Resource {
         }
     }
 
-    /** Readable after any interface has changed, until {@link #discardNotifications}. */
+    /** A descriptor that is readable after any interface has changed, until {@link #discardNotifications}. */
     public int notificationFd() {
         return notifications.number;
     }
@@ -132,7 +132,10 @@ public class Netlink implements Resource {
         request(RTM_SETLINK, NLM_F_REQUEST | NLM_F_ACK, name, 0, Struct.bytes(xdp));
     }
 
-    /** Returns the length of the answer, which the kernel has queued by the time that it has taken the question. */
+    /**
+     * Sends a request and returns the length of the reply. The kernel queues the reply before the send returns, so
+     * there is no need to wait.
+     */
     private int request(int type, int flags, String name, int linkFlagsToSet, byte[] attributes)
             throws SystemException {
         int afterName = ATTRIBUTES + ATTRIBUTE_HEADER + NAME_BYTES;

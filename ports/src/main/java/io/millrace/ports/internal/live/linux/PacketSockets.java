@@ -87,7 +87,9 @@ public final class PacketSockets {
         int group = FANOUT_UNIQUE_ID << 16 | FANOUT_IGNORE_OUTGOING << 16;
         for (Fd socket : sockets) {
             attachDropAllFilter(
-                    socket); // or it would get every frame until it joined, and another share until the last had
+                    // Without a filter, a socket would get every frame until it joined the group, and the wrong share
+                    // until all had joined.
+                    socket);
             socket.set(SOL_PACKET, IGNORE_OUTGOING, 1);
             bind(socket, interfaceIndex, ETH_P_ALL);
             if (sockets.length > 1) {

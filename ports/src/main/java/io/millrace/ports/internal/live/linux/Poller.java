@@ -31,7 +31,10 @@ public final class Poller implements Resource {
     private final Scratch memory;
     private final Fd event;
     private final int capacity;
-    /** Threads that are using the event. The last one out closes it, so that none writes to a reused number. */
+    /**
+     * Counts the threads that are using the eventfd. The last one closes it, so that none writes to a reused
+     * descriptor.
+     */
     private final AtomicInteger users = new AtomicInteger();
 
     private int watched;

@@ -1,6 +1,6 @@
 package io.millrace.ports.internal.live.linux;
 
-/** Something of the kernel's. Closing it cannot fail, and may be repeated. */
+/** A kernel resource, such as a descriptor or a mapping. Closing it cannot fail, and may be repeated. */
 public interface Resource extends AutoCloseable {
     @Override
     void close();

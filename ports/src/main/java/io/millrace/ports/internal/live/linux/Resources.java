@@ -3,7 +3,7 @@ package io.millrace.ports.internal.live.linux;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
-/** Resources that end together, the newest first. */
+/** Resources that are closed together, the newest first. */
 public final class Resources implements Resource {
     private final Deque<Resource> held = new ArrayDeque<>();
 
@@ -12,7 +12,10 @@ public final class Resources implements Resource {
         return resource;
     }
 
-    /** Moves them all to a new owner: how a {@code try} block keeps what it has finished building. */
+    /**
+     * Moves all the resources to a new owner. A {@code try} block calls this on success, so that they are closed only
+     * on failure.
+     */
     public synchronized Resources handOver() {
         var owner = new Resources();
         owner.held.addAll(held);

@@ -24,7 +24,7 @@ public final class Struct {
         return struct;
     }
 
-    /** What a call reads and writes. */
+    /** The backing array, which a system call reads and writes. */
     @SuppressWarnings("ByteBufferBackingArray") // each was allocated here, and is no slice
     static byte[] bytes(ByteBuffer struct) {
         return struct.array();

@@ -33,7 +33,10 @@ public final class Xsk {
     private static final int RX_FILL_RING_EMPTY = 32;
     private static final int SEND_BUFFER_BYTES = 8 << 20;
 
-    /** {@code fillRingEmpty} counts the kernel's vain tries to take a frame, which need not each have lost a packet. */
+    /**
+     * {@code fillRingEmpty} counts the times that the kernel found the fill ring empty, which does not always lose a
+     * packet.
+     */
     public record Statistics(long drops, long fillRingEmpty) {}
 
     public final Fd fd;
@@ -59,7 +62,7 @@ public final class Xsk {
         completed = owner.add(ring(3, COMPLETION_RING, TRANSMIT_FRAMES, Long.BYTES));
     }
 
-    /** Without a copy if the driver can. */
+    /** Binds to a receive queue, in zero-copy mode if the driver supports it. */
     public void bind(int interfaceIndex, int queue) throws SystemException {
         fd.bind(Struct.ofInts(0, interfaceIndex, queue, 0)
                 .putShort(0, (short) AF_XDP)
@@ -70,7 +73,7 @@ public final class Xsk {
         return (fd.get(SOL_XDP, OPTIONS, Integer.BYTES).getInt(0) & OPTIONS_ZEROCOPY) != 0;
     }
 
-    /** Since it was made. */
+    /** The totals since the socket was created. */
     public Statistics statistics() throws SystemException {
         ByteBuffer statistics = fd.get(SOL_XDP, STATISTICS, STATISTICS_BYTES);
         return new Statistics(

@@ -9,9 +9,9 @@ import io.millrace.parser.internal.Wire;
 import java.util.zip.CRC32C;
 
 /**
- * Does what a sender left to a network card that the frame never crossed. An unfinished TCP or UDP checksum holds the
- * sum of the pseudo-header alone, and an unfinished SCTP one holds zero. A tunnel's outer checksum already counts on
- * the inner one being finished. One thread.
+ * Finishes checksums that the sender offloaded to a network card which the frame never crossed. An unfinished TCP or
+ * UDP checksum holds the sum of the pseudo-header alone, and an unfinished SCTP one holds zero. A tunnel's outer
+ * checksum already assumes that the inner one is finished. One thread uses it.
  */
 public final class ChecksumFinisher {
     private static final int CHUNK_BYTES = 2048;
@@ -37,8 +37,8 @@ public final class ChecksumFinisher {
     }
 
     /**
-     * For an Ethernet frame that comes with no word from the kernel: finishes a checksum that looks unfinished, and
-     * returns whether one did. A right checksum that happens to look so comes out the same.
+     * For an Ethernet frame that has no vnet header: finishes a checksum that looks unfinished, and returns whether
+     * there was one. A correct checksum that happens to look unfinished keeps its value.
      */
     public boolean finishIfUnfinished(long frame, int length) {
         packet.wrap(frame, length, 0, true);

@@ -9,9 +9,9 @@ import io.millrace.hash.internal.Sums;
 import io.millrace.parser.internal.Wire;
 
 /**
- * Joins a run of one flow's TCP segments or UDP datagrams into one offloaded frame, which crosses the kernel for about the price of one
- * packet. It joins only what segmentation turns back into the same bytes. That writes new checksums, so a segment with
- * a bad one is left alone. One thread.
+ * Joins a run of one flow's TCP segments or UDP datagrams into one offloaded frame, which crosses the kernel for about
+ * the price of one packet. It joins only packets that segmentation will turn back into the same bytes. Segmentation
+ * writes new checksums, so a packet with a bad checksum is never joined. One thread uses it.
  */
 public final class Coalescer {
     public static final int MAX_FRAME_BYTES = 0xffff;
@@ -47,7 +47,7 @@ public final class Coalescer {
         l3 = ethernet ? Wire.ETHERNET_BYTES : 0;
     }
 
-    /** Begins a run, if more could follow this packet. There must be no run. */
+    /** Begins a run with this packet, if others could be joined to it. No run may be in progress. */
     public boolean start(long packet, int bytes) {
         if (bytes <= l3 + Wire.IPV4_BYTES + Wire.UDP_BYTES
                 || bytes > MAX_FRAME_BYTES / 2
@@ -107,7 +107,10 @@ public final class Coalescer {
         return length + (segments - 1) * headerBytes;
     }
 
-    /** Makes the frame's headers cover the whole run, and says how to cut it. */
+    /**
+     * Makes the frame's headers cover the whole run, and writes the vnet header that tells the kernel how to segment
+     * it.
+     */
     public void seal(long vnetHeader) {
         long ip = frame + l3;
         if (ipv4) {
@@ -131,7 +134,7 @@ public final class Coalescer {
         segments = 0;
     }
 
-    /** Untagged, unfragmented, and without IP options or padding. */
+    /** Whether the packet is untagged and unfragmented IP, without options or padding. */
     private boolean isPlainIp(long packet, int bytes) {
         long ip = packet + l3;
         ipv4 = u8(ip) == PLAIN_IPV4;
@@ -152,7 +155,10 @@ public final class Coalescer {
         return headerBytes >= l4 + Wire.TCP_BYTES && (u8(packet + l4 + Wire.TCP_FLAGS) & ~ECE) == Wire.ACK;
     }
 
-    /** Not a tunnel's or RoCE's, whose receivers may read below the socket layer, where frames are cut. */
+    /**
+     * Tunnel and RoCE datagrams are not joined. Their receivers may read below the socket layer, before the frame is
+     * segmented.
+     */
     private boolean startsUdp(long packet, int bytes) {
         headerBytes = l4 + Wire.UDP_BYTES;
         return bytes > headerBytes
@@ -195,7 +201,7 @@ public final class Coalescer {
                 && same(tcp - l4, l4 + TCP_URGENT, headerBytes);
     }
 
-    /** Both offsets are even. */
+    /** Whether the packet and the frame have the same bytes in a range. Both offsets must be even. */
     private boolean same(long packet, int from, int to) {
         int differences = 0;
         for (int at = from; at < to; at += 2) {

@@ -8,13 +8,15 @@ import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
 
 /**
- * Recognises TCP segments that a card has merged (LRO) and its driver has not marked as offloaded, as hv_netvsc does
- * not. Such a frame is over the MTU, or has a checksum that the card calls right and did not renew. One thread.
+ * Recognises TCP segments that a card has merged (LRO) but its driver has not marked as offloaded, as happens with
+ * hv_netvsc. Such a frame is over the MTU, or has a stale checksum that the card reports as verified. One thread uses
+ * it.
  */
 public final class LargeReceives {
     /**
-     * The segments' own size is lost. The MTU would be too large if the path is narrower further on, and the sender
-     * could not help that, since it has already sent them small enough. So they are cut to IPv6's least MTU.
+     * The size to segment to, since the original size is unknown. The link's MTU could be too large for the rest of the
+     * path, and the sender could not correct that, because its own segments were small enough. So this is IPv6's
+     * minimum MTU.
      */
     private static final int PACKET_BYTES = 1280;
     /** Cards merge segments with no option but a timestamp. One with more may be signed, and must stay whole. */
@@ -25,7 +27,10 @@ public final class LargeReceives {
 
     private final Packet packet = new Packet();
 
-    /** If an Ethernet frame is such a one, makes its header ask for the work that will turn it into valid packets. */
+    /**
+     * If an Ethernet frame was merged by LRO, makes its vnet header request the segmentation and checksums that it
+     * needs.
+     */
     public void mark(long vnetHeader, long frame, int length, int mtu) {
         boolean verified = VnetHeader.isVerified(vnetHeader);
         if (VnetHeader.needsSegmenting(vnetHeader) || (!verified && length - Wire.ETHERNET_BYTES <= mtu)) {
@@ -36,7 +41,7 @@ public final class LargeReceives {
         if (packet.parse().isMalformed() || !isMergeable(frame, group, length)) {
             return;
         }
-        // Cutting makes new checksums, so a frame that may have been damaged on the wire is left as it is.
+        // Segmenting writes new checksums, so a frame that may have been damaged on the wire is left as it is.
         boolean merged = group.ipEnd - group.l3 > mtu
                 ? verified || VnetHeader.needsChecksum(vnetHeader) || hasRightTcpChecksum(frame, group)
                 : verified && !hasRightTcpChecksum(frame, group);

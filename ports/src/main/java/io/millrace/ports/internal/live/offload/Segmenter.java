@@ -69,7 +69,7 @@ public final class Segmenter {
         return next < frameBytes;
     }
 
-    /** Whether the frame is still uncut, and has more than so many segments. */
+    /** Whether no segment has been written yet, and the frame has more than this many. */
     public boolean wouldSpan(int segments) {
         return segmentsWritten == 0 && frameBytes - next > segments * segmentBytes;
     }
@@ -98,7 +98,10 @@ public final class Segmenter {
         };
     }
 
-    /** Goes down to the header at {@code transport}, or if that is not known to the first of the protocol. */
+    /**
+     * Records the header groups down to the one whose transport header is at {@code transport}. If that offset is
+     * unknown, stops at the first group that has the protocol.
+     */
     private boolean findLevels(int proto, int transport, int length) {
         for (int i = 0; i < packet.depth; i++) {
             Group group = packet.groups[i];
@@ -115,7 +118,10 @@ public final class Segmenter {
                         || findInUnknownTunnel(proto, transport, Wire.IPV6_BYTES, length));
     }
 
-    /** In a UDP tunnel that the parser does not know, such as VXLAN on Linux's own port, looks before the transport. */
+    /**
+     * Finds the inner IP header in a UDP tunnel that the parser does not know, such as VXLAN on Linux's default port,
+     * by looking just before the transport header.
+     */
     private boolean findInUnknownTunnel(int proto, int transport, int ipBytes, int length) {
         Level outer = levels[depth - 1];
         int l3 = transport - ipBytes;

@@ -60,12 +60,15 @@ public final class VnetHeader {
         return Memory.getChar(at + CHECKSUM_OFFSET);
     }
 
-    /** Follows a frame whose link header has grown. */
+    /** Moves the checksum's start, after the frame's link header has grown by this many bytes. */
     public static void shift(long at, int bytes) {
         Memory.putChar(at + CHECKSUM_START, checksumStart(at) + bytes);
     }
 
-    /** A frame that needs nothing. The kernel copies {@code linearBytes} of it into one piece. */
+    /**
+     * Writes the header of a frame that needs no offload. The kernel copies the first {@code linearBytes} into one
+     * linear buffer.
+     */
     public static void writeFinished(long at, int linearBytes) {
         Memory.putLong(at, 0);
         Memory.putChar(at + HEADER_BYTES, linearBytes);
