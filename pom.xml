@@ -314,8 +314,8 @@
               <doclint>all,-missing</doclint>
               <quiet>true</quiet>
               <detectOfflineLinks>false</detectOfflineLinks>
-              <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
-              <skippedModules>millrace-testkit,millrace-cli,millrace-bench,millrace-fuzz,millrace-races,millrace-examples</skippedModules>
+              <excludePackageNames>*.internal:*.internal.*:io.millrace.testkit.live</excludePackageNames>
+              <skippedModules>millrace-cli,millrace-bench,millrace-fuzz,millrace-races,millrace-examples</skippedModules>
             </configuration>
             <executions>
               <execution>

@@ -10,9 +10,15 @@
   </parent>
 
   <artifactId>millrace-testkit</artifactId>
-  <description>Frames and network namespaces for the tests, sharing no code with the product</description>
+  <description>Builds frames for tests and reads them back, sharing no code with the rest of Millrace</description>
+
+  <properties>
+    <!-- Its own name, so that it may bring nothing else. -->
+    <may.bring>io.millrace:millrace-testkit</may.bring>
+  </properties>
 
   <dependencies>
+    <!-- For the package "live" alone. Users do not inherit it. -->
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter-api</artifactId>

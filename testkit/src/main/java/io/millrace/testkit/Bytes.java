@@ -36,6 +36,9 @@ final class Bytes {
     }
 
     static int u8(byte[] bytes, int at) {
+        if (at >= bytes.length) {
+            throw new IllegalStateException("the frame ends inside a header, before the field that was asked for");
+        }
         return bytes[at] & 0xff;
     }
 

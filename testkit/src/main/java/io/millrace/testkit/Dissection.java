@@ -4,13 +4,23 @@ import static io.millrace.testkit.Bytes.u16;
 import static io.millrace.testkit.Bytes.u32;
 import static io.millrace.testkit.Bytes.u8;
 
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 
 /**
  * Reads a frame back, sharing no code with the product. Accessors describe the outermost headers; {@link #inner} and
- * {@link #quote} go deeper. Asking for a field that the frame lacks throws, which fails the test.
+ * {@link #quote} go deeper. Asking for a field that the frame lacks, or that is cut off, throws {@link
+ * IllegalStateException}, which fails the test. A dissection has its own copy of the bytes, and is immutable.
+ *
+ * <pre>{@code
+ * Dissection sent = Dissection.of(bytes);
+ * assertEquals("198.51.100.7:80", sent.inner().destination());
+ * assertEquals(List.of(), sent.badChecksums());
+ * }</pre>
+ *
+ * <p>It knows VXLAN, VXLAN-GPE, Geneve, GTP-U and GUE by their usual UDP ports, and GRE, NVGRE and IP in IP.
  */
 public final class Dissection {
     private final byte[] link;
@@ -21,24 +31,44 @@ public final class Dissection {
         this.network = network;
     }
 
+    /**
+     * Reads an Ethernet frame.
+     *
+     * @throws IllegalArgumentException if it ends before its EtherType
+     */
     public static Dissection of(byte[] ethernetFrame) {
         int at = 12;
-        while (List.of(Numbers.ETHER_VLAN, 0x88a8, 0x9100).contains(u16(ethernetFrame, at))) {
+        while (at + 2 <= ethernetFrame.length
+                && List.of(Numbers.ETHER_VLAN, 0x88a8, 0x9100).contains(u16(ethernetFrame, at))) {
             at += 4;
+        }
+        if (at + 2 > ethernetFrame.length) {
+            throw new IllegalArgumentException(
+                    "a frame of " + ethernetFrame.length + " bytes ends inside its Ethernet header");
         }
         return new Dissection(Bytes.slice(ethernetFrame, 0, at + 2), Bytes.from(ethernetFrame, at + 2));
     }
 
+    /** As {@link #of}, for the frame between a buffer's position and limit, which stay where they are. */
+    public static Dissection ofBuffer(ByteBuffer ethernetFrame) {
+        byte[] bytes = new byte[ethernetFrame.remaining()];
+        ethernetFrame.get(ethernetFrame.position(), bytes);
+        return of(bytes);
+    }
+
+    /** Reads a bare IPv4 or IPv6 packet. */
     public static Dissection ofIp(byte[] packet) {
         return new Dissection(Bytes.NONE, packet.clone());
     }
 
+    /** In lower case, as {@code 02:00:00:00:00:01}. */
     public String srcMac() {
-        return HexFormat.ofDelimiter(":").formatHex(link, 6, 12);
+        return HexFormat.ofDelimiter(":").formatHex(ethernet(), 6, 12);
     }
 
+    /** Written as {@link #srcMac} is. */
     public String dstMac() {
-        return HexFormat.ofDelimiter(":").formatHex(link, 0, 6);
+        return HexFormat.ofDelimiter(":").formatHex(ethernet(), 0, 6);
     }
 
     /** The VLAN ids, outermost first. */
@@ -50,15 +80,17 @@ public final class Dissection {
         return ids;
     }
 
+    /** Whether it is IPv4 or IPv6. If not, only the MACs and VLANs can be read. */
     public boolean isIp() {
         return link.length == 0 || isIpType(u16(link, link.length - 2));
     }
 
-    /** With the port if there is one; an echo's id is the asker's port. */
+    /** As {@link Frame} takes it: {@code 10.0.0.5:40000}, {@code [fd00::5]:40000} or the address alone. An echo's id is the asker's port. */
     public String source() {
         return new Endpoint(ip().source, port(0, 8, 128)).toString();
     }
 
+    /** Written as {@link #source} is. */
     public String destination() {
         return new Endpoint(ip().destination, port(2, 0, 129)).toString();
     }
@@ -68,32 +100,37 @@ public final class Dissection {
         return ip().proto;
     }
 
+    /** The time to live or hop limit. */
     public int ttl() {
         return ip().ttl;
     }
 
+    /** The whole byte: DSCP in the upper six bits, and ECN. */
     public int tos() {
         return ip().tos;
     }
 
+    /** The id of IPv4 or of an IPv6 fragment; 0 for other IPv6. */
     public int id() {
         return ip().id;
     }
 
+    /** IPv4's "don't fragment" flag; false for IPv6. */
     public boolean df() {
         return ip().dontFragment;
     }
 
-    /** In bytes. */
+    /** Where this fragment starts in its datagram, in bytes; 0 for a whole packet. */
     public int fragmentOffset() {
         return ip().fragmentOffset;
     }
 
+    /** Whether it is a fragment, and not the last. */
     public boolean moreFragments() {
         return ip().moreFragments;
     }
 
-    /** Letters in the order {@code FSRPAUEC}: a SYN-ACK is "SA". */
+    /** TCP's flags, as letters in the order {@code FSRPAUEC}: a SYN-ACK is "SA". */
     public String flags() {
         int bits = u8(tcp(), 13);
         var letters = new StringBuilder();
@@ -105,26 +142,32 @@ public final class Dissection {
         return letters.toString();
     }
 
+    /** TCP's sequence number, unsigned. */
     public long seq() {
         return u32(tcp(), 4);
     }
 
+    /** TCP's acknowledgment number, unsigned. */
     public long ack() {
         return u32(tcp(), 8);
     }
 
+    /** TCP's window field, before scaling. */
     public int window() {
         return u16(tcp(), 14);
     }
 
+    /** With their padding. */
     public byte[] tcpOptions() {
         return Bytes.slice(tcp(), 20, transportHeaderBytes());
     }
 
+    /** Of ICMP or ICMPv6, which number their types differently. */
     public int icmpType() {
         return u8(icmp(), 0);
     }
 
+    /** Of ICMP or ICMPv6. */
     public int icmpCode() {
         return u8(icmp(), 1);
     }
@@ -154,6 +197,7 @@ public final class Dissection {
         return tunnel().pduType();
     }
 
+    /** The frame or bare IP packet that a tunnel carries. */
     public Dissection inner() {
         byte[] inner = Bytes.from(ip().transport, tunnel().innerAt());
         return tunnel().etherType() == Numbers.ETHER_BRIDGED ? of(inner) : ofIp(inner);
@@ -266,6 +310,11 @@ public final class Dissection {
     private boolean isIcmpError() {
         return isIcmp()
                 && (ip().ipv6 ? icmpType() < 128 : List.of(3, 4, 5, 11, 12).contains(icmpType()));
+    }
+
+    private byte[] ethernet() {
+        require(link.length != 0, "an Ethernet frame");
+        return link;
     }
 
     private IpPacket ip() {

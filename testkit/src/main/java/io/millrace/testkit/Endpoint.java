@@ -20,7 +20,14 @@ final class Endpoint {
         int colon = text.lastIndexOf(':');
         boolean hasPort = text.startsWith("[") ? text.contains("]:") : colon >= 0 && colon == text.indexOf(':');
         String host = hasPort ? text.substring(0, colon) : text;
-        return new Endpoint(literal(host), hasPort ? Integer.parseInt(text.substring(colon + 1)) : NO_PORT);
+        return new Endpoint(literal(host), hasPort ? port(text, text.substring(colon + 1)) : NO_PORT);
+    }
+
+    private static int port(String endpoint, String digits) {
+        if (!digits.matches("\\d{1,5}") || Integer.parseInt(digits) > 0xffff) {
+            throw new IllegalArgumentException(endpoint + " does not end in a port from 0 to 65535");
+        }
+        return Integer.parseInt(digits);
     }
 
     private static byte[] literal(String host) {

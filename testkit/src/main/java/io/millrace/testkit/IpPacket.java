@@ -22,7 +22,10 @@ final class IpPacket {
     private byte[] finalDestination;
 
     IpPacket(byte[] bytes) {
-        ipv6 = bytes[0] >> 4 == 6;
+        ipv6 = u8(bytes, 0) >> 4 == 6;
+        if (bytes.length < (ipv6 ? 40 : 20)) {
+            throw new IllegalStateException("the frame ends " + bytes.length + " bytes into its IP header");
+        }
         source = ipv6 ? slice(bytes, 8, 24) : slice(bytes, 12, 16);
         destination = ipv6 ? slice(bytes, 24, 40) : slice(bytes, 16, 20);
         finalDestination = destination;

@@ -1,9 +1,14 @@
 package io.millrace.testkit;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 
 class FrameTest {
@@ -52,6 +57,77 @@ class FrameTest {
     }
 
     @Test
+    void aPduSessionContainerHasTheBytesOfTheStandardAndReadsBack() {
+        Frame plain = Frame.udp(A, B).inGtpu("192.0.2.1", "192.0.2.2", 0xfedc_ba98);
+        assertThat(hex(plain.downlinkQfi(9))).contains("34ff0024" + "fedcba98" + "00000085" + "01000900" + "45");
+        assertThat(hex(plain.uplinkQfi(63))).contains("34ff0024" + "fedcba98" + "00000085" + "01103f00" + "45");
+
+        var read = Dissection.of(plain.uplinkQfi(63).bytes());
+        assertThat(List.of(read.pduType(), read.qfi())).containsExactly(1, 63);
+        assertThat(read.tunnelId()).isEqualTo(0xfedc_ba98L);
+        assertThat(read.inner().source()).isEqualTo(A);
+        assertThat(Dissection.of(plain.bytes()).qfi()).isEqualTo(-1);
+    }
+
+    @Test
+    void aContainerIsFoundBehindAnotherExtensionAndWithoutItsFlags() {
+        String gtpu = "34ff0028" + "00000007" + "00000040" + "01086885" + "01004900";
+        byte[] payload = HexFormat.of()
+                .parseHex(gtpu + HexFormat.of().formatHex(Frame.udp(A, B).ipBytes()));
+        var read = Dissection.of(Frame.udp(A, "192.0.2.2:2152").payload(payload).bytes());
+        assertThat(List.of(read.pduType(), read.qfi())).containsExactly(0, 9);
+        assertThat(read.inner().destination()).isEqualTo(B);
+    }
+
+    @Test
+    void gueNamesTheInnerFamilyAndOtherTrafficToItsPortIsPlain() {
+        Frame ipv6 = Frame.udp(A6, B6).inGue("192.0.2.1", "192.0.2.2");
+        assertThat(hex(Frame.udp(A, B).inGue("fd00::1", "fd00::2").noChecksum()))
+                .contains("c00017c000280000" + "00040000" + "45");
+        assertThat(hex(ipv6.noChecksum())).contains("c00017c0003c0000" + "00290000" + "60");
+        assertThat(Dissection.of(ipv6.bytes()).inner().source()).isEqualTo(A6);
+
+        var plain = Dissection.of(Frame.udp(A, "192.0.2.2:6080").payload(64).bytes());
+        assertThat(plain.badChecksums()).isEmpty();
+        lacks(plain::inner, "is not a tunnel");
+    }
+
+    @Test
+    void aBufferHasHeadroomAndIsReadWhereItStands() {
+        ByteBuffer buffer = Frame.udp(A, B).payload(2).buffer();
+        assertThat(Dissection.ofBuffer(buffer).payload()).containsExactly(1, 2);
+        assertThat(List.of(buffer.position(), buffer.remaining())).containsExactly(256, 44);
+    }
+
+    @Test
+    void aBadArgumentIsRefusedAtOnceByName() {
+        Frame tcp = Frame.tcp(A, B);
+        refuses(() -> Frame.udp("example.com:53", B), "example.com is not an IP address");
+        refuses(() -> Frame.udp("10.0.0.5:65536", B), "a port from 0 to 65535");
+        refuses(() -> Frame.udp("10.0.0.5:http", B), "a port from 0 to 65535");
+        refuses(() -> Frame.udp(A, B6), "different IP families");
+        refuses(() -> tcp.ttl(256), "a TTL is 0 to 255, not 256");
+        refuses(() -> tcp.payload(-1), "a payload is 0 or more bytes");
+        refuses(() -> tcp.macs("02:00", "02:00:00:00:00:02"), "02:00 is not a MAC");
+        refuses(() -> tcp.windowScale(7).tcpOptions(new byte[37]), "0 to 40, not 41");
+        refuses(() -> tcp.inVxlan(A, B, 1 << 24), "a VNI is 0 to 16777215");
+        refuses(() -> tcp.inGtpu(A, B, 1).uplinkQfi(64), "a QFI is 0 to 63");
+        lacks(() -> tcp.downlinkQfi(1), "call inGtpu first");
+        lacks(() -> tcp.inGre(A, B).flags("S"), "before any wrapping");
+        lacks(() -> tcp.payload(65_496).bytes(), "65536 bytes");
+    }
+
+    @Test
+    void aFieldThatIsMissingOrCutOffIsNamed() {
+        byte[] frame = Frame.tcp(A, B).bytes();
+        refuses(() -> Dissection.of(Arrays.copyOf(frame, 13)), "ends inside its Ethernet header");
+        lacks(() -> Dissection.of(Arrays.copyOf(frame, 30)).source(), "16 bytes into its IP header");
+        lacks(() -> Dissection.of(Arrays.copyOf(frame, 44)).window(), "ends inside a header");
+        lacks(() -> Dissection.of(frame).icmpType(), "is not ICMP");
+        lacks(() -> Dissection.ofIp(Frame.tcp(A, B).ipBytes()).srcMac(), "is not an Ethernet frame");
+    }
+
+    @Test
     void aSegmentReadsBackBehindExtensionHeaders() {
         var segment = Frame.tcp(A6, B6)
                 .flags("AS")
@@ -85,5 +161,17 @@ class FrameTest {
         List<byte[]> frames = Frame.udp(A6, B6).payload(100).fragments(100);
         assertThat(frames).extracting(frame -> frame.length - 14).containsExactly(96, 96, 60);
         assertThat(frames).extracting(frame -> Dissection.of(frame).source()).containsExactly(A6, "fd00::5", "fd00::5");
+    }
+
+    private static String hex(Frame frame) {
+        return HexFormat.of().formatHex(frame.bytes());
+    }
+
+    private static void refuses(ThrowingCallable call, String message) {
+        assertThatIllegalArgumentException().isThrownBy(call).withMessageContaining(message);
+    }
+
+    private static void lacks(ThrowingCallable call, String message) {
+        assertThatIllegalStateException().isThrownBy(call).withMessageContaining(message);
     }
 }
