@@ -8,17 +8,15 @@ module io.millrace.engine {
     requires static org.jspecify;
 
     exports io.millrace.engine;
-    exports io.millrace.engine.internal to
+    exports io.millrace.engine.internal.base to
             io.millrace.cli;
-    exports io.millrace.engine.internal.judge to
-            io.millrace.policy,
-            io.millrace.ports;
-    exports io.millrace.engine.internal.match to
+    exports io.millrace.engine.internal.conntrack to
             io.millrace.policy;
-    exports io.millrace.engine.internal.nat to
-            io.millrace.policy;
+    exports io.millrace.engine.internal.persist to
+            io.millrace.store;
     exports io.millrace.engine.internal.plan to
             io.millrace.policy;
-    exports io.millrace.engine.internal.saved to
-            io.millrace.store;
+    exports io.millrace.engine.internal.slowpath to
+            io.millrace.policy,
+            io.millrace.ports;
 }

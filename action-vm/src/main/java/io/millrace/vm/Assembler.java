@@ -79,6 +79,7 @@ final class Assembler {
             case TO_IPV4 -> translation(Field.IPV4_SRC, words);
             case TO_IPV6 -> translation(Field.IPV6_SRC, words);
             case IF -> (words.accept("not") ? condition(words).negate() : condition(words)).branch();
+            case CALL -> words.accept("$0") ? new Instruction.KeyedCall() : new Instruction.Plain(opcode, group);
             default -> new Instruction.Plain(opcode, group);
         };
     }

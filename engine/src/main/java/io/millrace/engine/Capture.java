@@ -1,6 +1,6 @@
 package io.millrace.engine;
 
-import io.millrace.engine.internal.trace.Tap;
+import io.millrace.engine.internal.observe.Tap;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -2,7 +2,7 @@ package io.millrace.engine;
 
 import io.millrace.engine.CapturedPacket.Point;
 import io.millrace.engine.internal.match.Rule;
-import io.millrace.engine.internal.trace.Selection;
+import io.millrace.engine.internal.observe.Selection;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;

@@ -1,10 +1,10 @@
 package io.millrace.engine;
 
-import io.millrace.engine.internal.trace.Specimen;
+import io.millrace.engine.internal.observe.CapturedCopy;
 import io.millrace.parser.Link;
 
 /** A copy of a packet, from a {@link Capture}. Immutable. */
-public sealed interface CapturedPacket permits Specimen {
+public sealed interface CapturedPacket permits CapturedCopy {
     /** The most that is kept of a packet. */
     int MAX_BYTES = 9216;
 

@@ -1,6 +1,6 @@
 package io.millrace.engine;
 
-import io.millrace.engine.internal.worker.Snapshot;
+import io.millrace.engine.internal.conntrack.Snapshot;
 import io.millrace.parser.DropReason;
 import io.millrace.tcp.TcpState;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +22,7 @@ public sealed interface Connection permits Snapshot {
         TRANSLATED_SERVER
     }
 
-    /** Names it to {@link Worker#remove}. Opaque and positive; it lapses when the connection ends, its translation changes or the engine grows. */
+    /** Names it to {@link Worker#find} and {@link Worker#remove}. Opaque and positive; it lapses when the connection ends, its translation changes or the engine grows. */
     long handle();
 
     /** The port whose policy decided it; between two ports, the first packet's sender. */
@@ -36,7 +36,7 @@ public sealed interface Connection permits Snapshot {
     /** The outermost VLAN id that its first packet arrived with, or else left with; -1 if neither. */
     int vlan();
 
-    /** The VNI, TEID or GRE key of the outermost tunnel that its first packet arrived in, or else left in; -1 if neither. */
+    /** The VNI, TEID or GRE key of the outermost tunnel that its first packet arrived in, or else that replies do; -1 if neither. */
     long tunnelId();
 
     /** As the first packet had it on arrival. */
@@ -70,6 +70,19 @@ public sealed interface Connection permits Snapshot {
     long clientBytes();
 
     long serverBytes();
+
+    /** Of the innermost IP packets, as they arrived. */
+    long clientIpBytes();
+
+    long serverIpBytes();
+
+    /** The flags of all the client's TCP segments, ORed together as in the header's 14th byte; 0 for other protocols. */
+    int clientTcpFlags();
+
+    int serverTcpFlags();
+
+    /** What a layer last gave {@link Decision#setUserData}, or 0. */
+    long userData();
 
     long createdNanos();
 

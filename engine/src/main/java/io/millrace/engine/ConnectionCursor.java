@@ -1,7 +1,7 @@
 package io.millrace.engine;
 
-import io.millrace.engine.internal.Insides;
-import io.millrace.engine.internal.state.Walk;
+import io.millrace.engine.internal.Internals;
+import io.millrace.engine.internal.conntrack.Walk;
 
 /**
  * A place in a walk over connections, for {@link Worker#next} and {@link Worker#walk}. It holds nothing, so it may be kept
@@ -10,7 +10,7 @@ import io.millrace.engine.internal.state.Walk;
  */
 public final class ConnectionCursor {
     static {
-        Insides.grantWalks(cursor -> cursor.walk);
+        Internals.grantWalks(cursor -> cursor.walk);
     }
 
     final Walk walk = new Walk();

@@ -1,16 +1,19 @@
 package io.millrace.engine;
 
-import io.millrace.engine.internal.worker.Tally;
-import io.millrace.engine.internal.worker.Tally.Count;
+import io.millrace.engine.internal.observe.Count;
+import io.millrace.engine.internal.observe.WorkerCounters;
 import io.millrace.parser.DropReason;
 import java.util.Arrays;
+import java.util.Map;
 
 /** The sums of all workers' counters at one moment. Immutable. Under traffic they may disagree by a burst. */
 public final class Counters {
-    private final Tally sum;
+    private final WorkerCounters sum;
     private final int open;
+    private final Map<String, Long> namedDrops;
 
-    Counters(Tally sum, int open) {
+    Counters(WorkerCounters sum, int open, Map<String, Long> namedDrops) {
+        this.namedDrops = namedDrops;
         this.sum = sum;
         this.open = open;
     }
@@ -31,6 +34,11 @@ public final class Counters {
 
     public long drops(DropReason reason) {
         return sum.drops(reason);
+    }
+
+    /** Packets that the present ports' layers dropped under a name of their own. They also count as {@code DENIED}. */
+    public long drops(String reason) {
+        return namedDrops.getOrDefault(reason, 0L);
     }
 
     /** Packets that hit a flow. */

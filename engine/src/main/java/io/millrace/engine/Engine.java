@@ -1,10 +1,10 @@
 package io.millrace.engine;
 
 import io.millrace.engine.internal.Core;
-import io.millrace.engine.internal.Insides;
-import io.millrace.engine.internal.Settings;
-import io.millrace.engine.internal.worker.Crew;
-import io.millrace.engine.internal.worker.Trial;
+import io.millrace.engine.internal.Internals;
+import io.millrace.engine.internal.WorkerPool;
+import io.millrace.engine.internal.base.Settings;
+import io.millrace.engine.internal.observe.Previewer;
 import io.millrace.parser.KeyProfile;
 import io.millrace.parser.Link;
 import java.security.SecureRandom;
@@ -36,15 +36,15 @@ public final class Engine implements AutoCloseable {
     private static final int MAX_CONNECTIONS = 1 << 28;
 
     static {
-        Insides.grantCrews(engine -> engine.crew);
+        Internals.grantPools(engine -> engine.pool);
     }
 
     private final Core core;
-    private final Crew crew;
+    private final WorkerPool pool;
 
     private Engine(Core core) {
         this.core = core;
-        crew = new Crew(core);
+        pool = new WorkerPool(core);
     }
 
     public static Builder builder() {
@@ -57,7 +57,7 @@ public final class Engine implements AutoCloseable {
      * @throws IllegalStateException if the engine is closed, or has its maximum of workers
      */
     public Worker newWorker() {
-        return new Worker(crew);
+        return new Worker(pool);
     }
 
     /**
@@ -106,9 +106,17 @@ public final class Engine implements AutoCloseable {
         core.ports.replaceAll(policies);
     }
 
+    /**
+     * Has the layers asked again, at their next packet, about the connections that {@linkplain Decision#dependOn depend on} a key.
+     * Call it after changing the data that the key stands for. It takes no longer with more connections.
+     */
+    public void revalidate(long key) {
+        core.tables.dependencies.change(key);
+    }
+
     /** Changes the timeouts, for existing connections too. */
     public void setTimeouts(Timeouts timeouts) {
-        core.setTimeouts(timeouts);
+        core.tables.setTimeouts(timeouts);
     }
 
     /**
@@ -119,7 +127,7 @@ public final class Engine implements AutoCloseable {
      * @throws IllegalStateException if 1,024 such requests are waiting
      */
     public CompletableFuture<Integer> removeConnections(Predicate<Connection> filter) {
-        return core.chores.remove(Objects.requireNonNull(filter));
+        return core.tables.sweeps.remove(Objects.requireNonNull(filter));
     }
 
     /**
@@ -131,7 +139,7 @@ public final class Engine implements AutoCloseable {
     }
 
     public int maxConnections() {
-        return core.connections.limit;
+        return core.tables.newest.limit;
     }
 
     /**
@@ -144,7 +152,7 @@ public final class Engine implements AutoCloseable {
      *     or callback; nothing then changes
      */
     public void grow(int maxConnections) {
-        crew.grow(Builder.requireInRange("maxConnections", maxConnections, 1, MAX_CONNECTIONS));
+        pool.grow(Builder.requireInRange("maxConnections", maxConnections, 1, MAX_CONNECTIONS));
     }
 
     public ExceptionQueue exceptions() {
@@ -152,12 +160,12 @@ public final class Engine implements AutoCloseable {
     }
 
     public Counters counters() {
-        return new Counters(crew.totals(), core.connections.open.used());
+        return new Counters(pool.totals(), core.tables.open.used(), core.ports.namedDrops());
     }
 
     /** The counters by port, layer, rule, drop reason and cache level. It allocates, and holds up no worker. */
     public List<Metric> metrics() {
-        return crew.metrics();
+        return pool.metrics();
     }
 
     /**
@@ -165,7 +173,7 @@ public final class Engine implements AutoCloseable {
      * the burst's packets, as a suppressed exception. It still answers after {@link #close}.
      */
     public String dump() {
-        return crew.dump();
+        return pool.dump();
     }
 
     /**
@@ -186,7 +194,7 @@ public final class Engine implements AutoCloseable {
      * @throws IllegalArgumentException if they cannot stand together
      */
     public Preview preview(List<PortPolicy> policies) {
-        return new Preview(new Trial(core.ports, policies));
+        return new Preview(new Previewer(core.ports, policies));
     }
 
     /**

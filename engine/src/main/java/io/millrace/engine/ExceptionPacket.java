@@ -1,6 +1,6 @@
 package io.millrace.engine;
 
-import io.millrace.engine.internal.port.ExceptionEntry;
+import io.millrace.engine.internal.datapath.ExceptionEntry;
 import io.millrace.parser.Burst;
 import io.millrace.parser.Link;
 import io.millrace.tcp.TcpState;
@@ -36,6 +36,9 @@ public sealed interface ExceptionPacket permits ExceptionEntry {
      * @throws IllegalStateException if the burst is full
      */
     int addTo(Burst burst);
+
+    /** What a layer gave {@link Decision#setUserData} before the punt, or what the packet's connection has; else 0. */
+    long userData();
 
     /** For a TCP copy, the connection's {@link Connection#handle}; else 0. */
     long connectionHandle();

@@ -1,6 +1,6 @@
 package io.millrace.engine;
 
-import io.millrace.engine.internal.port.ExceptionRing;
+import io.millrace.engine.internal.datapath.ExceptionRing;
 import java.util.function.Consumer;
 
 /**

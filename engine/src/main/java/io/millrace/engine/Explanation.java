@@ -1,6 +1,6 @@
 package io.millrace.engine;
 
-import io.millrace.engine.internal.trace.Report;
+import io.millrace.engine.internal.observe.Report;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Verdict;
 import java.util.List;

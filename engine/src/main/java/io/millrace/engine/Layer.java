@@ -18,17 +18,23 @@ import java.util.Locale;
  * <p>Workers call it, several at once, on the packet path: it must be thread-safe and should not block. If it throws, that
  * packet is dropped and what it threw goes to {@link Engine.Builder#onError}; only the JVM's {@link InternalError} escapes.
  *
- * <p>It may be asked again about a connection at any packet, and always is after the port's policy changes. Another answer
- * moves or ends the connection, so choose among backends by a hash of the source, not in turn. It is also asked about every packet that belongs to no connection, such as a frame that is
- * not IP, and about first packets that are then refused. So the number of calls is no count of connections.
+ * <p>It may be asked again about a connection at any packet, and always is after the port's policy changes. Another answer moves
+ * or ends the connection, so choose among backends by a hash of the source, not in turn. It is also asked about every packet that
+ * belongs to no connection, such as a frame that is not IP, and about first packets that are then refused. So the number of calls
+ * is no count of connections.
  *
- * <p>It may pass the decision to a built-in layer. Meters or shapers with equal settings that it calls share their buckets,
- * and a port has at most 256 different ones. A tunnel does not make room for an outer one that is called in this way.
+ * <p>It may pass the decision to a built-in layer, whose {@link Traits} it then has too. Meters or shapers with equal settings that
+ * it calls share their buckets.
  */
 @FunctionalInterface
 public interface Layer {
     /** Doing nothing passes the packet on to the next layer. */
     void decide(Decision decision);
+
+    /** The addresses that it owns, the bytes that it adds and the like. Asked once for each policy that has it. */
+    default Traits traits() {
+        return Traits.UNKNOWN;
+    }
 
     /** What explanations and metrics call it. By default its class's name in lower case, or "custom" for a lambda. */
     default String name() {

@@ -5,6 +5,8 @@ import io.millrace.engine.internal.match.EtherTypes;
 import io.millrace.engine.internal.match.Field;
 import io.millrace.engine.internal.match.Numbers;
 import io.millrace.engine.internal.match.Ranges;
+import io.millrace.engine.internal.match.Rule;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -135,6 +137,16 @@ public final class Match {
     /** As {@link #vni(int...)}, from numbers and inclusive ranges such as {@code "5000-5999"}. */
     public Match vni(String... values) {
         return with(Field.VNI, Numbers.parse(Field.VNI, values));
+    }
+
+    /** Whether every packet that fits the other match fits this one. */
+    public boolean covers(Match other) {
+        return Rule.of(this).covers(Rule.of(other));
+    }
+
+    /** Whether it gives values for a field, named as in a policy file, such as {@code icmp_type}. */
+    public boolean tests(String field) {
+        return criteria.tests(Field.valueOf(field.toUpperCase(Locale.ROOT)));
     }
 
     @Override

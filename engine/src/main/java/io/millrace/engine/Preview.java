@@ -1,6 +1,6 @@
 package io.millrace.engine;
 
-import io.millrace.engine.internal.worker.Trial;
+import io.millrace.engine.internal.observe.Previewer;
 
 /**
  * A policy that is not in force, and a place in a walk that tries it on each connection; from {@link Engine#preview}, for
@@ -22,18 +22,18 @@ public final class Preview {
      */
     public record Effect(Connection connection, Kind kind, String why) {}
 
-    final Trial trial;
+    final Previewer previewer;
 
-    Preview(Trial trial) {
-        this.trial = trial;
+    Preview(Previewer previewer) {
+        this.previewer = previewer;
     }
 
     public boolean isDone() {
-        return trial.done;
+        return previewer.walk.done;
     }
 
     /** How many of the connections tried so far would go on as they are. */
     public long kept() {
-        return trial.kept;
+        return previewer.kept;
     }
 }

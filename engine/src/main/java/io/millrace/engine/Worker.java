@@ -1,7 +1,9 @@
 package io.millrace.engine;
 
-import io.millrace.engine.internal.worker.Crew;
-import io.millrace.engine.internal.worker.Pipeline;
+import io.millrace.engine.internal.WorkerPool;
+import io.millrace.engine.internal.WorkerSlot;
+import io.millrace.engine.internal.conntrack.FlowKey;
+import io.millrace.engine.internal.observe.Dump;
 import io.millrace.parser.Burst;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Verdict;
@@ -26,19 +28,31 @@ import org.jspecify.annotations.Nullable;
 public final class Worker implements AutoCloseable {
     private static final int ONE_PACKET_HEADROOM = 256;
 
-    private final Crew crew;
-    private final Pipeline pipeline;
+    /** "At once", from a worker that has not been told the time. The caller can subtract its clock from it. */
+    private static final long LONG_AGO = Long.MIN_VALUE / 2;
+
+    private final WorkerPool pool;
+    private final WorkerSlot slot;
     private final Burst single = new Burst(1);
+    private final FlowKey key = new FlowKey();
     private boolean closed;
 
-    Worker(Crew crew) {
-        this.crew = crew;
-        pipeline = crew.hire();
+    Worker(WorkerPool pool) {
+        this.pool = pool;
+        slot = pool.take();
     }
 
     /** Gives every packet a verdict, in order, and edits it in place. Nothing of the burst is kept. */
     public void process(Burst burst, long nowNanos) {
-        open().process(Frames.of(burst), nowNanos);
+        Frames frames = idle(burst);
+        try (var call = open().enter(nowNanos)) {
+            try {
+                call.pipeline.process(frames, nowNanos, pool.core.fastPath);
+            } catch (RuntimeException | Error internal) {
+                attachDump(internal, frames);
+                throw internal;
+            }
+        }
     }
 
     /**
@@ -55,7 +69,7 @@ public final class Worker implements AutoCloseable {
 
     /** Where the one-packet form last forwarded to. It throws {@link IllegalStateException} after another verdict. */
     public Port lastEgress() {
-        return crew.port(single.egress(0));
+        return pool.core.ports.require(single.egress(0));
     }
 
     /** Why the one-packet form last dropped. It throws {@link IllegalStateException} after another verdict. */
@@ -71,7 +85,14 @@ public final class Worker implements AutoCloseable {
      * @return the work done, which is no count of packets; 0 when the caller may idle
      */
     public int poll(Burst out, long nowNanos) {
-        return open().poll(Frames.of(out), nowNanos);
+        try (var call = open().enter(nowNanos)) {
+            try {
+                return call.pipeline.poll(Frames.of(out), nowNanos);
+            } catch (RuntimeException | Error internal) {
+                attachDump(internal, Frames.of(out));
+                throw internal;
+            }
+        }
     }
 
     /**
@@ -79,7 +100,10 @@ public final class Worker implements AutoCloseable {
      * it forward, and so can a removal or a shorter timeout, whose caller should therefore wake a loop that sleeps.
      */
     public long nextDeadline() {
-        return open().nextDeadline();
+        try (var call = open().enter(Long.MIN_VALUE)) {
+            long deadline = call.pipeline.nextDeadline();
+            return deadline == Long.MIN_VALUE ? LONG_AGO : deadline;
+        }
     }
 
     /**
@@ -92,7 +116,10 @@ public final class Worker implements AutoCloseable {
      */
     public long install(Burst burst, int index, Layer layer, long nowNanos) {
         Objects.checkIndex(index, burst.size());
-        return open().install(Frames.of(burst), index, Objects.requireNonNull(layer), nowNanos);
+        Frames frames = idle(burst);
+        try (var call = open().enter(nowNanos)) {
+            return call.pipeline.install(frames, index, Objects.requireNonNull(layer));
+        }
     }
 
     /**
@@ -101,22 +128,58 @@ public final class Worker implements AutoCloseable {
      * would punt is passed by that layer, and makes no connection; so a NAT layer drops it.
      */
     public void resend(Burst burst, long nowNanos) {
-        open().resend(Frames.of(burst), nowNanos);
+        Frames frames = idle(burst);
+        try (var call = open().enter(nowNanos)) {
+            call.pipeline.resend(frames, pool.core.fastPath);
+        }
     }
 
     /** How many packets it has that a later {@link #poll} will hand back or drop. It still answers once the engine is closed. */
     public int heldPackets() {
-        return open().heldPackets();
+        return open().pipeline.heldPackets();
+    }
+
+    /** The connection with a handle, in constant time; null if the handle has lapsed. */
+    public @Nullable Connection find(long handle, long nowNanos) {
+        try (var call = open().enter(nowNanos)) {
+            return call.sweeper.find(handle);
+        }
+    }
+
+    /**
+     * The connection that a flow is either direction of, in constant time; or null.
+     *
+     * @throws IllegalArgumentException if its port is another engine's
+     */
+    public @Nullable Connection find(Flow flow, long nowNanos) {
+        try (var call = open().enter(nowNanos)) {
+            return call.sweeper.find(
+                    key.set(flow.headers, pool.core.ports.own(flow.ingress).id()));
+        }
+    }
+
+    /** Ends the connection that a flow is either direction of. False if there is none. */
+    public boolean remove(Flow flow, long nowNanos) {
+        Connection found = find(flow, nowNanos);
+        return found != null && remove(found.handle(), nowNanos);
     }
 
     /** Ends a connection. False if the handle has lapsed. */
     public boolean remove(long handle, long nowNanos) {
-        return open().remove(handle, nowNanos);
+        try (var call = open().enter(nowNanos)) {
+            return call.sweeper.remove(handle);
+        }
     }
 
     /** The next connection of a walk, or null at its end. */
     public @Nullable Connection next(ConnectionCursor cursor) {
-        return open().next(cursor.walk, cursor.since);
+        try (var call = open().enter(Long.MIN_VALUE)) {
+            Connection found = null;
+            while (found == null && !cursor.walk.done) {
+                found = call.sweeper.step(cursor.walk, cursor.since);
+            }
+            return found;
+        }
     }
 
     /**
@@ -126,7 +189,17 @@ public final class Worker implements AutoCloseable {
      * @return how many it gave
      */
     public int walk(ConnectionCursor cursor, long nowNanos, int budget, Consumer<Connection> visitor) {
-        return open().walk(cursor.walk, cursor.since, nowNanos, budget, visitor);
+        try (var call = open().enter(nowNanos)) {
+            int given = 0;
+            for (int seen = 0; seen < budget && !cursor.walk.done; seen++) {
+                Connection found = call.sweeper.step(cursor.walk, cursor.since);
+                if (found != null) {
+                    given++;
+                    visitor.accept(found);
+                }
+            }
+            return given;
+        }
     }
 
     /**
@@ -155,29 +228,41 @@ public final class Worker implements AutoCloseable {
      * @throws IllegalArgumentException if the preview is another engine's
      */
     public int preview(Preview preview, long nowNanos, int budget, Consumer<Preview.Effect> visitor) {
-        return open().preview(preview.trial, nowNanos, budget, visitor);
+        return open().preview(preview.previewer, nowNanos, budget, visitor);
     }
 
     /** Connections are unaffected. Packets that it still holds are dropped, so poll first. Not from within one of its calls. */
     @Override
     public void close() {
         if (!closed) {
-            crew.dismiss(pipeline);
+            pool.giveBack(slot);
             closed = true;
         }
     }
 
     private Burst fill(Burst burst, Port from, ByteBuffer packet) {
-        crew.requireOwn(from);
+        pool.core.ports.own(from);
         burst.clear().from(from).headroom(Math.min(packet.position(), ONE_PACKET_HEADROOM));
         burst.add(packet, packet.position(), packet.remaining());
         return burst;
     }
 
-    private Pipeline open() {
+    private static Frames idle(Burst burst) {
+        Frames frames = Frames.of(burst);
+        frames.requireNotBusy();
+        return frames;
+    }
+
+    private void attachDump(Throwable internal, Frames frames) {
+        if (!(internal instanceof OutOfMemoryError)) {
+            internal.addSuppressed(new Dump(pool.dump(), slot.conntrack.worker, frames));
+        }
+    }
+
+    private WorkerSlot open() {
         if (closed) {
             throw new IllegalStateException("this worker is closed");
         }
-        return pipeline;
+        return slot;
     }
 }

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.millrace.engine.Address;
 import io.millrace.engine.Match;
 import io.millrace.engine.Prefix;
-import io.millrace.engine.internal.match.Classifier;
 import io.millrace.engine.internal.match.Rule;
+import io.millrace.engine.internal.match.RuleIndex;
 import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
@@ -31,7 +31,7 @@ class ClassifierPropertiesTest {
     void theFirstMatchIsThatOfALinearScan(@ForAll Random random, @ForAll @IntRange(max = 700) int count) {
         World world = new World(random);
         List<Case> cases = Stream.generate(world::newCase).limit(count).toList();
-        Classifier classifier = new Classifier(cases.stream().map(Case::rule).toList());
+        RuleIndex classifier = new RuleIndex(cases.stream().map(Case::rule).toList());
         for (int probe = 0; probe < 200; probe++) {
             Tuple tuple = world.newTuple();
             assertThat(classifier.first(tuple))
@@ -45,11 +45,11 @@ class ClassifierPropertiesTest {
         World world = new World(random);
         List<Rule> rules =
                 Stream.generate(world::newCase).limit(count).map(Case::rule).toList();
-        List<Classifier.Shadow> shadows = Classifier.shadowed(rules);
+        List<RuleIndex.Shadow> shadows = RuleIndex.shadowed(rules);
         int[] covers = new int[count];
         Arrays.setAll(covers, rule -> first(rule, at -> rules.get(at).covers(rules.get(rule))));
         List<Tuple> tuples = Stream.generate(world::newTuple).limit(200).toList();
-        for (Classifier.Shadow shadow : shadows) {
+        for (RuleIndex.Shadow shadow : shadows) {
             int by = shadow.coveredBy();
             assertThat(by).isIn(-1, covers[shadow.rule()]);
             assertThat(tuples.stream().filter(rules.get(shadow.rule())::matches))

@@ -6,8 +6,8 @@ import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Worker;
 import io.millrace.engine.internal.Core;
+import io.millrace.engine.internal.conntrack.BlockPool;
 import io.millrace.engine.internal.port.PortState;
-import io.millrace.engine.internal.state.BlockPool;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.parser.Burst;
 import java.lang.reflect.Field;
@@ -39,7 +39,7 @@ public final class Leftovers {
         assertThat(worker.nextDeadline()).isEqualTo(Long.MAX_VALUE);
         assertThat(engine.ports()).allMatch(port -> ((PortState) port).unconfirmed.get() == 0);
         Object largest = read(read(core.nat, "mappings"), "largest");
-        for (Table table : List.of(core.connections.flows, (Table) read(largest, "table"), (Table)
+        for (Table table : List.of(core.tables.newest.flows, (Table) read(largest, "table"), (Table)
                 read(read(largest, "older"), "table"))) {
             assertThat(table.nextLive(0, table.slots)).isEqualTo(table.slots);
         }
@@ -48,7 +48,7 @@ public final class Leftovers {
             assertThat(IntStream.range(0, taken.length()).filter(word -> taken.get(word) != 0))
                     .isEmpty();
         }
-        for (BlockPool pool : List.of(core.connections.records, core.connections.envelopeBlocks)) {
+        for (BlockPool pool : List.of(core.tables.newest.records, core.tables.newest.outerHeaderBlocks)) {
             assertThat(IntStream.generate(pool::take)
                             .takeWhile(block -> block != BlockPool.NONE)
                             .count())

@@ -95,7 +95,9 @@ public enum DropReason {
     /** It would open a connection to an address that a NAT hides. */
     HIDDEN_ADDRESS,
     /** It is for a balancer's virtual address, and for none of its services. */
-    NO_LISTENER;
+    NO_LISTENER,
+    /** Its connection needs a new combination of programs, and the engine has its maximum in use. */
+    TOO_MANY_PROGRAMS;
 
     private final String label = name().toLowerCase(Locale.ROOT).replace('_', '-');
 

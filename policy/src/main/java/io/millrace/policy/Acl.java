@@ -1,13 +1,11 @@
 package io.millrace.policy;
 
+import io.millrace.engine.Classifier;
 import io.millrace.engine.Decision;
+import io.millrace.engine.Headers;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.engine.internal.match.Classifier;
-import io.millrace.engine.internal.match.Rule;
-import io.millrace.parser.internal.Tuple;
-import io.millrace.parser.internal.Wire;
+import io.millrace.engine.Traits;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -62,32 +60,26 @@ public final class Acl implements Layer {
     }
 
     @Override
+    public Traits traits() {
+        return Traits.TRANSPARENT;
+    }
+
+    @Override
     public void decide(Decision decision) {
-        Judgement judgement = Judgement.of(decision);
+        decision.declare(Traits.TRANSPARENT);
+        decision.filter();
         Rules rules = decision.isOutbound() ? out : in;
-        if (!judgement.filter() || rules.actions.length == 0) {
+        int rule = rules.entries.length == 0 ? -1 : rules.classifier.first(decision);
+        if (rule < 0 || rules.entries[rule].exempts(decision)) {
             return;
         }
-        Tuple packet = judgement.view();
-        judgement.dependOn(rules.classifier.unkeyedFields());
-        int rule = rules.classifier.first(packet);
-        if (rule < 0 || isExempt(packet, rules.rules.get(rule))) {
-            return;
-        }
-        judgement.noteRule(rule, rules.actions.length);
-        switch (rules.actions[rule]) {
-            case ALLOW -> judgement.allow();
+        decision.noteRule(rule, rules.entries.length);
+        switch (rules.entries[rule].action) {
+            case ALLOW -> decision.allow();
             case DENY -> decision.drop();
             case REJECT -> decision.reject();
             case PUNT -> decision.punt();
         }
-    }
-
-    /** Hosts cannot talk at all without address resolution, so only a rule that names its type applies to it. */
-    private static boolean isExempt(Tuple packet, Rule rule) {
-        return packet.etherType == Wire.TYPE_ARP
-                ? !rule.hasEtherType()
-                : packet.has(Tuple.DISCOVERY) && (rule.unkeyedFields() & Rule.ICMP_TYPE) == 0;
     }
 
     /** The rules that contradict themselves, or that one earlier rule covers. */
@@ -104,13 +96,13 @@ public final class Acl implements Layer {
 
         /** A rule for connections that begin outside. */
         public Builder in(Action action, Match match) {
-            in.add(new Entry(Objects.requireNonNull(action), Rule.of(match)));
+            in.add(new Entry(Objects.requireNonNull(action), match));
             return this;
         }
 
         /** A rule for connections that begin at the port. */
         public Builder out(Action action, Match match) {
-            out.add(new Entry(Objects.requireNonNull(action), Rule.of(match)));
+            out.add(new Entry(Objects.requireNonNull(action), match));
             return this;
         }
 
@@ -119,22 +111,31 @@ public final class Acl implements Layer {
         }
     }
 
-    private record Entry(Action action, Rule rule) {}
+    private record Entry(Action action, Match match, boolean namesEtherType, boolean namesIcmpType) {
+        private static final int ARP = 0x0806;
+
+        Entry(Action action, Match match) {
+            this(action, match, match.tests("ether_type"), match.tests("icmp_type"));
+        }
+
+        /** Hosts cannot talk at all without address resolution, so only a rule that names its type applies to it. */
+        boolean exempts(Headers packet) {
+            return packet.etherType() == ARP ? !namesEtherType : packet.isNeighbourDiscovery() && !namesIcmpType;
+        }
+    }
 
     private static final class Rules {
-        final List<Rule> rules;
-        final Action[] actions;
+        final Entry[] entries;
         final Classifier classifier;
 
-        Rules(List<Entry> entries) {
-            rules = entries.stream().map(Entry::rule).toList();
-            actions = entries.stream().map(Entry::action).toArray(Action[]::new);
-            classifier = new Classifier(rules);
+        Rules(List<Entry> listed) {
+            entries = listed.toArray(Entry[]::new);
+            classifier = Classifier.of(listed.stream().map(Entry::match).toList());
         }
 
         Stream<DeadRule> dead(boolean outbound) {
-            return Classifier.shadowed(rules).stream()
-                    .map(shadow -> new DeadRule(outbound, shadow.rule() + 1, shadow.reason()));
+            return classifier.shadowed().stream()
+                    .map(shadow -> new DeadRule(outbound, shadow.index() + 1, shadow.reason()));
         }
     }
 }

@@ -2,15 +2,15 @@ package io.millrace.policy;
 
 import io.millrace.engine.Decision;
 import io.millrace.engine.Endpoint;
+import io.millrace.engine.Headers;
 import io.millrace.engine.Layer;
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.engine.internal.judge.Proviso;
-import io.millrace.engine.internal.nat.NatPool;
-import io.millrace.engine.internal.plan.Traits;
+import io.millrace.engine.NatPool;
+import io.millrace.engine.Prefix;
+import io.millrace.engine.Traits;
 import io.millrace.parser.DropReason;
-import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Wire;
-import io.millrace.policy.internal.link.Presence;
+import io.millrace.policy.internal.Routing;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
@@ -30,19 +30,13 @@ public final class Balancer implements Layer {
     /** A new connection costs one multiplication or two for each. */
     private static final int MAX_BACKENDS = 4096;
 
-    static {
-        Presence.register(
-                Balancer.class, layer -> new Presence.Addressed(List.of(Presence.alone(layer.vip.address()))));
-        Traits.registerService(
-                Balancer.class, layer -> new Traits.Service(layer.proto, layer.vip, List.of(layer.backends)));
-    }
-
     private final int proto;
     private final Endpoint vip;
     private final Endpoint[] backends;
     private final long[] backendHashes;
     private final long[] sortedHashes;
     private final NatPool hairpinPool;
+    private final Traits traits;
 
     private Balancer(int proto, Endpoint vip, List<Endpoint> backends) {
         this.proto = proto;
@@ -53,7 +47,9 @@ public final class Balancer implements Layer {
                         hash(backend.address().high(), backend.address().low(), backend.port()))
                 .toArray();
         sortedHashes = Arrays.stream(backendHashes).sorted().toArray();
-        hairpinPool = NatPool.of(List.of(Presence.alone(vip.address())));
+        List<Prefix> own = List.of(Routing.alone(vip.address()));
+        hairpinPool = NatPool.of(own);
+        traits = Traits.UNKNOWN.owning(own).serving(List.of(new Traits.Service(proto, vip, backends)));
     }
 
     public static Balancer tcp(String vip, String... backends) {
@@ -91,74 +87,81 @@ public final class Balancer implements Layer {
     }
 
     @Override
+    public Traits traits() {
+        return traits;
+    }
+
+    @Override
     public void decide(Decision decision) {
-        Judgement judgement = Judgement.of(decision);
-        Tuple packet = judgement.view();
-        boolean forAddress = hairpinPool.contains(packet.ipVersion, packet.dstHigh, packet.dstLow);
-        if (forAddress && packet.proto == proto && packet.dstPort == vip.port()) {
+        decision.declare(traits);
+        boolean forAddress = decision.isTo(vip.address());
+        if (forAddress && decision.protocol() == proto && decision.dstPort() == vip.port()) {
             if (decision.isOutbound()) {
-                judgement.turnRound(hairpinPool);
+                decision.hairpin(hairpinPool);
             } else {
-                balance(judgement, packet);
+                balance(decision);
             }
-        } else if (forAddress && !packet.has(Tuple.DISCOVERY) && !judgement.isBackend(vip.address())) {
+        } else if (forAddress && !decision.isNeighbourDiscovery() && !decision.isBackend(vip.address())) {
             if (decision.isOutbound()) {
-                judgement.turnRound();
+                decision.hairpin();
             } else {
-                judgement.dropUnlessLifted(Proviso.OTHER_SERVICE);
+                decision.dropUnless(Decision.Unless.REDIRECTED, DropReason.NO_LISTENER);
             }
         } else if (decision.isOutbound()) {
-            hideBackends(judgement, packet);
+            hideBackends(decision);
         }
     }
 
     /** An answer to a client whose connection has gone, or an error about its packet, would show the backend's address. */
-    private void hideBackends(Judgement judgement, Tuple packet) {
-        Tuple quote = judgement.quote();
+    private void hideBackends(Decision decision) {
+        Headers quote = decision.quote();
         if (quote != null) {
-            if (isBackend(judgement, quote, quote.dstHigh, quote.dstLow, quote.dstPort)) {
-                judgement.drop(DropReason.NO_CONNECTION);
+            if (isOfService(quote) && isBackend(decision, quote.dstHigh(), quote.dstLow(), quote.dstPort())) {
+                decision.drop(DropReason.NO_CONNECTION);
             }
-        } else if (!judgement.isMirrored()
-                && !packet.isTunnel()
-                && isBackend(judgement, packet, packet.srcHigh, packet.srcLow, packet.srcPort)) {
-            if (proto == Wire.UDP) {
-                judgement.dropUnlessLifted(
-                        Proviso.STRAY_ANSWER); // it may be the backend's own query, on its way to a NAT
-            } else if (!packet.has(Tuple.CALLS) && judgement.previous() == null) {
-                judgement.drop(DropReason.NO_CONNECTION);
+        } else if (!decision.isMirrored()
+                && decision.tunnelType() == TunnelType.NONE
+                && isOfService(decision)
+                && isBackend(decision, decision.srcHigh(), decision.srcLow(), decision.srcPort())) {
+            if (proto == Wire.UDP) { // it may be the backend's own query, on its way to a NAT
+                decision.dropUnless(Decision.Unless.TRANSLATED, DropReason.NO_CONNECTION);
+            } else if (!decision.isSyn() && decision.previous() == null) {
+                decision.drop(DropReason.NO_CONNECTION);
             }
         }
     }
 
-    private void balance(Judgement judgement, Tuple packet) {
-        judgement.allow();
-        Tuple previous = judgement.previous();
+    private void balance(Decision decision) {
+        decision.allow();
+        Headers previous = decision.previous();
         if (previous != null
-                && previous.ipVersion == packet.ipVersion
-                && !previous.hasDestinationOf(packet)
-                && (proto == Wire.TCP || isListed(previous.dstHigh, previous.dstLow, previous.dstPort))) {
-            judgement.rewrite(false, previous.dstHigh, previous.dstLow, previous.dstPort);
+                && previous.ipVersion() == decision.ipVersion()
+                && !Routing.haveOneDestination(previous, decision)
+                && (proto == Wire.TCP || isListed(previous.dstHigh(), previous.dstLow(), previous.dstPort()))) {
+            decision.setDestination(previous.dstHigh(), previous.dstLow(), previous.dstPort());
         } else if (backends.length == 0) {
-            judgement.drop(DropReason.NO_BACKEND);
+            decision.drop(DropReason.NO_BACKEND);
         } else {
-            judgement.setDestination(choose(packet));
+            decision.setDestination(choose(decision));
         }
     }
 
-    /** Whether an end of a packet is a backend's service port, now or under an earlier policy. */
-    private boolean isBackend(Judgement judgement, Tuple packet, long high, long low, int port) {
-        return packet.proto == proto
-                && packet.ipVersion == vip.address().version()
-                && (isListed(high, low, port) || judgement.wasBackend(packet.ipVersion, high, low, proto, port));
+    private boolean isOfService(Headers packet) {
+        return packet.protocol() == proto && packet.ipVersion() == vip.address().version();
+    }
+
+    /** Whether an endpoint is a backend's service port, now or under an earlier policy. */
+    private boolean isBackend(Decision decision, long high, long low, int port) {
+        return isListed(high, low, port) || decision.wasBackend(proto, high, low, port);
     }
 
     private boolean isListed(long high, long low, int port) {
         return Arrays.binarySearch(sortedHashes, hash(high, low, port)) >= 0;
     }
 
-    private Endpoint choose(Tuple packet) {
-        long client = hash(packet.srcHigh, packet.srcLow, packet.isTunnel() ? 0 : packet.srcPort);
+    private Endpoint choose(Headers packet) {
+        long client =
+                hash(packet.srcHigh(), packet.srcLow(), packet.tunnelType() == TunnelType.NONE ? packet.srcPort() : 0);
         int best = 0;
         long bestScore = Long.MIN_VALUE;
         for (int i = 0; i < backendHashes.length; i++) {

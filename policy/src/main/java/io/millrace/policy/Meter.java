@@ -3,6 +3,7 @@ package io.millrace.policy;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
+import io.millrace.engine.Traits;
 import io.millrace.policy.internal.qos.Metering;
 import io.millrace.policy.internal.qos.Scope;
 import io.millrace.policy.internal.qos.Treatment;
@@ -24,9 +25,11 @@ import io.millrace.qos.internal.Marker;
  */
 public final class Meter implements Layer {
     private final Metering metering;
+    private final Metering byKey;
 
     private Meter(Metering metering) {
         this.metering = metering;
+        byKey = metering.with(metering.scope().byKey());
     }
 
     /** Meters packets that travel from the port, whichever side opened their connection. */
@@ -82,8 +85,21 @@ public final class Meter implements Layer {
     }
 
     @Override
+    public Traits traits() {
+        return Traits.TRANSPARENT;
+    }
+
+    @Override
     public void decide(Decision decision) {
-        metering.decide(decision);
+        metering.decide(decision, 0);
+    }
+
+    /**
+     * For a layer of your own: meters a connection in the bucket of a key, such as its subscriber's, whatever {@link #per} says.
+     * A bucket takes memory only while it is not full.
+     */
+    public void apply(Decision decision, long key) {
+        byKey.decide(decision, key);
     }
 
     private static IllegalArgumentException bothKinds() {

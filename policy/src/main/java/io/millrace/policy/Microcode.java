@@ -3,10 +3,12 @@ package io.millrace.policy;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.engine.internal.match.Rule;
-import io.millrace.engine.internal.plan.Step;
+import io.millrace.engine.Step;
+import io.millrace.policy.internal.TwoWay;
 import io.millrace.vm.Program;
+import io.millrace.vm.internal.Code;
+import java.util.Objects;
+import java.util.stream.Stream;
 
 /**
  * Runs the user's own programs on a connection: one on its outbound packets, and one on its inbound. Later layers, and
@@ -14,13 +16,11 @@ import io.millrace.vm.Program;
  * depend only on such fields. Immutable.
  */
 public final class Microcode implements Layer {
-    private final Program out;
-    private final Program in;
-    private final Rule match;
+    private final TwoWay step;
+    private final Match match;
 
-    private Microcode(Program out, Program in, Rule match) {
-        this.out = Step.requireSelfContained(out);
-        this.in = Step.requireSelfContained(in);
+    private Microcode(TwoWay step, Match match) {
+        this.step = step;
         this.match = match;
     }
 
@@ -30,7 +30,11 @@ public final class Microcode implements Layer {
      * @throws IllegalArgumentException if a program uses operands or {@code call}
      */
     public static Microcode of(Program out, Program in) {
-        return new Microcode(out, in, Rule.of(Match.any()));
+        if (Stream.of(out, in)
+                .anyMatch(program -> program.operandBytes() + Code.of(program).calls() != 0)) {
+            throw new IllegalArgumentException("this layer's microcode may use neither operands ($N) nor call");
+        }
+        return new Microcode(TwoWay.of(Step.of(out, in)), Match.any());
     }
 
     /**
@@ -44,13 +48,13 @@ public final class Microcode implements Layer {
 
     /** A copy for only those connections whose first packet matches, in whichever direction. */
     public Microcode match(Match packets) {
-        return new Microcode(out, in, Rule.of(packets));
+        return new Microcode(step, Objects.requireNonNull(packets));
     }
 
     @Override
     public void decide(Decision decision) {
-        if (Judgement.of(decision).matches(match)) {
-            decision.run(decision.isOutbound() ? out : in, decision.isOutbound() ? in : out);
+        if (decision.matches(match)) {
+            decision.run(step.from(decision.isOutbound()));
         }
     }
 }

@@ -1,12 +1,12 @@
 package io.millrace.policy;
 
+import io.millrace.engine.Action;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.engine.internal.match.Rule;
-import io.millrace.engine.internal.plan.Action;
-import io.millrace.engine.internal.plan.Step;
+import io.millrace.engine.Step;
+import io.millrace.engine.Traits;
+import java.util.Objects;
 
 /**
  * Copies both directions of a connection, as they are on this layer's port side, to another port. A copy crosses that
@@ -16,9 +16,9 @@ import io.millrace.engine.internal.plan.Step;
  */
 public final class Mirror implements Layer {
     private final Step copying;
-    private final Rule match;
+    private final Match match;
 
-    private Mirror(Step copying, Rule match) {
+    private Mirror(Step copying, Match match) {
         this.copying = copying;
         this.match = match;
     }
@@ -33,26 +33,31 @@ public final class Mirror implements Layer {
         if (port.isBlank()) {
             throw new IllegalArgumentException("a mirror needs the name of a port");
         }
-        return new Mirror(copyingTo(port), Rule.of(Match.any()));
+        return new Mirror(copyingTo(port), Match.any());
     }
 
     /** A copy for only those connections whose first packet matches, in whichever direction. */
     public Mirror match(Match packets) {
-        return new Mirror(copying, Rule.of(packets));
+        return new Mirror(copying, Objects.requireNonNull(packets));
+    }
+
+    @Override
+    public Traits traits() {
+        return Traits.TRANSPARENT;
     }
 
     @Override
     public void decide(Decision decision) {
-        Judgement judgement = Judgement.of(decision);
-        if (!judgement.isMirrored() && judgement.matches(match)) {
-            judgement.add(copying);
+        decision.declare(Traits.TRANSPARENT);
+        if (!decision.isMirrored() && decision.matches(match)) {
+            decision.run(copying);
         }
     }
 
     private static Step copyingTo(String port) {
-        Action copy = (packet, passage) -> {
-            passage.mirror(packet, port);
-            return 0;
+        Action copy = call -> {
+            call.mirror(port);
+            return null;
         };
         return Step.calling(copy, copy);
     }

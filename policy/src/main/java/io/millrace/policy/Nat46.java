@@ -2,20 +2,17 @@ package io.millrace.policy;
 
 import io.millrace.engine.Address;
 import io.millrace.engine.Decision;
+import io.millrace.engine.Headers;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Prefix;
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.engine.internal.plan.Traits;
+import io.millrace.engine.Traits;
 import io.millrace.parser.DropReason;
-import io.millrace.parser.internal.Tuple;
 import io.millrace.policy.internal.PrefixTable;
 import io.millrace.policy.internal.Routing;
 import io.millrace.policy.internal.Translation;
-import io.millrace.policy.internal.link.Presence;
 import io.millrace.vm.internal.Martians;
 import io.millrace.vm.internal.TranslationPrefix;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -32,12 +29,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Outbound packets need 28 bytes of headroom, and ICMP errors 52. Immutable.
  */
 public final class Nat46 implements Layer {
-    static {
-        Presence.register(Nat46.class, layer -> new Presence.Addressed(layer.outsideAddresses));
-        Traits.registerAddressesOnly(Nat46.class);
-    }
-
-    private final List<Prefix> outsideAddresses;
+    private final Traits traits;
     private final Translation translation;
     private final TranslationPrefix prefix;
     /** From each address of a host to its other. */
@@ -51,9 +43,11 @@ public final class Nat46 implements Layer {
                         host -> host.getValue().toString())));
         prefix = translation.embedding.prefix;
         hosts = new PrefixTable<>(builder.hosts);
-        outsideAddresses = builder.hosts.keySet().stream()
-                .filter(host -> host.address().version() == 6)
-                .toList();
+        traits = Traits.UNKNOWN
+                .owning(builder.hosts.keySet().stream()
+                        .filter(host -> host.address().version() == 6)
+                        .toList())
+                .withoutPorts();
     }
 
     /**
@@ -66,66 +60,70 @@ public final class Nat46 implements Layer {
     }
 
     @Override
+    public Traits traits() {
+        return traits;
+    }
+
+    @Override
     public void decide(Decision decision) {
-        Judgement judgement = Judgement.of(decision);
-        Tuple packet = judgement.view();
-        if (packet.ipVersion != (decision.isOutbound() ? 4 : 6)) {
+        decision.declare(traits);
+        if (decision.ipVersion() != (decision.isOutbound() ? 4 : 6)) {
             return;
         }
-        if (!Translation.isError(packet)) {
-            translate(judgement, packet, packet.srcHigh, packet.srcLow);
+        if (!Translation.isError(decision)) {
+            translate(decision, decision.srcHigh(), decision.srcLow());
             return;
         }
         // An error may come from any router, so it takes the addresses of a reply to the packet that it quotes.
-        Tuple quote = judgement.quote();
-        if (quote != null && quote.srcHigh == packet.dstHigh && quote.srcLow == packet.dstLow) {
-            translate(judgement, packet, quote.dstHigh, quote.dstLow);
+        Headers quote = decision.quote();
+        if (quote != null && quote.srcHigh() == decision.dstHigh() && quote.srcLow() == decision.dstLow()) {
+            translate(decision, quote.dstHigh(), quote.dstLow());
         } else {
-            judgement.drop(DropReason.BAD_ICMP_ERROR);
+            decision.drop(DropReason.BAD_ICMP_ERROR);
         }
     }
 
-    private void translate(Judgement judgement, Tuple packet, long senderHigh, long senderLow) {
-        if (judgement.isOutbound()) {
-            send(judgement, hosts.find(4, 0, senderLow), packet.dstLow);
+    private void translate(Decision decision, long senderHigh, long senderLow) {
+        if (decision.isOutbound()) {
+            send(decision, hosts.find(4, 0, senderLow), decision.dstLow());
         } else {
-            receive(judgement, hosts.find(6, packet.dstHigh, packet.dstLow), senderHigh, senderLow);
+            receive(decision, hosts.find(6, decision.dstHigh(), decision.dstLow()), senderHigh, senderLow);
         }
     }
 
-    private void send(Judgement judgement, @Nullable Address host, long remote) {
-        if (isMartian(judgement)) {
-            judgement.drop(DropReason.MARTIAN);
+    private void send(Decision decision, @Nullable Address host, long remote) {
+        if (isMartian(decision)) {
+            decision.drop(DropReason.MARTIAN);
         } else if (host != null && translation.embedding.mayShow(remote)) {
-            translation.apply(judgement, host.high(), host.low(), prefix.embedHigh(remote), prefix.embedLow(remote));
+            translation.apply(decision, host.high(), host.low(), prefix.embedHigh(remote), prefix.embedLow(remote));
         } else {
-            translation.refuse(judgement);
+            translation.refuse(decision);
         }
     }
 
-    private void receive(Judgement judgement, @Nullable Address host, long senderHigh, long senderLow) {
+    private void receive(Decision decision, @Nullable Address host, long senderHigh, long senderLow) {
         boolean embedded = prefix.contains(senderHigh, senderLow);
         if (host == null && !embedded) {
             return;
         }
         long remote = prefix.extract(senderHigh, senderLow);
-        if (isMartian(judgement) || (embedded && Martians.isSource(4, 0, remote))) {
-            judgement.drop(DropReason.MARTIAN);
+        if (isMartian(decision) || (embedded && Martians.isSource(4, 0, remote))) {
+            decision.drop(DropReason.MARTIAN);
         } else if (host == null || !embedded) {
-            translation.refuse(judgement);
+            translation.refuse(decision);
         } else if (translation.embedding.mayShow(remote)) {
-            translation.apply(judgement, 0, remote, 0, host.low());
+            translation.apply(decision, 0, remote, 0, host.low());
         } else {
-            judgement.drop(DropReason.UNTRANSLATABLE); // an answer would use the same forbidden address
+            decision.drop(DropReason.UNTRANSLATABLE); // an answer would use the same forbidden address
         }
     }
 
     /** An error's own source does not count, since the translation replaces one that it cannot show. */
-    private static boolean isMartian(Judgement judgement) {
-        Tuple packet = judgement.view();
-        return Translation.isError(packet)
-                ? Martians.isDestination(packet.ipVersion, packet.dstHigh, packet.dstLow)
-                : Routing.isMartian(judgement);
+    private static boolean isMartian(Decision decision) {
+
+        return Translation.isError(decision)
+                ? Martians.isDestination(decision.ipVersion(), decision.dstHigh(), decision.dstLow())
+                : Routing.isMartian(decision);
     }
 
     /** For one thread. Each method throws {@link IllegalArgumentException} for a bad value, and then changes nothing. */

@@ -3,18 +3,13 @@ package io.millrace.policy;
 import io.millrace.engine.Address;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
+import io.millrace.engine.NatPool;
 import io.millrace.engine.Prefix;
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.engine.internal.judge.Rewrites;
-import io.millrace.engine.internal.nat.NatPool;
-import io.millrace.engine.internal.plan.Step;
-import io.millrace.hash.internal.Memory;
+import io.millrace.engine.Traits;
 import io.millrace.parser.DropReason;
-import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
 import io.millrace.policy.internal.Routing;
 import io.millrace.policy.internal.Translation;
-import io.millrace.policy.internal.link.Presence;
 import io.millrace.vm.internal.Martians;
 import io.millrace.vm.internal.TranslationPrefix;
 import java.util.Arrays;
@@ -29,20 +24,16 @@ import java.util.List;
  * method throws {@link IllegalArgumentException} for a bad value.
  */
 public final class Nat64 implements Layer {
-    private static final Step SET_PORT = Step.of("set src_port $0", "set dst_port $0");
-
-    static {
-        Presence.register(Nat64.class, layer -> new Presence.Addressed(layer.prefixes));
-    }
-
     private final Translation translation;
     private final List<Prefix> prefixes;
     private final NatPool pool;
+    private final Traits traits;
 
     private Nat64(Translation translation, List<Prefix> prefixes, NatPool pool) {
         this.prefixes = prefixes;
         this.translation = translation;
         this.pool = pool;
+        traits = Traits.UNKNOWN.owning(prefixes);
     }
 
     /**
@@ -55,7 +46,7 @@ public final class Nat64 implements Layer {
         Translation translation = new Translation(prefix, 4);
         List<Prefix> prefixes = Arrays.stream(pool).map(Prefix::of).toList();
         NatPool addresses = NatPool.of(prefixes);
-        if (addresses.ipVersion != 4) {
+        if (addresses.ipVersion() != 4) {
             throw new IllegalArgumentException("a NAT64's pool is IPv4, not " + Prefix.of(pool[0]));
         }
         return new Nat64(translation, prefixes, addresses);
@@ -86,65 +77,55 @@ public final class Nat64 implements Layer {
     }
 
     @Override
+    public Traits traits() {
+        return traits;
+    }
+
+    @Override
     public void decide(Decision decision) {
-        Judgement judgement = Judgement.of(decision);
-        Tuple packet = judgement.view();
+        decision.declare(traits);
         TranslationPrefix prefix = translation.embedding.prefix;
         if (!decision.isOutbound()) {
-            if (pool.contains(packet.ipVersion, packet.dstHigh, packet.dstLow)) {
-                refuseStranger(judgement, packet);
+            if (Routing.isTo(pool, decision)) {
+                refuseStranger(decision);
             }
-        } else if (packet.ipVersion == 6 && prefix.contains(packet.dstHigh, packet.dstLow)) {
-            long server = prefix.extract(packet.dstHigh, packet.dstLow);
-            if (Routing.isMartian(judgement) || Martians.isDestination(4, 0, server)) {
-                judgement.drop(DropReason.MARTIAN);
-            } else if (prefix.contains(packet.srcHigh, packet.srcLow)) {
-                judgement.drop(DropReason.UNTRANSLATABLE); // a hairpin loop, which gets no answer: RFC 6146, 3.5
+        } else if (decision.ipVersion() == 6 && prefix.contains(decision.dstHigh(), decision.dstLow())) {
+            long server = prefix.extract(decision.dstHigh(), decision.dstLow());
+            if (Routing.isMartian(decision) || Martians.isDestination(4, 0, server)) {
+                decision.drop(DropReason.MARTIAN);
+            } else if (prefix.contains(decision.srcHigh(), decision.srcLow())) {
+                decision.drop(DropReason.UNTRANSLATABLE); // a hairpin loop, which gets no answer: RFC 6146, 3.5
             } else if (translation.embedding.mayShow(server)) {
-                translate(judgement, packet, server);
+                translate(decision, server);
             } else {
-                translation.refuse(judgement);
+                translation.refuse(decision);
             }
         }
     }
 
     /** For a packet to the pool that is no reply. */
-    private void refuseStranger(Judgement judgement, Tuple packet) {
-        if (Wire.hasPorts(packet.proto) || packet.proto == Wire.ICMP) {
-            Pools.refuseUnlessForwarded(judgement);
+    private void refuseStranger(Decision decision) {
+        if (Wire.hasPorts(decision.protocol()) || decision.protocol() == Wire.ICMP) {
+            Routing.refuseUnlessForwarded(decision);
         } else {
-            translation.refuseProtocol(judgement);
+            translation.refuseProtocol(decision);
         }
     }
 
-    private void translate(Judgement judgement, Tuple packet, long server) {
+    private void translate(Decision decision, long server) {
         if (pool.contains(4, 0, server)) {
-            judgement.turnRound();
+            decision.hairpin();
         }
-        if (Rewrites.hasPort(packet, true)) {
-            int lease = judgement.lease(pool);
-            if (lease >= 0
-                    && translation.apply(
-                            judgement, 0, judgement.leases.address(lease).low(), 0, server)) {
-                setPort(judgement, packet, judgement.leases.port(lease));
-            }
-        } else if (packet.proto == Wire.UDP) {
+        if (decision.hasSourcePort()) {
+            translation.applyFromPool(decision, pool, server);
+        } else if (decision.protocol() == Wire.UDP) {
             // A tunnel's source port is entropy. Its replies are known by the tunnel's id and what is inside.
-            Address outside = pool.addressFor(packet.srcHigh, packet.srcLow, 0);
-            translation.apply(judgement, 0, outside.low(), 0, server);
-        } else if (judgement.makesConnection()) {
-            translation.refuseProtocol(judgement);
+            Address outside = pool.addressFor(decision.srcHigh(), decision.srcLow(), 0);
+            translation.apply(decision, 0, outside.low(), 0, server);
+        } else if (decision.makesConnection()) {
+            translation.refuseProtocol(decision);
         } else {
-            judgement.drop(DropReason.NO_CONNECTION);
-        }
-    }
-
-    private static void setPort(Judgement judgement, Tuple packet, int port) {
-        if (judgement.add(SET_PORT)) {
-            Memory.put16(judgement.requestOperands(), port);
-            Memory.put16(judgement.replyOperands(), packet.srcPort);
-            packet.srcPort = port;
-            judgement.draft.rewritesSource = true;
+            decision.drop(DropReason.NO_CONNECTION);
         }
     }
 }

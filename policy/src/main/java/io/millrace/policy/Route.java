@@ -3,18 +3,14 @@ package io.millrace.policy;
 import io.millrace.engine.Address;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.engine.internal.plan.Check;
-import io.millrace.engine.internal.plan.Step;
-import io.millrace.engine.internal.plan.Traits;
+import io.millrace.engine.Step;
+import io.millrace.engine.Traits;
 import io.millrace.parser.Addresses;
 import io.millrace.parser.DropReason;
-import io.millrace.parser.internal.Descriptor;
-import io.millrace.parser.internal.Tuple;
+import io.millrace.policy.internal.Check;
 import io.millrace.policy.internal.Routing;
 import io.millrace.policy.internal.TwoWay;
-import io.millrace.policy.internal.link.Frontage;
-import io.millrace.policy.internal.link.Presence;
+import io.millrace.policy.internal.link.LinkProfile;
 import io.millrace.vm.internal.Martians;
 import java.util.Arrays;
 import java.util.List;
@@ -25,35 +21,31 @@ import java.util.List;
  * Immutable; its methods throw {@link IllegalArgumentException} for a bad address.
  */
 public final class Route implements Layer {
-    private static final int MARTIAN = Descriptor.dropped(DropReason.MARTIAN);
     /** For a connection to a multicast group, whose replies would have the group as their source. */
     private static final Step ONLY_ERRORS_RETURN =
-            Step.calling(null, (Check) packet -> packet.groups[0].isIcmpError() ? 0 : MARTIAN);
+            Step.calling(null, (Check) reply -> reply.isIcmpError() ? null : DropReason.MARTIAN);
 
-    static {
-        Presence.register(Route.class, layer -> layer.presence);
-        Traits.registerAddressesOnly(Route.class);
-    }
-
-    private final Presence.Hop presence;
+    private final Traits.Hop hop;
+    private final Traits traits;
     private final TwoWay shown;
     private final TwoWay hidden;
 
-    private Route(Presence.Hop presence, Step outward) {
-        this.presence = presence;
+    private Route(Traits.Hop hop, Step outward) {
+        this.hop = hop;
+        traits = Traits.TRANSPARENT.routing(hop).withoutPorts();
         shown = TwoWay.of(outward);
-        hidden = TwoWay.of(outward.as(Step.Role.HIDDEN_HOP));
+        hidden = TwoWay.of(outward.hidden());
     }
 
     /** Sends from {@code mac}: to {@code gatewayMac} outward, and to {@code portMac} inward. */
     public static Route of(String mac, String gatewayMac, String portMac) {
-        var presence = new Presence.Hop(Addresses.parseMac(mac), Addresses.parseMac(gatewayMac), List.of());
-        return new Route(presence, Step.of(hop(mac, gatewayMac), hop(mac, portMac)));
+        var router = new Traits.Hop(Addresses.parseMac(mac), Addresses.parseMac(gatewayMac), List.of());
+        return new Route(router, Step.of(hop(mac, gatewayMac), hop(mac, portMac)));
     }
 
     /** As the other form, with a zero destination inward, which live ports replace with each host's own MAC. */
     public static Route of(String mac, String gatewayMac) {
-        return of(mac, gatewayMac, Addresses.formatMac(Frontage.NO_MAC));
+        return of(mac, gatewayMac, Addresses.formatMac(LinkProfile.NO_MAC));
     }
 
     /**
@@ -66,42 +58,37 @@ public final class Route implements Layer {
             throw new IllegalArgumentException("a route has at most one address of each family, not " + own);
         }
         return new Route(
-                new Presence.Hop(presence.mac(), presence.gatewayMac(), own),
+                new Traits.Hop(hop.mac(), hop.gatewayMac(), own),
                 shown.forward().at(own));
     }
 
     @Override
+    public Traits traits() {
+        return traits;
+    }
+
+    @Override
     public void decide(Decision decision) {
-        Judgement judgement = Judgement.of(decision);
+        decision.declare(traits);
         if (!decision.hasIp()) {
-            judgement.drop(DropReason.MISSING_HEADER);
-        } else if (judgement.arrived().has(Tuple.CORRUPT)) {
-            judgement.drop(DropReason.BAD_CHECKSUM); // RFC 1812, 5.2.2
-        } else if (Routing.isMartian(judgement) || judgement.view().has(Tuple.DISCOVERY)) {
-            judgement.drop(DropReason.MARTIAN);
+            decision.drop(DropReason.MISSING_HEADER);
+        } else if (decision.arrived().hasBadChecksum()) {
+            decision.drop(DropReason.BAD_CHECKSUM); // RFC 1812, 5.2.2
+        } else if (Routing.isMartian(decision) || decision.isNeighbourDiscovery()) {
+            decision.drop(DropReason.MARTIAN);
         } else {
-            TwoWay hop = presence.addresses().isEmpty()
-                            || !mayTranslate(judgement.policy().layers())
-                    ? shown
-                    : hidden;
-            judgement.add(decision.isOutbound() ? hop.forward() : hop.backward());
-            Tuple packet = judgement.view();
-            if (Martians.isMulticast(packet.ipVersion, packet.dstHigh, packet.dstLow)) {
-                judgement.add(ONLY_ERRORS_RETURN);
+            boolean mustHide = !hop.addresses().isEmpty() && mayTranslate(decision.portTraits());
+            decision.run((mustHide ? hidden : shown).from(decision.isOutbound()));
+            if (Martians.isMulticast(decision.ipVersion(), decision.dstHigh(), decision.dstLow())) {
+                decision.run(ONLY_ERRORS_RETURN);
             }
         }
     }
 
     /** Any layer that is not known to leave addresses alone may be hiding those of the port. */
-    private static boolean mayTranslate(List<Layer> layers) {
+    private static boolean mayTranslate(List<Traits> layers) {
         for (int i = 0; i < layers.size(); i++) {
-            Layer layer = layers.get(i);
-            if (!(layer instanceof Route
-                    || layer instanceof Acl
-                    || layer instanceof Tunnel
-                    || layer instanceof Meter
-                    || layer instanceof Shaper
-                    || layer instanceof Mirror)) {
+            if (layers.get(i).mayTranslate()) {
                 return true;
             }
         }

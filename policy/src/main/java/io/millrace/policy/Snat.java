@@ -1,21 +1,18 @@
 package io.millrace.policy;
 
 import io.millrace.engine.Decision;
+import io.millrace.engine.Headers;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
+import io.millrace.engine.NatPool;
 import io.millrace.engine.Prefix;
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.engine.internal.judge.Proviso;
-import io.millrace.engine.internal.judge.Rewrites;
-import io.millrace.engine.internal.match.Rule;
-import io.millrace.engine.internal.nat.NatPool;
-import io.millrace.engine.internal.plan.Traits;
+import io.millrace.engine.Traits;
 import io.millrace.parser.DropReason;
-import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
-import io.millrace.policy.internal.link.Presence;
+import io.millrace.policy.internal.Routing;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 
 /**
  * Source NAT for outbound TCP, UDP, SCTP and echo, in the pool's family.
@@ -29,33 +26,27 @@ import java.util.List;
  * mappings belong to the engine, and outlive the layer.
  */
 public final class Snat implements Layer {
-    static {
-        Presence.register(Snat.class, layer -> new Presence.Addressed(layer.addresses));
-        Traits.registerHider(
-                Snat.class,
-                (layer, decision) -> layer.hides(Judgement.of(decision))
-                        && !Judgement.of(decision).isForVip());
-    }
-
     private final List<Prefix> addresses;
     private final NatPool pool;
-    private final Rule match;
+    private final Match match;
+    private final Traits traits;
 
-    private Snat(List<Prefix> addresses, NatPool pool, Rule match) {
+    private Snat(List<Prefix> addresses, NatPool pool, Match match) {
         this.addresses = addresses;
         this.pool = pool;
-        this.match = match;
+        this.match = Objects.requireNonNull(match);
+        traits = Traits.UNKNOWN.owning(addresses).hiding(decision -> hides(decision) && !decision.isForService());
     }
 
     /** Translates everything to these addresses or prefixes, 4,096 addresses at most, and to ports 1024 to 65535. */
     public static Snat to(String... pool) {
         List<Prefix> addresses = Arrays.stream(pool).map(Prefix::of).toList();
-        return new Snat(addresses, NatPool.of(addresses), Rule.of(Match.any()));
+        return new Snat(addresses, NatPool.of(addresses), Match.any());
     }
 
     /** Translates only what matches, and passes the rest. */
     public Snat match(Match packets) {
-        return new Snat(addresses, pool, Rule.of(packets));
+        return new Snat(addresses, pool, packets);
     }
 
     /**
@@ -73,50 +64,55 @@ public final class Snat implements Layer {
     }
 
     @Override
+    public Traits traits() {
+        return traits;
+    }
+
+    @Override
     public void decide(Decision decision) {
-        Judgement judgement = Judgement.of(decision);
-        Tuple packet = judgement.view();
-        if (packet.ipVersion != pool.ipVersion) {
+        decision.declare(traits);
+        if (decision.ipVersion() != pool.ipVersion()) {
             return;
         }
-        boolean forPool = pool.contains(packet.ipVersion, packet.dstHigh, packet.dstLow);
+        boolean forPool = Routing.isTo(pool, decision);
         if (!decision.isOutbound()) {
             if (forPool) {
-                Pools.refuseUnlessForwarded(judgement);
-            } else if (hides(judgement)) {
-                judgement.dropUnlessLifted(Proviso.HIDDEN);
+                Routing.refuseUnlessForwarded(decision);
+            } else if (hides(decision)) {
+                decision.dropUnless(Decision.Unless.ALLOWED, DropReason.HIDDEN_ADDRESS);
             }
             return;
         }
         if (forPool) {
-            judgement.turnRound();
+            decision.hairpin();
         }
-        Tuple quote = judgement.quote();
-        if (quote != null && judgement.replyMatches(quote, match)) {
-            judgement.drop(DropReason.NO_CONNECTION); // it would show the address that it quotes
-        } else if (judgement.matches(match)) {
-            translate(judgement, packet);
+        Headers quote = decision.quote();
+        if (quote != null && quote.replyMatches(match)) {
+            decision.drop(DropReason.NO_CONNECTION); // it would show the address that it quotes
+        } else if (decision.matches(match)) {
+            translate(decision);
         }
     }
 
     /** Whether an inbound packet calls, from the uplink, an address whose answer this layer would translate. */
-    private boolean hides(Judgement judgement) {
-        Tuple packet = judgement.view();
-        return packet.ipVersion == pool.ipVersion
-                && judgement.isAsCalledFromUplink()
-                && !pool.contains(packet.ipVersion, packet.dstHigh, packet.dstLow)
-                && !Tuple.isGroup(packet.ipVersion, packet.dstHigh, packet.dstLow)
-                && judgement.replyMatches(packet, match);
+    private boolean hides(Decision packet) {
+        boolean toGroup = packet.ipVersion() == 6 ? packet.dstHigh() >>> 56 == 0xff : packet.dstLow() >>> 28 >= 0xe;
+        return packet.ipVersion() == pool.ipVersion()
+                && !packet.isLocal()
+                && Routing.haveOneDestination(packet, packet.arrived())
+                && !Routing.isTo(pool, packet)
+                && !toGroup
+                && packet.replyMatches(match);
     }
 
-    private void translate(Judgement judgement, Tuple packet) {
-        if (Rewrites.hasPort(packet, true)) {
-            judgement.translateSource(pool);
-        } else if (packet.proto == Wire.UDP) {
+    private void translate(Decision decision) {
+        if (decision.hasSourcePort()) {
+            decision.translateSource(pool);
+        } else if (decision.protocol() == Wire.UDP) {
             // A tunnel's source port is entropy. Its replies are known by the tunnel's id and what is inside.
-            judgement.setSource(pool.addressFor(packet.srcHigh, packet.srcLow, 0));
+            decision.setSource(pool.addressFor(decision.srcHigh(), decision.srcLow(), 0));
         } else {
-            judgement.drop(judgement.makesConnection() ? DropReason.UNTRANSLATABLE : DropReason.NO_CONNECTION);
+            decision.drop(decision.makesConnection() ? DropReason.UNTRANSLATABLE : DropReason.NO_CONNECTION);
         }
     }
 }

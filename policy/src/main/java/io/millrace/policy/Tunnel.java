@@ -2,21 +2,20 @@ package io.millrace.policy;
 
 import io.millrace.engine.Address;
 import io.millrace.engine.Decision;
+import io.millrace.engine.Headers;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Prefix;
-import io.millrace.engine.internal.judge.Judgement;
+import io.millrace.engine.Traits;
 import io.millrace.parser.Addresses;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.TunnelType;
-import io.millrace.parser.internal.Tuple;
-import io.millrace.parser.internal.TupleStack;
 import io.millrace.parser.internal.Wire;
 import io.millrace.policy.internal.Fitting;
 import io.millrace.policy.internal.Peer;
 import io.millrace.policy.internal.PrefixTable;
+import io.millrace.policy.internal.Routing;
 import io.millrace.policy.internal.TwoWay;
 import io.millrace.policy.internal.Wrapping;
-import io.millrace.policy.internal.link.Presence;
 import io.millrace.vm.Encapsulation;
 import io.millrace.vm.MicrocodeException;
 import io.millrace.vm.Program;
@@ -46,11 +45,9 @@ import org.jspecify.annotations.Nullable;
  * for further endpoints come from {@link io.millrace.engine.Worker#poll}.
  */
 public final class Tunnel implements Layer {
-    static {
-        Presence.register(Tunnel.class, layer -> layer.presence);
-    }
-
-    private final Presence presence;
+    private final TunnelType type;
+    private final int vni;
+    private final Traits traits;
     private final Wrapping wrapping;
     private final Fitting fitting = new Fitting();
     private final PrefixTable<Peer> peers;
@@ -64,7 +61,10 @@ public final class Tunnel implements Layer {
         flood = builder.flood;
         mtu = builder.mtu;
         clampMss = builder.clampMss;
-        presence = new Presence.TunnelEnd(builder.mac, builder.gatewayMac, builder.local, mtu);
+        type = builder.type;
+        vni = builder.vni;
+        traits = Traits.TRANSPARENT.tunnelling(
+                new Traits.TunnelEnd(builder.mac, builder.gatewayMac, builder.local, mtu, wrapping.overhead, clampMss));
     }
 
     /**
@@ -77,68 +77,67 @@ public final class Tunnel implements Layer {
     }
 
     @Override
+    public Traits traits() {
+        return traits;
+    }
+
+    @Override
     public void decide(Decision decision) {
-        Judgement judgement = Judgement.of(decision);
-        if (judgement.staysLocal()) {
+        decision.declare(traits);
+        if (decision.isLocal()) {
             return;
         }
         if (decision.isOutbound()) {
-            send(judgement);
+            send(decision);
         } else {
-            receive(judgement);
+            receive(decision);
         }
     }
 
-    private void send(Judgement judgement) {
-        Tuple frame = judgement.view();
-        Peer peer = frame.ipVersion == 0 ? flood : peers.find(frame.ipVersion, frame.dstHigh, frame.dstLow);
+    private void send(Decision frame) {
+        Peer peer = frame.hasIp() ? peers.find(frame.ipVersion(), frame.dstHigh(), frame.dstLow()) : flood;
         if (peer == null) {
-            judgement.drop(DropReason.NO_PEER);
-            return;
+            frame.drop(DropReason.NO_PEER);
+        } else {
+            frame.run(fit(frame).forward());
+            wrapping.wrap(frame, peer);
         }
-        if (!wrapping.carriesVlans()) {
-            frame.vlans = 0;
-        }
-        wrapping.wrap(judgement, fit(judgement, frame), peer);
     }
 
-    private void receive(Judgement judgement) {
-        TupleStack stack = judgement.stack;
-        if (!wrapping.ends(stack.outermost())
-                || stack.depth == 1
-                || (stack.groups[1].vlans != 0 && !wrapping.carriesVlans())) {
-            judgement.drop(DropReason.WRONG_TUNNEL);
+    /** The step that unwraps checks the outer addresses. */
+    private void receive(Decision decision) {
+        if (decision.tunnelType() != type
+                || decision.tunnelId() != vni
+                || !decision.hasInner()
+                || decision.inner().vlanCount() != tagsCarried(decision.inner())) {
+            decision.drop(DropReason.WRONG_TUNNEL);
             return;
         }
-        if (!wrapping.hears(stack.outermost())) {
-            judgement.drop(DropReason.UNKNOWN_PEER);
-            return;
-        }
-        boolean hasEthernet = stack.outermost().hasEthernet;
-        stack.pop();
-        Tuple frame = judgement.view();
-        frame.hasEthernet = hasEthernet;
-        frame.vlans = hasEthernet ? frame.vlans : 0;
-        Peer peer = frame.ipVersion == 0 ? null : peers.find(frame.ipVersion, frame.srcHigh, frame.srcLow);
-        wrapping.unwrap(judgement, fit(judgement, frame), peer);
+        Headers frame = decision.inner();
+        wrapping.unwrap(
+                decision, frame.hasIp() ? peers.find(frame.ipVersion(), frame.srcHigh(), frame.srcLow()) : null);
+        decision.run(fit(decision).backward());
     }
 
     /** Once wrapped, a packet can be neither split nor reported, so it must now fit the tunnels that follow too. */
-    private TwoWay fit(Judgement judgement, Tuple frame) {
-        List<Layer> layers = judgement.policy().layers();
+    private TwoWay fit(Decision frame) {
+        List<Traits> layers = frame.portTraits();
         int room = Integer.MAX_VALUE;
         boolean clamps = clampMss;
-        for (int i = layers.size() - 1; i > judgement.position(); i--) {
-            if (layers.get(i) instanceof Tunnel outer) {
-                room = outer.roomWithin(room);
-                clamps |= outer.clampMss;
+        for (int i = layers.size() - 1; i > frame.position(); i--) {
+            Traits.TunnelEnd outer = layers.get(i).tunnel();
+            if (outer != null) {
+                room = Math.min(outer.mtu(), room) - outer.addedBytes();
+                clamps |= outer.clampsMss();
             }
         }
-        return fitting.into(roomWithin(room) - Wire.VLAN_BYTES * frame.vlanCount(), frame.ipVersion, clamps);
+        room = Math.min(mtu, room) - wrapping.overhead - Wire.VLAN_BYTES * tagsCarried(frame);
+        return fitting.into(room, frame.ipVersion(), clamps);
     }
 
-    private int roomWithin(int outerBytes) {
-        return Math.min(mtu, outerBytes) - wrapping.overhead;
+    /** NVGRE carries none (RFC 7637, 3.3). */
+    private int tagsCarried(Headers frame) {
+        return type == TunnelType.NVGRE ? 0 : frame.vlanCount();
     }
 
     /** For one thread. Each method throws {@link IllegalArgumentException} for a bad value, and then changes nothing. */
@@ -246,7 +245,15 @@ public final class Tunnel implements Layer {
             if (mac == NO_MAC) {
                 throw new IllegalArgumentException("a tunnel needs its own MAC and its gateway's; call macs()");
             }
-            Wrapping wrapping = new Wrapping(type, vni, local, headers, optionBytes, mac, gatewayMac, senders());
+            PrefixTable<Boolean> heard = senders();
+            Wrapping wrapping = new Wrapping(
+                    type,
+                    local,
+                    headers,
+                    optionBytes,
+                    mac,
+                    gatewayMac,
+                    (version, high, low) -> heard.find(version, high, low) != null);
             int least = wrapping.overhead + Fitting.MIN_ROOM;
             if (mtu < least) {
                 throw new IllegalArgumentException("mtu must be at least %d, since the headers take %d, not %d"
@@ -261,7 +268,7 @@ public final class Tunnel implements Layer {
             Set<Peer> used = new HashSet<>(peers.values());
             distinctPeers.forEach((endpoints, peer) -> {
                 if (used.contains(peer) || peer.equals(flood)) {
-                    endpoints.forEach(endpoint -> senders.put(Presence.alone(endpoint), true));
+                    endpoints.forEach(endpoint -> senders.put(Routing.alone(endpoint), true));
                 }
             });
             return new PrefixTable<>(senders);

@@ -24,18 +24,19 @@ import static io.millrace.testkit.Frame.udp;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.millrace.engine.ConnectionCursor;
+import io.millrace.engine.Engine;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.PortPolicy;
-import io.millrace.engine.internal.judge.Judgement;
+import io.millrace.engine.internal.Internals;
+import io.millrace.engine.internal.conntrack.ConnectionRecord;
 import io.millrace.engine.internal.plan.Plan;
-import io.millrace.engine.internal.plan.Plans;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Link;
 import io.millrace.parser.TunnelType;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
@@ -389,15 +390,28 @@ class TunnelTest {
 
     @Test
     void natAndTheWrapFuseWhicheverSideBegins() {
-        List<Plan> plans = new ArrayList<>();
-        Layer probe = decision -> plans.add(new Plans().of(Judgement.of(decision).draft));
-        border.start(Snat.to("203.0.113.1"), vxlan().clampMss(true).build(), probe);
-        border.out(REQUEST);
-        border.start(probe, vxlan().build());
-        border.in(fromPeer(REPLY));
-        assertThat(plans.get(0).wrap).isNotNull();
-        assertThat(plans.get(0).operandBytes).isEqualTo(4 + 2 + 4);
-        assertThat(plans.get(plans.size() - 1).twin.wrap).isNotNull();
+        Plan outward = planOf(
+                "lan", REQUEST, Snat.to("203.0.113.1"), vxlan().clampMss(true).build());
+        Plan inward = planOf("wan", fromPeer(REPLY), vxlan().build());
+
+        assertThat(outward.wrap).isNotNull();
+        assertThat(outward.operandBytes).isEqualTo(4 + 2 + 4);
+        assertThat(inward.twin.wrap).isNotNull();
+    }
+
+    private static Plan planOf(String from, Frame first, Layer... layers) {
+        try (var engine = Engine.builder()
+                        .maxConnections(8)
+                        .uplink("wan")
+                        .port("lan", layers)
+                        .build();
+                var worker = engine.newWorker()) {
+            worker.process(engine.port(from), first.buffer(), 0);
+            long handle = worker.next(new ConnectionCursor()).handle();
+            try (var call = Internals.pool(engine).take().enter(0)) {
+                return call.conntrack.visit(handle).currentPlan(ConnectionRecord.indexOf(handle));
+            }
+        }
     }
 
     @Test

@@ -7,7 +7,7 @@ import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.CapturedPacket;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Engine;
-import io.millrace.engine.internal.Chores;
+import io.millrace.engine.internal.conntrack.Sweeps;
 import java.util.concurrent.CompletableFuture;
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.Arbiter;
@@ -109,20 +109,20 @@ public final class QueueRaces {
             expect = ACCEPTABLE,
             desc = "One worker has it")
     public static class OneWorkerTakesAChore {
-        private final Chores chores = new Chores();
+        private final Sweeps sweeps = new Sweeps();
 
         public OneWorkerTakesAChore() {
-            var unused = chores.remove(connection -> true);
+            var unused = sweeps.remove(connection -> true);
         }
 
         @Actor
         public void one(ZZ_Result r) {
-            r.r1 = chores.takeRemoval() != null;
+            r.r1 = sweeps.takeRemoval() != null;
         }
 
         @Actor
         public void two(ZZ_Result r) {
-            r.r2 = chores.takeRemoval() != null;
+            r.r2 = sweeps.takeRemoval() != null;
         }
     }
 
@@ -130,29 +130,29 @@ public final class QueueRaces {
     @State
     @Outcome(id = "true, true, false", expect = ACCEPTABLE, desc = "Both have failed, and none is left waiting")
     public static class ClosingFailsEveryChore {
-        private final Chores chores = new Chores();
-        private final CompletableFuture<Integer> taken = chores.remove(connection -> true);
+        private final Sweeps sweeps = new Sweeps();
+        private final CompletableFuture<Integer> taken = sweeps.remove(connection -> true);
         private CompletableFuture<Integer> added = new CompletableFuture<>();
 
         @Actor
         public void workAndAdd() {
-            Chores.Removal removal = chores.takeRemoval();
+            Sweeps.Removal removal = sweeps.takeRemoval();
             if (removal != null) {
-                chores.putBack(removal);
+                sweeps.putBack(removal);
             }
-            added = chores.remove(connection -> true);
+            added = sweeps.remove(connection -> true);
         }
 
         @Actor
         public void close() {
-            chores.close();
+            sweeps.close();
         }
 
         @Arbiter
         public void judge(ZZZ_Result r) {
             r.r1 = taken.isCompletedExceptionally();
             r.r2 = added.isCompletedExceptionally();
-            r.r3 = chores.anyWaiting();
+            r.r3 = sweeps.anyWaiting();
         }
     }
 

@@ -5,8 +5,8 @@ import static io.millrace.races.Race.patient;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.engine.EndReason;
-import io.millrace.engine.internal.saved.Custodian;
-import io.millrace.engine.internal.saved.SavedConnection;
+import io.millrace.engine.internal.persist.SavedConnection;
+import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.policy.Acl;
 import java.util.HashSet;
 import java.util.Set;
@@ -112,9 +112,9 @@ class GrowthStepsTest {
         Nat.explore(nat -> {
             int port = nat.one.converse(1, 1);
             var names = new Names();
-            try (var custodian = Custodian.of(nat.engine)) {
-                custodian.watch();
-                Runnable save = () -> custodian.pollChanges(names, Integer.MAX_VALUE);
+            try (var access = StateAccess.of(nat.engine)) {
+                access.watch();
+                Runnable save = () -> access.pollChanges(names, Integer.MAX_VALUE);
                 save.run();
                 nat.race.run(grow(nat), patient(save::run), () -> nat.two.back(1, port));
                 save.run();
@@ -128,7 +128,7 @@ class GrowthStepsTest {
         return patient(() -> nat.engine.grow(4 * Nat.ROOM));
     }
 
-    private static final class Names implements Custodian.Listener {
+    private static final class Names implements StateAccess.Listener {
         final Set<Long> kept = new HashSet<>();
 
         @Override

@@ -1,7 +1,7 @@
 package io.millrace.store;
 
 import io.millrace.engine.Engine;
-import io.millrace.engine.internal.saved.Custodian;
+import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.store.internal.Directory;
 import io.millrace.store.internal.Hooks;
 import io.millrace.store.internal.Loader;
@@ -322,8 +322,8 @@ public final class ConnectionStore implements AutoCloseable {
          */
         public Restoration load() throws StateException {
             directory.requireExists();
-            try (var custodian = Custodian.of(engine)) {
-                return new Loader(directory, custodian, time).loadOrUndo(onRestored);
+            try (var access = StateAccess.of(engine)) {
+                return new Loader(directory, access, time).loadOrUndo(onRestored);
             } catch (IOException e) {
                 throw directory.failure("read", e, Directory.READ_REMEDY);
             }

@@ -2,7 +2,7 @@ package io.millrace.store;
 
 import io.millrace.engine.Engine;
 import io.millrace.engine.Port;
-import io.millrace.engine.internal.saved.Custodian;
+import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.store.internal.PortStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -43,15 +43,15 @@ public final class Migration {
      * @throws IOException if the stream fails; nothing is imported then either
      */
     public static Restoration importPort(Engine engine, Port port, InputStream in, long nowNanos) throws IOException {
-        try (var custodian = Custodian.of(engine)) {
-            return new PortStream(custodian, nameIn(engine, port), nowNanos).read(in);
+        try (var access = StateAccess.of(engine)) {
+            return new PortStream(access, nameIn(engine, port), nowNanos).read(in);
         }
     }
 
     private static long export(Engine engine, Port port, OutputStream out, long now, boolean paused)
             throws IOException {
-        try (var custodian = Custodian.of(engine)) {
-            return new PortStream(custodian, nameIn(engine, port), now).write(out, paused);
+        try (var access = StateAccess.of(engine)) {
+            return new PortStream(access, nameIn(engine, port), now).write(out, paused);
         }
     }
 

@@ -122,6 +122,24 @@ public interface Instruction {
         }
     }
 
+    /** A call whose host reads a key, which is the first eight bytes of the operands. */
+    record KeyedCall() implements Instruction {
+        @Override
+        public Opcode opcode() {
+            return Opcode.CALL;
+        }
+
+        @Override
+        public String text() {
+            return "call $0";
+        }
+
+        @Override
+        public int operandEnd() {
+            return Long.BYTES;
+        }
+    }
+
     record Unwrap(TunnelType type) implements Instruction {
         public Unwrap {
             if (type == TunnelType.NONE) {

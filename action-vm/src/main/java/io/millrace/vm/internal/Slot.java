@@ -34,7 +34,7 @@ public record Slot(Field field, int group, Cover cover) {
     /** Whether a flow's key holds the field, or a rule can match it. */
     boolean identifiesFlow() {
         return switch (field) {
-            case ETH_SRC, ETH_DST, ETH_TYPE, VLAN_ID, VLAN_TPID, IP_PROTO, ICMP_TYPE, TUNNEL_ID, ROCE_QP -> true;
+            case ETH_TYPE, VLAN_ID, VLAN_TPID, IP_PROTO, ICMP_TYPE, TUNNEL_ID, ROCE_QP -> true;
             default -> isAddress() || isPort();
         };
     }

@@ -1,6 +1,6 @@
 package io.millrace.cli.replay;
 
-import io.millrace.engine.internal.ClockGuard;
+import io.millrace.engine.internal.base.ClockGuard;
 import java.io.IOException;
 import java.util.function.IntSupplier;
 import java.util.function.LongSupplier;

@@ -28,6 +28,7 @@ public final class DropAdvice {
             case REJECTED -> "a rule rejects it, and the sender is told";
             case LAYER_FAILED -> "a layer failed; see the process's log";
             case TOO_MANY_ACTIONS -> "its layers ask for more than a flow can hold";
+            case TOO_MANY_PROGRAMS -> "the engine has its maximum of different programs in use";
             case TABLE_FULL -> "the table is full; 'millrace service grow N' makes room";
             case PORT_LIMIT -> "the port is at its 'max_connections'";
             case REPLY_CLASH -> "its replies would look like another connection's";

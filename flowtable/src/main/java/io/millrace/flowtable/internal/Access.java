@@ -42,7 +42,8 @@ public final class Access {
         return find(key, words, table.hash(key, words), hazard);
     }
 
-    int find(long key, int words, long hash, int hazard) {
+    /** As the other form, for a caller that has the key's {@link Table#hash}. */
+    public int find(long key, int words, long hash, int hazard) {
         int tag = Tags.ofHash(hash);
         int set = Table.homeSet(hash, table.sets);
         for (int probes = 0; probes < table.sets; probes++) {
@@ -78,10 +79,14 @@ public final class Access {
      * @return the slot, or {@link Table#NONE} if none is free
      */
     public int claim(long key, int words) {
-        int slot = claimFree(key, words);
+        return claim(key, words, table.hash(key, words));
+    }
+
+    public int claim(long key, int words, long hash) {
+        int slot = claimFree(key, words, hash);
         if (slot == NONE) {
             freeWhatOthersLeft();
-            slot = claimFree(key, words);
+            slot = claimFree(key, words, hash);
         }
         return slot;
     }
@@ -96,8 +101,8 @@ public final class Access {
         freeRetired();
     }
 
-    private int claimFree(long key, int words) {
-        int home = Table.homeSet(table.hash(key, words), table.sets);
+    private int claimFree(long key, int words, long hash) {
+        int home = Table.homeSet(hash, table.sets);
         int set = home;
         for (int probes = 0; probes < table.sets; probes++, set = table.nextSet(set)) {
             for (long free = Tags.ways(table.tagsOf(set), Tags.FREE); free != 0; free &= free - 1) {
@@ -121,11 +126,14 @@ public final class Access {
      *     may find nothing: the winner may be gone, or not yet live
      */
     public boolean publish(int slot, long key, int words, int hazard) {
+        return publish(slot, key, words, table.hash(key, words), hazard);
+    }
+
+    public boolean publish(int slot, long key, int words, long hash, int hazard) {
         coverHazards(Hazards.SINGLES);
         Memory.putIntRelease(Hazards.entry(area, hazard), slot);
         // The CAS orders the record and the hazard before the tag: whoever sees the tag sees the whole entry.
         Tags.change(table.tags, slot, Tags.CLAIMED, Tags.PENDING);
-        long hash = table.hash(key, words);
         int candidate = slot;
         for (int scratch = RIVAL; candidate != NONE; scratch ^= OTHER_RIVAL) {
             candidate = settle(candidate, key, words, hash, scratch);

@@ -55,7 +55,7 @@ final class StateTarget implements Target {
         for (byte kind = 0; kind < 2; kind++) {
             seeds.add(ByteBuffer.allocate(9).putInt(DIRECTORY).put(kind).array());
         }
-        seeds.add(ByteBuffer.allocate(9) // a bit of the index's era
+        seeds.add(ByteBuffer.allocate(9) // a bit of the index's generation
                 .putInt(DIRECTORY)
                 .put(new byte[] {0, 0, 0, 12, 1})
                 .array());

@@ -7,8 +7,9 @@ import io.millrace.engine.Counters;
 import io.millrace.engine.EndReason;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Timeouts;
-import io.millrace.engine.internal.saved.Custodian;
-import io.millrace.engine.internal.saved.SavedConnection;
+import io.millrace.engine.internal.persist.Refusal;
+import io.millrace.engine.internal.persist.SavedConnection;
+import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.fuzz.Leftovers;
 import io.millrace.fuzz.simulation.Connection.Summary;
 import io.millrace.fuzz.simulation.Reference.Ending;
@@ -152,9 +153,9 @@ final class Simulation implements Reference.Choices, AutoCloseable {
     /** Saves every connection, and restores them into a new engine with this much room. */
     void restart(int room) {
         List<SavedConnection> saved = new ArrayList<>();
-        try (var custodian = Custodian.of(subject.engine)) {
+        try (var access = StateAccess.of(subject.engine)) {
             var cursor = new ConnectionCursor();
-            for (var next = new SavedConnection(); custodian.next(cursor, next) != 0; next = new SavedConnection()) {
+            for (var next = new SavedConnection(); access.next(cursor, next) != 0; next = new SavedConnection()) {
                 saved.add(next);
             }
         }
@@ -165,16 +166,17 @@ final class Simulation implements Reference.Choices, AutoCloseable {
         reference.unswept = false;
         reference.maxConnections = room;
         start();
-        try (var custodian = Custodian.of(subject.engine)) {
+        try (var access = StateAccess.of(subject.engine)) {
             for (SavedConnection each : saved) {
                 var first = each.request.innermost();
                 Tuple request = Subject.tuple(first.proto, first.srcLow, first.srcPort, first.dstLow, first.dstPort);
                 Connection live = missing.remove(request);
-                boolean restored = custodian.restore(each, reference.now) != 0;
+                Refusal refusal = access.restore(each, reference.now).refusal();
+                boolean restored = refusal == null;
                 if (restored != (live != null && reference.restore(live))) {
-                    throw new AssertionError(request + (restored ? " was restored" : ": " + custodian.refusal()));
+                    throw new AssertionError(request + (restored ? " was restored" : ": " + refusal));
                 }
-                seen.add(restored ? "restored" : custodian.refusal());
+                seen.add(restored ? "restored" : refusal);
                 matchEnds();
             }
         }

@@ -3,7 +3,7 @@ package io.millrace.fuzz.simulation;
 import io.millrace.engine.EndReason;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Timeouts;
-import io.millrace.engine.internal.saved.Refusal;
+import io.millrace.engine.internal.persist.Refusal;
 import io.millrace.fuzz.campaign.Dice;
 import io.millrace.fuzz.campaign.Totals;
 import io.millrace.parser.DropReason;

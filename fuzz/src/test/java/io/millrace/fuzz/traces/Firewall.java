@@ -6,8 +6,8 @@ import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
 import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Worker;
-import io.millrace.engine.internal.saved.Custodian;
-import io.millrace.engine.internal.saved.SavedConnection;
+import io.millrace.engine.internal.persist.SavedConnection;
+import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.parser.Burst;
 import io.millrace.parser.KeyProfile;
 import io.millrace.parser.Verdict;
@@ -61,13 +61,13 @@ final class Firewall implements AutoCloseable {
 
     void restart() {
         var saved = new SavedConnection();
-        try (var custodian = Custodian.of(engine)) {
-            assertThat(custodian.next(new ConnectionCursor(), saved)).isNotZero();
+        try (var access = StateAccess.of(engine)) {
+            assertThat(access.next(new ConnectionCursor(), saved)).isNotZero();
         }
         engine.close();
         start();
-        try (var custodian = Custodian.of(engine)) {
-            assertThat(custodian.restore(saved, 0)).isNotZero();
+        try (var access = StateAccess.of(engine)) {
+            assertThat(access.restore(saved, 0).name()).isNotZero();
         }
     }
 

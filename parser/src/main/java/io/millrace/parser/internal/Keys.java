@@ -116,6 +116,18 @@ public final class Keys {
         return last + 1;
     }
 
+    public static boolean areEqualButForTunnelIds(long one, long other) {
+        long head = getLong(one);
+        for (int word = 0; word < words(head); word++) {
+            long item = getLong(one + 8L * word);
+            boolean isTunnel = word >= ((head & IPV6) != 0 ? 5 : 2) && item >= 0;
+            if ((item ^ getLong(other + 8L * word)) >>> (isTunnel ? TUNNEL_SHIFT : 0) != 0) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     /** Writes the envelope, and returns its length in words. */
     public static int writeEnvelope(Tuple[] groups, int depth, boolean withMacs, long to) {
         long at = to;

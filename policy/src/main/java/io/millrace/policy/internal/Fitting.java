@@ -1,9 +1,8 @@
 package io.millrace.policy.internal;
 
-import io.millrace.engine.internal.plan.Check;
-import io.millrace.engine.internal.plan.Step;
+import io.millrace.engine.Headers;
+import io.millrace.engine.Step;
 import io.millrace.parser.DropReason;
-import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Wire;
 
 /** The steps that keep what enters a tunnel within the room that it has, in bytes after the frame's link header. */
@@ -11,15 +10,14 @@ public final class Fitting {
     /** Every IPv4 link carries this much (RFC 791). */
     public static final int MIN_ROOM = 68;
 
-    private static final int TOO_BIG = Descriptor.dropped(DropReason.TOO_BIG);
-
     private final Memo<TwoWay> checked = new Memo<>(room -> TwoWay.of(Step.of("check_mtu " + room, "")));
     private final Memo<TwoWay> clampedIpv4 = new Memo<>(room -> clamped(room, Wire.IPV4_BYTES));
     private final Memo<TwoWay> clampedIpv6 = new Memo<>(room -> clamped(room, Wire.IPV6_BYTES));
     private final Memo<TwoWay> notIp = new Memo<>(Fitting::notIp);
 
     public TwoWay into(int room, int ipVersion, boolean clampMss) {
-        Memo<TwoWay> kind = ipVersion == 0 ? notIp : !clampMss ? checked : ipVersion == 4 ? clampedIpv4 : clampedIpv6;
+        Memo<TwoWay> kind =
+                ipVersion == Headers.ABSENT ? notIp : !clampMss ? checked : ipVersion == 4 ? clampedIpv4 : clampedIpv6;
         return kind.get(Math.max(MIN_ROOM, room));
     }
 
@@ -31,10 +29,7 @@ public final class Fitting {
 
     /** Such a frame cannot be split, and its sender cannot be told. */
     private static TwoWay notIp(int room) {
-        Check check = packet -> {
-            int linkBytes = Wire.ETHERNET_BYTES + Wire.VLAN_BYTES * packet.groups[0].vlanCount();
-            return packet.length + packet.missing - linkBytes > room ? TOO_BIG : 0;
-        };
+        Check check = frame -> frame.payloadBytes() > room ? DropReason.TOO_BIG : null;
         return TwoWay.of(Step.calling(check, null));
     }
 }

@@ -1,9 +1,8 @@
 package io.millrace.policy.internal;
 
+import io.millrace.engine.Action;
 import io.millrace.engine.Address;
-import io.millrace.engine.internal.plan.Action;
-import io.millrace.engine.internal.plan.Step;
-import java.nio.ByteBuffer;
+import io.millrace.engine.Step;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -17,22 +16,13 @@ public record Peer(Address endpoint, @Nullable TwoWay copies) {
         if (endpoints.size() == 1) {
             return new Peer(endpoints.get(0), null);
         }
-        byte[][] others = endpoints.stream().skip(1).map(Peer::asOperand).toArray(byte[][]::new);
-        Action replicate = (packet, passage) -> {
+        byte[][] others = endpoints.stream().skip(1).map(Address::toBytes).toArray(byte[][]::new);
+        Action replicate = call -> {
             for (byte[] other : others) {
-                passage.fork(packet, other);
+                call.fork(other);
             }
-            return 0;
+            return null;
         };
         return new Peer(endpoints.get(0), TwoWay.of(Step.calling(replicate, null)));
-    }
-
-    private static byte[] asOperand(Address address) {
-        return address.version() == 4
-                ? ByteBuffer.allocate(4).putInt((int) address.low()).array()
-                : ByteBuffer.allocate(16)
-                        .putLong(address.high())
-                        .putLong(address.low())
-                        .array();
     }
 }

@@ -1,22 +1,50 @@
 package io.millrace.policy.internal;
 
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.parser.internal.Tuple;
+import io.millrace.engine.Address;
+import io.millrace.engine.Decision;
+import io.millrace.engine.Headers;
+import io.millrace.engine.NatPool;
+import io.millrace.engine.Prefix;
+import io.millrace.parser.DropReason;
 import io.millrace.vm.internal.Martians;
 
-/** What the layers that are routers have in common. */
+/** What the layers that are routers or NATs have in common. */
 public final class Routing {
     private Routing() {}
 
     /** Whether no router may forward the packet. Its source counts as it arrived too, since a NAT may have hidden it. */
-    public static boolean isMartian(Judgement judgement) {
-        Tuple packet = judgement.view();
+    public static boolean isMartian(Decision packet) {
         return hasMartianSource(packet)
-                || hasMartianSource(judgement.arrived())
-                || Martians.isDestination(packet.ipVersion, packet.dstHigh, packet.dstLow);
+                || hasMartianSource(packet.arrived())
+                || Martians.isDestination(packet.ipVersion(), packet.dstHigh(), packet.dstLow());
     }
 
-    private static boolean hasMartianSource(Tuple packet) {
-        return packet.ipVersion != 0 && Martians.isSource(packet.ipVersion, packet.srcHigh, packet.srcLow);
+    public static boolean isTo(NatPool pool, Headers packet) {
+        return pool.contains(packet.ipVersion(), packet.dstHigh(), packet.dstLow());
+    }
+
+    /** For an inbound packet to a pool's address that answers nothing. A balancer further in may have that port. */
+    public static void refuseUnlessForwarded(Decision decision) {
+        if (decision.isForService()) {
+            decision.dropUnless(Decision.Unless.REDIRECTED, DropReason.NO_CONNECTION);
+        } else {
+            decision.drop(DropReason.NO_CONNECTION);
+        }
+    }
+
+    public static boolean haveOneDestination(Headers one, Headers other) {
+        return one.ipVersion() == other.ipVersion()
+                && one.dstHigh() == other.dstHigh()
+                && one.dstLow() == other.dstLow()
+                && one.dstPort() == other.dstPort();
+    }
+
+    /** The prefix that holds only this address. */
+    public static Prefix alone(Address address) {
+        return Prefix.of(address.toString());
+    }
+
+    private static boolean hasMartianSource(Headers packet) {
+        return packet.hasIp() && Martians.isSource(packet.ipVersion(), packet.srcHigh(), packet.srcLow());
     }
 }

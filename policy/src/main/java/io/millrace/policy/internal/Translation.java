@@ -3,9 +3,12 @@ package io.millrace.policy.internal;
 import static io.millrace.vm.internal.Ip.MIN_IPV6_MTU;
 
 import io.millrace.engine.Address;
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.engine.internal.judge.Rewrites;
-import io.millrace.engine.internal.plan.Step;
+import io.millrace.engine.Decision;
+import io.millrace.engine.NatPool;
+import io.millrace.engine.Step;
+import io.millrace.engine.internal.conntrack.Reservations;
+import io.millrace.engine.internal.slowpath.LayerDecision;
+import io.millrace.engine.internal.slowpath.OperandWriter;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
@@ -23,6 +26,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * The steps that take a connection to the other IP family, and its replies back (RFC 7915). Immutable.
  *
+ * <p>It uses the engine's internals because it sets the translated headers' values itself: the engine finds those by running a
+ * program on an example, and can make none of an ICMP error. It also leases a port of the other family.
+ *
  * <p>On its way to IPv6 a packet meets three, since the engine answers or splits from the start of a step: the check of
  * the MTU, if there is one; the hop and the translation; and the split of what may be fragmented.
  */
@@ -30,6 +36,7 @@ public final class Translation {
     private static final int NO_MTU = Instruction.Translate.NO_MTU;
     private static final int MAX_MTU = 0xffff;
     private static final TwoWay SPLIT = TwoWay.of(Step.of("split_over " + MIN_IPV6_MTU, ""));
+    private static final Step SET_PORT = Step.of("set src_port $0", "set dst_port $0");
     private static final Step NOTHING = Step.of("", "");
     private static final Condition IS_ERROR = Condition.has(Header.ICMP_ERROR);
 
@@ -44,7 +51,6 @@ public final class Translation {
     private final @Nullable TwoWay check;
     private final TwoWay toIpv6;
     private final Step refusal;
-    private final Step protocolRefusal;
 
     /** {@code outsideVersion} is the family on the uplink's side. */
     public Translation(String prefix, int outsideVersion) {
@@ -58,9 +64,8 @@ public final class Translation {
         this.own = own;
         this.map = map;
         check = mtu == NO_MTU ? null : TwoWay.of(Step.of(mtuCheck(), "").at(own));
-        toIpv6 = TwoWay.of(new Step(programFrom(4), programFrom(6)).at(own));
-        refusal = NOTHING.at(own).as(Step.Role.REFUSES);
-        protocolRefusal = refusal.as(Step.Role.REFUSES_PROTOCOL);
+        toIpv6 = TwoWay.of(Step.of(programFrom(4), programFrom(6)).at(own));
+        refusal = NOTHING.at(own);
     }
 
     public Translation withMtu(int bytes) {
@@ -84,41 +89,52 @@ public final class Translation {
     }
 
     /** Drops a packet that has no equivalent, and tells its sender (RFC 7915, 4.4 and 5.4). */
-    public void refuse(Judgement judgement) {
-        judgement.add(refusal);
-        judgement.refuse(DropReason.UNTRANSLATABLE);
+    public void refuse(Decision decision) {
+        ((LayerDecision) decision).rejectUntranslatable(refusal, false);
     }
 
     /** The same, for a protocol that has no ports to map (RFC 6146, 3.4). */
-    public void refuseProtocol(Judgement judgement) {
-        judgement.add(protocolRefusal);
-        judgement.refuse(DropReason.UNTRANSLATABLE);
+    public void refuseProtocol(Decision decision) {
+        ((LayerDecision) decision).rejectUntranslatable(refusal, true);
     }
 
-    public static boolean isError(Tuple packet) {
+    public static boolean isError(Decision decision) {
+        Tuple packet = ((LayerDecision) decision).read(0);
         return packet.icmpType != Tuple.ABSENT
                 && packet.echo == Tuple.NOT_ECHO
                 && otherIcmpType(packet) != Tuple.ABSENT;
     }
 
+    /** Translates an IPv6 packet to an IPv4 server, from an address and port that it leases. */
+    public void applyFromPool(Decision decision, NatPool pool, long server) {
+        LayerDecision inside = (LayerDecision) decision;
+        Reservations lease = inside.lease(pool);
+        Tuple packet = inside.read(0);
+        if (lease != null && apply(decision, 0, lease.address().low(), 0, server)) {
+            OperandWriter operands = inside.operands();
+            operands.putShort(lease.port()).putShort(packet.srcPort);
+            packet.srcPort = operands.add(SET_PORT) ? lease.port() : packet.srcPort;
+        }
+    }
+
     /** Translates the outermost group to these addresses. False, and a drop, if it has no equivalent. */
-    public boolean apply(Judgement judgement, long srcHigh, long srcLow, long dstHigh, long dstLow) {
-        Tuple packet = judgement.view();
+    public boolean apply(Decision decision, long srcHigh, long srcLow, long dstHigh, long dstLow) {
+        LayerDecision inside = (LayerDecision) decision;
+        Tuple packet = inside.read(0);
         int from = packet.ipVersion;
         int to = from == 4 ? 6 : 4;
         boolean icmp = packet.proto == Wire.ICMP || packet.proto == Wire.ICMPV6;
         if (icmp && otherIcmpType(packet) == Tuple.ABSENT) {
-            judgement.drop(DropReason.UNTRANSLATABLE);
+            decision.drop(DropReason.UNTRANSLATABLE);
             return false;
         }
-        add(judgement, from == 4 ? check : SPLIT, from);
-        if (!add(judgement, toIpv6, from)) {
+        add(inside.operands(), from == 4 ? check : SPLIT, from);
+        OperandWriter operands = inside.operands();
+        operands.putAddress(to, srcHigh, srcLow).putAddress(to, dstHigh, dstLow);
+        operands.putAddress(from, packet.dstHigh, packet.dstLow).putAddress(from, packet.srcHigh, packet.srcLow);
+        if (!add(operands, toIpv6, from)) {
             return false;
         }
-        long request = Rewrites.putAddress(judgement.requestOperands(), to, srcHigh, srcLow);
-        Rewrites.putAddress(request, to, dstHigh, dstLow);
-        long reply = Rewrites.putAddress(judgement.replyOperands(), from, packet.dstHigh, packet.dstLow);
-        Rewrites.putAddress(reply, from, packet.srcHigh, packet.srcLow);
         if (icmp) {
             packet.icmpType = otherIcmpType(packet);
             packet.proto = to == 4 ? Wire.ICMP : Wire.ICMPV6;
@@ -128,11 +144,11 @@ public final class Translation {
         packet.srcLow = srcLow;
         packet.dstHigh = dstHigh;
         packet.dstLow = dstLow;
-        return add(judgement, from == 4 ? SPLIT : check, from);
+        return add(inside.operands(), from == 4 ? SPLIT : check, from);
     }
 
-    private static boolean add(Judgement judgement, @Nullable TwoWay step, int fromVersion) {
-        return step == null || judgement.add(fromVersion == 4 ? step.forward() : step.backward());
+    private static boolean add(OperandWriter operands, @Nullable TwoWay step, int fromVersion) {
+        return step == null || operands.add(step.from(fromVersion == 4));
     }
 
     /** The type that later layers see. An IPv4 "fragmentation needed" shows as any other "unreachable". */

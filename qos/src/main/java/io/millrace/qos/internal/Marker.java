@@ -314,6 +314,7 @@ public final class Marker {
 
     @Override
     public int hashCode() {
-        return Objects.hash(committed, peak, excessBytes);
+        return (31 * committed.hashCode() + Objects.hashCode(peak)) * 31
+                + Long.hashCode(excessBytes); // Objects.hash would allocate
     }
 }

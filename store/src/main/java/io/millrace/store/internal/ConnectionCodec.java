@@ -1,10 +1,10 @@
 package io.millrace.store.internal;
 
-import static io.millrace.engine.internal.saved.SavedConnection.REPLY;
-import static io.millrace.engine.internal.saved.SavedConnection.REQUEST;
+import static io.millrace.engine.internal.persist.SavedConnection.REPLY;
+import static io.millrace.engine.internal.persist.SavedConnection.REQUEST;
 
 import io.millrace.engine.Address;
-import io.millrace.engine.internal.saved.SavedConnection;
+import io.millrace.engine.internal.persist.SavedConnection;
 import io.millrace.parser.internal.Wire;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -26,7 +26,7 @@ final class ConnectionCodec {
     private final NameCodec peer = new NameCodec();
 
     void write(SavedConnection saved, long shift, ByteBuffer out) {
-        out.put((byte) ((saved.turned ? HAIRPIN : 0)
+        out.put((byte) ((saved.hairpinned ? HAIRPIN : 0)
                 | (saved.installed ? INSTALLED : 0)
                 | (saved.peer != null ? HAS_PEER : 0)));
         ingress.write(saved.ingress, out);
@@ -70,7 +70,7 @@ final class ConnectionCodec {
 
     private void readFields(ByteBuffer in, long shift, SavedConnection saved) {
         int flags = Fields.atMost(Fields.u8(in), HAIRPIN | INSTALLED | HAS_PEER);
-        saved.turned = (flags & HAIRPIN) != 0;
+        saved.hairpinned = (flags & HAIRPIN) != 0;
         saved.installed = (flags & INSTALLED) != 0;
         saved.ingress = ingress.read(in);
         saved.port = port.read(in);

@@ -1,6 +1,6 @@
 package io.millrace.store.internal;
 
-import io.millrace.engine.internal.saved.Custodian;
+import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.store.Restoration;
 import io.millrace.store.Restoration.Reason;
 import io.millrace.store.StateException;
@@ -54,10 +54,10 @@ public final class Loader {
     private boolean sawExactPage;
     private long recordsRead;
 
-    public Loader(Directory directory, Custodian custodian, Timebase time) {
+    public Loader(Directory directory, StateAccess access, Timebase time) {
         this.directory = directory;
         this.time = time;
-        restorer = new Restorer(custodian);
+        restorer = new Restorer(access);
     }
 
     void resizeWith(TableResizer tableResizer) {

@@ -1,8 +1,8 @@
 package io.millrace.store.internal;
 
 import io.millrace.engine.ConnectionCursor;
-import io.millrace.engine.internal.saved.Custodian;
-import io.millrace.engine.internal.saved.SavedConnection;
+import io.millrace.engine.internal.persist.SavedConnection;
+import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.store.Restoration;
 import java.io.IOException;
 import java.io.InputStream;
@@ -20,17 +20,17 @@ public final class PortStream {
     private static final String THE_PORT = "";
     private static final String THE_UPLINK = " ";
 
-    private final Custodian custodian;
+    private final StateAccess access;
     private final String port;
     private final String uplink;
     private final long now;
     private final Page page = new Page();
 
-    public PortStream(Custodian custodian, String port, long now) {
-        this.custodian = custodian;
+    public PortStream(StateAccess access, String port, long now) {
+        this.access = access;
         this.port = port;
         this.now = now;
-        uplink = Objects.requireNonNullElse(custodian.uplink(), THE_UPLINK);
+        uplink = Objects.requireNonNullElse(access.uplink(), THE_UPLINK);
         if (port.equals(uplink)) {
             throw new IllegalArgumentException("the uplink has no connections of its own; name a port");
         }
@@ -44,7 +44,7 @@ public final class PortStream {
         int pages = 0;
         long count = 0;
         out.write(HEADER.finish(HEADER.begin()));
-        while (custodian.next(cursor, saved) != 0) {
+        while (access.next(cursor, saved) != 0) {
             if (port.equals(saved.port) || port.equals(saved.peer)) {
                 rename(saved, port, THE_PORT);
                 rename(saved, uplink, THE_UPLINK);
@@ -68,7 +68,7 @@ public final class PortStream {
         byte[] header = in.readNBytes(HEADER.bytes());
         HEADER.refuseNewer(header, Source.STREAM);
         HEADER.open(header, Source.STREAM);
-        var restorer = new Restorer(custodian);
+        var restorer = new Restorer(access);
         try {
             readPages(in, restorer);
         } catch (IOException | RuntimeException e) {

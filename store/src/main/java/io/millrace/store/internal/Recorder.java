@@ -2,8 +2,8 @@ package io.millrace.store.internal;
 
 import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
-import io.millrace.engine.internal.saved.Custodian;
-import io.millrace.engine.internal.saved.SavedConnection;
+import io.millrace.engine.internal.persist.SavedConnection;
+import io.millrace.engine.internal.persist.StateAccess;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.concurrent.TimeUnit;
@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * Writes an engine's changes to the {@link Log}, interleaved with the steps of a checkpoint. After any exception the
  * caller must call {@link #abandon}; a later {@link #step} then starts a new checkpoint.
  */
-final class Recorder implements Custodian.Listener {
+final class Recorder implements StateAccess.Listener {
     /**
      * Records per step, which take a millisecond or two. A checkpoint gets the same budget as the changes, so that it
      * ends under any load.
@@ -33,7 +33,7 @@ final class Recorder implements Custodian.Listener {
     private static final long HEARTBEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private final Engine engine;
-    private final Custodian custodian;
+    private final StateAccess access;
     private final Timebase time;
     private final Log log;
     private final Page page = new Page();
@@ -51,15 +51,15 @@ final class Recorder implements Custodian.Listener {
     private long shift;
     private long epochNow;
 
-    Recorder(Directory directory, Engine engine, Custodian custodian, Timebase time) {
+    Recorder(Directory directory, Engine engine, StateAccess access, Timebase time) {
         this.engine = engine;
-        this.custodian = custodian;
+        this.access = access;
         this.time = time;
         log = new Log(directory, Disk.SYSTEM);
     }
 
     /**
-     * Continues the log that the index describes. The custodian must have restored that state, and be tracking changes.
+     * Continues the log that the index describes. The access must have restored that state, and be tracking changes.
      */
     void continueFrom(Index found) {
         log.continueFrom(found);
@@ -220,7 +220,7 @@ final class Recorder implements Custodian.Listener {
 
     private int writeChanges() throws IOException {
         try {
-            return custodian.pollChanges(this, STEP);
+            return access.pollChanges(this, STEP);
         } catch (UncheckedIOException e) {
             throw e.getCause();
         }
@@ -229,7 +229,7 @@ final class Recorder implements Custodian.Listener {
     private int walk(ConnectionCursor cursor, int limit) throws IOException {
         int count = 0;
         try {
-            for (long name; count < limit && (name = custodian.next(cursor, saved)) != 0; count++) {
+            for (long name; count < limit && (name = access.next(cursor, saved)) != 0; count++) {
                 changed(name, saved);
             }
         } catch (UncheckedIOException e) {

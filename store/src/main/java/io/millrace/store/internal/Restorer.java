@@ -1,8 +1,8 @@
 package io.millrace.store.internal;
 
-import io.millrace.engine.internal.saved.Custodian;
-import io.millrace.engine.internal.saved.Refusal;
-import io.millrace.engine.internal.saved.SavedConnection;
+import io.millrace.engine.internal.persist.Refusal;
+import io.millrace.engine.internal.persist.SavedConnection;
+import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.store.Restoration;
 import io.millrace.store.Restoration.Reason;
 import java.nio.ByteBuffer;
@@ -37,7 +37,7 @@ final class Restorer {
 
     private record Deferred(ByteBuffer body, ReadOptions options) {}
 
-    private final Custodian custodian;
+    private final StateAccess access;
     private final ConnectionCodec codec = new ConnectionCodec();
     private final SavedConnection saved = new SavedConnection();
 
@@ -49,8 +49,8 @@ final class Restorer {
     private int freeSlots = TableResizer.UNLIMITED;
     private boolean limitReached;
 
-    Restorer(Custodian custodian) {
-        this.custodian = custodian;
+    Restorer(StateAccess access) {
+        this.access = access;
     }
 
     /**
@@ -75,8 +75,9 @@ final class Restorer {
     @Nullable
     Reason offer(long key, ByteBuffer body, ReadOptions options, long now) {
         int start = body.position();
-        Reason refusal = restore(key, body, options, now);
-        boolean shouldDefer = refusal == null ? !custodian.wasUnchanged() : isRetryable(refusal);
+        StateAccess.Restored restored = restore(key, body, options, now);
+        Reason refusal = restored.refusal() == null ? null : reasonFor(restored.refusal());
+        boolean shouldDefer = refusal == null ? !restored.unchanged() : isRetryable(refusal);
         if (shouldDefer && deferred.size() < MAX_DEFERRED) {
             forget(key);
             var copy = ByteBuffer.allocate(body.limit() - start).put(body.position(start));
@@ -95,7 +96,7 @@ final class Restorer {
 
     void removeAll() {
         for (var each = names.values().iterator(); each.hasNext(); ) {
-            custodian.forget(each.nextValue());
+            access.forget(each.nextValue());
         }
         names.clear();
         refused.clear();
@@ -106,8 +107,9 @@ final class Restorer {
         deferred.entrySet().removeIf(entry -> {
             refused.remove((long) entry.getKey());
             Deferred record = entry.getValue();
-            Reason refusal = restore(entry.getKey(), record.body.rewind(), record.options, now);
-            return refusal == null || !isRetryable(refusal);
+            Refusal refusal = restore(entry.getKey(), record.body.rewind(), record.options, now)
+                    .refusal();
+            return refusal == null || !isRetryable(reasonFor(refusal));
         });
     }
 
@@ -122,28 +124,27 @@ final class Restorer {
         return new Restoration(names.size(), counts);
     }
 
-    private @Nullable Reason restore(long key, ByteBuffer body, ReadOptions options, long now) {
-        Reason refusal = Reason.MALFORMED;
+    private StateAccess.Restored restore(long key, ByteBuffer body, ReadOptions options, long now) {
+        var restored = new StateAccess.Restored(REFUSED, Refusal.MALFORMED, false);
         if (names.size() >= freeSlots) {
             limitReached = true;
-            refusal = Reason.NO_ROOM;
+            restored = new StateAccess.Restored(REFUSED, Refusal.NO_ROOM, false);
         } else if (codec.read(body, options.shift, saved)) {
             options.adjustment.accept(saved);
-            long name = custodian.restore(saved, now);
-            if (name != REFUSED) {
-                names.put(key, name);
-                return null;
-            }
-            refusal = reasonFor(custodian.refusal());
+            restored = access.restore(saved, now);
         }
-        refused.put(key, refusal);
-        return refusal;
+        if (restored.refusal() == null) {
+            names.put(key, restored.name());
+        } else {
+            refused.put(key, reasonFor(restored.refusal()));
+        }
+        return restored;
     }
 
     private void forget(long key) {
         long name = names.remove(key);
         if (name != REFUSED) {
-            custodian.forget(name);
+            access.forget(name);
         }
     }
 

@@ -1,7 +1,7 @@
 package io.millrace.store.internal;
 
 import io.millrace.engine.Engine;
-import io.millrace.engine.internal.saved.Custodian;
+import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.store.Restoration;
 import io.millrace.store.StateException;
 import java.io.IOException;
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 public final class StoreLifecycle {
     private final Directory directory;
     private final Hooks hooks;
-    private final Custodian custodian;
+    private final StateAccess access;
     private final Ownership ownership;
     private final OwnerLoop ownerLoop;
 
@@ -29,11 +29,10 @@ public final class StoreLifecycle {
     private volatile Restoration restoration = new Restoration(0, Map.of());
     private volatile boolean finished;
 
-    private StoreLifecycle(Directory directory, Hooks hooks, Custodian custodian, Recorder recorder)
-            throws IOException {
+    private StoreLifecycle(Directory directory, Hooks hooks, StateAccess access, Recorder recorder) throws IOException {
         this.directory = directory;
         this.hooks = hooks;
-        this.custodian = custodian;
+        this.access = access;
         ownership = new Ownership(directory);
         ownerLoop = new OwnerLoop(directory, ownership, recorder, hooks);
     }
@@ -51,16 +50,15 @@ public final class StoreLifecycle {
             Consumer<Restoration> check)
             throws StateException {
         Chronicle.prepare();
-        var custodian = Custodian.of(engine);
+        var access = StateAccess.of(engine);
         StoreLifecycle lifecycle = null;
         boolean opened = false;
         try {
             directory.prepare();
             var damageReport = new DamageReport(directory);
             damageReport.setAsideInvalidLock();
-            lifecycle =
-                    new StoreLifecycle(directory, hooks, custodian, new Recorder(directory, engine, custodian, time));
-            var loader = new Loader(directory, custodian, time);
+            lifecycle = new StoreLifecycle(directory, hooks, access, new Recorder(directory, engine, access, time));
+            var loader = new Loader(directory, access, time);
             if (growing) {
                 loader.resizeWith(new TableResizer(engine));
             }
@@ -71,7 +69,7 @@ public final class StoreLifecycle {
             throw directory.failure("open", e, Directory.READ_REMEDY);
         } finally {
             if (lifecycle == null) {
-                custodian.close();
+                access.close();
             } else if (!opened) {
                 lifecycle.finish();
             }
@@ -134,7 +132,7 @@ public final class StoreLifecycle {
 
     /** Releases the directory and the worker's slot. This may be called more than once. */
     public void finish() {
-        try (custodian) {
+        try (access) {
             if (!finished) {
                 finished = true;
                 active = false;
@@ -150,7 +148,7 @@ public final class StoreLifecycle {
     private void restore(Loader first, DamageReport damageReport, Consumer<Restoration> check) throws IOException {
         boolean owns = ownership.tryAcquire();
         // Start tracking changes now, because that is too slow to do during a handover.
-        custodian.watch();
+        access.watch();
         // Only an owner recovers from damage. A running owner still has the connections that its files have lost, so a
         // successor must refuse those files.
         if (owns) {

@@ -1,7 +1,7 @@
 package io.millrace.store.internal;
 
 import io.millrace.engine.Engine;
-import io.millrace.engine.internal.saved.Custodian;
+import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.store.Restoration;
 import io.millrace.store.StateException;
 import java.io.IOException;
@@ -17,7 +17,7 @@ public final class Transaction implements AutoCloseable {
     private static final String UNCHANGED = "it keeps what was saved before";
 
     private final Directory directory;
-    private final Custodian custodian;
+    private final StateAccess access;
     private final Loader loader;
     private final Recorder recorder;
     private @Nullable Ownership ownership;
@@ -26,9 +26,9 @@ public final class Transaction implements AutoCloseable {
     public Transaction(Engine engine, Directory directory, LongSupplier epochClock) {
         var time = new Timebase(epochClock, true);
         this.directory = directory;
-        custodian = Custodian.of(engine);
-        loader = new Loader(directory, custodian, time);
-        recorder = new Recorder(directory, engine, custodian, time);
+        access = StateAccess.of(engine);
+        loader = new Loader(directory, access, time);
+        recorder = new Recorder(directory, engine, access, time);
     }
 
     /**
@@ -72,7 +72,7 @@ public final class Transaction implements AutoCloseable {
     @Override
     public void close() throws StateException {
         Ownership locks = ownership;
-        try (custodian;
+        try (access;
                 locks) {
             if (staged) {
                 recorder.abandon();

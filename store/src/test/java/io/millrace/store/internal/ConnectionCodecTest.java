@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 
 import io.millrace.engine.Address;
 import io.millrace.engine.Engine;
-import io.millrace.engine.internal.saved.Custodian;
-import io.millrace.engine.internal.saved.SavedConnection;
+import io.millrace.engine.internal.persist.SavedConnection;
+import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.policy.Snat;
@@ -83,8 +83,8 @@ class ConnectionCodecTest {
                         .uplink("wan")
                         .port("lan", Snat.to("203.0.113.1"))
                         .build();
-                var custodian = Custodian.of(engine)) {
-            var restorer = new Restorer(custodian);
+                var access = StateAccess.of(engine)) {
+            var restorer = new Restorer(access);
             for (int length = 0; length <= RECORD.length + 1; length++) {
                 assertThat(restorer.offer(1, ByteBuffer.wrap(Arrays.copyOf(RECORD, length)), options, 9))
                         .isEqualTo(length == RECORD.length ? null : Reason.MALFORMED);

@@ -72,7 +72,7 @@ public final class Criteria {
         return new Criteria(changed);
     }
 
-    boolean tests(Field field) {
+    public boolean tests(Field field) {
         return !get(field).isAny();
     }
 

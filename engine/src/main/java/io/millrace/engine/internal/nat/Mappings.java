@@ -4,7 +4,7 @@ import static io.millrace.engine.internal.nat.References.AGAIN;
 import static io.millrace.flowtable.internal.Table.NONE;
 
 import io.millrace.engine.Address;
-import io.millrace.engine.internal.state.ConnectionRecord;
+import io.millrace.engine.NatPool;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Tuple;
@@ -20,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * connections outlast a change of pool. These are numbered variants of one key.
  */
 public final class Mappings {
+    /** The most leases that one connection holds. */
+    public static final int MAX_LEASES = 2;
+
     public static final int EXHAUSTED = -1;
     public static final int OVER_SOURCE_LIMIT = -2;
 
@@ -105,10 +108,9 @@ public final class Mappings {
         return EXHAUSTED;
     }
 
-    /** Makes a connection's lease safe to read until the next call. False if the connection has ended. */
-    public boolean protect(int lease, long connection) {
+    /** Makes a lease safe to read until the next call, if its connection is still alive when the caller next checks. */
+    public void protect(int lease) {
         mappings.protect(lease);
-        return ConnectionRecord.isAlive(connection);
     }
 
     public Address address(int lease) {
@@ -155,6 +157,10 @@ public final class Mappings {
         return mappings.isId(lease) && lease >= 0 ? MappingRecord.references(mappings.record(lease)) : 0;
     }
 
+    public boolean hasLeased() {
+        return lastPool != null;
+    }
+
     public long touch(int lease) {
         return mappings.touch(lease);
     }
@@ -176,7 +182,7 @@ public final class Mappings {
      */
     public boolean guessSource(Tuple packet) {
         NatPool pool = lastPool;
-        if (pool == null || pool.ipVersion != packet.ipVersion) {
+        if (pool == null || pool.ipVersion() != packet.ipVersion) {
             return false;
         }
         Address address = pool.addressFor(packet.srcHigh, packet.srcLow, 0);
@@ -231,7 +237,7 @@ public final class Mappings {
     private int tryLease(int owner, Tuple inside, NatPool pool) {
         int variants = shared.variants.get();
         int vacant = variants;
-        int sourceLimit = pool.portsPerSource;
+        int sourceLimit = pool.portsPerSource();
         for (int variant = 0; variant < variants; variant++) {
             MappingRecord.writeKey(key, owner, inside, variant);
             int slot = mappings.find(key);
@@ -290,7 +296,7 @@ public final class Mappings {
 
     private int create(int owner, Tuple inside, NatPool pool, int variant, int sourceLimit) {
         int source = NONE;
-        if (pool.portsPerSource != NatPool.UNLIMITED) {
+        if (pool.portsPerSource() != NatPool.UNLIMITED) {
             source = count(owner, inside, sourceLimit);
             if (source < 0) {
                 return source;
@@ -345,7 +351,7 @@ public final class Mappings {
     /** A mapping from before its pool had a limit goes on, even over the limit, but counts toward it. */
     private int countLate(int lease, int owner, Tuple inside, NatPool pool) {
         if (lease >= 0
-                && pool.portsPerSource != NatPool.UNLIMITED
+                && pool.portsPerSource() != NatPool.UNLIMITED
                 && !MappingRecord.hasSource(mappings.record(lease))) {
             int source = count(owner, inside, NatPool.UNLIMITED);
             if (source >= 0 && !mappings.addSource(lease, source)) {

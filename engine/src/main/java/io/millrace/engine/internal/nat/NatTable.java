@@ -1,7 +1,7 @@
 package io.millrace.engine.internal.nat;
 
 import io.millrace.engine.Address;
-import io.millrace.engine.internal.state.EndpointKey;
+import io.millrace.engine.internal.base.EndpointKey;
 import io.millrace.hash.internal.Arena;
 import io.millrace.parser.internal.Tuple;
 import java.util.Map;

@@ -1,6 +1,7 @@
 package io.millrace.engine.internal.nat;
 
 import io.millrace.engine.Address;
+import io.millrace.engine.NatPool;
 import io.millrace.parser.internal.Tuple;
 import java.util.function.LongSupplier;
 
@@ -43,12 +44,12 @@ final class PortChooser {
         resting = 0;
         passedOver = false;
         leastTicksLeft = Integer.MAX_VALUE;
-        for (int attempt = 0; attempt < pool.addresses.size && resting < MAX_RESTING / 2; attempt++) {
+        for (int attempt = 0; attempt < pool.size() && resting < MAX_RESTING / 2; attempt++) {
             if (probe(pool.addressFor(inside.srcHigh, inside.srcLow, attempt), inside, pool, host)) {
                 return true;
             }
         }
-        for (int attempt = 0; passedOver && attempt < pool.addresses.size; attempt++) {
+        for (int attempt = 0; passedOver && attempt < pool.size(); attempt++) {
             if (scan(pool.addressFor(inside.srcHigh, inside.srcLow, attempt), inside.proto, pool, host)) {
                 return true;
             }
@@ -64,19 +65,19 @@ final class PortChooser {
         OutsideAddress ports = shared.peek(candidate);
         int proto = inside.proto;
         int own = inside.srcPort;
-        if (own >= pool.firstPort
-                && own <= pool.lastPort
+        if (own >= pool.firstPort()
+                && own <= pool.lastPort()
                 && ports.isFree(proto, own)
                 && offer(candidate, proto, own, host)) {
             return true;
         }
         long hash = (inside.srcHigh * shared.secret + inside.srcLow << 16 ^ inside.srcLow >>> 48 ^ own) * shared.secret;
-        int range = pool.lastPort - pool.firstPort + 1;
+        int range = pool.lastPort() - pool.firstPort() + 1;
         for (int probe = 0; probe < Math.min(PROBES, range); probe++) {
             hash = (hash ^ hash >>> 29) * shared.secret;
-            int start = pool.firstPort + (int) ((hash >>> 32) * range >>> 32);
-            int free = ports.firstFree(proto, start, pool.lastPort);
-            free = free != OutsideAddress.NONE ? free : ports.firstFree(proto, pool.firstPort, start - 1);
+            int start = pool.firstPort() + (int) ((hash >>> 32) * range >>> 32);
+            int free = ports.firstFree(proto, start, pool.lastPort());
+            free = free != OutsideAddress.NONE ? free : ports.firstFree(proto, pool.firstPort(), start - 1);
             if (free == OutsideAddress.NONE || offer(candidate, proto, free, host)) {
                 return free != OutsideAddress.NONE;
             }
@@ -87,9 +88,9 @@ final class PortChooser {
 
     private boolean scan(Address candidate, int proto, NatPool pool, long host) {
         OutsideAddress ports = shared.peek(candidate);
-        for (int free = ports.firstFree(proto, pool.firstPort, pool.lastPort);
+        for (int free = ports.firstFree(proto, pool.firstPort(), pool.lastPort());
                 free != OutsideAddress.NONE;
-                free = ports.firstFree(proto, free + 1, pool.lastPort)) {
+                free = ports.firstFree(proto, free + 1, pool.lastPort())) {
             if (offer(candidate, proto, free, host)) {
                 return true;
             }

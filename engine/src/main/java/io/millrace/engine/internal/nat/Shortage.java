@@ -1,5 +1,6 @@
 package io.millrace.engine.internal.nat;
 
+import io.millrace.engine.NatPool;
 import io.millrace.parser.internal.Tuple;
 
 /** Why a lease was refused, so that {@link Mappings#relieves} can say which other lease stands in its way. Reused. */

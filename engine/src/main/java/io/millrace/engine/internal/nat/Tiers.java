@@ -1,7 +1,6 @@
 package io.millrace.engine.internal.nat;
 
-import io.millrace.engine.internal.state.ConnectionRecord;
-import io.millrace.engine.internal.state.Quota;
+import io.millrace.engine.internal.base.Quota;
 import io.millrace.hash.internal.Arena;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
@@ -28,7 +27,7 @@ final class Tiers {
         this.workers = workers;
         this.random = random;
         Tier first = new Tier(arena, connections, workers, random, null);
-        largest = new Tier(arena, ConnectionRecord.MAX_LEASES * connections, workers, random, first);
+        largest = new Tier(arena, Mappings.MAX_LEASES * connections, workers, random, first);
         newest = new AtomicReference<>(first);
     }
 
@@ -46,7 +45,7 @@ final class Tiers {
     /** One thread at a time. */
     void grow(int connections) {
         Tier last = largest;
-        int leases = ConnectionRecord.MAX_LEASES * connections;
+        int leases = Mappings.MAX_LEASES * connections;
         if (leases > last.connections) {
             int size = (int) Math.min(Math.max(leases, 2L * last.connections), Tier.MAX_RECORDS);
             largest = new Tier(arena.section(), size, workers, random, last);

@@ -2,81 +2,105 @@ package io.millrace.engine.internal.plan;
 
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.util.Arrays;
-import java.util.List;
+import java.util.BitSet;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The plans in use, by id and by shape. Only the first connection of a shape, in a generation, allocates.
+ * The plans in use, by id and by shape. Only the first connection of a shape allocates.
  *
- * <p>Both tables are caches. Ids count upward, and a new plan overwrites the one made 65,536 pairs before it, whose
- * flows then find no plan and are judged again. So nothing counts references, and nothing fills up. Plans have only
- * final fields, so a plain read sees a whole one.
+ * <pre>
+ *  id:  | 0 | times that its place has been reused (12) | place (18) | reply (1) |
+ * </pre>
+ *
+ * A new pair takes the next place, going round, whose plan is retired or has no connection. A flow that still has the old id
+ * finds no plan, and is revalidated. Few places are used until most are busy, so that few dead plans stay on the heap. Plans have
+ * only final fields, so a plain read sees a whole one.
  */
 public final class Plans {
-    private static final int ID_BITS = 17;
-    private static final int ID_MASK = (1 << ID_BITS) - 1;
-    private static final int PROBES = 4;
+    public static final int MAX_PAIRS = 1 << 18;
+
+    private static final int FIRST_PLACES = 1 << 15;
+    private static final int ID_MASK = 2 * MAX_PAIRS - 1;
+
+    /** Busy places passed before more are brought into use. */
+    private static final int PROBES = 16;
+
+    /** Places looked at for one new plan, which bounds the time that a refusal takes. */
+    private static final int MAX_PROBES = 4096;
+
     private static final VarHandle ELEMENT = MethodHandles.arrayElementVarHandle(Plan[].class);
 
-    private final Plan[] byId = new Plan[1 << ID_BITS];
-    private final Plan[] byShape = new Plan[1 << ID_BITS];
-    private final AtomicInteger lastId = new AtomicInteger();
-
-    public Plans() {
-        Arrays.fill(byId, Plan.NONE);
-        Arrays.fill(byShape, Plan.NONE);
-    }
+    private final @Nullable Plan[] byId = new Plan[2 * MAX_PAIRS];
+    private final Map<Shape, Plan> byShape = new ConcurrentHashMap<>();
+    private final AtomicInteger places = new AtomicInteger(FIRST_PLACES);
+    private final AtomicInteger nextPlace = new AtomicInteger();
 
     /** The plan with this id, unless its policy has changed. */
     public @Nullable Plan current(int id) {
-        Plan plan = byId[id & ID_MASK];
-        return plan.id == id && !plan.isRetired() ? plan : null;
+        Plan plan = last(id);
+        return plan != null && !plan.isRetired() ? plan : null;
     }
 
     /** The plan with this id, retired or not. */
     public @Nullable Plan last(int id) {
         Plan plan = byId[id & ID_MASK];
-        return plan.id == id ? plan : null;
+        return plan != null && plan.id == id ? plan : null;
     }
 
-    /** The request's plan for a draft. */
-    public Plan of(Draft draft) {
-        int home = draft.hash() >>> (Integer.SIZE - ID_BITS);
-        int vacant = home;
-        for (int probe = 0; probe < PROBES; probe++) {
-            Plan plan = byShape[home ^ probe];
-            if (plan.isMadeFrom(draft) && last(plan.id) != null) {
-                return plan;
-            }
-            vacant = current(plan.id) == null ? home ^ probe : vacant;
+    /** The request's plan for a shape; null if there is no room for another. */
+    public @Nullable Plan of(Shape shape) {
+        Plan known = byShape.get(shape);
+        if (known != null && last(known.id) != null) {
+            return known;
         }
-        Plan plan = new Plan(draft, nextId(), null);
-        ELEMENT.setVolatile(byId, plan.id & ID_MASK, plan);
-        ELEMENT.setVolatile(byId, plan.twin.id & ID_MASK, plan.twin);
-        ELEMENT.setVolatile(byShape, vacant, plan);
+        for (int probe = 1; probe <= MAX_PROBES; probe++) {
+            int inUse = places.get();
+            int place = nextPlace.getAndIncrement() & inUse - 1;
+            Plan old = byId[2 * place];
+            Plan made = old == null || old.isRetired() || old.users.get() <= 0 ? replace(old, place, shape) : null;
+            if (made != null) {
+                return made;
+            }
+            if (probe % PROBES == 0 && inUse < MAX_PAIRS && places.compareAndSet(inUse, 2 * inUse)) {
+                nextPlace.set(inUse);
+            }
+        }
+        return null;
+    }
+
+    /** Counts a connection that takes a request's plan, or with -1 gives it up. */
+    public void addUsers(int id, int change) {
+        Plan plan = last(id);
+        if (plan != null) {
+            plan.users.addAndGet(change);
+        }
+    }
+
+    /** Replaces the plans of some ports, which were removed and have no connections, with empty ones. */
+    public void forget(BitSet portIds) {
+
+        for (Plan plan : byShape.values()) {
+            if (portIds.get(plan.egress & ~Plan.HAIRPIN) || portIds.get(plan.twin.egress & ~Plan.HAIRPIN)) {
+                replace(plan, (plan.id & ID_MASK) / 2, new Shape());
+            }
+        }
+    }
+
+    /** Null if another worker took the place first. */
+    private @Nullable Plan replace(@Nullable Plan old, int place, Shape shape) {
+        int id = (old == null ? 2 * place : old.id) + 2 * MAX_PAIRS & Integer.MAX_VALUE;
+        Plan plan = new Plan(shape.copy(), id <= ID_MASK ? id + 2 * MAX_PAIRS : id, null); // an id of 0 means no plan
+        if (!ELEMENT.compareAndSet(byId, 2 * place, old, plan)) {
+            return null;
+        }
+        ELEMENT.setVolatile(byId, 2 * place + 1, plan.twin);
+        if (old != null) {
+            byShape.remove(old.shape, old);
+        }
+        byShape.put(plan.shape, plan);
         return plan;
-    }
-
-    /** Drops the plans that lead to or from some ports, which have no connections. */
-    public void forget(IntPredicate portIds) {
-        for (Plan[] table : List.of(byId, byShape)) {
-            for (int i = 0; i < table.length; i++) {
-                Plan plan = table[i];
-                if (plan != Plan.NONE
-                        && (portIds.test(plan.egress & ~Plan.TURNED)
-                                || portIds.test(plan.twin.egress & ~Plan.TURNED))) {
-                    ELEMENT.compareAndSet(table, i, plan, Plan.NONE);
-                }
-            }
-        }
-    }
-
-    /** Even and positive, since 0 is a flow with no plan. */
-    private int nextId() {
-        int id = lastId.addAndGet(2) & Integer.MAX_VALUE;
-        return id != 0 ? id : nextId();
     }
 }

@@ -1,9 +1,8 @@
 package io.millrace.engine.internal.port;
 
 import io.millrace.engine.Endpoint;
-import io.millrace.engine.PortPolicy;
-import io.millrace.engine.internal.plan.Traits;
-import io.millrace.engine.internal.state.EndpointKey;
+import io.millrace.engine.Traits;
+import io.millrace.engine.internal.base.EndpointKey;
 import java.util.ArrayDeque;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -19,10 +18,10 @@ public final class KnownBackends {
         return known.contains(backend);
     }
 
-    void addAll(PortPolicy outgoing) {
-        for (Traits.Service service : Traits.servicesOf(outgoing)) {
+    void addAll(Traits outgoing) {
+        for (Traits.Service service : outgoing.services()) {
             for (Endpoint backend : service.backends()) {
-                add(new EndpointKey().set(backend.address(), service.proto(), backend.port()));
+                add(new EndpointKey().set(backend.address(), service.protocol(), backend.port()));
             }
         }
     }

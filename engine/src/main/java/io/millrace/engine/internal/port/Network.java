@@ -15,7 +15,7 @@ record Network(Owners destinations, Owners addresses, Generation generation) {
     /** For the ports that are in none. */
     static final Network NONE = new Network(Owners.EMPTY, Owners.EMPTY, new Generation());
 
-    Network plus(List<Regime> members, Generation next) {
+    Network plus(List<PortConfig> members, Generation next) {
         return new Network(
                 destinations.plus(members, Rule::hasDestination, Rule::withoutVni),
                 addresses.plus(members, Rule::hasDestination, Rule::onlyDestination),

@@ -1,7 +1,7 @@
 package io.millrace.engine.internal.port;
 
-import io.millrace.engine.internal.match.Classifier;
 import io.millrace.engine.internal.match.Rule;
+import io.millrace.engine.internal.match.RuleIndex;
 import io.millrace.parser.internal.Tuple;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,22 +23,22 @@ final class Owners {
 
     private final @Nullable Owners earlier;
     private final List<Claim> claims;
-    private final Classifier classifier;
+    private final RuleIndex classifier;
     private final int unkeyedFields;
 
     private Owners(@Nullable Owners earlier, List<Claim> claims) {
         this.earlier = earlier;
         this.claims = claims;
-        classifier = new Classifier(claims.stream().map(Claim::rule).toList());
+        classifier = new RuleIndex(claims.stream().map(Claim::rule).toList());
         unkeyedFields = classifier.unkeyedFields() | (earlier == null ? 0 : earlier.unkeyedFields);
     }
 
     /** With these ports after the ones that it has. It takes those whose rule is included, as adapted. */
-    Owners plus(List<Regime> regimes, Predicate<Rule> include, UnaryOperator<Rule> adapt) {
+    Owners plus(List<PortConfig> configs, Predicate<Rule> include, UnaryOperator<Rule> adapt) {
         List<Claim> added = new ArrayList<>();
-        for (Regime regime : regimes) {
-            if (regime.owns != null && include.test(regime.owns)) {
-                added.add(new Claim(regime.port.id(), adapt.apply(regime.owns)));
+        for (PortConfig config : configs) {
+            if (config.owns != null && include.test(config.owns)) {
+                added.add(new Claim(config.port.id(), adapt.apply(config.owns)));
             }
         }
         if (added.isEmpty()) {

@@ -1,10 +1,14 @@
 package io.millrace.engine.internal.port;
 
+import io.millrace.engine.Action;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Port;
 import io.millrace.engine.PortPolicy;
-import io.millrace.engine.internal.state.Quota;
+import io.millrace.engine.Step;
+import io.millrace.engine.internal.base.Quota;
 import io.millrace.parser.Link;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -17,14 +21,24 @@ public final class PortState implements Port {
 
     private static final long WRONG_CLOCK_NANOS = 60_000_000_000L;
 
+    private static final int MAX_REASONS = 256;
+    private static final int MAX_REASON_CHARS = 64;
+
     public final Quota connections = new Quota();
     public final KnownBackends earlierBackends = new KnownBackends();
     public final Traffic traffic;
 
+    /** Copies both directions of a connection to this port. */
+    public final Step mirror;
+
+    /** The drops that its layers have named. */
+    public final Map<String, AtomicLong> namedDrops = new ConcurrentHashMap<>();
+
     /** How many of the connections that its policy decided first are unconfirmed. */
     public final AtomicInteger unconfirmed = new AtomicInteger();
 
-    final AtomicInteger exceptionBytes = new AtomicInteger();
+    /** How much of the exception queue its packets fill. */
+    public final AtomicInteger exceptionBytes = new AtomicInteger();
     /** The last that it had, once it is removed. */
     volatile PortPolicy policy;
 
@@ -41,6 +55,23 @@ public final class PortState implements Port {
         this.policy = policy;
         link = policy.link();
         traffic = new Traffic(ports.maxWorkers);
+        Action copy = call -> {
+            call.mirror(name());
+            return null;
+        };
+        mirror = Step.calling(copy, copy);
+    }
+
+    /** The counter of a layer's own drop reason. It allocates at a name's first use. */
+    public AtomicLong namedDrop(String reason) {
+        AtomicLong count = namedDrops.get(reason);
+        if (count == null
+                && (reason.isBlank() || reason.length() > MAX_REASON_CHARS || namedDrops.size() >= MAX_REASONS)) {
+            throw new IllegalArgumentException(
+                    "a port has at most %d drop reasons of its own, each of 1 to %d characters"
+                            .formatted(MAX_REASONS, MAX_REASON_CHARS));
+        }
+        return count != null ? count : namedDrops.computeIfAbsent(reason, name -> new AtomicLong());
     }
 
     /** Whether the engine may answer one more of this port's packets with an error (RFC 1812, 4.3.2.8). */
@@ -52,7 +83,7 @@ public final class PortState implements Port {
     }
 
     @SuppressWarnings("ReferenceEquality")
-    public boolean isOf(Ports engine) {
+    boolean isOf(Ports engine) {
         return ports == engine;
     }
 

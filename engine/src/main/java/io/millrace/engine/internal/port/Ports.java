@@ -2,6 +2,7 @@ package io.millrace.engine.internal.port;
 
 import io.millrace.engine.Port;
 import io.millrace.engine.PortPolicy;
+import io.millrace.engine.internal.plan.Plan;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -31,12 +32,12 @@ public final class Ports {
 
     /** Told of changes, on the thread that makes them. */
     public interface Listener {
-        void replaced();
+        default void replaced() {}
 
-        void removed();
+        default void removed() {}
 
         /** These removed ports have no connections left, and nothing need be kept for them. */
-        void forgotten(BitSet portIds);
+        default void forgotten(BitSet portIds) {}
     }
 
     public final int uplinkId;
@@ -111,6 +112,19 @@ public final class Ports {
         return byName.get(name);
     }
 
+    /** The port that answers for a plan's packets: the one that they come from, unless that is the uplink. */
+    public PortState answerableFor(Plan plan) {
+        return require(plan.twin.egress == uplinkId ? plan.port : plan.twin.egress & ~Plan.HAIRPIN);
+    }
+
+    /** Throws {@link IllegalArgumentException} if a port is another engine's. */
+    public PortState own(Port port) {
+        if (!((PortState) port).isOf(this)) {
+            throw new IllegalArgumentException("port \"%s\" is another engine's".formatted(port.name()));
+        }
+        return (PortState) port;
+    }
+
     public PortState named(String name) {
         PortState port = find(name);
         if (port == null) {
@@ -120,9 +134,17 @@ public final class Ports {
         return port;
     }
 
+    /** The drops that the layers of all ports have named. */
+    public Map<String, Long> namedDrops() {
+        Map<String, Long> sums = new HashMap<>();
+        byName.values()
+                .forEach(port -> port.namedDrops.forEach((name, drops) -> sums.merge(name, drops.get(), Long::sum)));
+        return sums;
+    }
+
     public List<Port> all() {
         List<Port> all = new ArrayList<>();
-        topology.regimes().forEach(regime -> all.add(regime.port));
+        topology.configs().forEach(config -> all.add(config.port));
         if (uplink != null) {
             all.add(uplink);
         }
@@ -131,12 +153,12 @@ public final class Ports {
 
     public synchronized Port add(PortPolicy policy) {
         Topology old = topology;
-        Regime rest = old.ownerOfTheRest();
+        PortConfig rest = old.ownerOfTheRest();
         if (byName.containsKey(policy.name())) {
             throw nameTaken(policy.name());
         }
         validate(rest == null ? List.of(policy) : List.of(rest.policy, policy));
-        Regime added = new Regime(new PortState(this, freeId(new HashSet<>()), policy), policy);
+        PortConfig added = new PortConfig(new PortState(this, freeId(new HashSet<>()), policy), policy);
         register(added.port);
         topology = new Topology(old, added);
         old.generationOf(added.network).retire();
@@ -171,7 +193,7 @@ public final class Ports {
     }
 
     /** The topology that {@link #replaceAll} would publish. */
-    public synchronized Topology rehearse(List<PortPolicy> policies) {
+    public synchronized Topology preview(List<PortPolicy> policies) {
         int firstId = nextId;
         try {
             return build(policies);
@@ -183,18 +205,19 @@ public final class Ports {
     private Topology build(List<PortPolicy> policies) {
         validate(policies);
         Topology old = topology;
-        List<Regime> regimes = new ArrayList<>();
+        List<PortConfig> configs = new ArrayList<>();
         Set<Integer> newIds = new HashSet<>();
         for (PortPolicy policy : policies) {
             PortState port = byName.get(policy.name());
-            Regime current = port == null ? null : old.regime(port.id());
-            regimes.add(
+            PortConfig current = port == null ? null : old.config(port.id());
+            configs.add(
                     current != null && current.policy == policy
                             ? current
-                            : new Regime(port != null ? port : new PortState(this, freeId(newIds), policy), policy));
+                            : new PortConfig(
+                                    port != null ? port : new PortState(this, freeId(newIds), policy), policy));
         }
-        boolean moved = renewDisplaced(old.regimes(), regimes);
-        return new Topology(regimes, old, !moved);
+        boolean moved = renewDisplaced(old.configs(), configs);
+        return new Topology(configs, old, !moved);
     }
 
     private void validate(List<PortPolicy> policies) {
@@ -225,51 +248,52 @@ public final class Ports {
      * A port whose claim changes can take packets from the ports after it, from the one that owns the rest, and from
      * the uplink side of its network. Those get a new generation too. Returns whether any claim changed.
      */
-    private static boolean renewDisplaced(List<Regime> old, List<Regime> regimes) {
+    private static boolean renewDisplaced(List<PortConfig> old, List<PortConfig> configs) {
         Set<String> networks = new HashSet<>();
-        int firstChanged = regimes.size();
+        int firstChanged = configs.size();
         int place = 0;
-        for (int i = 0; i < regimes.size(); i++) {
-            Regime regime = regimes.get(i);
+        for (int i = 0; i < configs.size(); i++) {
+            PortConfig config = configs.get(i);
             int before = place;
-            while (before < old.size() && old.get(before).port != regime.port) {
+            while (before < old.size() && old.get(before).port != config.port) {
                 before++;
             }
             place = before < old.size() ? before + 1 : place;
-            if (before == old.size() || !old.get(before).isPlacedLike(regime)) {
+            if (before == old.size() || !old.get(before).isPlacedLike(config)) {
                 firstChanged = Math.min(firstChanged, i);
-                regime.policy.network().ifPresent(networks::add);
+                config.policy.network().ifPresent(networks::add);
             }
         }
-        for (int i = 0; firstChanged < regimes.size() && i < regimes.size(); i++) {
-            Regime regime = regimes.get(i);
-            if (i >= firstChanged || regime.owns == null || networks.contains(regime.network)) {
-                regimes.set(i, regime.renewed());
+        for (int i = 0; firstChanged < configs.size() && i < configs.size(); i++) {
+            PortConfig config = configs.get(i);
+            if (i >= firstChanged || config.owns == null || networks.contains(config.network)) {
+                configs.set(i, config.renewed());
             }
         }
-        return firstChanged < regimes.size() || old.size() != regimes.size();
+        return firstChanged < configs.size() || old.size() != configs.size();
     }
 
     private void publish(Topology old, Topology next) {
-        for (Regime regime : next.regimes()) {
-            if (old.regime(regime.port.id()) != regime) {
-                if (regime.port.policy != regime.policy) {
-                    regime.port.earlierBackends.addAll(regime.port.policy);
+        for (PortConfig config : next.configs()) {
+            PortConfig outgoing = old.config(config.port.id());
+            if (outgoing != config) {
+                if (outgoing != null && outgoing.policy != config.policy) {
+                    outgoing.traits.all().forEach(config.port.earlierBackends::addAll);
                 }
-                regime.port.policy = regime.policy;
-                register(regime.port);
+                config.port.policy = config.policy;
+                register(config.port);
             }
         }
         topology = next;
-        for (Regime regime : old.regimes()) {
-            Regime successor = next.regime(regime.port.id());
-            if (successor != regime) {
-                regime.generation.retire();
+        for (PortConfig config : old.configs()) {
+            PortConfig successor = next.config(config.port.id());
+            if (successor != config) {
+                config.generation.retire();
             }
             if (successor == null) {
-                byName.remove(regime.port.name());
-                regime.port.removed = true;
-                removed.add(regime.port);
+                byName.remove(config.port.name());
+                config.port.removed = true;
+                removed.add(config.port);
                 listener.removed();
             }
         }
@@ -323,15 +347,15 @@ public final class Ports {
 
     private List<PortPolicy> policies() {
         return new ArrayList<>(
-                topology.regimes().stream().map(regime -> regime.policy).toList());
+                topology.configs().stream().map(config -> config.policy).toList());
     }
 
     private int indexOf(PortState port) {
-        Regime regime = port.removed ? null : topology.regime(port.id());
-        if (regime == null) {
+        PortConfig config = port.removed ? null : topology.config(port.id());
+        if (config == null) {
             throw new IllegalStateException(
                     port == uplink ? "the uplink has no policy" : "port \"%s\" was removed".formatted(port.name()));
         }
-        return topology.regimes().indexOf(regime);
+        return topology.configs().indexOf(config);
     }
 }

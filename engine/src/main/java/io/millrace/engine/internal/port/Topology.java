@@ -21,7 +21,7 @@ public final class Topology {
     private final int[] order;
 
     private final int size;
-    private final @Nullable Regime[] byId;
+    private final @Nullable PortConfig[] byId;
     private final Owners owners;
     private final Owners tunnelOwners;
     private final int ownerOfTheRest;
@@ -36,16 +36,16 @@ public final class Topology {
     private final Map<String, Integer> numbersByName;
 
     /** {@code old} is the one in force. If its ports claim the same packets, that is not compiled again. */
-    Topology(List<Regime> regimes, @Nullable Topology old, boolean sameClaims) {
-        size = regimes.size();
-        order = regimes.stream().mapToInt(regime -> regime.port.id()).toArray();
-        byId = new Regime[Arrays.stream(order).max().orElse(-1) + 1];
-        regimes.forEach(regime -> byId[regime.port.id()] = regime);
+    Topology(List<PortConfig> configs, @Nullable Topology old, boolean sameClaims) {
+        size = configs.size();
+        order = configs.stream().mapToInt(config -> config.port.id()).toArray();
+        byId = new PortConfig[Arrays.stream(order).max().orElse(-1) + 1];
+        configs.forEach(config -> byId[config.port.id()] = config);
         vips = new Vips();
-        regimes.forEach(vips::add);
-        ownerOfTheRest = regimes.stream()
-                .filter(regime -> regime.owns == null)
-                .mapToInt(regime -> regime.port.id())
+        configs.forEach(vips::add);
+        ownerOfTheRest = configs.stream()
+                .filter(config -> config.owns == null)
+                .mapToInt(config -> config.port.id())
                 .findFirst()
                 .orElse(Owners.NONE);
         if (old != null && sameClaims) {
@@ -56,14 +56,14 @@ public final class Topology {
             numbersByName = old.numbersByName;
             return;
         }
-        owners = Owners.EMPTY.plus(regimes, rule -> true, UnaryOperator.identity());
-        tunnelOwners = Owners.EMPTY.plus(regimes, Rule::hasVni, UnaryOperator.identity());
+        owners = Owners.EMPTY.plus(configs, rule -> true, UnaryOperator.identity());
+        tunnelOwners = Owners.EMPTY.plus(configs, Rule::hasVni, UnaryOperator.identity());
         networkNumbers = new int[byId.length];
         numbersByName = new HashMap<>();
         List<Network> made = new ArrayList<>(List.of(Network.NONE));
-        regimes.stream()
-                .filter(regime -> regime.network != null)
-                .collect(Collectors.groupingBy(regime -> Objects.requireNonNull(regime.network)))
+        configs.stream()
+                .filter(config -> config.network != null)
+                .collect(Collectors.groupingBy(config -> Objects.requireNonNull(config.network)))
                 .forEach((name, members) -> {
                     members.forEach(member -> networkNumbers[member.port.id()] = made.size());
                     numbersByName.put(name, made.size());
@@ -76,9 +76,9 @@ public final class Topology {
     }
 
     /** The topology in force with one more port, which must then be put in force. It copies two arrays, and rebuilds nothing. */
-    Topology(Topology old, Regime added) {
+    Topology(Topology old, PortConfig added) {
         int id = added.port.id();
-        List<Regime> newcomer = List.of(added);
+        List<PortConfig> newcomer = List.of(added);
         size = old.size + 1;
         order = old.size < old.order.length ? old.order : Arrays.copyOf(old.order, 2 * size);
         order[old.size] = id;
@@ -106,7 +106,7 @@ public final class Topology {
     }
 
     /** In the order in which they were added. */
-    public List<Regime> regimes() {
+    public List<PortConfig> configs() {
         return Arrays.stream(order, 0, size)
                 .mapToObj(id -> Objects.requireNonNull(byId[id]))
                 .toList();
@@ -114,8 +114,8 @@ public final class Topology {
 
     /** The port that goes without an {@code owns}, if one does. */
     @Nullable
-    Regime ownerOfTheRest() {
-        return regime(ownerOfTheRest);
+    PortConfig ownerOfTheRest() {
+        return config(ownerOfTheRest);
     }
 
     /** Of the port's network, which need not have the port itself yet. */
@@ -124,18 +124,18 @@ public final class Topology {
         return number == 0 || number >= networks.length ? new Generation() : networks[number].generation();
     }
 
-    public Generation networkGeneration(Regime member) {
+    public Generation networkGeneration(PortConfig member) {
         return networkOf(member).generation();
     }
 
     /** Null for the uplink, and for a port that is not there. */
-    public @Nullable Regime regime(int portId) {
+    public @Nullable PortConfig config(int portId) {
         return portId >= 0 && portId < byId.length ? byId[portId] : null;
     }
 
     /** The port that a packet from the uplink is for. {@code scratch} is overwritten. */
-    public @Nullable Regime ownerOf(Tuple[] groups, int depth, Tuple scratch) {
-        return regime(ownerIdOf(groups, depth, scratch));
+    public @Nullable PortConfig ownerOf(Tuple[] groups, int depth, Tuple scratch) {
+        return config(ownerIdOf(groups, depth, scratch));
     }
 
     private int ownerIdOf(Tuple[] groups, int depth, Tuple scratch) {
@@ -147,25 +147,25 @@ public final class Topology {
     }
 
     /** Whether a port's match fits a packet from the uplink, whichever others do. With no match, whether none does. */
-    public boolean owns(Regime regime, Tuple[] groups, int depth, Tuple scratch) {
-        Rule rule = regime.owns;
+    public boolean owns(PortConfig config, Tuple[] groups, int depth, Tuple scratch) {
+        Rule rule = config.owns;
         if (rule == null) {
-            return size == 1 || ownerIdOf(groups, depth, scratch) == regime.port.id();
+            return size == 1 || ownerIdOf(groups, depth, scratch) == config.port.id();
         }
         return rule.matches(groups[0])
                 || (depth > 1 && rule.hasVni() && rule.matches(scratch.copyInside(groups[1], groups[0])));
     }
 
     /** Another port of the sender's network that owns this destination. */
-    public @Nullable Regime neighbourOf(Regime sender, Tuple packet) {
+    public @Nullable PortConfig neighbourOf(PortConfig sender, Tuple packet) {
         int id = sender.network == null
                 ? Owners.NONE
                 : networkOf(sender).destinations().portOf(packet);
-        return id == sender.port.id() ? null : regime(id);
+        return id == sender.port.id() ? null : config(id);
     }
 
     /** Whether another port of the receiver's network owns a packet's source. {@code scratch} is overwritten. */
-    public boolean isFromNeighbour(Regime receiver, Tuple packet, Tuple scratch) {
+    public boolean isFromNeighbour(PortConfig receiver, Tuple packet, Tuple scratch) {
         if (receiver.network == null) {
             return false;
         }
@@ -180,7 +180,7 @@ public final class Topology {
         return owners.unkeyedFields();
     }
 
-    private Network networkOf(Regime member) {
+    private Network networkOf(PortConfig member) {
         return networks[networkNumbers[member.port.id()]];
     }
 }

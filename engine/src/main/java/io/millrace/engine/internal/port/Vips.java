@@ -1,8 +1,9 @@
 package io.millrace.engine.internal.port;
 
 import io.millrace.engine.Address;
-import io.millrace.engine.internal.plan.Traits;
-import io.millrace.engine.internal.state.EndpointKey;
+import io.millrace.engine.Endpoint;
+import io.millrace.engine.Traits;
+import io.millrace.engine.internal.base.EndpointKey;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -27,15 +28,19 @@ public final class Vips {
         return backends.contains(scratch.set(address, 0, 0));
     }
 
-    void add(Regime regime) {
-        for (Traits.Service service : Traits.servicesOf(regime.policy)) {
-            portIds.putIfAbsent(
-                    new EndpointKey()
-                            .set(
-                                    service.vip().address(),
-                                    service.proto(),
-                                    service.vip().port()),
-                    regime.port.id());
+    /** Whether a NAT must leave an outside port alone. */
+    public boolean isVirtual(EndpointKey scratch, Address address, int proto, int port) {
+        return portOf(scratch, address.version(), address.high(), address.low(), proto, port) != NONE;
+    }
+
+    void add(PortConfig config) {
+        config.traits.all().forEach(traits -> add(config.port.id(), traits));
+    }
+
+    void add(int portId, Traits traits) {
+        for (Traits.Service service : traits.services()) {
+            Endpoint vip = service.vip();
+            portIds.putIfAbsent(new EndpointKey().set(vip.address(), service.protocol(), vip.port()), portId);
             service.backends().forEach(backend -> backends.add(new EndpointKey().set(backend.address(), 0, 0)));
         }
     }

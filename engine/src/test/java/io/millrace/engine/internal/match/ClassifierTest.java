@@ -21,13 +21,13 @@ class ClassifierTest {
 
     @Test
     void withNoRulesNothingMatches() {
-        assertThat(new Classifier(List.of()).first(web)).isEqualTo(-1);
+        assertThat(new RuleIndex(List.of()).first(web)).isEqualTo(-1);
     }
 
     @Test
     void theFirstOfManyEqualRulesWinsAtOnce() {
         for (Match match : List.of(any(), any().dstPort(80))) {
-            Classifier classifier = new Classifier(Collections.nCopies(10_000, Rule.of(match)));
+            RuleIndex classifier = new RuleIndex(Collections.nCopies(10_000, Rule.of(match)));
             assertThat(classifier.first(web)).isZero();
             assertThat(classifier.comparisons(web)).isOne();
         }
@@ -38,7 +38,7 @@ class ClassifierTest {
     void aLargeSetGivesTheFirstMatchAfterFewComparisons(RuleSet kind) {
         Random random = new Random(1);
         List<Rule> rules = kind.rules(random);
-        Classifier classifier = new Classifier(rules);
+        RuleIndex classifier = new RuleIndex(rules);
         IntSummaryStatistics comparisons = new IntSummaryStatistics();
         for (int probe = 0; probe < 2000; probe++) {
             Tuple tuple = RuleSet.probe(rules, random);
@@ -53,7 +53,7 @@ class ClassifierTest {
 
     @Test
     void aLookupAllocatesNothing() {
-        Classifier classifier = new Classifier(IntStream.range(0, 1000)
+        RuleIndex classifier = new RuleIndex(IntStream.range(0, 1000)
                 .mapToObj(port -> Rule.of(any().src("10.0.0.0/8").dstPort(port)))
                 .toList());
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();

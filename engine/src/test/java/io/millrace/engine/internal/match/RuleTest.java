@@ -4,7 +4,7 @@ import static io.millrace.engine.Match.any;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.engine.Match;
-import io.millrace.engine.internal.match.Classifier.Shadow;
+import io.millrace.engine.internal.match.RuleIndex.Shadow;
 import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
@@ -35,7 +35,7 @@ class RuleTest {
     void anEtherTypeNamesOtherFramesAndEitherIpVersion() {
         List<Tuple> frames = List.of(
                 Tuples.frame(0x88b5), Tuples.frame(0x8848), Tuples.frame(46), web, Tuples.tcp("::1", 1, "::2", 2));
-        Classifier classifier = new Classifier(rules(
+        RuleIndex classifier = new RuleIndex(rules(
                 any().etherType("ipv6"),
                 any().etherType("llc"),
                 any().etherType("mpls").proto("tcp"),
@@ -44,7 +44,7 @@ class RuleTest {
         assertThat(rules(any(), any().etherType("arp"))).map(Rule::hasEtherType).containsExactly(false, true);
         assertThat(frames).map(classifier::first).containsExactly(3, 4, 1, 3, 0);
         assertThat(frames)
-                .map(new Classifier(rules(any().etherType("ipv4")))::first)
+                .map(new RuleIndex(rules(any().etherType("ipv4")))::first)
                 .containsExactly(-1, -1, -1, 0, -1);
     }
 
@@ -62,7 +62,7 @@ class RuleTest {
                 any().etherType("0x0600-0xffff"),
                 any().etherType("llc", "0x0600-0xffff"),
                 any());
-        assertThat(Classifier.shadowed(rules))
+        assertThat(RuleIndex.shadowed(rules))
                 .containsExactly(
                         new Shadow(2, 0, "rule 1 matches all that it does"),
                         new Shadow(3, 1, "rule 2 matches all that it does"),
@@ -117,8 +117,8 @@ class RuleTest {
 
     @Test
     void aClassifierNamesTheUnkeyedFieldsOfAllItsRules() {
-        assertThat(new Classifier(rules(any().dstPort(1))).unkeyedFields()).isZero();
-        assertThat(new Classifier(rules(any().icmpType(8), any().srcPort(1), any().roceQp(2))).unkeyedFields())
+        assertThat(new RuleIndex(rules(any().dstPort(1))).unkeyedFields()).isZero();
+        assertThat(new RuleIndex(rules(any().icmpType(8), any().srcPort(1), any().roceQp(2))).unkeyedFields())
                 .isEqualTo(Rule.ICMP_TYPE | Rule.SRC_PORT | Rule.ROCE_QP);
     }
 
@@ -144,7 +144,7 @@ class RuleTest {
                 any().icmpType(8).srcPort(1),
                 any().roceQp(1).dstPort(80),
                 any().src("10.0.0.0/7"));
-        assertThat(Classifier.shadowed(rules))
+        assertThat(RuleIndex.shadowed(rules))
                 .containsExactly(
                         new Shadow(1, 0, "rule 1 matches all that it does"),
                         new Shadow(2, -1, "only tcp, udp and sctp have ports"),

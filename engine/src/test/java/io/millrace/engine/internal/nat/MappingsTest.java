@@ -6,6 +6,7 @@ import static io.millrace.engine.internal.nat.Mappings.TAKEN;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.engine.Address;
+import io.millrace.engine.NatPool;
 import io.millrace.engine.Prefix;
 import io.millrace.hash.internal.Arena;
 import io.millrace.parser.internal.Tuple;

@@ -1,7 +1,6 @@
 package io.millrace.policy.internal.link;
 
 import io.millrace.engine.Match;
-import io.millrace.engine.internal.match.Rule;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -20,8 +19,8 @@ public final class Vlans {
         this.ids = ids;
     }
 
-    static Vlans allowedBy(Rule rule) {
-        if (!Rule.of(Match.any().vlan("0-" + LAST_ID)).covers(rule)) {
+    static Vlans allowedBy(Match rule) {
+        if (!Match.any().vlan("0-" + LAST_ID).covers(rule)) {
             return ANY;
         }
         BitSet ids = new BitSet();
@@ -40,7 +39,7 @@ public final class Vlans {
     }
 
     /** A rule allows some id of a range unless the ids outside that range cover it. */
-    private static void search(Rule rule, int first, int last, BitSet found) {
+    private static void search(Match rule, int first, int last, BitSet found) {
         List<String> outside = new ArrayList<>();
         if (first > 0) {
             outside.add("0-" + (first - 1));
@@ -48,7 +47,7 @@ public final class Vlans {
         if (last < LAST_ID) {
             outside.add((last + 1) + "-" + LAST_ID);
         }
-        if (Rule.of(Match.any().vlan(outside.toArray(String[]::new))).covers(rule)) {
+        if (Match.any().vlan(outside.toArray(String[]::new)).covers(rule)) {
             return;
         }
         if (first == last) {

@@ -1,35 +1,50 @@
 package io.millrace.policy.internal.qos;
 
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.engine.internal.plan.Action;
-import io.millrace.engine.internal.plan.Step;
+import io.millrace.engine.Action;
+import io.millrace.engine.Decision;
+import io.millrace.engine.Operands;
+import io.millrace.engine.Step;
+import io.millrace.parser.DropReason;
+import io.millrace.policy.internal.TwoWay;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A {@link Limit} in force on one port: its state, and the steps that use it. */
 abstract class Binding {
-    private static final Step UNBOUND = Step.calling((packet, passage) -> 0, null);
-    private static final Step UNBOUND_INVERSE = UNBOUND.inverse();
-
-    private final boolean outbound;
-    private Step[] onRequests = {};
-    private Step[] onReplies = {};
-
-    Binding(Scope scope) {
-        outbound = scope.outbound();
+    /** For a dry run, in which nothing is bound, since binding takes over the state of the policy in force. */
+    private record Unbound(boolean takesKey) implements Action {
+        @Override
+        public @Nullable DropReason run(Call call) {
+            return null;
+        }
     }
+
+    private static final TwoWay UNBOUND = stepOf(new Unbound(false));
+    private static final TwoWay UNBOUND_WITH_KEY = stepOf(new Unbound(true));
+
+    private TwoWay[] steps = {};
 
     /** An action for each priority, once, before the binding is shared. */
     final void setActions(List<? extends Action> actions) {
-        onRequests = actions.stream().map(action -> Step.calling(action, null)).toArray(Step[]::new);
-        onReplies = actions.stream().map(action -> Step.calling(null, action)).toArray(Step[]::new);
+        steps = actions.stream().map(Binding::stepOf).toArray(TwoWay[]::new);
     }
 
-    /** In a dry run nothing is bound, since binding takes over the state of the policy in force. */
-    static void applyUnbound(Judgement judgement, Scope scope) {
-        judgement.add(judgement.isOutbound() == scope.outbound() ? UNBOUND : UNBOUND_INVERSE);
+    /** Adds a limit's step for this priority. The key counts only if its scope is keyed. */
+    static void apply(Limit limit, Decision decision, int priority, long key) {
+        Scope scope = limit.scope();
+        Binding binding = decision.isDryRun()
+                ? null
+                : Qos.of(decision).bindingsOf(decision.port()).of(limit, decision);
+        if (binding == null && !decision.isDryRun()) {
+            decision.drop(DropReason.TOO_MANY_PROGRAMS);
+            return;
+        }
+        TwoWay step = binding != null ? binding.steps[priority] : scope.keyed() ? UNBOUND_WITH_KEY : UNBOUND;
+        Operands operands = scope.keyed() ? decision.operands().putLong(key) : decision.operands();
+        operands.run(step.from(decision.isOutbound() == scope.outbound()));
     }
 
-    final void applyTo(Judgement judgement, int priority) {
-        judgement.add((judgement.isOutbound() == outbound ? onRequests : onReplies)[priority]);
+    private static TwoWay stepOf(Action action) {
+        return TwoWay.of(Step.calling(action, null));
     }
 }

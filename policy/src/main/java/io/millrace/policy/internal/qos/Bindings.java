@@ -1,77 +1,87 @@
 package io.millrace.policy.internal.qos;
 
+import io.millrace.engine.Decision;
 import io.millrace.engine.Port;
 import io.millrace.engine.PortPolicy;
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.parser.internal.Descriptor;
-import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Each port's {@link Binding}s. A limit is bound by the first connection that it applies to under a policy, which is the
- * only one that allocates. It then takes the place and the state of an earlier policy's limit of the same scope.
+ * One port's {@link Binding}s. A limit is bound by the first connection that it applies to under a policy, which is the only one
+ * that allocates or takes a lock. It then takes the place and the state of an earlier policy's limit of the same scope.
  */
-@SuppressWarnings("ReferenceEquality") // policies and ports are told apart by identity
+@SuppressWarnings("ReferenceEquality") // policies are told apart by identity
 final class Bindings {
-    /** Four for each layer that a file may give a port. Past this, those of earlier policies are forgotten. */
-    private static final int MAX_PER_PORT = 256;
+    /** The most that one policy has. */
+    private static final int MAX_LIMITS = 1 << 18;
 
-    private record Entry(Port port, PortPolicy policy, int position, Limit limit, Binding binding) {}
+    /** So many limits are kept from before the last policy, and compared when none has the very settings of a new one. */
+    private static final int FEW = 256;
+
+    private record Kind(Class<?> type, Scope scope) {
+        Kind(Limit limit) {
+            this(limit.getClass(), limit.scope());
+        }
+    }
+
+    /** {@code version} counts the port's policies that have bound a limit. */
+    private record Entry(PortPolicy policy, int version, int position, Limit limit, Binding binding) {}
+
+    final Port port;
 
     private final Qos qos;
-    /** By port id. Each list is immutable, and replaced by CAS. */
-    private final AtomicReferenceArray<List<Entry>> byPort = new AtomicReferenceArray<>(Descriptor.MAX_PORT + 1);
 
-    Bindings(Qos qos) {
+    /** Each list is immutable. */
+    private final Map<Limit, List<Entry>> bySettings = new ConcurrentHashMap<>();
+
+    // Oldest first.
+    private final Map<Kind, Set<Entry>> byKind = new HashMap<>();
+    private final Set<Entry> all = new LinkedHashSet<>();
+
+    private @Nullable PortPolicy latest;
+    private int version;
+    private int boundByLatest;
+
+    Bindings(Qos qos, Port port) {
         this.qos = qos;
+        this.port = port;
     }
 
-    /** Adds a limit's step for this priority. */
-    static void apply(Limit limit, Judgement judgement, int priority) {
-        if (judgement.isDryRun()) {
-            Binding.applyUnbound(judgement, limit.scope());
-        } else {
-            Qos.of(judgement).bindings.of(limit, judgement).applyTo(judgement, priority);
-        }
+    /** Null if the policy has too many. */
+    @Nullable
+    Binding of(Limit limit, Decision decision) {
+        Binding known = find(limit, decision.policy(), decision.position());
+        return known != null ? known : bind(limit, decision.policy(), decision.position());
     }
 
-    void forget(int portId) {
-        byPort.set(portId, List.of());
-    }
-
-    private Binding of(Limit limit, Judgement judgement) {
-        Port port = judgement.port();
-        PortPolicy policy = judgement.policy();
-        while (true) {
-            List<Entry> known = byPort.get(port.id());
-            for (int i = 0; known != null && i < known.size(); i++) {
-                Entry entry = known.get(i);
-                if (entry.port == port
-                        && entry.policy == policy
-                        && entry.position == judgement.position()
-                        && (entry.limit == limit || entry.limit.equals(limit))) {
-                    return entry.binding;
-                }
-            }
-            Binding made = tryBind(limit, port, policy, judgement.position(), known);
-            if (made != null) {
-                return made;
+    private @Nullable Binding find(Limit limit, PortPolicy policy, int position) {
+        List<Entry> entries = bySettings.getOrDefault(limit, List.of());
+        for (int i = 0; i < entries.size(); i++) {
+            if (entries.get(i).policy == policy && entries.get(i).position == position) {
+                return entries.get(i).binding;
             }
         }
+        return null;
     }
 
-    /** Null if another worker changed the port's list first. */
-    private @Nullable Binding tryBind(
-            Limit limit, Port port, PortPolicy policy, int position, @Nullable List<Entry> known) {
-        List<Entry> entries = new ArrayList<>(known == null ? List.of() : known);
-        entries.removeIf(entry -> entry.port != port); // a removed port had this id
-        Entry predecessor = entries.stream()
-                .filter(entry -> entry.policy != policy
-                        && entry.limit.getClass() == limit.getClass()
-                        && entry.limit.scope().equals(limit.scope()))
+    private synchronized @Nullable Binding bind(Limit limit, PortPolicy policy, int position) {
+        Binding raced = find(limit, policy, position);
+        if (raced != null || (policy == latest && boundByLatest == MAX_LIMITS)) {
+            return raced;
+        }
+        Entry predecessor = Stream.concat(
+                        bySettings.getOrDefault(limit, List.of()).stream(),
+                        byKind.getOrDefault(new Kind(limit), Set.of()).stream()
+                                .limit(FEW)
+                                .takeWhile(entry -> entry.policy != policy))
+                .filter(entry -> entry.policy != policy)
                 .min(Comparator.comparing((Entry entry) -> !entry.limit.marker().equals(limit.marker()))
                         .thenComparing(entry -> entry.position != position))
                 .orElse(null);
@@ -79,15 +89,40 @@ final class Bindings {
         if (policy != port.policy()) {
             return binding; // its plan is about to be retired, and it must not displace the new policy's binding
         }
-        entries.removeIf(entry -> entry == predecessor);
-        if (entries.size() == MAX_PER_PORT) {
-            entries.remove(entries.stream()
-                    .filter(entry -> entry.policy != policy)
-                    .findFirst()
-                    .orElseThrow(() -> new IllegalStateException("port " + port.name() + " has over " + MAX_PER_PORT
-                            + " meters and shapers; give fewer of them a bucket per source or connection")));
+        if (policy != latest) {
+            latest = policy;
+            version++;
+            boundByLatest = 0;
         }
-        entries.add(new Entry(port, policy, position, limit, binding));
-        return byPort.compareAndSet(port.id(), known, entries) ? binding : null;
+        if (predecessor != null) {
+            remove(predecessor);
+        }
+        while (all.size() > FEW && all.iterator().next().version < version - 1) {
+            remove(all.iterator().next());
+        }
+        add(new Entry(policy, version, position, limit, binding));
+        return binding;
+    }
+
+    private void add(Entry entry) {
+        boundByLatest++;
+        all.add(entry);
+        byKind.computeIfAbsent(new Kind(entry.limit), kind -> new LinkedHashSet<>())
+                .add(entry);
+        bySettings.merge(
+                entry.limit,
+                List.of(entry),
+                (known, one) -> Stream.concat(known.stream(), one.stream()).toList());
+    }
+
+    private void remove(Entry entry) {
+        all.remove(entry);
+        byKind.computeIfPresent(
+                new Kind(entry.limit), (kind, known) -> known.remove(entry) && known.isEmpty() ? null : known);
+        bySettings.computeIfPresent(
+                entry.limit,
+                (limit, known) -> known.size() == 1
+                        ? null
+                        : known.stream().filter(other -> other != entry).toList());
     }
 }

@@ -1,10 +1,8 @@
 package io.millrace.policy.internal.qos;
 
-import io.millrace.engine.internal.plan.Action;
-import io.millrace.engine.internal.plan.Passage;
-import io.millrace.engine.internal.plan.Policer;
-import io.millrace.parser.internal.Packet;
-import io.millrace.policy.Per;
+import io.millrace.engine.Action;
+import io.millrace.engine.Headers;
+import io.millrace.parser.DropReason;
 import io.millrace.qos.Colour;
 import io.millrace.qos.internal.Marker;
 import java.lang.ref.Reference;
@@ -13,35 +11,25 @@ import org.jspecify.annotations.Nullable;
 
 /** A meter in force on one port. */
 final class BoundMeter extends Binding {
-    private final Qos qos;
     private final Metering metering;
     private final Account account;
     private final @Nullable BucketTable table;
 
     BoundMeter(Qos qos, Metering metering, @Nullable BoundMeter predecessor) {
-        super(metering.scope());
-        this.qos = qos;
         this.metering = metering;
         account = Account.of(qos, metering.marker(), predecessor == null ? null : predecessor.account);
-        table = metering.scope().per() == Per.LAYER ? null : qos.services.get(BucketTable.KIND);
+        table = metering.scope().hasOneBucket() ? null : qos.bucketTable();
         boolean fuses = table == null && metering.green().equals(Treatment.PASS);
-        setActions(List.<Action>of(fuses ? new CommonBucket() : this::meter));
+        setActions(List.of(fuses ? new CommonBucket() : new EachPacket()));
     }
 
-    private int meter(Packet packet, Passage passage) {
-        int ipBytes = Scope.ipBytes(packet);
-        return ipBytes == Scope.NOT_IP
-                ? 0
-                : metering.treatment(colour(packet, ipBytes, passage)).apply(packet, qos, passage.worker());
-    }
-
-    private Colour colour(Packet packet, int ipBytes, Passage passage) {
-        long now = passage.now();
-        Buckets buckets = table == null ? null : table.of(passage.worker());
+    private Colour colour(Action.Call packet, int ipBytes) {
+        long now = packet.nowNanos();
+        Buckets buckets = table == null ? null : table.of(packet.worker());
         Scope scope = metering.scope();
         long state = buckets == null
                 ? account.common
-                : buckets.open(account, scope.keyHigh(packet), scope.keyLow(packet, passage), ipBytes, now);
+                : buckets.open(account, scope.keyHigh(packet), scope.keyLow(packet), ipBytes, now);
         account.marker.forgetWrongTime(state, now);
         Colour colour = account.marker.colour(state, ipBytes, Colour.GREEN, now);
         if (buckets != null) {
@@ -51,8 +39,23 @@ final class BoundMeter extends Binding {
         return colour;
     }
 
+    private class EachPacket implements Action {
+        @Override
+        public @Nullable DropReason run(Call packet) {
+            int ipBytes = packet.ipBytes();
+            return ipBytes == Headers.ABSENT
+                    ? null
+                    : metering.treatment(colour(packet, ipBytes)).apply(packet);
+        }
+
+        @Override
+        public boolean takesKey() {
+            return metering.scope().keyed();
+        }
+    }
+
     /** One bucket, and green packets untouched: the engine can charge a run of them at once. */
-    private final class CommonBucket implements Policer {
+    private final class CommonBucket extends EachPacket implements Action.Policer {
         private final Marker marker = account.marker;
         private final long state = account.common;
 
@@ -61,11 +64,6 @@ final class BoundMeter extends Binding {
             boolean green = marker.tryGreen(state, ipBytes, now);
             Reference.reachabilityFence(this);
             return green;
-        }
-
-        @Override
-        public int run(Packet packet, Passage passage) {
-            return meter(packet, passage);
         }
     }
 }

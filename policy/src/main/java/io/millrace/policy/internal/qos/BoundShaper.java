@@ -1,7 +1,8 @@
 package io.millrace.policy.internal.qos;
 
-import io.millrace.engine.internal.plan.Action;
-import io.millrace.engine.internal.plan.Passage;
+import io.millrace.engine.Action;
+import io.millrace.engine.Headers;
+import io.millrace.engine.internal.plan.Holder;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Packet;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A shaper in force on one port. Its buckets are shared, and each worker has an outlet of its own on them. With one bucket
- * for the layer, that bucket plays the port's part, so that priorities apply to it.
+ * for the layer, that bucket plays the port's part, so that priorities apply to it. It uses the engine's internals because a public action cannot keep a packet.
  */
 final class BoundShaper extends Binding {
     private static final int OVER_BURST = Descriptor.dropped(DropReason.METERED);
@@ -31,7 +32,7 @@ final class BoundShaper extends Binding {
     private final @Nullable Pacer[] pacers;
 
     BoundShaper(Qos qos, Shaping shaping, @Nullable BoundShaper predecessor) {
-        super(shaping.scope());
+
         this.qos = qos;
         this.shaping = shaping;
         boolean oneBucket = shaping.scope().per() == Per.LAYER;
@@ -41,37 +42,37 @@ final class BoundShaper extends Binding {
         largestPacket = Math.min(
                 shaping.marker().committed.burstBytes,
                 portMarker == null ? Long.MAX_VALUE : portMarker.committed.burstBytes);
-        outlets = predecessor == null ? new Outlet[qos.services.maxWorkers] : predecessor.outlets;
-        pacers = new Pacer[qos.services.maxWorkers];
+        outlets = predecessor == null ? new Outlet[qos.maxWorkers()] : predecessor.outlets;
+        pacers = new Pacer[qos.maxWorkers()];
         int classes = shaping.classes().size();
         // The unmatched rank is always the last priority, so it keeps its queue when classes come and go.
         setActions(IntStream.rangeClosed(0, classes)
                 .map(rank -> rank == classes ? Outlet.PRIORITIES - 1 : rank)
-                .<Action>mapToObj(priority -> (packet, passage) -> shape(packet, passage, priority))
+                .<Holder.HoldingAction>mapToObj(
+                        priority -> (packet, call, context) -> shape(packet, call, context, priority))
                 .toList());
     }
 
-    private int shape(Packet packet, Passage passage, int priority) {
-        int ipBytes = Scope.ipBytes(packet);
-        if (ipBytes == Scope.NOT_IP || ipBytes > largestPacket) {
-            return ipBytes == Scope.NOT_IP ? 0 : OVER_BURST;
+    private int shape(Packet packet, Action.Call call, Holder.Context context, int priority) {
+        int ipBytes = call.ipBytes();
+        if (ipBytes == Headers.ABSENT || ipBytes > largestPacket) {
+            return ipBytes == Headers.ABSENT ? 0 : OVER_BURST;
         }
-        ShapedPackets held = passage.holder(qos.shapedPackets);
+        ShapedPackets held = context.holder(qos.shapedPackets);
         Scope scope = shaping.scope();
         Arrival arrival = held.arrival;
-        arrival.high = scope.keyHigh(packet);
-        arrival.low = scope.keyLow(packet, passage);
+        arrival.high = scope.keyHigh(call);
+        arrival.low = scope.keyLow(call);
         arrival.part = scope.per() == Per.CONNECTION ? 0 : priority;
         arrival.priority = priority;
         arrival.ipBytes = ipBytes;
-        return held.offer(outlet(passage.worker()), shaping.limits(), packet, passage);
+        return held.offer(outlet(call.worker()), shaping.limits(), packet, context, call.nowNanos());
     }
 
     private Outlet outlet(int worker) {
         Pacer pacer = pacers[worker];
         if (pacer == null) {
-            Buckets buckets =
-                    flows == null ? null : qos.services.get(BucketTable.KIND).of(worker);
+            Buckets buckets = flows == null ? null : qos.bucketTable().of(worker);
             pacer = new SharedPacer(flows, buckets, port);
             pacers[worker] = pacer;
         }

@@ -1,14 +1,15 @@
 package io.millrace.policy.internal.qos;
 
-import io.millrace.engine.internal.plan.Services;
 import io.millrace.flowtable.internal.Layout;
 import io.millrace.flowtable.internal.Table;
+import io.millrace.hash.internal.Arena;
 import io.millrace.qos.internal.Marker;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An engine's buckets per source and per connection. Workers reach it through their {@link Buckets}.
+ * An engine's buckets per source, per connection and per key. Workers reach it through their {@link Buckets}.
  *
  * <pre>
  *  0         8      16    24        32              64
@@ -18,8 +19,6 @@ import org.jspecify.annotations.Nullable;
  * A full bucket is the same as none, so a record is reclaimed once its <i>full at</i> has passed.
  */
 final class BucketTable {
-    static final Services.Kind<BucketTable> KIND = BucketTable::new;
-
     static final int KEY_WORDS = 3;
     static final int FULL_AT = KEY_WORDS * Long.BYTES;
     static final int STATE = FULL_AT + Long.BYTES;
@@ -35,13 +34,13 @@ final class BucketTable {
 
     private final @Nullable Buckets[] workers;
 
-    private BucketTable(Services services) {
-        long wanted = Math.max(MIN_BUCKETS, (long) BUCKETS_PER_CONNECTION * services.maxConnections);
+    BucketTable(Arena arena, int maxConnections, int maxWorkers, RandomGenerator random) {
+        long wanted = Math.max(MIN_BUCKETS, (long) BUCKETS_PER_CONNECTION * maxConnections);
         int capacity = (int) Math.min(Table.MAX_ENTRIES, wanted);
         Layout layout = new Layout(STATE + Marker.STATE_BYTES, KEY_WORDS, KEY_WORDS, 0);
-        table = new Table(services.arena, layout, capacity, services.maxWorkers, services.random());
+        table = new Table(arena, layout, capacity, maxWorkers, random);
         room = new AtomicInteger(capacity);
-        workers = new Buckets[services.maxWorkers];
+        workers = new Buckets[maxWorkers];
     }
 
     Buckets of(int worker) {

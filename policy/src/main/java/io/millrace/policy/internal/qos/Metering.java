@@ -1,7 +1,6 @@
 package io.millrace.policy.internal.qos;
 
 import io.millrace.engine.Decision;
-import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.qos.Colour;
 import io.millrace.qos.internal.Marker;
 import java.util.Objects;
@@ -31,10 +30,9 @@ public record Metering(Scope scope, Marker marker, Treatment green, Treatment ye
                 colour == Colour.RED ? treatment : red);
     }
 
-    public void decide(Decision decision) {
-        Judgement judgement = Judgement.of(decision);
-        if (scope.includes(judgement)) {
-            Bindings.apply(this, judgement, 0);
+    public void decide(Decision decision, long key) {
+        if (scope.includes(decision)) {
+            Binding.apply(this, decision, 0, key);
         }
     }
 

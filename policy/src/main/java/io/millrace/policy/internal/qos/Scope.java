@@ -1,60 +1,56 @@
 package io.millrace.policy.internal.qos;
 
+import io.millrace.engine.Action;
+import io.millrace.engine.Decision;
 import io.millrace.engine.Match;
-import io.millrace.engine.internal.judge.Judgement;
-import io.millrace.engine.internal.plan.Passage;
-import io.millrace.hash.internal.Memory;
-import io.millrace.parser.internal.Group;
-import io.millrace.parser.internal.Packet;
-import io.millrace.parser.internal.Tuple;
-import io.millrace.parser.internal.Wire;
+import io.millrace.engine.Traits;
 import io.millrace.policy.Per;
 import java.util.Objects;
 
-/** Which packets a layer limits, and which of them share a bucket. A layer is known by it from one policy to the next. */
-public record Scope(boolean outbound, Selector selector, Per per) {
-    static final int NOT_IP = -1;
-
+/**
+ * Which packets a layer limits, and which of them share a bucket. A layer is known by it from one policy to the next.
+ *
+ * @param keyed whether the user's key for each connection names its bucket, whatever {@code per} says
+ */
+public record Scope(boolean outbound, Selector selector, Per per, boolean keyed) {
     private static final long IPV4_MAPPED = 0xffffL << Integer.SIZE;
 
     public static Scope of(boolean outbound) {
-        return new Scope(outbound, new Selector(Match.any()), Per.LAYER);
+        return new Scope(outbound, new Selector(Match.any()), Per.LAYER, false);
     }
 
     public Scope with(Match match) {
-        return new Scope(outbound, new Selector(match), per);
+        return new Scope(outbound, new Selector(match), per, keyed);
     }
 
     public Scope with(Per sharing) {
-        return new Scope(outbound, selector, Objects.requireNonNull(sharing));
+        return new Scope(outbound, selector, Objects.requireNonNull(sharing), keyed);
     }
 
-    static int ipBytes(Packet packet) {
-        Group outermost = packet.groups[0];
-        return packet.depth == 0 || outermost.l3 == Tuple.ABSENT || outermost.ipEnd == Tuple.ABSENT
-                ? NOT_IP
-                : outermost.ipEnd - outermost.l3;
+    public Scope byKey() {
+        return new Scope(outbound, selector, per, true);
     }
 
-    boolean includes(Judgement judgement) {
-        return judgement.hasIp() && selector.selects(judgement, outbound);
+    boolean hasOneBucket() {
+        return per == Per.LAYER && !keyed;
     }
 
-    /** With {@link #keyLow}, the name of an IP packet's bucket. It reads the bytes: a rewrite leaves parsed values stale. */
-    long keyHigh(Packet packet) {
-        Group outermost = packet.groups[0];
-        return per == Per.SOURCE && outermost.ipVersion == 6
-                ? Memory.i64(packet.address + outermost.l3 + Wire.IPV6_SRC)
-                : 0;
+    boolean includes(Decision decision) {
+        decision.declare(Traits.TRANSPARENT);
+        return decision.hasIp() && selector.selects(decision, outbound);
     }
 
-    long keyLow(Packet packet, Passage passage) {
-        if (per != Per.SOURCE) {
-            return per == Per.CONNECTION ? passage.connection() : 0;
+    /** With {@link #keyLow}, the name of an IP packet's bucket. */
+    long keyHigh(Action.Call packet) {
+        return per == Per.SOURCE && !keyed ? packet.srcHigh() : 0;
+    }
+
+    long keyLow(Action.Call packet) {
+        if (keyed || per == Per.LAYER) {
+            return packet.key();
         }
-        long header = packet.address + packet.groups[0].l3;
-        return packet.groups[0].ipVersion == 6
-                ? Memory.i64(header + Wire.IPV6_SRC + Long.BYTES)
-                : IPV4_MAPPED | Memory.u32(header + Wire.IPV4_SRC);
+        return per == Per.CONNECTION
+                ? packet.connection()
+                : packet.srcLow() | (packet.ipVersion() == 4 ? IPV4_MAPPED : 0);
     }
 }

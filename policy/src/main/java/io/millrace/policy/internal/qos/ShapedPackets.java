@@ -3,7 +3,6 @@ package io.millrace.policy.internal.qos;
 import static io.millrace.parser.internal.Descriptor.dropped;
 
 import io.millrace.engine.internal.plan.Holder;
-import io.millrace.engine.internal.plan.Passage;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Services;
 import io.millrace.hash.internal.Memory;
@@ -26,19 +25,27 @@ import org.agrona.collections.Int2IntCounterMap;
 import org.agrona.collections.Int2ObjectHashMap;
 
 /**
- * The packets that all shapers hold for one worker, each with what it needs to go on through its plan.
+ * The packets that all shapers hold for one worker, each with what it needs to go on through its plan. That is the engine's own
+ * business, so this uses its internals.
  *
  * <pre>
- *  0         4         8               12         16
- *  | plan id | missing | context bytes | Ethernet | context | packet ...
+ *  0         4         8                    12         16
+ *  | plan id | missing | continuation bytes | Ethernet | continuation | packet ...
  * </pre>
  */
 final class ShapedPackets implements Holder {
+    record Kind(Services services) implements Holder.Kind<ShapedPackets> {
+        @Override
+        public ShapedPackets create(int worker) {
+            return new ShapedPackets(services, worker);
+        }
+    }
+
     private static final int PLAN = 0;
     private static final int MISSING = PLAN + Integer.BYTES;
-    private static final int CONTEXT_BYTES = MISSING + Integer.BYTES;
-    private static final int ETHERNET = CONTEXT_BYTES + Integer.BYTES;
-    private static final int CONTEXT = ETHERNET + Integer.BYTES;
+    private static final int CONTINUATION_BYTES = MISSING + Integer.BYTES;
+    private static final int ETHERNET = CONTINUATION_BYTES + Integer.BYTES;
+    private static final int CONTINUATION = ETHERNET + Integer.BYTES;
 
     private static final int HEADROOM = 512;
     /** The buffer is committed only as it is used. At the engine's default it holds 130,000 full-size packets. */
@@ -63,7 +70,7 @@ final class ShapedPackets implements Holder {
     private final Int2IntCounterMap packetsOfPlan = new Int2IntCounterMap(0);
     // Apart, since a released packet may be held again by a second shaper.
     private final Scratch arriving = new Scratch(Scheduler.MAX_PACKET_BYTES);
-    private final Scratch leaving = new Scratch(Passage.MAX_CONTEXT_BYTES + HEADROOM + Scheduler.MAX_PACKET_BYTES);
+    private final Scratch leaving = new Scratch(MAX_CONTINUATION_BYTES + HEADROOM + Scheduler.MAX_PACKET_BYTES);
     private final Packet released = new Packet();
 
     ShapedPackets(Services services, int worker) {
@@ -76,20 +83,20 @@ final class ShapedPackets implements Holder {
     }
 
     /** Returns 0 for a packet that may go on, and else a descriptor's result. */
-    int offer(Outlet outlet, QueueLimits limits, Packet packet, Passage passage) {
-        if (scheduler.tryPass(outlet, arrival, passage.now())) {
+    int offer(Outlet outlet, QueueLimits limits, Packet packet, Context context, long now) {
+        if (scheduler.tryPass(outlet, arrival, now)) {
             return 0;
         }
-        int bytes = CONTEXT + passage.contextBytes() + packet.length;
+        int bytes = CONTINUATION + context.continuationBytes() + packet.length;
         if (bytes > Scheduler.MAX_PACKET_BYTES) {
             return BUFFER_FULL;
         }
-        pack(packet, passage);
-        Admission admission = scheduler.hold(outlet, arrival, limits, arriving.address, bytes, passage.now());
+        pack(packet, context);
+        Admission admission = scheduler.hold(outlet, arrival, limits, arriving.address, bytes, now);
         if (admission != Admission.HELD) {
             return admission == Admission.QUEUE_FULL ? QUEUE_FULL : BUFFER_FULL;
         }
-        Plan plan = passage.plan();
+        Plan plan = context.plan();
         if (packetsOfPlan.incrementAndGet(plan.id) == 1) {
             plans.put(plan.id, plan);
         }
@@ -98,17 +105,17 @@ final class ShapedPackets implements Holder {
 
     @Override
     public int release(long now, int limit, Resumer resumer) {
-        long context = leaving.address;
-        long entry = context + Passage.MAX_CONTEXT_BYTES + HEADROOM;
+        long continuation = leaving.address;
+        long entry = continuation + MAX_CONTINUATION_BYTES + HEADROOM;
         int count = 0;
         for (; count < limit && scheduler.release(entry, now); count++) {
             int id = Memory.getInt(entry + PLAN);
             Plan plan = packetsOfPlan.decrementAndGet(id) == 0 ? plans.remove(id) : plans.get(id);
-            unpack(entry, context);
+            unpack(entry, continuation);
             if (scheduler.releasedCongested() && !released.parse().isMalformed()) {
                 interpreter.run(MARK, 0, released, 0, Host.NONE);
             }
-            resumer.resume(released, Objects.requireNonNull(plan), context);
+            resumer.resume(released, Objects.requireNonNull(plan), continuation);
         }
         return count;
     }
@@ -130,21 +137,21 @@ final class ShapedPackets implements Holder {
         packetsOfPlan.clear();
     }
 
-    private void pack(Packet packet, Passage passage) {
+    private void pack(Packet packet, Context context) {
         long entry = arriving.address;
-        Memory.putInt(entry + PLAN, passage.plan().id);
+        Memory.putInt(entry + PLAN, context.plan().id);
         Memory.putInt(entry + MISSING, packet.missing);
-        Memory.putInt(entry + CONTEXT_BYTES, passage.contextBytes());
+        Memory.putInt(entry + CONTINUATION_BYTES, context.continuationBytes());
         Memory.putInt(entry + ETHERNET, packet.ethernet ? 1 : 0);
-        passage.saveContext(entry + CONTEXT);
-        Memory.copy(packet.address, entry + CONTEXT + passage.contextBytes(), packet.length);
+        context.saveContinuation(entry + CONTINUATION);
+        Memory.copy(packet.address, entry + CONTINUATION + context.continuationBytes(), packet.length);
     }
 
-    /** The context moves out of the way, since the packet may grow over where it lay. */
-    private void unpack(long entry, long context) {
-        int contextBytes = Memory.getInt(entry + CONTEXT_BYTES);
-        int start = CONTEXT + contextBytes;
-        Memory.copyWords(entry + CONTEXT, context, contextBytes / Long.BYTES);
+    /** The continuation moves out of the way, since the packet may grow over where it lay. */
+    private void unpack(long entry, long continuation) {
+        int continuationBytes = Memory.getInt(entry + CONTINUATION_BYTES);
+        int start = CONTINUATION + continuationBytes;
+        Memory.copyWords(entry + CONTINUATION, continuation, continuationBytes / Long.BYTES);
         released.wrap(
                 entry + start, scheduler.releasedLength() - start, HEADROOM, Memory.getInt(entry + ETHERNET) != 0);
         released.missing = Memory.getInt(entry + MISSING);

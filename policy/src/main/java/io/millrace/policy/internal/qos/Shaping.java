@@ -2,7 +2,6 @@ package io.millrace.policy.internal.qos;
 
 import io.millrace.engine.Decision;
 import io.millrace.engine.Match;
-import io.millrace.engine.internal.judge.Judgement;
 import io.millrace.policy.Per;
 import io.millrace.qos.internal.Marker;
 import io.millrace.qos.internal.Outlet;
@@ -45,13 +44,13 @@ public record Shaping(Scope scope, Marker marker, @Nullable Marker port, QueueLi
     }
 
     public void decide(Decision decision) {
-        Judgement judgement = Judgement.of(decision);
-        if (scope.includes(judgement)) {
+
+        if (scope.includes(decision)) {
             int rank = 0;
-            while (rank < classes.size() && !classes.get(rank).selects(judgement, scope.outbound())) {
+            while (rank < classes.size() && !classes.get(rank).selects(decision, scope.outbound())) {
                 rank++;
             }
-            Bindings.apply(this, judgement, rank);
+            Binding.apply(this, decision, rank, 0);
         }
     }
 

@@ -6,7 +6,7 @@ import io.millrace.parser.Burst;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Wire;
-import io.millrace.policy.internal.link.Frontage.Role;
+import io.millrace.policy.internal.link.LinkProfile.Role;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -3,7 +3,7 @@ package io.millrace.ports.internal.plane;
 import io.millrace.engine.Address;
 import io.millrace.engine.Port;
 import io.millrace.parser.Link;
-import io.millrace.policy.internal.link.Frontage.Role;
+import io.millrace.policy.internal.link.LinkProfile.Role;
 import io.millrace.policy.internal.link.Vlans;
 import io.millrace.ports.LivePort;
 import java.util.Arrays;

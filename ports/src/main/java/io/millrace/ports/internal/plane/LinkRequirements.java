@@ -4,9 +4,9 @@ import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Prefix;
 import io.millrace.parser.Addresses;
 import io.millrace.parser.Link;
-import io.millrace.policy.internal.link.Frontage;
-import io.millrace.policy.internal.link.Frontage.Role;
-import io.millrace.policy.internal.link.Presence;
+import io.millrace.policy.internal.Routing;
+import io.millrace.policy.internal.link.LinkProfile;
+import io.millrace.policy.internal.link.LinkProfile.Role;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -30,54 +30,54 @@ public final class LinkRequirements {
 
     /** {@code named} are the addresses to answer for on the port's link, beside the policy's. */
     public static void requireWorkable(PortPolicy policy, Link uplink, List<Prefix> named) {
-        Frontage frontage = new Frontage(policy);
+        LinkProfile profile = new LinkProfile(policy);
         String name = policy.name();
-        if (frontage.role == Role.TRANSPARENT && policy.link() != uplink) {
+        if (profile.role == Role.TRANSPARENT && policy.link() != uplink) {
             throw new IllegalArgumentException(
                     "port \"%s\" joins bare IP to Ethernet, and nothing sets the MACs; add a route layer"
                             .formatted(name));
         }
-        if (!named.isEmpty() && frontage.role != Role.ROUTED) {
+        if (!named.isEmpty() && profile.role != Role.ROUTED) {
             throw new IllegalArgumentException(
                     "port \"%s\" cannot be a gateway at %s without a route layer; add one, above any tunnel"
                             .formatted(name, named.get(0)));
         }
-        if (frontage.role == Role.ROUTED && policy.link() == Link.ETHERNET) {
-            requireStation(name, frontage.insideMac);
+        if (profile.role == Role.ROUTED && policy.link() == Link.ETHERNET) {
+            requireStation(name, profile.insideMac);
         }
-        if (frontage.role != Role.TRANSPARENT && uplink == Link.ETHERNET) {
-            requireStation(name, frontage.outsideMac);
-            if (frontage.gatewayMac == Macs.NONE || frontage.gatewayMac == frontage.outsideMac) {
+        if (profile.role != Role.TRANSPARENT && uplink == Link.ETHERNET) {
+            requireStation(name, profile.outsideMac);
+            if (profile.gatewayMac == Macs.NONE || profile.gatewayMac == profile.outsideMac) {
                 throw new IllegalArgumentException(
                         "port \"%s\" has no next hop at %s; set gateway_mac to what `ip neigh` shows for the router"
-                                .formatted(name, Addresses.formatMac(frontage.gatewayMac)));
+                                .formatted(name, Addresses.formatMac(profile.gatewayMac)));
             }
         }
     }
 
     /** The addresses that a port answers for on its own link and on the uplink. */
     public static List<Prefix> addressesOf(PortPolicy policy) {
-        Frontage frontage = new Frontage(policy);
-        return Stream.concat(frontage.insideAddresses.stream().map(Presence::alone), frontage.outsideAddresses.stream())
+        LinkProfile profile = new LinkProfile(policy);
+        return Stream.concat(profile.insideAddresses.stream().map(Routing::alone), profile.outsideAddresses.stream())
                 .toList();
     }
 
     /** Warnings about a configuration that will work only in part, or only with manual set-up. */
     static List<String> warnings(Topology.Member port, Topology.Member uplink) {
         List<String> warnings = new ArrayList<>();
-        Frontage frontage = port.frontage();
+        LinkProfile profile = port.profile();
         String name = port.attachment().name();
-        if (frontage.role == Role.ROUTED
+        if (profile.role == Role.ROUTED
                 && port.port().link() == Link.ETHERNET
-                && frontage.insideAddresses.isEmpty()
+                && profile.insideAddresses.isEmpty()
                 && port.attachment().addresses().isEmpty()) {
             warnings.add(
                     "hosts on \"%s\" cannot find their gateway's MAC; give its route layer an address".formatted(name));
         }
         int outside = uplink.attachment().link().mtu();
-        if (outside > 0 && frontage.tunnelMtu > outside) {
+        if (outside > 0 && profile.tunnelMtu > outside) {
             warnings.add("the tunnel of \"%s\" may send %d bytes, but the uplink's MTU is %d; lower the layer's mtu"
-                    .formatted(name, frontage.tunnelMtu, outside));
+                    .formatted(name, profile.tunnelMtu, outside));
         }
         return warnings;
     }

@@ -1,10 +1,10 @@
 package io.millrace.ports.internal.plane;
 
-import io.millrace.policy.internal.link.Frontage;
+import io.millrace.policy.internal.link.LinkProfile;
 
 /** MAC addresses, in the low 48 bits of a long. */
 final class Macs {
-    static final long NONE = Frontage.NO_MAC;
+    static final long NONE = LinkProfile.NO_MAC;
     static final long BROADCAST = 0xffff_ffff_ffffL;
 
     private static final long GROUP_BIT = 1L << 40;

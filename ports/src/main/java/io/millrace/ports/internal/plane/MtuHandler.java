@@ -1,6 +1,6 @@
 package io.millrace.ports.internal.plane;
 
-import io.millrace.engine.internal.judge.PacketWriter;
+import io.millrace.engine.internal.slowpath.PacketWriter;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.Burst;
 import io.millrace.parser.TunnelType;

@@ -4,9 +4,9 @@ import io.millrace.engine.Address;
 import io.millrace.engine.Port;
 import io.millrace.engine.Prefix;
 import io.millrace.parser.Link;
-import io.millrace.policy.internal.link.Frontage;
-import io.millrace.policy.internal.link.Frontage.Role;
-import io.millrace.policy.internal.link.Presence;
+import io.millrace.policy.internal.Routing;
+import io.millrace.policy.internal.link.LinkProfile;
+import io.millrace.policy.internal.link.LinkProfile.Role;
 import io.millrace.policy.internal.link.Vlans;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
 /** Every link's {@link LinkConfig} under one policy. Immutable, and replaced as a whole. */
 final class Topology {
     /** A port, with its link and the addresses and role that its layers give it. */
-    record Member(int index, Port port, Attachment attachment, Frontage frontage) {
+    record Member(int index, Port port, Attachment attachment, LinkProfile profile) {
         boolean isTransparent() {
-            return frontage.role == Role.TRANSPARENT;
+            return profile.role == Role.TRANSPARENT;
         }
 
         /** Whether it is on the uplink's Ethernet. */
         boolean isBridged() {
-            return isTransparent() && port.link() == Link.ETHERNET && !frontage.ownsOnlyTunnels;
+            return isTransparent() && port.link() == Link.ETHERNET && !profile.ownsOnlyTunnels;
         }
 
         long virtualMac() {
@@ -65,19 +65,17 @@ final class Topology {
         boolean transparent = ports.isEmpty() || ports.stream().anyMatch(Member::isTransparent);
         long[] macs = LongStream.concat(
                         transparent ? LongStream.of(uplink.virtualMac()) : LongStream.empty(),
-                        ports.stream()
-                                .filter(port -> !port.isTransparent())
-                                .mapToLong(port -> port.frontage.outsideMac))
+                        ports.stream().filter(port -> !port.isTransparent()).mapToLong(port -> port.profile.outsideMac))
                 .toArray();
         List<LocalPrefix> localPrefixes = new ArrayList<>();
         List<LinkConfig.RelayTarget> relayTargets = new ArrayList<>();
         for (Member port : ports) {
-            Frontage frontage = port.frontage;
-            long mac = port.isTransparent() ? uplink.virtualMac() : frontage.outsideMac;
-            frontage.outsideAddresses.forEach(
-                    prefix -> localPrefixes.add(new LocalPrefix(prefix, mac, frontage.vlans, false)));
+            LinkProfile profile = port.profile;
+            long mac = port.isTransparent() ? uplink.virtualMac() : profile.outsideMac;
+            profile.outsideAddresses.forEach(
+                    prefix -> localPrefixes.add(new LocalPrefix(prefix, mac, profile.vlans, false)));
             if (port.isBridged()) {
-                relayTargets.add(new LinkConfig.RelayTarget(port.index, frontage.vlans));
+                relayTargets.add(new LinkConfig.RelayTarget(port.index, profile.vlans));
             }
         }
         uplink.attachment
@@ -89,20 +87,20 @@ final class Topology {
     }
 
     private static LinkConfig portConfig(Member member, List<Member> ports, Member uplink) {
-        Frontage frontage = member.frontage;
-        long mac = frontage.role == Role.ROUTED ? frontage.insideMac : member.virtualMac();
+        LinkProfile profile = member.profile;
+        long mac = profile.role == Role.ROUTED ? profile.insideMac : member.virtualMac();
         List<Prefix> addresses = new ArrayList<>();
-        frontage.insideAddresses.forEach(address -> addresses.add(Presence.alone(address)));
+        profile.insideAddresses.forEach(address -> addresses.add(Routing.alone(address)));
         addresses.addAll(member.attachment.addresses());
         List<LocalPrefix> localPrefixes = addresses.stream()
                 .map(prefix -> new LocalPrefix(prefix, mac, Vlans.ANY, true))
                 .toList();
-        boolean answeredFor = !frontage.outsideAddresses.isEmpty()
+        boolean answeredFor = !profile.outsideAddresses.isEmpty()
                 || !uplink.attachment.addresses().isEmpty();
         return new LinkConfig(
                 member,
                 false,
-                frontage.role,
+                profile.role,
                 new long[] {mac},
                 new LocalPrefixes(localPrefixes),
                 pingOnlyAddressesOf(member, ports),
@@ -116,8 +114,8 @@ final class Topology {
      */
     private static List<Address> pingOnlyAddressesOf(Member member, List<Member> ports) {
         List<Prefix> served = new ArrayList<>(member.attachment.addresses());
-        ports.forEach(port -> served.addAll(port.frontage.outsideAddresses));
-        return member.frontage.insideAddresses.stream()
+        ports.forEach(port -> served.addAll(port.profile.outsideAddresses));
+        return member.profile.insideAddresses.stream()
                 .filter(address -> served.stream().noneMatch(prefix -> prefix.contains(address)))
                 .toList();
     }
@@ -125,18 +123,18 @@ final class Topology {
     private static List<LinkConfig.RelayTarget> relayTargetsOf(Member member, List<Member> ports, Member uplink) {
         List<LinkConfig.RelayTarget> relayTargets = new ArrayList<>();
         if (member.isBridged()) {
-            relayTargets.add(new LinkConfig.RelayTarget(uplink.index, member.frontage.vlans));
+            relayTargets.add(new LinkConfig.RelayTarget(uplink.index, member.profile.vlans));
         }
         var network = member.port.policy().network();
-        if (network.isEmpty() || member.frontage.role == Role.ROUTED) {
+        if (network.isEmpty() || member.profile.role == Role.ROUTED) {
             return relayTargets;
         }
         for (Member other : ports) {
             if (other.index != member.index
                     && other.port.policy().network().equals(network)
-                    && other.frontage.role != Role.ROUTED
+                    && other.profile.role != Role.ROUTED
                     && other.port.link() == Link.ETHERNET) {
-                relayTargets.add(new LinkConfig.RelayTarget(other.index, other.frontage.vlans));
+                relayTargets.add(new LinkConfig.RelayTarget(other.index, other.profile.vlans));
             }
         }
         return relayTargets;

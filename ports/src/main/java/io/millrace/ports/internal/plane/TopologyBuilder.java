@@ -3,7 +3,7 @@ package io.millrace.ports.internal.plane;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Port;
 import io.millrace.engine.PortPolicy;
-import io.millrace.policy.internal.link.Frontage;
+import io.millrace.policy.internal.link.LinkProfile;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -46,7 +46,7 @@ final class TopologyBuilder {
         for (Port port : engine.ports()) {
             Integer index = linkIndexes.get(port.name());
             if (index != null) {
-                members.add(new Topology.Member(index, port, attachments.get(index), new Frontage(port.policy())));
+                members.add(new Topology.Member(index, port, attachments.get(index), new LinkProfile(port.policy())));
             }
         }
         Topology.Member outside = members.remove(members.size() - 1);

@@ -1,0 +1,155 @@
+package io.millrace.engine;
+
+import io.millrace.engine.internal.slowpath.Probe;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the engine, live ports and other layers must know of a {@link Layer} apart from any packet. Immutable: each setter returns
+ * a changed copy. Make a layer's traits once, since they are told apart by identity.
+ */
+public final class Traits {
+    /** Those of a layer that says nothing: it owns no address, and may translate. */
+    public static final Traits UNKNOWN = new Traits();
+
+    /** Those of a layer that only filters, meters or copies. */
+    public static final Traits TRANSPARENT = UNKNOWN.with(copy -> copy.mayTranslate = false);
+
+    /** A router. It sends from {@code mac} both ways, and is the hosts' gateway at {@code addresses}. A MAC is its 48 bits. */
+    public record Hop(long mac, long gatewayMac, List<Address> addresses) {
+        public Hop {
+            addresses = List.copyOf(addresses);
+        }
+    }
+
+    /**
+     * A tunnel's end. It hides the layers before it from the uplink, where it is {@code mac} and {@code local}.
+     *
+     * @param mtu the largest outer IP packet
+     * @param addedBytes from the start of the outer IP header to the start of the inner
+     * @param clampsMss whether tunnels inside it should lower the segment size that SYNs offer
+     */
+    public record TunnelEnd(long mac, long gatewayMac, Address local, int mtu, int addedBytes, boolean clampsMss) {}
+
+    /** A virtual endpoint, whose port no NAT leases, and the backends behind it. */
+    public record Service(int protocol, Endpoint vip, List<Endpoint> backends) {
+        public Service {
+            backends = List.copyOf(backends);
+        }
+    }
+
+    private List<Prefix> addresses = List.of();
+    private List<Service> services = List.of();
+    private List<Predicate<Decision>> hiders = List.of();
+    private @Nullable Hop hop;
+    private @Nullable TunnelEnd tunnel;
+    private boolean mayTranslate = true;
+    private boolean needsPorts = true;
+
+    private Traits() {}
+
+    /**
+     * Those of a layer, or else those that it {@linkplain Decision#declare declares} when it is asked about a few made-up packets
+     * in a dry run. So a lambda has the traits of the layers that it calls.
+     */
+    public static Traits of(Layer layer) {
+        return layer.traits() == UNKNOWN ? Probe.traitsOf(layer) : layer.traits();
+    }
+
+    /** It receives at these addresses from the uplink's side, so live ports answer ARP and neighbour solicitations for them. */
+    public Traits owning(List<Prefix> prefixes) {
+        return with(copy -> copy.addresses = List.copyOf(prefixes));
+    }
+
+    public Traits serving(List<Service> virtual) {
+        return with(copy -> copy.services = List.copyOf(virtual));
+    }
+
+    /** It hides the addresses that these inbound packets call, so another layer's RST or ICMP error must not show them. */
+    public Traits hiding(Predicate<Decision> calls) {
+        return with(copy -> copy.hiders = List.of(calls));
+    }
+
+    public Traits routing(Hop router) {
+        return with(copy -> copy.hop = Objects.requireNonNull(router));
+    }
+
+    public Traits tunnelling(TunnelEnd end) {
+        return with(copy -> copy.tunnel = Objects.requireNonNull(end));
+    }
+
+    /** It reads no port and keeps no state, so a later fragment need not wait for its first. */
+    public Traits withoutPorts() {
+        return with(copy -> copy.needsPorts = false);
+    }
+
+    /** The traits of a layer that calls both. Of two hops it has the first, and of two tunnels the one with less room. */
+    public Traits and(Traits other) {
+        return with(copy -> {
+            copy.addresses = union(addresses, other.addresses);
+            copy.services = union(services, other.services);
+            copy.hiders = union(hiders, other.hiders);
+            copy.hop = hop != null ? hop : other.hop;
+            copy.tunnel = Stream.concat(Stream.ofNullable(tunnel), Stream.ofNullable(other.tunnel))
+                    .min(Comparator.comparingInt(end -> end.mtu - end.addedBytes))
+                    .orElse(null);
+            copy.mayTranslate |= other.mayTranslate;
+            copy.needsPorts |= other.needsPorts;
+        });
+    }
+
+    public List<Prefix> addresses() {
+        return addresses;
+    }
+
+    public List<Service> services() {
+        return services;
+    }
+
+    public boolean hides(Decision inbound) {
+        for (int i = 0; i < hiders.size(); i++) {
+            if (hiders.get(i).test(inbound)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    public @Nullable Hop hop() {
+        return hop;
+    }
+
+    public @Nullable TunnelEnd tunnel() {
+        return tunnel;
+    }
+
+    public boolean mayTranslate() {
+        return mayTranslate;
+    }
+
+    public boolean needsPorts() {
+        return needsPorts;
+    }
+
+    private Traits with(Consumer<Traits> change) {
+        Traits copy = new Traits();
+        copy.addresses = addresses;
+        copy.services = services;
+        copy.hiders = hiders;
+        copy.hop = hop;
+        copy.tunnel = tunnel;
+        copy.mayTranslate = mayTranslate;
+        copy.needsPorts = needsPorts;
+        change.accept(copy);
+        return copy;
+    }
+
+    private static <T> List<T> union(List<T> one, List<T> other) {
+        return Stream.concat(one.stream(), other.stream()).distinct().toList();
+    }
+}

@@ -1,0 +1,64 @@
+package io.millrace.engine.internal.conntrack;
+
+import io.millrace.engine.internal.port.PortState;
+import io.millrace.tcp.TcpState;
+
+/**
+ * Keeps track of which connections are unconfirmed, and so may be evicted.
+ *
+ * <p>A connection is confirmed once its opener has sent again after a reply; TCP with a handshake, once that is complete. A
+ * direction's first packet takes the slow path anyway. The first reply marks the request's flow as answered, which sends the
+ * opener's next packet there too. So the fast path does nothing for any of this.
+ */
+public final class Confirmation {
+    private Confirmation() {}
+
+    /** For a connection that is not yet live. One that has a history may be confirmed already, or closed. */
+    static void begin(Connections table, int index, boolean confirmed) {
+        long connection = table.record(index);
+        if (table.isClosed(connection)) {
+            table.evictable.addClosed(index, table.lastSeen(connection));
+        } else if (!confirmed) {
+            PortState port = portOf(table, index);
+            table.tables.ports.noteUnconfirmed(port, port.unconfirmed.incrementAndGet());
+            table.evictable.addUnconfirmed(index, table.lastSeen(connection));
+        }
+    }
+
+    /** After the tracker has accepted a packet that took the slow path, or that changed the TCP state. */
+    public static void note(Connections table, long flow) {
+        int index = FlowRecord.connection(flow);
+        long connection = table.record(index);
+        TcpState state = table.tcpState(connection);
+        if (state == TcpState.SYN_SENT || state == TcpState.SYN_RECEIVED) {
+            return;
+        }
+        if (state == TcpState.CLOSED || state == TcpState.RESET) {
+            uncount(table, index, table.evictable.addClosed(index, table.clock.now));
+        } else if (FlowRecord.isReply(flow)) {
+            if (table.evictable.isUnconfirmed(index)) {
+                FlowRecord.setAnswered(table.flow(connection, false), true);
+            }
+        } else if (FlowRecord.isAnswered(flow) || (state != null && table.hasSeenBothSides(connection))) {
+            uncount(table, index, table.evictable.removeUnconfirmed(index));
+        }
+        if (FlowRecord.isAnswered(flow)) {
+            FlowRecord.setAnswered(flow, false);
+        }
+    }
+
+    /** For a connection that leaves the table. */
+    static void end(Connections table, int index) {
+        uncount(table, index, table.evictable.remove(index));
+    }
+
+    private static void uncount(Connections table, int index, boolean wasUnconfirmed) {
+        if (wasUnconfirmed) {
+            portOf(table, index).unconfirmed.decrementAndGet();
+        }
+    }
+
+    private static PortState portOf(Connections table, int index) {
+        return table.tables.ports.require(ConnectionRecord.port(table.record(index)));
+    }
+}

@@ -1,0 +1,70 @@
+package io.millrace.engine.internal.conntrack;
+
+import io.millrace.hash.internal.Memory;
+
+/**
+ * The packets and bytes that one direction has forwarded. A few are added up in one word of its flow record, so that an ordinary
+ * packet touches no other line; when a field would overflow, all three move to the connection's record.
+ *
+ * <pre>
+ *  31          16         5         0
+ *  | IP bytes  | overhead | packets |      overhead: a frame's bytes outside its innermost IP packet
+ * </pre>
+ */
+public final class Counts {
+    // The totals of a direction, in the order in which a connection's record has them.
+    public static final int PACKETS = 0;
+    public static final int FRAME_BYTES = 1;
+    public static final int IP_BYTES = 2;
+
+    private static final int PACKET_BITS = 6;
+    private static final int OVERHEAD_BITS = 11;
+    private static final int IP_SHIFT = PACKET_BITS + OVERHEAD_BITS;
+
+    private Counts() {}
+
+    public static void add(Connections table, long flow, int frameBytes, int ipBytes) {
+        int word = FlowRecord.count(flow);
+        int packets = packets(word) + 1;
+        int overhead = overhead(word) + frameBytes - ipBytes;
+        int bytes = (word >>> IP_SHIFT) + ipBytes;
+        if ((packets >>> PACKET_BITS | overhead >>> OVERHEAD_BITS | bytes >>> Integer.SIZE - IP_SHIFT) == 0) {
+            FlowRecord.setCount(flow, bytes << IP_SHIFT | overhead << PACKET_BITS | packets);
+        } else {
+            FlowRecord.setCount(flow, 0);
+            addToConnection(table, flow, packets, bytes + overhead, bytes);
+        }
+    }
+
+    /** Takes back a packet that was counted, and then not forwarded. */
+    public static void subtract(Connections table, long flow, int frameBytes, int ipBytes) {
+        addToConnection(table, flow, -1, -frameBytes, -ipBytes);
+    }
+
+    public static long get(Connections table, long connection, boolean reply, int total) {
+        int word = FlowRecord.count(table.flow(connection, reply));
+        int recent =
+                total == PACKETS ? packets(word) : (word >>> IP_SHIFT) + (total == FRAME_BYTES ? overhead(word) : 0);
+        return Memory.getLong(ConnectionRecord.total(connection, reply, total)) + recent;
+    }
+
+    /** For a direction's own worker, or before the connection is published. */
+    public static void addToConnection(Connections table, long flow, long packets, long frameBytes, long ipBytes) {
+        long connection = table.connectionOf(flow);
+        increase(ConnectionRecord.total(connection, FlowRecord.isReply(flow), PACKETS), packets);
+        increase(ConnectionRecord.total(connection, FlowRecord.isReply(flow), FRAME_BYTES), frameBytes);
+        increase(ConnectionRecord.total(connection, FlowRecord.isReply(flow), IP_BYTES), ipBytes);
+    }
+
+    private static void increase(long at, long amount) {
+        Memory.putLong(at, Memory.getLong(at) + amount);
+    }
+
+    private static int packets(int word) {
+        return word & (1 << PACKET_BITS) - 1;
+    }
+
+    private static int overhead(int word) {
+        return word >>> PACKET_BITS & (1 << OVERHEAD_BITS) - 1;
+    }
+}

@@ -1,0 +1,226 @@
+package io.millrace.engine.internal.conntrack;
+
+import static io.millrace.hash.internal.Memory.getLong;
+import static io.millrace.hash.internal.Memory.putLong;
+
+import io.millrace.flowtable.internal.Table;
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.TupleStack;
+import java.lang.invoke.VarHandle;
+
+/**
+ * One worker's access to the outer headers that each flow has admitted: the MACs, and the addresses and ports of its tunnels. Keys
+ * leave them out (see {@link Keys}), since a reply's cannot be foreseen. A flow keeps one set in its record's spill, and three more
+ * in a block if it ever needs them.
+ *
+ * <pre>
+ *  | plan id (32) | words (8) | version (24) | the headers' words ...
+ * </pre>
+ *
+ * A set counts only under the plan that admitted it. It is replaced under a sequence lock that nobody waits for: a reader that
+ * meets a write has a miss, and a second writer leaves it be.
+ */
+public final class OuterHeaders {
+    private static final int WAYS = 4;
+    private static final int ENTRY_BYTES = (1 + Keys.MAX_ENVELOPE_WORDS) * Long.BYTES;
+    static final int BLOCK_BYTES = (WAYS - 1) * ENTRY_BYTES + Long.BYTES;
+
+    private static final long VERSION = 0xffffff;
+    private static final long WRITING = 1;
+
+    /** In place of a plan's id: the headers are kept for revalidation, and no packet matches them. */
+    static final int UNADMITTED = -1;
+
+    private final ConnectionTable connections;
+    private final Table flows;
+    private final boolean withMacs;
+    private final Scratch scratch = new Scratch(Keys.MAX_ENVELOPE_WORDS * Long.BYTES);
+    private final long loaded = scratch.address;
+    private int words;
+    private int turn;
+
+    public OuterHeaders(ConnectionTable connections, boolean withMacs) {
+        this.connections = connections;
+        this.withMacs = withMacs;
+        flows = connections.flows;
+    }
+
+    /** Empties a new flow's set. One with a two-word key and no MACs will never have any, and leaves its spill untouched. */
+    void init(int slot) {
+        if (mayHaveAny(slot)) {
+            putLong(word(slot, 0, 0), 0);
+        }
+    }
+
+    private void load(Tuple[] groups, int depth) {
+        words = Keys.writeEnvelope(groups, depth, withMacs, loaded);
+    }
+
+    /** The first way alone, for a plain frame in the full profile, whose two words follow its header in one line. */
+    public boolean matchesPlain(int slot, int planId, long frame) {
+        long entry = flows.spill(slot, 0);
+        long header = Memory.getLongAcquire(entry);
+        long difference = getLong(entry + 8) ^ Keys.plainEnvelopeWord(frame, 0)
+                | getLong(entry + 16) ^ Keys.plainEnvelopeWord(frame, 1);
+        return difference == 0 && isUnchanged(entry, header, planId, 2);
+    }
+
+    public boolean matches(int slot, int planId, Packet packet) {
+        load(packet.groups, packet.depth);
+        if (words == 0 || matches(slot, 0, planId)) {
+            return true;
+        }
+        for (int way = block(slot) == BlockPool.NONE ? WAYS : 1; way < WAYS; way++) {
+            if (matches(slot, way, planId)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    void admit(int slot, int planId, Tuple[] groups, int depth) {
+        load(groups, depth);
+        if (words == 0) {
+            return;
+        }
+        int way = chooseWay(slot, planId);
+        long entry = word(slot, way, 0);
+        long header = Memory.getLongAcquire(entry);
+        if ((header & WRITING) != 0) {
+            return;
+        }
+        long admitted = describe(planId, words) | header + 2 & VERSION;
+        if ((int) header >>> 24 == words && hasLoadedWords(slot, way)) {
+            Memory.casLong(entry, header, admitted); // no lock, since other workers must read it to revalidate it too
+        } else if (Memory.casLong(entry, header, header | WRITING)) {
+            // No word may be seen before the lock is. A CAS alone does not order later plain stores on ARM.
+            VarHandle.storeStoreFence();
+            for (int i = 0; i < words; i++) {
+                putLong(word(slot, way, 1 + i), getLong(loaded + 8L * i));
+            }
+            Memory.putLongRelease(entry, admitted);
+        }
+    }
+
+    /** Makes no packet match what a flow has admitted so far. */
+    void forget(int slot) {
+        for (int way = 0; mayHaveAny(slot) && way < (block(slot) == BlockPool.NONE ? 1 : WAYS); way++) {
+            setPlan(slot, way, UNADMITTED);
+        }
+    }
+
+    /** Admits a flow's first set again, if it still is the one that {@link #restore} last read. */
+    void readmit(int slot, int planId) {
+        long entry = word(slot, 0, 0);
+        long header = words == 0 ? WRITING : Memory.getLongAcquire(entry);
+        if ((header & WRITING) == 0 && (int) header >>> 24 == words && hasLoadedWords(slot, 0)) {
+            Memory.casLong(entry, header, describe(planId, words) | header + 2 & VERSION);
+        }
+    }
+
+    /** Fills in the outer groups of a stack read from this flow's key, and loads those headers. False if they are changing. */
+    public boolean restore(int slot, TupleStack stack) {
+        if (!withMacs && stack.depth == 1) {
+            words = 0;
+            return true;
+        }
+        long entry = word(slot, 0, 0);
+        long header = Memory.getLongAcquire(entry);
+        words = (int) header >>> 24;
+        for (int i = 0; i < words; i++) {
+            putLong(loaded + 8L * i, getLong(word(slot, 0, 1 + i)));
+        }
+        if (words == 0 || !isUnchanged(entry, header, (int) (header >>> 32), words)) {
+            return false;
+        }
+        Keys.readEnvelope(loaded, stack.groups, stack.depth);
+        return true;
+    }
+
+    private boolean mayHaveAny(int slot) {
+        return withMacs || FlowRecord.keyWords(flows.record(slot)) > 2;
+    }
+
+    private void setPlan(int slot, int way, int planId) {
+        long header = Memory.getLongAcquire(word(slot, way, 0));
+        if ((header & WRITING) == 0) {
+            Memory.casLong(word(slot, way, 0), header, describe(planId, (int) header >>> 24) | header + 2 & VERSION);
+        }
+    }
+
+    private boolean matches(int slot, int way, int planId) {
+        long entry = word(slot, way, 0);
+        long header = Memory.getLongAcquire(entry);
+        return hasLoadedWords(slot, way) && isUnchanged(entry, header, planId, words);
+    }
+
+    private boolean hasLoadedWords(int slot, int way) {
+        for (int i = 0; i < words; i++) {
+            if (getLong(word(slot, way, 1 + i)) != getLong(loaded + 8L * i)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static boolean isUnchanged(long entry, long header, int planId, int words) {
+        VarHandle.acquireFence(); // the words are read before the header is read again
+        return (header & (~VERSION | WRITING)) == describe(planId, words) && getLong(entry) == header;
+    }
+
+    private static long describe(int planId, int words) {
+        return (long) planId << 32 | (long) words << 24;
+    }
+
+    /** A way that this plan has not filled, or else each in turn. With no block to be had, the first. */
+    private int chooseWay(int slot, int planId) {
+        if (!isAdmitted(slot, 0, planId) || !ensureBlock(slot)) {
+            return 0;
+        }
+        for (int way = 1; way < WAYS; way++) {
+            if (!isAdmitted(slot, way, planId)) {
+                return way;
+            }
+        }
+        return turn++ & (WAYS - 1);
+    }
+
+    private boolean isAdmitted(int slot, int way, int planId) {
+        return (int) (getLong(word(slot, way, 0)) >>> 32) == planId;
+    }
+
+    private boolean ensureBlock(int slot) {
+        if (block(slot) != BlockPool.NONE) {
+            return true;
+        }
+        int block = connections.outerHeaderBlocks.take();
+        if (block == BlockPool.NONE) {
+            return false;
+        }
+        for (int entry = 0; entry < WAYS - 1; entry++) {
+            putLong(connections.outerHeaderBlocks.at(block) + (long) entry * ENTRY_BYTES, 0);
+        }
+        long record = flows.record(slot);
+        if (!ConnectionRecord.attachOuterHeaderBlock(
+                connections.records.at(FlowRecord.connection(record)), FlowRecord.isReply(record), block)) {
+            connections.outerHeaderBlocks.giveBack(block);
+        }
+        return true;
+    }
+
+    private int block(int slot) {
+        long record = flows.record(slot);
+        return ConnectionRecord.outerHeaderBlock(
+                connections.records.at(FlowRecord.connection(record)), FlowRecord.isReply(record));
+    }
+
+    private long word(int slot, int way, int index) {
+        return way == 0
+                ? flows.spill(slot, FlowRecord.outerHeaderWord(flows.record(slot)) + index)
+                : connections.outerHeaderBlocks.at(block(slot)) + (way - 1L) * ENTRY_BYTES + 8L * index;
+    }
+}

@@ -1,0 +1,210 @@
+package io.millrace.engine.internal.datapath;
+
+import static io.millrace.engine.internal.conntrack.Connections.NONE;
+
+import io.millrace.engine.Explanation.Lookup;
+import io.millrace.engine.Layer;
+import io.millrace.engine.internal.conntrack.Clock;
+import io.millrace.engine.internal.conntrack.Connections;
+import io.millrace.engine.internal.conntrack.Extras;
+import io.millrace.engine.internal.conntrack.FlowKey;
+import io.millrace.engine.internal.conntrack.FlowRecord;
+import io.millrace.engine.internal.nat.Mappings;
+import io.millrace.engine.internal.observe.Accounts;
+import io.millrace.engine.internal.observe.Tracer;
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.plan.Plans;
+import io.millrace.engine.internal.plan.Shape;
+import io.millrace.engine.internal.port.Ports;
+import io.millrace.engine.internal.slowpath.Demux;
+import io.millrace.engine.internal.slowpath.Segments;
+import io.millrace.engine.internal.slowpath.Upcall;
+import io.millrace.flowtable.internal.BurstLookup;
+import io.millrace.hash.internal.Memory;
+import io.millrace.parser.Burst;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Frames;
+import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Keys;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.PlainFrame;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes a burst through its stages in one table: parse all, look up all, then track and act on each in order.
+ *
+ * <p>The lookup comes before any packet of the burst has had its effect. So its answers are only candidates: a packet that finds
+ * anything out of the ordinary goes to the slow path, which looks again.
+ */
+public final class FastPath {
+    private static final int KEY_BYTES = FlowRecord.LAYOUT.maxKeyWords() * Long.BYTES;
+
+    final Connections table;
+
+    private final Clock clock;
+    private final Plans plans;
+    private final Tracking tracking;
+    private final Forwarder forwarder;
+    private final Dispatcher dispatcher;
+    private final Upcall upcall;
+    private final Accounts accounts;
+    private final BurstLookup lookup;
+    private final Prefetcher prefetcher;
+    private final PlainPath plainPath;
+    private final Packet[] packets = new Packet[Burst.MAX_CAPACITY];
+    private final long[] starts = new long[Burst.MAX_CAPACITY];
+
+    /** Which packets of the burst in hand are not plain frames, and so have been parsed: a bit each. */
+    private long parsed;
+
+    public FastPath(
+            Connections table,
+            Clock clock,
+            Plans plans,
+            Ports ports,
+            Mappings mappings,
+            Tracking tracking,
+            Executor executor,
+            Forwarder forwarder,
+            Dispatcher dispatcher,
+            Upcall upcall,
+            Accounts accounts) {
+        this.table = table;
+        this.clock = clock;
+        this.plans = plans;
+        this.tracking = tracking;
+        this.forwarder = forwarder;
+        this.dispatcher = dispatcher;
+        this.upcall = upcall;
+        this.accounts = accounts;
+        lookup = new BurstLookup(table.access, table.fullKeys);
+        prefetcher = new Prefetcher(table, plans, ports.uplinkId, mappings, lookup, starts, packets);
+        plainPath = new PlainPath(table, clock, plans, lookup, starts, prefetcher, tracking, executor, accounts);
+        Arrays.setAll(packets, i -> new Packet());
+    }
+
+    void writeKeys(Frames frames) {
+        long others = 0;
+        for (int i = 0; i < frames.size; i++) {
+            long descriptor = frames.descriptor(i);
+            starts[i] = Descriptor.address(descriptor);
+            if (!PlainFrame.writeKey(descriptor, lookup.keys + (long) i * KEY_BYTES)) {
+                others |= 1L << i;
+            }
+        }
+        parsed = others;
+        for (; others != 0; others &= others - 1) {
+            int i = Long.numberOfTrailingZeros(others);
+            parseAndWriteKey(frames.descriptor(i), i);
+        }
+    }
+
+    /** Returns which packets have a flow, a bit each. */
+    long lookUp(Frames frames) {
+        return lookup.lookUp(frames.size);
+    }
+
+    long foundInL1() {
+        return lookup.foundInL1();
+    }
+
+    /** Whether this worker's L1 points to a key's flow. */
+    boolean isInL1(FlowKey key, int slot) {
+        return lookup.isInL1(key.address, key.words(), slot);
+    }
+
+    /** Gives every packet its result. Returns which of them were no hits after all, a bit each. */
+    long act(Frames frames, long found, @Nullable Layer standIn, Tracer tracer) {
+        long missed = 0;
+        prefetcher.begin(found, ~found & BurstLookup.firstBits(frames.size), parsed);
+        plainPath.begin(frames.first, found & ~parsed);
+        for (int i = 0; i < frames.size; ) {
+            clock.advanceTo(frames.time(i));
+            int end = plainPath.forward(i, frames.firstAfter(clock.now, i));
+            if (end == i
+                    && !finish(
+                            frames.descriptor(i), i, (found >>> i & 1) != 0 ? lookup.slot(i) : NONE, standIn, tracer)) {
+                missed |= 1L << i;
+            }
+            i = Math.max(end, i + 1);
+        }
+        return missed;
+    }
+
+    private void parseAndWriteKey(long descriptor, int i) {
+        Packet packet = parse(descriptor, i);
+        if (Demux.hasOwnKey(packet)) {
+            lookup.setKeyWords(i, Keys.write(packet.groups, packet.depth, Descriptor.port(descriptor), lookup.key(i)));
+        } else {
+            Memory.putLong(lookup.key(i), Keys.NO_KEY);
+        }
+    }
+
+    /** Any other packet: by the interpreter if it is an ordinary hit, and else by the slow path. Returns whether it was a hit. */
+    private boolean finish(long descriptor, int i, int slot, @Nullable Layer standIn, Tracer tracer) {
+        int frameBytes = Descriptor.wireLength(descriptor);
+        accounts.received(Descriptor.port(descriptor), 1, frameBytes);
+        boolean plain = (parsed >>> i & 1) == 0;
+        Packet packet = plain ? parse(descriptor, i) : packets[i];
+        Plan plan = slot == NONE ? null : readyPlan(table.flows.record(slot));
+        int result = 0;
+        if (plan != null && isOrdinary(packet, plan, slot)) {
+            prefetcher.noteOperands(plan, 1);
+            int ipBytes = Tracking.ipBytes(packet);
+            result = forwarder.run(table, slot, plan, packet, plain);
+            tracking.count(table, table.flows.record(slot), result, frameBytes, ipBytes);
+            tracking.noteResult(table, slot, result);
+            if ((plan.egress & Plan.HAIRPIN) == 0) {
+                accounts.settle(descriptor, packet, result);
+                return true;
+            }
+        }
+        upcall.begin(packet, Descriptor.port(descriptor), standIn, tracer.traceOf(i));
+        if (result != 0) {
+            upcall.lookup = Lookup.L2;
+            result = dispatcher.hairpin(upcall, result);
+        } else {
+            if (slot != NONE) {
+                prefetcher.connections(i);
+                upcall.knownIn = table;
+                upcall.knownSlot = slot;
+            }
+            upcall.plain = plain;
+            result = dispatcher.dispatch(upcall);
+        }
+        accounts.settle(descriptor, packet, result);
+        return upcall.lookup == Lookup.L2;
+    }
+
+    /** Whether the flow has admitted such a packet. If so, it has now been tracked. */
+    private boolean isOrdinary(Packet packet, Plan plan, int slot) {
+        long flow = table.flows.record(slot);
+        int index = FlowRecord.connection(flow);
+        if (!table.outerHeaders.matches(slot, plan.id, packet)
+                || (plan.guard != 0 && !plan.passesGuard(packet, table.extras.get(index, Extras.UNKEYED)))
+                || (plan.has(Shape.HAS_DEPENDENCIES) && !table.dependenciesHold(index))) {
+            return false;
+        }
+        Group inner = packet.innermost();
+        long header = packet.address + inner.l4;
+        int bytes = inner.ipEnd - inner.l4;
+        return !Segments.isSegment(inner)
+                || Tracking.trackAlone(flow, header, bytes)
+                || tracking.trackOrdinary(table, flow, plan, header, Math.min(bytes, packet.length - inner.l4), bytes);
+    }
+
+    /** The flow's plan, if it is current and the flow has been busy enough to be surely alive. */
+    private @Nullable Plan readyPlan(long flow) {
+        return FlowRecord.lastSeen(flow) >= clock.surelyAliveSince()
+                ? plans.current(FlowRecord.fastPlanId(flow))
+                : null;
+    }
+
+    private Packet parse(long descriptor, int i) {
+        Packet packet = packets[i];
+        Descriptor.load(descriptor, packet);
+        packet.parse();
+        return packet;
+    }
+}

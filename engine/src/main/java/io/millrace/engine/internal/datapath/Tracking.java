@@ -1,0 +1,133 @@
+package io.millrace.engine.internal.datapath;
+
+import io.millrace.engine.internal.conntrack.Clock;
+import io.millrace.engine.internal.conntrack.Confirmation;
+import io.millrace.engine.internal.conntrack.ConnectionRecord;
+import io.millrace.engine.internal.conntrack.Connections;
+import io.millrace.engine.internal.conntrack.Counts;
+import io.millrace.engine.internal.conntrack.FlowRecord;
+import io.millrace.engine.internal.observe.Count;
+import io.millrace.engine.internal.observe.WorkerCounters;
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.plan.Shape;
+import io.millrace.engine.internal.port.PortState;
+import io.millrace.engine.internal.port.Ports;
+import io.millrace.engine.internal.slowpath.Segments;
+import io.millrace.hash.internal.Memory;
+import io.millrace.parser.Verdict;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Group;
+import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.internal.Side;
+import io.millrace.tcp.internal.Tracker;
+
+/** Notes a packet in its flow: its time, its counts and its TCP state. */
+public final class Tracking {
+    private final Clock clock;
+    private final Ports ports;
+    private final ExceptionRing exceptions;
+    private final WorkerCounters counters;
+
+    public Tracking(Clock clock, Ports ports, ExceptionRing exceptions, WorkerCounters counters) {
+        this.clock = clock;
+        this.ports = ports;
+        this.exceptions = exceptions;
+        this.counters = counters;
+    }
+
+    /** Of a parsed packet's innermost IP packet. */
+    static int ipBytes(Packet packet) {
+        return Math.min(packet.innermost().ipEnd - packet.innermost().l3, packet.length + packet.missing);
+    }
+
+    static boolean isSent(int result) {
+        return Descriptor.isForwarded(result) || result == Descriptor.HELD;
+    }
+
+    /** Tracks a segment for which its flow's own cache line will do. For any other, false, with nothing changed. */
+    static boolean trackAlone(long flow, long header, int segmentBytes) {
+        return !FlowRecord.mayHaveNewFlags(flow, Memory.u8(header + Wire.TCP_FLAGS))
+                && Side.advance(FlowRecord.tcpSide(flow), header, segmentBytes);
+    }
+
+    /**
+     * Tracks a segment that is no SYN, FIN or RST, nor its side's first, and is to be forwarded. For any other, false, with
+     * nothing changed that the slow path would not change too.
+     */
+    boolean trackOrdinary(Connections table, long flow, Plan plan, long header, int capturedBytes, int segmentBytes) {
+        return !Segments.opensOrCloses(Memory.u8(header + Wire.TCP_FLAGS))
+                && Side.hasSent(FlowRecord.tcpSide(flow))
+                && (track(table, flow, header, capturedBytes, segmentBytes) || !plan.has(Shape.STRICT_TCP));
+    }
+
+    /** Tracks any packet of a flow, and copies a SYN, FIN or RST to the exception queue. False if a strict port drops it. */
+    boolean track(Connections table, int slot, Plan plan, Packet packet) {
+        long flow = table.flows.record(slot);
+        Group inner = packet.innermost();
+        if (!Segments.isSegment(inner)) {
+            if (inner.proto != Wire.TCP) {
+                Confirmation.note(table, flow);
+            }
+            return true;
+        }
+        int bytes = inner.ipEnd - inner.l4;
+        boolean isFirstOfSide = !Side.hasSent(FlowRecord.tcpSide(flow));
+        boolean inWindow =
+                track(table, flow, packet.address + inner.l4, Math.min(bytes, packet.length - inner.l4), bytes);
+        if (!inWindow && plan.has(Shape.STRICT_TCP)) {
+            return false;
+        }
+        if (inWindow && inner.moreFragments) {
+            Tracker.noteMissedData(ConnectionRecord.tcp(table.connectionOf(flow)));
+        }
+        if (Segments.opensOrCloses(Segments.flags(packet))) {
+            PortState port = ports.require(ConnectionRecord.port(table.connectionOf(flow)));
+            boolean copied = exceptions.copy(packet, plan.twin.egress, port, clock.now, table, flow);
+            counters.increment(copied ? Count.DUPLICATED : Count.DUPLICATES_LOST);
+        } else if (inWindow) {
+            if (isFirstOfSide) { // mid-stream, the timeout changes with no change of state
+                table.reschedule(FlowRecord.connection(flow));
+            }
+            Confirmation.note(table, flow);
+        }
+        return true;
+    }
+
+    /** For a tracked packet, once its program has run. */
+    void count(Connections table, long flow, int result, int frameBytes, int ipBytes) {
+        FlowRecord.setLastSeen(flow, clock.now);
+        if (isSent(result)) {
+            Counts.add(table, flow, frameBytes, ipBytes);
+        }
+    }
+
+    /** Leaves word of a drop in a protected flow's connection. */
+    void noteResult(Connections table, int slot, int result) {
+        if (Descriptor.verdictOf(result) == Verdict.DROP) {
+            ConnectionRecord.noteDrop(table.record(table.indexOf(slot)), Descriptor.reasonOf(result), clock.now);
+        }
+    }
+
+    /** False for a segment out of the window. */
+    private static boolean track(Connections table, long flow, long header, int capturedBytes, int segmentBytes) {
+        long connection = table.connectionOf(flow);
+        boolean reply = FlowRecord.isReply(flow);
+        int flags = Memory.u8(header + Wire.TCP_FLAGS);
+        ConnectionRecord.addTcpFlags(connection, reply, flags);
+        FlowRecord.noteFlags(flow, flags);
+        int outcome = Tracker.track(
+                ConnectionRecord.tcp(connection),
+                FlowRecord.tcpSide(flow),
+                FlowRecord.tcpSide(table.flow(connection, !reply)),
+                !reply,
+                header,
+                capturedBytes,
+                segmentBytes);
+        if (outcome == Tracker.STATE_CHANGED) {
+            table.reschedule(FlowRecord.connection(flow));
+            Confirmation.note(table, flow);
+        }
+        return outcome != Tracker.OUT_OF_WINDOW;
+    }
+}

@@ -1,0 +1,148 @@
+package io.millrace.engine.internal.persist;
+
+import static io.millrace.engine.internal.persist.SavedConnection.REPLY;
+import static io.millrace.engine.internal.persist.SavedConnection.REQUEST;
+
+import io.millrace.engine.Endpoint;
+import io.millrace.engine.Layer;
+import io.millrace.engine.internal.conntrack.Committer;
+import io.millrace.engine.internal.conntrack.ConnectionRecord;
+import io.millrace.engine.internal.conntrack.Connections;
+import io.millrace.engine.internal.conntrack.Conntrack;
+import io.millrace.engine.internal.conntrack.Counts;
+import io.millrace.engine.internal.conntrack.Evaluation;
+import io.millrace.engine.internal.conntrack.FlowRecord;
+import io.millrace.engine.internal.conntrack.History;
+import io.millrace.engine.internal.conntrack.IdleLimits;
+import io.millrace.engine.internal.conntrack.Outcome;
+import io.millrace.engine.internal.persist.StateAccess.Restored;
+import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.port.PortState;
+import io.millrace.engine.internal.port.Ports;
+import io.millrace.engine.internal.slowpath.Evaluator;
+import io.millrace.parser.DropReason;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.TcpState;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Has a saved connection evaluated as its first packet would be now, and committed with its history. */
+final class Restorer {
+    /** A controller's layer cannot be saved. This stands in for it, and does for one that only let the packet pass. */
+    private static final Layer PASS = decision -> {};
+
+    private final Conntrack conntrack;
+    private final Ports ports;
+    private final Evaluator evaluator;
+    private final Committer committer;
+    private final Outcome outcome;
+
+    Restorer(Conntrack conntrack, Ports ports, Evaluator evaluator, Committer committer, Outcome outcome) {
+        this.conntrack = conntrack;
+        this.ports = ports;
+        this.evaluator = evaluator;
+        this.committer = committer;
+        this.outcome = outcome;
+    }
+
+    /** A connection that is restored is left protected, in the outcome's table. */
+    Restored restore(SavedConnection saved) {
+        PortState ingress = ports.find(saved.ingress);
+        Refusal refusal =
+                !saved.isWellFormed() ? Refusal.MALFORMED : isOver(saved) && ingress != null ? Refusal.EXPIRED : null;
+        if (refusal != null || ingress == null) {
+            return new Restored(0, refusal != null ? refusal : Refusal.NO_PORT, false);
+        }
+        do {
+            outcome.begin(conntrack.newest(), Connections.NONE);
+            try {
+                refusal = open(
+                        saved, ingress.id() | (saved.hairpinned && ingress.id() != ports.uplinkId ? Plan.HAIRPIN : 0));
+            } finally {
+                outcome.evaluation.reservations.release();
+            }
+        } while (refusal != null && outcome.table != conntrack.newest()); // a resize has begun
+        return refusal != null
+                ? new Restored(0, refusal, false)
+                : new Restored(outcome.table.handle(outcome.table.indexOf(outcome.slot)), null, isUnchanged(saved));
+    }
+
+    private @Nullable Refusal open(SavedConnection saved, int ingress) {
+        Evaluation evaluation = outcome.evaluation;
+        evaluation.request.copyFrom(saved.request.groups, saved.request.depth);
+        List<Endpoint> leases = IntStream.range(0, saved.leases)
+                .mapToObj(i -> new Endpoint(saved.leaseAddresses[i], saved.leasePorts[i]))
+                .toList();
+        evaluator.restore(ingress, saved.installed ? PASS : null, saved.leaving, saved.userData, leases, evaluation);
+        if (evaluation.result == Descriptor.dropped(DropReason.REPLY_CLASH)) {
+            return Refusal.NAT_PORT_TAKEN;
+        }
+        if (evaluation.result == Descriptor.dropped(DropReason.NAT_PORTS_EXHAUSTED)
+                || evaluation.result == Descriptor.dropped(DropReason.TOO_MANY_PROGRAMS)) {
+            return Refusal.NO_ROOM;
+        }
+        if (evaluation.result != Evaluation.PASSES || (saved.installed && !isUnchanged(saved))) {
+            return Refusal.DENIED;
+        }
+        if (!committer.open(outcome, new SavedHistory(saved, conntrack.clock.now))) {
+            return Refusal.EXISTS;
+        }
+        return outcome.result == 0 ? null : Refusal.NO_ROOM;
+    }
+
+    /** Whether the connection last evaluated leaves as it did when it was saved. */
+    private boolean isUnchanged(SavedConnection saved) {
+        Evaluation evaluation = outcome.evaluation;
+        Tuple now = (evaluation.expectsReplies ? evaluation.leaving : evaluation.request).innermost();
+        return now.hasSourceOf(saved.leaving)
+                && now.hasDestinationOf(saved.leaving)
+                && (now.isTunnel() || now.srcPort == saved.leaving.srcPort);
+    }
+
+    private boolean isOver(SavedConnection saved) {
+        boolean twoWay = saved.tcp.initiator.hasSent && saved.tcp.responder.hasSent;
+        long timeout = conntrack.clock.limits.of(saved.request.innermost().proto, tcpState(saved), twoWay);
+        return IdleLimits.after(Math.max(saved.lastSeen[REQUEST], saved.lastSeen[REPLY]), timeout)
+                <= conntrack.clock.now;
+    }
+
+    private static @Nullable TcpState tcpState(SavedConnection saved) {
+        return saved.request.innermost().proto == Wire.TCP ? saved.tcp.state() : null;
+    }
+
+    private record SavedHistory(SavedConnection saved, long now) implements History {
+        /** A time in the future would keep the connection for as long as the other clock was ahead. */
+        @Override
+        public void writeTo(Connections table, int index) {
+            long connection = table.record(index);
+            ConnectionRecord.setCreated(connection, Math.min(saved.created, now));
+            for (int direction = REQUEST; direction <= REPLY; direction++) {
+                long flow = table.flow(connection, direction == REPLY);
+                Counts.addToConnection(
+                        table, flow, saved.packets[direction], saved.bytes[direction], saved.ipBytes[direction]);
+                ConnectionRecord.addTcpFlags(connection, direction == REPLY, saved.tcpFlags[direction]);
+                FlowRecord.setLastSeen(flow, Math.min(saved.lastSeen[direction], now));
+            }
+            FlowRecord.setAnswered(table.flow(connection, false), saved.packets[REPLY] > 0 && !isConfirmed());
+            if (tcpState(saved) != null) {
+                saved.tcp.writeTo(
+                        ConnectionRecord.tcp(connection),
+                        FlowRecord.tcpSide(table.flow(connection, false)),
+                        FlowRecord.tcpSide(table.flow(connection, true)));
+            }
+        }
+
+        /** The order of its packets is not saved, so their numbers decide. */
+        @Override
+        public boolean isConfirmed() {
+            TcpState state = tcpState(saved);
+            return saved.packets[REPLY] > 0
+                    && saved.packets[REQUEST] > 1
+                    && state != TcpState.SYN_SENT
+                    && state != TcpState.SYN_RECEIVED;
+        }
+    }
+}
