@@ -99,6 +99,24 @@ class ExamplesTest {
         assertThat(outputOf(OwnRegistry::main).lines()).containsExactly("1 open, 0 denied", "1 open, 1 denied");
     }
 
+    @Test
+    void theUserPlaneFollowsAHandoverAndRefusesImpostors() throws Exception {
+        assertThat(outputOf(UserPlane::main)).isEqualToNormalizingNewlines("""
+                1 asks:             n6 to 198.51.100.7:53
+                1 is answered:      n3 to 192.0.2.130:2152, TEID 7001, QFI 9
+                2 is called:        n3 to 192.0.2.130:2152, TEID 7002, QFI 5
+                2 picks up:         n6 to 198.51.100.9:5060
+                1 has moved:        n3 to 192.0.2.131:2152, TEID 8001, QFI 9
+                1 asks from there:  n6 to 198.51.100.7:53
+                1 exceeds its rate: dropped, metered
+                2 poses as 1:       dropped, denied
+                no base station:    dropped, unknown-peer
+                wrong-source drops: 1
+                1 used Totals[packetsOut=2, bytesOut=56, packetsIn=2, bytesIn=56]
+                2 used Totals[packetsOut=1, bytesOut=28, packetsIn=1, bytesIn=28]
+                """);
+    }
+
     private interface Program {
         void run(String[] args) throws Exception;
     }
