@@ -94,12 +94,12 @@ class BadStateTest {
         Path file = StateFiles.copy(good.resolve("stopped"), state).resolve(name);
         Files.createFile(state.resolve("lock"));
         Files.delete(state.resolve(INDEX));
-        var newer = ByteBuffer.allocate(length).put(magic.getBytes(ISO_8859_1)).putInt(2);
+        var newer = ByteBuffer.allocate(length).put(magic.getBytes(ISO_8859_1)).putInt(3);
         var crc = new CRC32C();
         crc.update(newer.array(), 0, length - 4);
         Files.write(file, newer.putInt(length - 4, (int) crc.getValue()).array(), CREATE, APPEND);
 
-        assertRefused(file + " has format 2, newer than this release's 1", ConnectionStore.Builder::open);
+        assertRefused(file + " has format 3, newer than this release's 2", ConnectionStore.Builder::open);
     }
 
     @ParameterizedTest

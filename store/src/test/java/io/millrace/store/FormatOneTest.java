@@ -1,16 +1,17 @@
 package io.millrace.store;
 
+import static io.millrace.store.Fixtures.justSeen;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.testkit.Frame;
 import java.io.IOException;
-import java.io.InputStream;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.zip.ZipEntry;
-import java.util.zip.ZipInputStream;
+import java.util.zip.CRC32C;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -18,50 +19,68 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The {@link SampleConnections} as the first release wrote it. Every later release must read these files, so never make them anew. */
 class FormatOneTest {
+    private static final Fixtures FIXTURES = new Fixtures(1);
+
     @TempDir
     Path state;
 
     @ParameterizedTest
     @ValueSource(strings = {"stopped.zip", "killed.zip"})
     void aStateDirectoryResumes(String fixture) throws IOException {
-        unzip(fixture);
-        try (var original = SampleConnections.populated(SampleConnections.engine());
-                var gateway = new Gateway(SampleConnections.engine()).after(ofSeconds(SampleConnections.ALL));
+        FIXTURES.unzip(fixture, state);
+        try (var gateway = new Gateway(SampleConnections.engine()).after(ofSeconds(SampleConnections.ALL));
                 var store = gateway.store(state).open()) {
             assertThat(store.restoration()).isEqualTo(new Restoration(SampleConnections.ALL, Map.of()));
             assertThat(gateway.connections())
-                    .isEqualTo(fixture.equals("stopped.zip") ? original.connections() : justSeen(original));
+                    .isEqualTo(fixture.equals("stopped.zip") ? expected() : justSeen(expected()));
             SampleConnections.assertAllAnswer(gateway);
         }
     }
 
     @Test
     void aMigrationStreamImports() throws IOException {
-        try (var original = SampleConnections.populated(SampleConnections.engine());
-                var gateway = new Gateway(SampleConnections.engine());
-                var in = open("lan.stream")) {
-            assertThat(MigrationTest.importLan(gateway, in.readAllBytes()))
+        try (var gateway = new Gateway(SampleConnections.engine())) {
+            assertThat(MigrationTest.importLan(gateway, FIXTURES.read("lan.stream")))
                     .isEqualTo(new Restoration(SampleConnections.ON_LAN, Map.of()));
-            assertThat(original.connections()).containsAll(gateway.connections());
+            assertThat(expected()).containsAll(gateway.connections());
             SampleConnections.assertLanAnswers(gateway);
         }
     }
 
-    private static List<String> justSeen(Gateway gateway) {
-        return gateway.connections().stream()
-                .map(line -> line.replaceAll("idle .*", "idle PT0S"))
-                .toList();
-    }
+    @Test
+    void aDirectoryWithSegmentsOfBothFormatsResumes(@TempDir Path mixed) throws IOException {
+        FIXTURES.unzip("killed.zip", state);
+        List<String> before;
+        try (var gateway = new Gateway(SampleConnections.taggingEngine()).after(ofSeconds(SampleConnections.ALL));
+                var store = gateway.store(state).open()) {
+            gateway.send("lan", Frame.tcp("10.0.0.9:1", "192.0.2.9:80").flags("S"));
+            StateFiles.drain(store);
+            before = gateway.connections();
+            StateFiles.copy(state, mixed);
+        }
+        // A kill before the first checkpoint is synced leaves the old segment at the start of the log.
+        FIXTURES.unzip("killed.zip", mixed);
+        startLogAtFirstSegment(mixed.resolve("index"));
 
-    private void unzip(String fixture) throws IOException {
-        try (var zip = new ZipInputStream(open(fixture))) {
-            for (ZipEntry entry = zip.getNextEntry(); entry != null; entry = zip.getNextEntry()) {
-                Files.copy(zip, state.resolve(entry.getName()));
-            }
+        try (var gateway = new Gateway(SampleConnections.engine()).after(ofSeconds(SampleConnections.ALL))) {
+            assertThat(gateway.store(mixed).load()).isEqualTo(new Restoration(SampleConnections.ALL + 1, Map.of()));
+            assertThat(gateway.connections()).isEqualTo(before).containsAll(justSeen(expected()));
         }
     }
 
-    private static InputStream open(String fixture) {
-        return FormatOneTest.class.getResourceAsStream("/format-1/" + fixture);
+    /** The samples have no padding or options, so their estimated IP bytes are exact. Their TCP flags were not saved. */
+    private static List<String> expected() {
+        try (var original = SampleConnections.populated(SampleConnections.engine())) {
+            return original.connections().stream()
+                    .map(line -> line.replaceAll("flags \\S+", "flags 0+0"))
+                    .toList();
+        }
+    }
+
+    private static void startLogAtFirstSegment(Path index) throws IOException {
+        var bytes = ByteBuffer.wrap(Files.readAllBytes(index)).putLong(20, 1);
+        var crc = new CRC32C();
+        crc.update(bytes.array(), 0, 36);
+        Files.write(index, bytes.putInt(36, (int) crc.getValue()).array());
     }
 }

@@ -129,7 +129,7 @@ final class Gateway implements AutoCloseable {
         List<String> lines = new ArrayList<>();
         var cursor = new ConnectionCursor();
         for (Connection each = worker.next(cursor); each != null; each = worker.next(cursor)) {
-            lines.add("%s %s %s>%s as %s>%s %s packets %s+%s bytes %s+%s age %s idle %s"
+            lines.add("%s %s %s>%s as %s>%s %s packets %s+%s bytes %s+%s ip %s+%s flags %s+%s data %s age %s idle %s"
                     .formatted(
                             each.port().name(),
                             each.protocol(),
@@ -142,6 +142,11 @@ final class Gateway implements AutoCloseable {
                             each.serverPackets(),
                             each.clientBytes(),
                             each.serverBytes(),
+                            each.clientIpBytes(),
+                            each.serverIpBytes(),
+                            each.clientTcpFlags(),
+                            each.serverTcpFlags(),
+                            each.userData(),
                             Duration.ofNanos(now - each.createdNanos()),
                             Duration.ofNanos(now - each.lastSeenNanos())));
         }

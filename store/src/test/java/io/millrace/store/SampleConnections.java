@@ -4,6 +4,7 @@ import static io.millrace.store.Gateway.SERVER;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.engine.Engine;
+import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.PortPolicy;
 import io.millrace.policy.Acl;
@@ -24,6 +25,7 @@ final class SampleConnections {
     private static final String SERVER6 = "[2001:db8:7::7]:53";
     private static final String NEIGHBOUR = "10.9.0.1:5432";
     private static final String PEER = "192.0.2.9:7";
+    private static final int SCTP = 132;
 
     /** A first packet, and a reply that only its connection lets through to {@code receiver}. */
     private record Kind(String from, Frame request, String back, Frame reply, String receiver) {}
@@ -60,6 +62,20 @@ final class SampleConnections {
     private SampleConnections() {}
 
     static Engine.Builder engine() {
+        return engine(decision -> {});
+    }
+
+    /** As {@link #engine()}, but gives each new connection of {@code lan}, unless it is SCTP, user data of its own. */
+    static Engine.Builder taggingEngine() {
+        return engine(decision -> {
+            if (!decision.isRevalidation() && decision.protocol() != SCTP) {
+                decision.setUserData(
+                        Long.MIN_VALUE | decision.source().address().low() << 8 | decision.protocol());
+            }
+        });
+    }
+
+    private static Engine.Builder engine(Layer first) {
         Acl onlyReplies = Acl.builder()
                 .in(Acl.Action.ALLOW, Match.any().dstPort(8080))
                 .in(Acl.Action.DENY, Match.any())
@@ -74,7 +90,7 @@ final class SampleConnections {
                         .owns(Match.any().dst("203.0.113.0/24", "10.0.0.0/16", "2001:db8:1::/48"))
                         .network("site")
                         .strictTcp(true)
-                        .layers(onlyReplies, Balancer.udp(VIP, "10.0.0.7:8080"), snat))
+                        .layers(first, onlyReplies, Balancer.udp(VIP, "10.0.0.7:8080"), snat))
                 .port(PortPolicy.named("db")
                         .owns(Match.any().dst("10.9.0.0/16"))
                         .network("site"))

@@ -14,12 +14,21 @@ import java.nio.ByteBuffer;
  *
  * <pre>
  *  | flags | ingress | port | [peer] | depth | groups ... | leaving | count | mappings ... | created | traffic | [TCP] |
+ *  | [IP bytes] | [TCP flags] | [user data] |
  * </pre>
+ *
+ * <p>The second row is new in format 2. A record's own flags say whether it is there, so the reader needs no format
+ * number: a directory may hold segments of both formats, and a damaged segment may have lost the trailer with its number.
  */
 final class ConnectionCodec {
     private static final int HAIRPIN = 1;
     private static final int INSTALLED = 2;
     private static final int HAS_PEER = 4;
+    /** Set in every record since format 2. A TCP connection then has its flags too. */
+    private static final int HAS_IP_BYTES = 8;
+
+    private static final int HAS_USER_DATA = 16;
+    private static final int ALL_FLAGS = HAIRPIN | INSTALLED | HAS_PEER | HAS_IP_BYTES | HAS_USER_DATA;
 
     private final NameCodec ingress = new NameCodec();
     private final NameCodec port = new NameCodec();
@@ -28,7 +37,9 @@ final class ConnectionCodec {
     void write(SavedConnection saved, long shift, ByteBuffer out) {
         out.put((byte) ((saved.hairpinned ? HAIRPIN : 0)
                 | (saved.installed ? INSTALLED : 0)
-                | (saved.peer != null ? HAS_PEER : 0)));
+                | (saved.peer != null ? HAS_PEER : 0)
+                | HAS_IP_BYTES
+                | (saved.userData != 0 ? HAS_USER_DATA : 0)));
         ingress.write(saved.ingress, out);
         port.write(saved.port, out);
         if (saved.peer != null) {
@@ -46,8 +57,15 @@ final class ConnectionCodec {
             Fields.putCount(out, saved.packets[direction]);
             Fields.putCount(out, saved.bytes[direction]);
         }
-        if (saved.request.innermost().proto == Wire.TCP) {
+        if (isTcp(saved)) {
             TcpCodec.write(saved.tcp, out);
+        }
+        writeIpBytes(saved, out);
+        if (isTcp(saved)) {
+            out.put((byte) saved.tcpFlags[REQUEST]).put((byte) saved.tcpFlags[REPLY]);
+        }
+        if (saved.userData != 0) {
+            out.putLong(saved.userData);
         }
     }
 
@@ -69,7 +87,7 @@ final class ConnectionCodec {
     }
 
     private void readFields(ByteBuffer in, long shift, SavedConnection saved) {
-        int flags = Fields.atMost(Fields.u8(in), HAIRPIN | INSTALLED | HAS_PEER);
+        int flags = Fields.atMost(Fields.u8(in), ALL_FLAGS);
         saved.hairpinned = (flags & HAIRPIN) != 0;
         saved.installed = (flags & INSTALLED) != 0;
         saved.ingress = ingress.read(in);
@@ -87,8 +105,36 @@ final class ConnectionCodec {
             saved.packets[direction] = Fields.count(in);
             saved.bytes[direction] = Fields.count(in);
         }
-        if (saved.request.depth > 0 && saved.request.innermost().proto == Wire.TCP) {
+        if (isTcp(saved)) {
             TcpCodec.read(in, saved.tcp);
+        }
+        // The caller reuses the connection, so a field that this record lacks must be set too.
+        boolean hasIpBytes = (flags & HAS_IP_BYTES) != 0;
+        if (hasIpBytes) {
+            readIpBytes(in, saved);
+        } else {
+            IpBytesEstimate.fill(saved);
+        }
+        for (int direction = REQUEST; direction <= REPLY; direction++) {
+            saved.tcpFlags[direction] = hasIpBytes && isTcp(saved) ? Fields.u8(in) : 0;
+        }
+        saved.userData = (flags & HAS_USER_DATA) != 0 ? in.getLong() : 0;
+    }
+
+    private static boolean isTcp(SavedConnection saved) {
+        return saved.request.depth > 0 && saved.request.innermost().proto == Wire.TCP;
+    }
+
+    /** Writes how far the IP bytes fall short of the frame bytes, which is usually the smaller number. */
+    private static void writeIpBytes(SavedConnection saved, ByteBuffer out) {
+        for (int direction = REQUEST; direction <= REPLY; direction++) {
+            Fields.putCount(out, saved.bytes[direction] - saved.ipBytes[direction]);
+        }
+    }
+
+    private static void readIpBytes(ByteBuffer in, SavedConnection saved) {
+        for (int direction = REQUEST; direction <= REPLY; direction++) {
+            saved.ipBytes[direction] = saved.bytes[direction] - Fields.count(in);
         }
     }
 

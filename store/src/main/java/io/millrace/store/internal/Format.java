@@ -16,7 +16,7 @@ import java.util.zip.CRC32C;
  * </pre>
  */
 record Format(String magic, int bytes) {
-    static final int VERSION = 1;
+    static final int VERSION = 2;
     static final int CRC_BYTES = Integer.BYTES;
     /** The size limit in every format version, which lets this release tell a newer format from damage. */
     static final int MAX_BYTES = 4096;

@@ -73,7 +73,7 @@ final class PageMap implements AutoCloseable {
     }
 
     /**
-     * Whether these bytes start a segment's map, judged by a header setting that another program's map is unlikely to
+     * Whether these bytes start a segment's map, going by a header setting that another program's map is unlikely to
      * share.
      */
     static boolean hasSegmentHeader(byte[] head) {

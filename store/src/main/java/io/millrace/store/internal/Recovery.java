@@ -77,8 +77,7 @@ final class Recovery {
         trailers.forEach((number, trailer) -> generations.put(number, trailer.generation()));
         long newestGeneration = generations.values().stream().max(Long::compare).orElse(0L);
         // If neither the index nor a trailer covers the last segment, a later generation may have begun. The view then
-        // gets a
-        // new generation, so that no page is taken to be exact.
+        // gets a new generation, so that no page is taken to be exact.
         boolean generationIsKnown = listed != null && (last == listed.last() || trailers.containsKey(last));
         long generation =
                 Math.max(listed != null ? listed.generation() : 0, newestGeneration) + (generationIsKnown ? 0 : 1);

@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class ConnectionCodecTest {
     /** Written from the tables in docs/state.md. */
     private static final byte[] RECORD = HexFormat.of().parseHex("""
-            00 0003 6c616e 0003 6c616e 01
+            18 0003 6c616e 0003 6c616e 01
             03 020000000001 020000000002 01 0007 04 0a000005 c6336407 06 9c40 01bb 00 00
             01 00 04 cb007101 c6336407 06 07d0 01bb 00 00
             01 04 cb007101 07d0
@@ -31,7 +31,11 @@ class ConnectionCodecTest {
             00
             7b 07 07 ffff 00000010 00000011 00000021 00000121
             33 ff 00 0100 00000020 00000021 00000011 00000111
+            2a 01  1a 12  fedcba9876543210
             """.replaceAll("\\s", ""));
+
+    /** The IP bytes, TCP flags and user data at the end of {@link #RECORD}. */
+    private static final int FORMAT_TWO_BYTES = 12;
 
     private final ConnectionCodec codec = new ConnectionCodec();
 
@@ -46,6 +50,29 @@ class ConnectionCodecTest {
                 .ignoringFields("request.groups")
                 .isEqualTo(example());
         assertThat(read.request.groups[0]).usingRecursiveComparison().isEqualTo(example().request.groups[0]);
+    }
+
+    @Test
+    void userDataOfZeroTakesNoBytes() {
+        SavedConnection without = example();
+        without.userData = 0;
+        SavedConnection reused = example();
+
+        assertThat(encode(without)).hasSize(RECORD.length - Long.BYTES);
+        assertThat(codec.read(ByteBuffer.wrap(encode(without)), 0, reused)).isTrue();
+        assertThat(reused.userData).isZero();
+    }
+
+    @Test
+    void aFormatOneRecordInheritsNothingFromTheRecordBeforeIt() {
+        byte[] formatOne = Arrays.copyOf(RECORD, RECORD.length - FORMAT_TWO_BYTES);
+        formatOne[0] = 0;
+        SavedConnection reused = example();
+
+        assertThat(codec.read(ByteBuffer.wrap(formatOne), 0, reused)).isTrue();
+        assertThat(reused.userData).isZero();
+        assertThat(reused.tcpFlags).containsExactly(0, 0);
+        assertThat(reused.ipBytes).containsExactly(300 - 3 * (14 + 4), 0);
     }
 
     @ParameterizedTest
@@ -125,6 +152,9 @@ class ConnectionCodecTest {
         System.arraycopy(new long[] {2, 4}, 0, saved.lastSeen, 0, 2);
         System.arraycopy(new long[] {3, 5}, 0, saved.packets, 0, 2);
         System.arraycopy(new long[] {300, 6}, 0, saved.bytes, 0, 2);
+        System.arraycopy(new long[] {258, 5}, 0, saved.ipBytes, 0, 2);
+        System.arraycopy(new int[] {0x1a, 0x12}, 0, saved.tcpFlags, 0, 2);
+        saved.userData = 0xfedc_ba98_7654_3210L;
         TcpImage.Party client = party(saved.tcp.initiator, 0x10, 0x21, 0xffff);
         client.client = client.steady = true;
         client.offeredScale = client.scale = 7;
