@@ -35,7 +35,7 @@ class ExplainCommandTest extends ManagementRig {
     }
 
     @Test
-    void jsonHasTheRulingsTheChangesAndThePacketThatLeaves() throws IOException {
+    void jsonHasTheAnswersTheChangesAndThePacketThatLeaves() throws IOException {
         Map<String, String> json =
                 fields(offline("--json --from lan udp " + HOST + " > " + SERVER).out());
 

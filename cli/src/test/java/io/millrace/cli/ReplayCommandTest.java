@@ -24,7 +24,8 @@ class ReplayCommandTest extends ReplayRig {
 
         assertThat(replay(talk, "--json", "--connections", "-").out())
                 .isEqualTo("{'proto':17,'client':'10.0.0.5:40000','server':'198.51.100.7:53','client_packets':2,"
-                        + "'server_packets':1,'client_bytes':92,'server_bytes':42,'first_seen':1700000000.000000000,"
+                        + "'server_packets':1,'client_bytes':92,'server_bytes':42,"
+                        + "'client_ip_bytes':64,'server_ip_bytes':28,'first_seen':1700000000.000000000,"
                         + "'last_seen':1700000000.250000000,'state':'replied','ended':'end-of-input'}\n"
                         + "{'received':3,'sent':3,'dropped':0,'drops':{},'fast_path':1,'slow_path':2,'duplicated':0,"
                         + "'punted':0,'generated':0,'connections_created':1,'connections_open':1}\n");

@@ -170,7 +170,7 @@ class ReplayStateTest extends ManagementRig {
     }
 
     @Test
-    void aReloadBeforeTheFirstFrameJudgesTheRestoredConnections() throws IOException {
+    void aReloadBeforeTheFirstFrameEvaluatesTheRestoredConnections() throws IOException {
         replayUnder(
                 lan("acl: {out: [{deny: {}}]}"),
                 "--reload=" + (Pcap.EPOCH + 50) + "=" + file("later.yaml", POLICY),

@@ -70,6 +70,20 @@ class StatCommandTest extends ManagementRig {
     }
 
     @Test
+    void aLayersOwnReasonIsShownAsTextAndWithoutTheEnginesAdvice() {
+        List<Metric> now = List.of(layerDrops("metered", 2), layerDrops("\033[2J", 1));
+
+        assertThat(Dashboard.of(new Sample(now, now, 1000)))
+                .containsPattern("metered +lan +2 +0 +a layer's own reason; also counted as denied")
+                .contains("[2J")
+                .doesNotContain("\033");
+    }
+
+    private static Metric layerDrops(String reason, long packets) {
+        return new Metric("layer_drops", Metric.Kind.COUNTER, "", Map.of("port", "lan", "reason", reason), packets);
+    }
+
+    @Test
     @Tag("slow")
     void aStuckProcessIsShownAsThatWithItsLastCounters() throws IOException {
         Files.createDirectory(

@@ -26,14 +26,14 @@ import org.jspecify.annotations.Nullable;
  * end that does not fit is counted instead.
  *
  * <pre>
- *  0             96         152                                                      162
- *  | 4 endpoints | 7 longs  | protocol, outbound, reason, last drop, TCP state       | port's name ... |
+ *  0             96         176                                                            188
+ *  | 4 endpoints | 10 longs | protocol, outbound, reason, last drop, TCP state, TCP flags  | port's name ... |
  * </pre>
  *
  * The port goes by its name, since it may have been removed by the time that the record is read.
  */
 public final class EndQueue implements BiConsumer<Connection, EndReason> {
-    /** About 190,000 ends. */
+    /** About 160,000 ends. */
     static final int DEFAULT_BYTES = 32 << 20;
 
     private static final int MESSAGE_TYPE = 1;
@@ -57,7 +57,10 @@ public final class EndQueue implements BiConsumer<Connection, EndReason> {
     private static final int SERVER_PACKETS = CLIENT_PACKETS + Long.BYTES;
     private static final int CLIENT_BYTES = SERVER_PACKETS + Long.BYTES;
     private static final int SERVER_BYTES = CLIENT_BYTES + Long.BYTES;
-    private static final int CREATED = SERVER_BYTES + Long.BYTES;
+    private static final int CLIENT_IP_BYTES = SERVER_BYTES + Long.BYTES;
+    private static final int SERVER_IP_BYTES = CLIENT_IP_BYTES + Long.BYTES;
+    private static final int USER_DATA = SERVER_IP_BYTES + Long.BYTES;
+    private static final int CREATED = USER_DATA + Long.BYTES;
     private static final int LAST_SEEN = CREATED + Long.BYTES;
     private static final int LAST_DROP_TIME = LAST_SEEN + Long.BYTES;
     private static final int PROTOCOL = LAST_DROP_TIME + Long.BYTES;
@@ -65,7 +68,9 @@ public final class EndQueue implements BiConsumer<Connection, EndReason> {
     private static final int REASON = OUTBOUND + Short.BYTES;
     private static final int LAST_DROP = REASON + Short.BYTES;
     private static final int TCP_STATE = LAST_DROP + Short.BYTES;
-    private static final int PORT_NAME = TCP_STATE + Short.BYTES;
+    private static final int CLIENT_TCP_FLAGS = TCP_STATE + Short.BYTES;
+    private static final int SERVER_TCP_FLAGS = CLIENT_TCP_FLAGS + Byte.BYTES;
+    private static final int PORT_NAME = SERVER_TCP_FLAGS + Byte.BYTES;
 
     record End(ConnectionRow row, EndReason reason) {}
 
@@ -103,6 +108,9 @@ public final class EndQueue implements BiConsumer<Connection, EndReason> {
         buffer.putLong(at + SERVER_PACKETS, connection.serverPackets());
         buffer.putLong(at + CLIENT_BYTES, connection.clientBytes());
         buffer.putLong(at + SERVER_BYTES, connection.serverBytes());
+        buffer.putLong(at + CLIENT_IP_BYTES, connection.clientIpBytes());
+        buffer.putLong(at + SERVER_IP_BYTES, connection.serverIpBytes());
+        buffer.putLong(at + USER_DATA, connection.userData());
         buffer.putLong(at + CREATED, connection.createdNanos());
         buffer.putLong(at + LAST_SEEN, connection.lastSeenNanos());
         buffer.putLong(at + LAST_DROP_TIME, connection.lastDropNanos());
@@ -111,6 +119,8 @@ public final class EndQueue implements BiConsumer<Connection, EndReason> {
         putConstant(buffer, at + REASON, reason);
         putConstant(buffer, at + LAST_DROP, connection.lastDrop());
         putConstant(buffer, at + TCP_STATE, connection.tcpState());
+        buffer.putByte(at + CLIENT_TCP_FLAGS, (byte) connection.clientTcpFlags());
+        buffer.putByte(at + SERVER_TCP_FLAGS, (byte) connection.serverTcpFlags());
         for (int i = 0; i < port.length(); i++) {
             buffer.putChar(at + PORT_NAME + Character.BYTES * i, port.charAt(i));
         }
@@ -159,6 +169,11 @@ public final class EndQueue implements BiConsumer<Connection, EndReason> {
                 buffer.getLong(at + SERVER_PACKETS),
                 buffer.getLong(at + CLIENT_BYTES),
                 buffer.getLong(at + SERVER_BYTES),
+                buffer.getLong(at + CLIENT_IP_BYTES),
+                buffer.getLong(at + SERVER_IP_BYTES),
+                Byte.toUnsignedInt(buffer.getByte(at + CLIENT_TCP_FLAGS)),
+                Byte.toUnsignedInt(buffer.getByte(at + SERVER_TCP_FLAGS)),
+                buffer.getLong(at + USER_DATA),
                 buffer.getLong(at + CREATED) + epochOffset,
                 buffer.getLong(at + LAST_SEEN) + epochOffset,
                 ConnectionRow.stateOf(

@@ -52,7 +52,7 @@ record ExplanationReport(
                 connection.get().writeWithIdleTime(json, epochNanos);
                 json.writeEndObject();
             }
-            writeRulings(json);
+            writeAnswers(json);
             Json.writeStrings(json, "program", explanation.program().lines().toList());
             writeChanges(json);
             Json.writeStrings(json, "notes", notes());
@@ -60,19 +60,19 @@ record ExplanationReport(
         });
     }
 
-    private void writeRulings(JsonGenerator json) throws IOException {
+    private void writeAnswers(JsonGenerator json) throws IOException {
         json.writeArrayFieldStart("rulings");
-        for (Explanation.Ruling ruling : explanation.rulings()) {
+        for (Explanation.Ruling answer : explanation.rulings()) {
             json.writeStartObject();
-            json.writeStringField("port", ruling.port());
-            json.writeStringField("direction", ruling.outbound() ? "out" : "in");
-            json.writeNumberField("layer", ruling.layer());
-            json.writeStringField("name", ruling.name());
-            if (ruling.rule() > 0) {
-                json.writeNumberField("rule", ruling.rule());
+            json.writeStringField("port", answer.port());
+            json.writeStringField("direction", answer.outbound() ? "out" : "in");
+            json.writeNumberField("layer", answer.layer());
+            json.writeStringField("name", answer.name());
+            if (answer.rule() > 0) {
+                json.writeNumberField("rule", answer.rule());
             }
-            json.writeStringField("outcome", ruling.outcome());
-            Optional<SourceMap.Location> location = locationOf(ruling);
+            json.writeStringField("outcome", answer.outcome());
+            Optional<SourceMap.Location> location = locationOf(answer);
             if (location.isPresent()) {
                 json.writeStringField("at", location.get().at());
             }
@@ -112,7 +112,7 @@ record ExplanationReport(
         return switch (explanation.lookup()) {
             case L1 -> "hit in the L1 cache";
             case L2 -> "hit in the flow table (L2)";
-            case STALE -> "hit, but the policy has changed, so its connection is judged again";
+            case STALE -> "hit, but the policy has changed, so its connection is revalidated";
             case NEW_FLOW ->
                 "its connection is known, but not yet in this direction or with these MACs or outer headers";
             case MISS -> "miss: it has no connection, so the policy decides";
@@ -142,14 +142,14 @@ record ExplanationReport(
                                 row.lastDrop() == null ? "" : ", last drop " + row.lastDropAt(epochNanos)));
     }
 
-    private Stream<String> describe(Explanation.Ruling ruling) {
+    private Stream<String> describe(Explanation.Ruling answer) {
         return Stream.concat(
-                Stream.of(ruling.toString()),
-                locationOf(ruling).map(location -> "  " + location.at() + ": " + location.text()).stream());
+                Stream.of(answer.toString()),
+                locationOf(answer).map(location -> "  " + location.at() + ": " + location.text()).stream());
     }
 
-    private Optional<SourceMap.Location> locationOf(Explanation.Ruling ruling) {
-        return sourceMap.of(ruling.port(), ruling.layer() - 1, ruling.outbound(), ruling.rule() - 1);
+    private Optional<SourceMap.Location> locationOf(Explanation.Ruling answer) {
+        return sourceMap.of(answer.port(), answer.layer() - 1, answer.outbound(), answer.rule() - 1);
     }
 
     private static void section(Table table, String heading, List<String> lines) {

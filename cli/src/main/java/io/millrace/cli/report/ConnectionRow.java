@@ -24,6 +24,11 @@ public record ConnectionRow(
         long serverPackets,
         long clientBytes,
         long serverBytes,
+        long clientIpBytes,
+        long serverIpBytes,
+        int clientTcpFlags,
+        int serverTcpFlags,
+        long userData,
         long firstSeenNanos,
         long lastSeenNanos,
         String state,
@@ -44,6 +49,11 @@ public record ConnectionRow(
                 connection.serverPackets(),
                 connection.clientBytes(),
                 connection.serverBytes(),
+                connection.clientIpBytes(),
+                connection.serverIpBytes(),
+                connection.clientTcpFlags(),
+                connection.serverTcpFlags(),
+                connection.userData(),
                 connection.createdNanos() + epochOffset,
                 connection.lastSeenNanos() + epochOffset,
                 stateOf(connection),
@@ -112,6 +122,16 @@ public record ConnectionRow(
         json.writeNumberField("server_packets", serverPackets);
         json.writeNumberField("client_bytes", clientBytes);
         json.writeNumberField("server_bytes", serverBytes);
+        json.writeNumberField("client_ip_bytes", clientIpBytes);
+        json.writeNumberField("server_ip_bytes", serverIpBytes);
+        if (protocol == Protocols.TCP) {
+            json.writeNumberField("client_tcp_flags", clientTcpFlags);
+            json.writeNumberField("server_tcp_flags", serverTcpFlags);
+        }
+        if (userData != 0) {
+            // A string, because many JSON readers round a number that has over 53 bits.
+            json.writeStringField("user_data", Long.toString(userData));
+        }
         Json.writeSeconds(json, "first_seen", firstSeenNanos);
         Json.writeSeconds(json, "last_seen", lastSeenNanos);
         json.writeStringField("state", state);

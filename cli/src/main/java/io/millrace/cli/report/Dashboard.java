@@ -104,8 +104,15 @@ public final class Dashboard {
                             label(metric, "port"),
                             Formats.number(metric.value()),
                             sample.rateText(List.of(metric)),
-                            DropAdvice.of(label(metric, "reason"))
+                            adviceOn(metric)
                         }));
+    }
+
+    /** A layer may choose any name, even one of the engine's reasons, whose advice would then mislead. */
+    private static String adviceOn(Metric drops) {
+        return drops.name().equals("layer_drops")
+                ? "a layer's own reason; also counted as denied"
+                : DropAdvice.of(label(drops, "reason"));
     }
 
     private void ports() {

@@ -115,7 +115,7 @@ public final class HeaderText {
             case 47 -> "gre";
             case 50 -> "esp";
             case 51 -> "ah";
-            case 58 -> "icmp6";
+            case 58 -> "icmpv6";
             case 132 -> "sctp";
             default -> "proto " + protocol;
         };

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
 import io.millrace.cli.report.ConnectionRow;
+import io.millrace.cli.report.Json;
 import io.millrace.engine.Connection;
 import io.millrace.engine.EndReason;
 import io.millrace.engine.Engine;
@@ -13,6 +14,7 @@ import io.millrace.engine.Worker;
 import io.millrace.parser.Burst;
 import io.millrace.policy.Snat;
 import io.millrace.testkit.Frame;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -30,7 +32,7 @@ class EndQueueTest {
     private final Engine engine = Engine.builder()
             .maxConnections(256)
             .uplink("wan")
-            .port(PORT, Snat.to("203.0.113.1"))
+            .port(PORT, decision -> decision.setUserData(Long.MIN_VALUE + 1), Snat.to("203.0.113.1"))
             .port(PortPolicy.named("six").owns(Match.any().dst("fd00::/64")))
             .onConnectionEnd(this::report)
             .build();
@@ -57,6 +59,20 @@ class EndQueueTest {
     }
 
     @Test
+    void anEndIsLoggedWithItsIpBytesTcpFlagsAndUserData() throws IOException {
+        send(PORT, Frame.tcp("10.0.0.5:40000", "198.51.100.7:80").flags("S"));
+        send(
+                "wan",
+                Frame.tcp("198.51.100.7:80", "203.0.113.1:40000").flags("SA").ack(1));
+        expireAll();
+        ConnectionRow row = queue.take(1, EPOCH_OFFSET).get(0).row();
+
+        assertThat(Json.line(json -> row.write(json, false)).replace('"', '\''))
+                .contains("'client_ip_bytes':40,'server_ip_bytes':40,'client_tcp_flags':2,'server_tcp_flags':18,"
+                        + "'user_data':'-9223372036854775807'");
+    }
+
+    @Test
     void everyEndIsKeptOrCountedAndRoomComesBack() {
         List<EndQueue.End> taken = new ArrayList<>();
         for (int round = 1; round <= 3; round++) {
@@ -68,7 +84,7 @@ class EndQueueTest {
                 taken.addAll(queue.take(7, EPOCH_OFFSET));
             }
 
-            assertThat(taken).hasSizeBetween(20 * round, 24 * round).isSubsetOf(reported);
+            assertThat(taken).hasSizeBetween(17 * round, 20 * round).isSubsetOf(reported);
             assertThat(taken.size() + queue.lost()).isEqualTo(100L * round);
         }
     }

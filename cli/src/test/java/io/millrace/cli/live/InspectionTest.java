@@ -56,7 +56,7 @@ class InspectionTest {
     }
 
     @Test
-    void explainFindsTheLiveConnectionAndJudgesNewOnes() throws IOException {
+    void explainFindsTheLiveConnectionAndEvaluatesNewOnes() throws IOException {
         JsonNode reply = json("explain --from wan tcp %s %s:%d".formatted(SERVER, Home.POOL, outsidePort));
         JsonNode fresh = json("explain --from lan tcp %s:1 %s".formatted(Home.CLIENT, SERVER));
         JsonNode refused =
