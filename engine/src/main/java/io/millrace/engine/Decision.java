@@ -184,13 +184,18 @@ public sealed interface Decision extends Headers permits LayerDecision {
 
     /**
      * Says that replies come with this id in their outermost tunnel, as GTP-U's do. Otherwise they are expected with the id
-     * that requests leave with, and one with another id joins the connection only if the layers would let it open one.
+     * that requests leave with, and one with another id joins the connection only if the layers would let it open one and
+     * give it the connection's {@linkplain #setUserData user data}. If that is 0, they must also answer it with the very programs
+     * and operands that requests get, so that another tenant cannot join. The same goes for a request whose id changes.
      *
      * @throws IllegalArgumentException unless it is 0 to 2^32 - 1
      */
     void expectRepliesInTunnel(long id);
 
-    /** Says that replies take another path, as with direct server return. No packet is then taken for one. */
+    /**
+     * Says that replies take another path, as with direct server return. No packet is then taken for one. {@link #previous} and
+     * {@link Connection} then show its endpoints untranslated, so keep a choice that must last in its user data.
+     */
     void expectNoReplies();
 
     // What is kept.

@@ -100,6 +100,19 @@ abstract class Rig {
         return process(add(new Burst(1), port, packet)).get(0);
     }
 
+    /** Sends a frame, whose fate its explanation must have foretold. */
+    Fate explained(String port, Frame frame) {
+        Explanation told = worker.explain(engine.port(port), frame.buffer(), now);
+        Fate fate = send(port, frame);
+        assertThat(told.verdict()).as("%s", told).isEqualTo(fate.verdict());
+        assertThat(told.dropReason().orElse(null)).as("%s", told).isEqualTo(fate.reason());
+        assertThat(told.egress().map(Port::name).orElse(null)).as("%s", told).isEqualTo(fate.port());
+        if (fate.port() != null) {
+            assertThat(told.result()).as("%s", told).isEqualTo(fate.bytes());
+        }
+        return fate;
+    }
+
     Burst add(Burst burst, String port, Frame frame) {
         return add(burst, port, frame.bytes());
     }

@@ -20,6 +20,8 @@ import io.millrace.engine.internal.conntrack.Outcome.Kind;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Shape;
 import io.millrace.engine.internal.slowpath.Upcall.Relation;
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Packet;
@@ -41,6 +43,7 @@ public final class SlowPath {
     private final Finder finder;
     private final Evaluator evaluator;
     private final Admission admission;
+    private final Scratch operands = new Scratch(FlowRecord.MAX_OPERAND_BYTES + Long.BYTES);
 
     public SlowPath(Conntrack conntrack, Finder finder, Evaluator evaluator, Admission admission) {
         this.conntrack = conntrack;
@@ -177,19 +180,31 @@ public final class SlowPath {
     }
 
     /**
-     * Whether a first packet is of the connection that has its reply's key. Another tenant must not take over where replies go, so
-     * a request may change that only if the layers have given both the same user data.
+     * Whether a first packet is of the connection that has its reply's key. Another tenant must not take over either direction, so
+     * the layers must have given both the same user data. If that is 0, they must also answer this packet just as the connection
+     * sends to its side.
      */
-    private static boolean isSameButForTunnelIds(Upcall upcall, int slot, Plan plan) {
+    private boolean isSameButForTunnelIds(Upcall upcall, int slot, Plan plan) {
         Connections table = upcall.outcome.table;
         Evaluation evaluation = upcall.outcome.evaluation;
         long connection = table.record(table.indexOf(slot));
         boolean isRequest = FlowRecord.isReply(table.flows.record(slot));
         return table.keyOf(connection, !isRequest).differsOnlyInTunnelIds(upcall.key)
                 && evaluation.userData == table.extras.get(table.indexOf(slot), Extras.USER_DATA)
-                && (!isRequest
-                        || evaluation.userData != 0
-                        || (evaluation.plan == plan && evaluation.hasOperandsOf(table, connection, true)));
+                && (evaluation.userData != 0 || answersAs(evaluation, isRequest ? plan.twin : plan, table, slot));
+    }
+
+    /** Whether an evaluation's replies get the programs and operands that a flow has. */
+    private boolean answersAs(Evaluation evaluation, Plan plan, Connections table, int slot) {
+        boolean same = evaluation.plan.parts() == plan.parts();
+        for (int part = 0; same && part < plan.parts(); part++) {
+            same = evaluation.plan.twin.program(part).equals(plan.program(part));
+        }
+        long theirs = FlowRecord.operands(table.flows, slot, plan.operandBytes, operands.address);
+        for (int at = 0; same && at < plan.operandBytes; at++) {
+            same = Memory.u8(evaluation.operands(true) + at) == Memory.u8(theirs + at);
+        }
+        return same;
     }
 
     /** For a packet that has a flow. */
