@@ -28,6 +28,12 @@ public final class Plans {
     /** Busy places passed before more are brought into use. */
     private static final int PROBES = 16;
 
+    /**
+     * Places skipped after that, once all are in use, since plans that last lie in long runs. With the probes it makes an odd
+     * number of blocks, near the golden section of them all, so the search spreads evenly and misses none.
+     */
+    private static final int LEAP = PROBES * 10_124;
+
     /** Places looked at for one new plan, which bounds the time that a refusal takes. */
     private static final int MAX_PROBES = 4096;
 
@@ -64,7 +70,9 @@ public final class Plans {
             if (made != null) {
                 return made;
             }
-            if (probe % PROBES == 0 && inUse < MAX_PAIRS && places.compareAndSet(inUse, 2 * inUse)) {
+            if (probe % PROBES == 0 && inUse == MAX_PAIRS) {
+                nextPlace.addAndGet(LEAP);
+            } else if (probe % PROBES == 0 && places.compareAndSet(inUse, 2 * inUse)) {
                 nextPlace.set(inUse);
             }
         }
