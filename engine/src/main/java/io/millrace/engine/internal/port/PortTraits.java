@@ -36,6 +36,11 @@ public final class PortTraits {
         return known;
     }
 
+    /** Whether a layer says nothing of itself, and has so far declared only traits that leave addresses alone. */
+    public boolean isTakenForTransparent(int position) {
+        return own[position] == Traits.UNKNOWN && !known.get(position).mayTranslate();
+    }
+
     /** Adds to a layer's traits. False if that tells nothing new. */
     public boolean learn(int position, Traits traits, PortConfig config, Vips vips) {
         if (own[position] == traits

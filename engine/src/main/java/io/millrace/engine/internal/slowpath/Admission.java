@@ -60,7 +60,9 @@ public final class Admission {
                 translated = !plan.unwraps(part)
                         && (translated || (plan.reply && plan.program(part).operandBytes() > 0));
             }
-        } catch (RuntimeException e) { // from a layer's own test of the sender
+        } catch (InternalError e) {
+            throw e; // the JVM's own, as when a mapped packet has gone
+        } catch (Throwable e) { // from a layer's own test of the sender
             onError.accept(e);
             return DropReason.LAYER_FAILED;
         }

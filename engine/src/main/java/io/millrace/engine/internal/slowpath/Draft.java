@@ -75,6 +75,11 @@ final class Draft {
     PortState chosenEgress;
 
     long replyTunnelId;
+
+    /** Whether a layer has read the port's traits. */
+    boolean readTraits;
+
+    /** Whether a layer has declared something that those before it would have allowed for. */
     boolean learntTraits;
 
     final OperandWriter operands = new OperandWriter(this);
@@ -109,7 +114,7 @@ final class Draft {
         topology = ports;
         counted = counts && !evaluation.reservations.dry;
         wrapped = 0;
-        hairpins = learntTraits = false;
+        hairpins = readTraits = learntTraits = false;
         hairpinPool = null;
         chosenEgress = null;
 

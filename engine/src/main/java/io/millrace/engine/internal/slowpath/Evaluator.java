@@ -153,9 +153,13 @@ public final class Evaluator {
         Evaluation evaluation = draft.evaluation;
         try {
             // A lambda may turn out to wrap a tunnel or a balancer, which the layers before it would have allowed for.
+            int answers = trace == null ? 0 : trace.size();
             for (int pass = 0; pass == 0 || (pass == 1 && draft.learntTraits); pass++) {
                 draft.restart(ingress & ~MIRRORED, topology.get(), dependencies.now(), pass == 0);
                 evaluation.shape.flags = (ingress & MIRRORED) != 0 ? Shape.MIRRORED : 0;
+                if (trace != null) {
+                    trace.truncate(answers);
+                }
                 route(ingress, trace);
             }
             conclude(evaluation);

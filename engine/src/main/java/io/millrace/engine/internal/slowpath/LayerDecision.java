@@ -33,6 +33,9 @@ import org.jspecify.annotations.Nullable;
 /** Asks one port's layers in turn, and is the {@link Decision} that they see. It checks what they ask, and notes it in the draft. */
 @SuppressWarnings("NullAway.Init") // the port is set before any layer is asked
 public final class LayerDecision extends HeaderView implements Decision {
+    /** For a lambda that calls only transparent layers, and translates by itself. */
+    private static final Traits TRANSLATING = Traits.UNKNOWN.owning(List.of());
+
     private final Ports ports;
     private final Services services;
     private final HeaderView arrived = new HeaderView(draft, ARRIVED);
@@ -92,6 +95,9 @@ public final class LayerDecision extends HeaderView implements Decision {
         }
         try {
             layer.decide(this);
+            if (config.traits.isTakenForTransparent(position) && isTranslated(evaluation)) {
+                declare(TRANSLATING);
+            }
             result = evaluation.result;
         } finally {
             if (draft.counted
@@ -102,6 +108,12 @@ public final class LayerDecision extends HeaderView implements Decision {
                 trace.add(config, position, outbound, rule, result, evaluation.shape.size > steps, evaluation);
             }
         }
+    }
+
+    private static boolean isTranslated(Evaluation evaluation) {
+        Tuple now = evaluation.leaving.innermost();
+        Tuple before = evaluation.request.innermost();
+        return !now.hasSourceOf(before) || !now.hasDestinationOf(before);
     }
 
     private boolean isHidden() {
@@ -232,8 +244,9 @@ public final class LayerDecision extends HeaderView implements Decision {
 
     @Override
     public void drop(String reason) {
-        config().port.namedDrop(reason); // so that a bad name is this layer's failure
-        if (draft.drop(DropReason.DENIED)) {
+        if (isOpen()) {
+            config.port.namedDrop(reason); // so that a bad name is this layer's failure
+            drop();
             evaluation().dropName = reason;
             evaluation().droppedOn = config.port;
         }
@@ -282,7 +295,7 @@ public final class LayerDecision extends HeaderView implements Decision {
 
     @Override
     public void noteRule(int index, int count) {
-        if (evaluation().result == PASSES) {
+        if (isOpen()) {
             rule = Objects.checkIndex(index, count) + 1;
             rules = count;
         }
@@ -342,11 +355,16 @@ public final class LayerDecision extends HeaderView implements Decision {
 
     @Override
     public void mirror(Port to) {
-        run(ports.own(to).mirror);
+        if (isOpen()) {
+            run(ports.own(to).mirror);
+        }
     }
 
     @Override
     public void forwardTo(Port egress) {
+        if (!isOpen()) {
+            return;
+        }
         if (evaluation().peer != null) {
             throw new IllegalStateException("the packet's egress has been chosen, and it is this port");
         }
@@ -378,7 +396,9 @@ public final class LayerDecision extends HeaderView implements Decision {
 
     @Override
     public void setUserData(long value) {
-        evaluation().userData = value;
+        if (isOpen()) {
+            evaluation().userData = value;
+        }
     }
 
     @Override
@@ -395,18 +415,19 @@ public final class LayerDecision extends HeaderView implements Decision {
     @Override
     public void declare(Traits traits) {
         if (config().traits.learn(position, traits, config, draft.topology.vips)) {
-            draft.learntTraits |= traits.tunnel() != null || !traits.services().isEmpty();
+            draft.learntTraits |= draft.readTraits || !traits.services().isEmpty();
         }
     }
 
     @Override
     public List<Traits> portTraits() {
-        return config().traits.all();
+        draft.current().readTraits = true;
+        return config.traits.all();
     }
 
     @Override
     public boolean isForService() {
-        if (evaluation().result == PASSES) {
+        if (isOpen()) {
             config.traits.probe(config, draft.topology.vips);
         }
         return portOfService(draft.topology, read(0), false) != Vips.NONE;
@@ -436,6 +457,11 @@ public final class LayerDecision extends HeaderView implements Decision {
                 "an IPv4 address is 32 bits, unsigned");
         require(port >= Headers.ABSENT && port <= 0xffff, "a port is 0 to 65535, or ABSENT");
         draft.rewrite(source, high, low, port);
+    }
+
+    /** Whether no verdict has been given, so that requests still count. */
+    private boolean isOpen() {
+        return evaluation().result == PASSES;
     }
 
     private Evaluation evaluation() {

@@ -33,7 +33,7 @@ public final class Probe {
             decision.begin(config, turn % 2 == 0, false);
             try {
                 layer.decide(decision);
-            } catch (RuntimeException unexpectedPacket) {
+            } catch (Throwable unexpectedPacket) {
                 // What it has declared so far still holds.
             } finally {
                 draft.close();

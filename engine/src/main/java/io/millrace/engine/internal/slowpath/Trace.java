@@ -64,6 +64,14 @@ public final class Trace {
         size = 0;
     }
 
+    int size() {
+        return size;
+    }
+
+    void truncate(int kept) {
+        size = kept;
+    }
+
     public void copyFrom(Trace other) {
         size = other.size;
         for (int i = 0; i < size; i++) {
