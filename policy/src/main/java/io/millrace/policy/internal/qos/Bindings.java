@@ -45,6 +45,9 @@ final class Bindings {
     private final Map<Kind, Set<Entry>> byKind = new HashMap<>();
     private final Set<Entry> all = new LinkedHashSet<>();
 
+    /** Meters whose place one with other rates took under the latest policy, which may yet turn out to have them too. */
+    private final Map<Limit, Entry> displaced = new HashMap<>();
+
     private @Nullable PortPolicy latest;
     private int version;
     private int boundByLatest;
@@ -76,15 +79,19 @@ final class Bindings {
         if (raced != null || (policy == latest && boundByLatest == MAX_LIMITS)) {
             return raced;
         }
-        Entry predecessor = Stream.concat(
-                        bySettings.getOrDefault(limit, List.of()).stream(),
-                        byKind.getOrDefault(new Kind(limit), Set.of()).stream()
-                                .limit(FEW)
-                                .takeWhile(entry -> entry.policy != policy))
-                .filter(entry -> entry.policy != policy)
-                .min(Comparator.comparing((Entry entry) -> !entry.limit.marker().equals(limit.marker()))
-                        .thenComparing(entry -> entry.position != position))
-                .orElse(null);
+        Entry own = policy == latest ? displaced.remove(limit) : null;
+        Entry predecessor = own != null
+                ? own
+                : Stream.concat(
+                                bySettings.getOrDefault(limit, List.of()).stream(),
+                                byKind.getOrDefault(new Kind(limit), Set.of()).stream()
+                                        .limit(FEW)
+                                        .takeWhile(entry -> entry.policy != policy))
+                        .filter(entry -> entry.policy != policy)
+                        .min(Comparator.comparing(
+                                        (Entry entry) -> !entry.limit.marker().equals(limit.marker()))
+                                .thenComparing(entry -> entry.position != position))
+                        .orElse(null);
         Binding binding = limit.bind(qos, predecessor == null ? null : predecessor.binding);
         if (policy != port.policy()) {
             return binding; // its plan is about to be retired, and it must not displace the new policy's binding
@@ -93,9 +100,13 @@ final class Bindings {
             latest = policy;
             version++;
             boundByLatest = 0;
+            displaced.clear();
         }
-        if (predecessor != null) {
+        if (predecessor != null && own == null) {
             remove(predecessor);
+            if (limit instanceof Metering && !predecessor.limit.marker().equals(limit.marker())) {
+                displaced.put(predecessor.limit, predecessor);
+            }
         }
         while (all.size() > FEW && all.iterator().next().version < version - 1) {
             remove(all.iterator().next());
