@@ -26,6 +26,9 @@ public final class Flow {
     public static Flow of(Port ingress, int protocol, Endpoint source, Endpoint destination) {
         require(protocol >>> 8 == 0, "a protocol is 0 to 255, not " + protocol);
         require(source.address().version() == destination.address().version(), "the endpoints are of two families");
+        boolean icmp = protocol == Wire.ICMP || protocol == Wire.ICMPV6;
+        int ports = Integer.signum(source.port()) + Integer.signum(destination.port());
+        require(Wire.hasPorts(protocol) || ports <= (icmp ? 1 : 0), "a port that the protocol lacks must be 0");
         Flow flow = new Flow(ingress);
         Tuple inner = flow.headers.groups[flow.headers.depth++];
         inner.clearValues();
@@ -37,7 +40,7 @@ public final class Flow {
         inner.proto = protocol;
         inner.srcPort = source.port();
         inner.dstPort = destination.port();
-        if ((protocol == Wire.ICMP || protocol == Wire.ICMPV6) && (source.port() | destination.port()) != 0) {
+        if (icmp && ports != 0) {
             inner.echo = source.port() != 0 ? Tuple.ECHO_REQUEST : Tuple.ECHO_REPLY;
         }
         return flow;
