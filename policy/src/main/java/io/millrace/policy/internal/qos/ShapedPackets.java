@@ -25,8 +25,8 @@ import org.agrona.collections.Int2IntCounterMap;
 import org.agrona.collections.Int2ObjectHashMap;
 
 /**
- * The packets that all shapers hold for one worker, each with what it needs to go on through its plan. That is the engine's own
- * business, so this uses its internals.
+ * The packets that all shapers hold for one worker, each with what it needs to go on through its plan. It uses the engine's
+ * internals because plans and their continuations have no public form.
  *
  * <pre>
  *  0         4         8                    12         16
