@@ -10,13 +10,14 @@
   </parent>
 
   <artifactId>millrace-action-vm</artifactId>
-  <description>Microcode that edits packets: builder, assembler, verifier and interpreter</description>
+  <description>Microcode that edits packets: builder, assembler, verifier, interpreter and compiler</description>
 
   <properties>
     <may.bring>
       io.millrace:millrace-hash,
       io.millrace:millrace-parser,
-      org.agrona:agrona
+      org.agrona:agrona,
+      org.ow2.asm:asm
     </may.bring>
   </properties>
 
@@ -25,6 +26,10 @@
       <groupId>io.millrace</groupId>
       <artifactId>millrace-parser</artifactId>
       <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.ow2.asm</groupId>
+      <artifactId>asm</artifactId>
     </dependency>
     <dependency>
       <groupId>io.millrace</groupId>

@@ -20,6 +20,7 @@
       io.millrace:millrace-tcp-tracker,
       io.millrace:millrace-action-vm,
       org.agrona:agrona,
+      org.ow2.asm:asm,
       org.jctools:jctools-core
     </may.bring>
   </properties>

@@ -22,6 +22,7 @@
       io.millrace:millrace-qos,
       io.millrace:millrace-engine,
       org.agrona:agrona,
+      org.ow2.asm:asm,
       org.jctools:jctools-core
     </may.bring>
   </properties>

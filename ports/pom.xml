@@ -23,6 +23,7 @@
       io.millrace:millrace-qos,
       io.millrace:millrace-policy,
       org.agrona:agrona,
+      org.ow2.asm:asm,
       org.jctools:jctools-core,
       net.java.dev.jna:jna
     </may.bring>

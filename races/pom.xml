@@ -32,12 +32,6 @@
       <artifactId>jcstress-core</artifactId>
       <version>0.16</version>
     </dependency>
-    <dependency>
-      <groupId>org.ow2.asm</groupId>
-      <artifactId>asm</artifactId>
-      <version>9.10.1</version>
-      <scope>test</scope>
-    </dependency>
   </dependencies>
 
   <build>

@@ -22,12 +22,12 @@
       io.millrace:millrace-parser,
       io.millrace:millrace-hash,
       org.agrona:agrona,
+      org.ow2.asm,
       org.jctools:jctools-core,
       net.openhft,
       com.github.jnr,
       com.squareup:javapoet,
       net.java.dev.jna,
-      org.ow2.asm,
       org.slf4j:slf4j-api
     </may.bring>
   </properties>

@@ -26,9 +26,9 @@ public interface Action {
         return false;
     }
 
-    /** An action that mostly needs only sizes, so that one call can serve a run of packets. */
+    /** An action that mostly needs only sizes, so that compiled code can ask it without parsing the packet. */
     interface Policer extends Action {
-        /** Charges for packets that may all go on untouched. Otherwise it charges nothing, and {@link #run} gets each. */
+        /** Charges for a packet that may go on untouched. Otherwise it charges nothing, and {@link #run} gets the packet. */
         boolean tryConform(int ipBytes, long nowNanos);
     }
 

@@ -22,7 +22,10 @@ public sealed interface Connection permits Snapshot {
         TRANSLATED_SERVER
     }
 
-    /** Names it to {@link Worker#find} and {@link Worker#remove}. Opaque and positive; it lapses when the connection ends, its translation changes or the engine grows. */
+    /**
+     * Names it to {@link Worker#find} and {@link Worker#remove}. Opaque and positive; it lapses when the connection ends, its
+     * translation or tunnel id changes, or the engine grows.
+     */
     long handle();
 
     /** The port whose policy decided it; between two ports, the first packet's sender. */

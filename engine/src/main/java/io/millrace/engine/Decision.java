@@ -155,7 +155,7 @@ public sealed interface Decision extends Headers permits LayerDecision {
     /** As the other form, for a step that needs no operands. */
     void run(Step step);
 
-    /** Begins the values that this connection gives to a shared program. */
+    /** Begins the values that this connection gives to a shared program. It forgets any that were begun and not run. */
     Operands operands();
 
     /**

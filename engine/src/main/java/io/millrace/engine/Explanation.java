@@ -17,7 +17,7 @@ public sealed interface Explanation permits Report {
         /** A flow, which the explaining worker's own cache also has. */
         L1,
         L2,
-        /** A connection whose policy has changed, and which is judged again. */
+        /** A connection whose policy has changed, and which is revalidated. */
         STALE,
         /** A connection, which has yet to admit a packet with these outer headers or in this direction. */
         NEW_FLOW,

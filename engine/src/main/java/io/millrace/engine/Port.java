@@ -6,7 +6,7 @@ import io.millrace.parser.Ingress;
 /**
  * A port of an {@link Engine}, or its uplink. Safe for any thread.
  *
- * <p>A change of policy takes no longer with more connections, and each of them is judged again at its next packet.
+ * <p>A change of policy takes no longer with more connections, and each of them is revalidated at its next packet.
  * Other ports are left alone, unless a new {@code owns} or network may take packets from them. The methods that change a port throw {@link IllegalStateException} for the uplink, which has
  * no policy, and for a port that was removed.
  */

@@ -108,7 +108,7 @@ public final class Worker implements AutoCloseable {
 
     /**
      * Makes a connection for a punted packet, without forwarding it. The port's layers decide as usual, and {@code layer}
-     * stands in for the one that punts, now and whenever the connection is judged again. If the connection exists,
+     * stands in for the one that punts, now and whenever the connection is revalidated. If the connection exists,
      * {@code layer} replaces the one that it had. It is kept for the connection's life, and any worker may call it.
      *
      * @return the connection's handle, or 0 if it was refused; the packet then has the reason as its verdict, and the

@@ -11,7 +11,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Disabled;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -92,7 +91,6 @@ class FailingLayerTest extends Rig {
     }
 
     @Test
-    @Disabled("ActionCall.tryConform lets an Error escape")
     void aPolicerThatThrowsIsAskedAboutEachPacket() {
         start(decision -> decision.setSource(Address.of("203.0.113.1")), calling(new Action.Policer() {
             @Override
@@ -143,7 +141,6 @@ class FailingLayerTest extends Rig {
     }
 
     @Test
-    @Disabled("key, nowNanos and worker do not check that the action is running")
     void aCallThatIsKeptTellsNothingOfLaterPackets() {
         List<Action.Call> kept = new ArrayList<>();
         start(calling(call -> kept.add(call) ? null : DropReason.DENIED));

@@ -8,6 +8,7 @@ import io.millrace.parser.Link;
 import io.millrace.parser.Verdict;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
+import io.millrace.vm.internal.Routines;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -18,6 +19,10 @@ import org.junit.jupiter.api.AfterEach;
 
 /** A small engine with one worker and a clock, which a test drives a frame at a time. */
 abstract class Rig {
+    static {
+        Routines.compileEagerly(true);
+    }
+
     static final String CLIENT = "10.0.0.5:40000";
     static final String SERVER = "198.51.100.7:80";
     static final Frame REQUEST = Frame.udp(CLIENT, SERVER);

@@ -29,7 +29,7 @@ public final class LoadBalancer {
             Port servers = engine.port("servers");
             System.out.println("1 and 2 serve:  " + backendsOf(6, wan, worker));
 
-            // Any thread may do this, a health checker say. Each connection is judged again at its next packet.
+            // Any thread may do this, a health checker say. Each connection is revalidated at its next packet.
             servers.replace(Balancer.udp(VIP, A, B, C));
             System.out.println("3 joins:        " + backendsOf(12, wan, worker));
 

@@ -42,7 +42,7 @@ public final class FlowTable implements AutoCloseable {
         table = new Table(arena, record.layout(), maxFlows, builder.maxHandles, random);
         handles = new ThreadSlots<>(builder.maxHandles, "maxHandles", thread -> {
             Access access = new Access(table, thread);
-            return new Handle.State(access, new BurstLookup(access, false), arena.newGate());
+            return new Handle.State(access, new BurstLookup(access), arena.newGate());
         });
     }
 

@@ -9,12 +9,15 @@ import io.millrace.parser.FlowKeys;
 import io.millrace.parser.Headers;
 import io.millrace.parser.KeyProfile;
 import io.millrace.parser.Link;
+import io.millrace.parser.ParseStatus;
 import io.millrace.parser.Parser;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
+import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
-import io.millrace.parser.internal.PlainFrame;
+import io.millrace.parser.internal.QuickParser;
+import io.millrace.parser.internal.Summary;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import io.millrace.testkit.Frame;
@@ -30,32 +33,42 @@ class KeyPropertiesTest {
     private final Burst burst = new Burst(1);
     private final Parser parser = new Parser();
     private final Packet packet = new Packet();
-    private final Scratch scratch = new Scratch(Keys.MAX_ENVELOPE_WORDS * Long.BYTES);
+    private final Scratch scratch = new Scratch(Keys.MAX_OUTER_WORDS * Long.BYTES);
 
     @Property(tries = 6000)
-    void theShortcutAcceptsOnlyWhatParsesAndWritesTheSameKey(@ForAll Random random) {
-        long descriptor = load(
-                KeyFrames.damaged(KeyFrames.plain(random), random), random.nextInt(20) == 0 ? Link.IP : Link.ETHERNET);
-        if (PlainFrame.writeKey(descriptor, scratch.address)) {
-            List<Long> shortcut = words(2);
-            assertThat(packet.status.isMalformed() || packet.innermost().isFragment())
-                    .isFalse();
-            assertThat(words(Keys.write(packet.groups, packet.depth, 0, scratch.address)))
-                    .isEqualTo(shortcut);
-            assertThat(words(Keys.writeEnvelope(packet.groups, packet.depth, true, scratch.address)))
-                    .containsExactly(
-                            Keys.plainEnvelopeWord(packet.address, 0), Keys.plainEnvelopeWord(packet.address, 1));
-            assertThat(PlainFrame.transportBytes(packet.address))
-                    .isEqualTo(packet.innermost().ipEnd - packet.innermost().l4);
+    void theQuickParserTakesOnlyWhatParsesAndWritesTheSameKey(@ForAll Random random) {
+        Frame sound = CompilerPropertiesTest.common(new MicrocodeSamples(random, false), random.nextBoolean())
+                .payload(9);
+        boolean bare = random.nextInt(8) == 0;
+        byte[] frame = random.nextInt(4) == 0 ? KeyFrames.plain(random) : bare ? sound.ipBytes() : sound.bytes();
+        long summary = QuickParser.parse(
+                load(KeyFrames.damaged(frame, random), bare ? Link.IP : Link.ETHERNET), scratch.address);
+        if (summary == Summary.NONE) {
+            return;
         }
+        Group inner = packet.innermost();
+        List<Long> key = words(Keys.words(Memory.getLong(scratch.address)));
+        assertThat(packet.status).isEqualTo(ParseStatus.OK);
+        assertThat(inner.isFragment()).isFalse();
+        assertThat(words(Keys.write(packet.groups, packet.depth, 0, scratch.address)))
+                .isEqualTo(key);
+        boolean withMacs = random.nextBoolean();
+        assertThat(words(QuickParser.writeOuterHeaders(packet.address, summary, withMacs, scratch.address)))
+                .isEqualTo(words(Keys.writeOuterHeaders(packet.groups, packet.depth, withMacs, scratch.address)));
+        assertThat(Summary.transportAt(summary)).isEqualTo(inner.l4);
+        assertThat(Summary.transportBytes(summary)).isEqualTo(inner.ipEnd - inner.l4);
+        assertThat(Summary.ipBytes(summary)).isEqualTo(inner.ipEnd - inner.l3);
+        assertThat(Summary.tcpFlags(summary))
+                .isEqualTo(inner.proto == 6 ? Memory.u8(packet.address + inner.l4 + 13) : 0);
     }
 
     @Property(tries = 300)
-    void theShortcutAcceptsEveryPlainFrame(@ForAll Random random) {
+    void theQuickParserTakesEveryPlainFrame(@ForAll Random random) {
         long descriptor = load(KeyFrames.plain(random), Link.ETHERNET);
         boolean lookedBehind =
                 packet.groups[0].proto == 17 && packet.groups[0].dstPort > 80 && packet.groups[0].dstPort < 65_535;
-        assertThat(PlainFrame.writeKey(descriptor, scratch.address)).isEqualTo(!lookedBehind);
+        assertThat(QuickParser.parse(descriptor, scratch.address) == Summary.NONE)
+                .isEqualTo(lookedBehind);
     }
 
     @Property(tries = 2000)
@@ -68,8 +81,8 @@ class KeyPropertiesTest {
         List<Long> key = words(Keys.write(packet.groups, packet.depth, ingress, scratch.address));
         TupleStack read = new TupleStack();
         read.readKey(scratch.address);
-        Keys.writeEnvelope(packet.groups, packet.depth, random.nextBoolean(), scratch.address);
-        Keys.readEnvelope(scratch.address, read.groups, read.depth);
+        Keys.writeOuterHeaders(packet.groups, packet.depth, random.nextBoolean(), scratch.address);
+        Keys.readOuterHeaders(scratch.address, read.groups, read.depth);
         Keys.restoreUnkeyed(Keys.unkeyed(packet.groups, packet.depth), read.groups, read.depth);
 
         assertThat(List.of(Keys.words(key.get(0)), Keys.ingress(key.get(0)))).containsExactly(key.size(), ingress);

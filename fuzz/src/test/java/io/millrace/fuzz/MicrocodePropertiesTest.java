@@ -4,27 +4,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.fuzz.campaign.Dice;
 import io.millrace.fuzz.campaign.Totals;
-import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
-import io.millrace.vm.Field;
 import io.millrace.vm.MicrocodeException;
 import io.millrace.vm.Program;
 import io.millrace.vm.internal.Code;
 import io.millrace.vm.internal.Fragmenter;
-import io.millrace.vm.internal.RewriteAndWrap;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.Random;
-import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 
@@ -103,49 +98,6 @@ class MicrocodePropertiesTest {
             assertThat((long) e.line()).isBetween(1L, text.toString().lines().count());
             assertThat(e.getMessage()).doesNotContainPattern("\\p{Cntrl}");
         }
-    }
-
-    @Property(tries = TRIES)
-    void theFusedRewriteWritesWhatTheInterpreterDoes(@ForAll Random random) {
-        var samples = new MicrocodeSamples(random, false);
-        Code code = code(String.join("\n", endpointRewrite(samples, random)));
-        boolean tcp = samples.oneIn(2);
-        byte[] frame = fastPathFrame(samples, tcp);
-        byte[] operands = operandsFor(samples, frame);
-
-        int result = rig.load(frame).run(code, operands);
-        twin.load(frame).setOperands(code, operands);
-        boolean applied = code.endpointRewrite().apply(twin.packet.address, Memory.getLong(twin.operands), tcp);
-
-        assertThat(applied).isEqualTo(result == 0);
-        assertThat(twin.bytes()).isEqualTo(applied ? rig.bytes() : frame);
-        twin.assertWithinBounds();
-    }
-
-    @Property(tries = TRIES)
-    void theFusedWrapWritesWhatTheInterpreterDoes(@ForAll Random random) {
-        var samples = new MicrocodeSamples(random, false);
-        List<String> lines = endpointRewrite(samples, random);
-        Stream.of("pop_vlans", "check_mtu 60", "clamp_mss 500")
-                .filter(line -> samples.oneIn(2))
-                .forEach(lines::add);
-        lines.add(samples.wrap(samples.oneOf(MicrocodeSamples.WRAPS), 4, true));
-        Code code = code(String.join("\n", lines));
-        boolean tcp = samples.oneIn(2);
-        byte[] frame = fastPathFrame(samples, tcp);
-        byte[] operands = operandsFor(samples, frame);
-        int headroom = 15 + samples.below(100);
-
-        int result = rig.load(frame, true, headroom, 0).run(code, operands);
-        twin.load(frame, true, headroom, 0).setOperands(code, operands);
-        RewriteAndWrap fused = code.rewriteAndWrap();
-        int length = fused.apply(twin.packet.address, headroom, twin.operands, tcp);
-
-        boolean clampedSyn = tcp && (frame[47] & 2) != 0 && lines.contains("clamp_mss 500");
-        assertThat(length != 0).isEqualTo(result == 0 && !clampedSyn);
-        assertThat(length == 0 ? twin.bytes() : MicrocodeRig.read(twin.packet.address - fused.growth(), length))
-                .isEqualTo(length == 0 ? frame : rig.bytes());
-        twin.assertWithinBounds();
     }
 
     @Property(tries = TRIES)
@@ -233,53 +185,6 @@ class MicrocodePropertiesTest {
     private static Code code(String text) {
         Dice.tell(() -> "program: " + text.replace("\n", "; "));
         return Code.of(Program.assemble(text));
-    }
-
-    private static List<String> endpointRewrite(MicrocodeSamples samples, Random random) {
-        String side = samples.oneIn(2) ? "src" : "dst";
-        List<String> lines = new ArrayList<>(
-                List.of("set ipv4." + side + " $0", "set " + side + "_port $4").subList(0, samples.below(3)));
-        Stream.of(
-                        "dec_ttl",
-                        "set eth.src " + samples.literal(Field.ETH_SRC),
-                        "set eth.dst " + samples.literal(Field.ETH_DST))
-                .filter(line -> samples.oneIn(2))
-                .forEach(lines::add);
-        Collections.shuffle(lines, random);
-        if (samples.oneIn(2)) {
-            lines.add(0, "check_hop");
-        }
-        return lines;
-    }
-
-    /** Its checksums may be right, wrong, or either zero. */
-    private static byte[] fastPathFrame(MicrocodeSamples samples, boolean tcp) {
-        String source = samples.endpoint(4);
-        String destination = samples.endpoint(4);
-        Frame built = tcp
-                ? Frame.tcp(source, destination).flags(samples.oneIn(4) ? "S" : "A")
-                : Frame.udp(source, destination);
-        byte[] frame = built.ttl(samples.below(samples.oneIn(4) ? 3 : 256))
-                .tos(samples.below(256))
-                .payload(samples.below(40))
-                .padTo(60)
-                .bytes();
-        for (int at : new int[] {24, tcp ? 50 : 40}) {
-            if (samples.oneIn(2)) {
-                frame[at] = frame[at + 1] = (byte) (samples.below(3) - 1);
-            }
-        }
-        return frame;
-    }
-
-    /** Sometimes the frame's own source, since a change of nothing is where the two zeros meet. */
-    private static byte[] operandsFor(MicrocodeSamples samples, byte[] frame) {
-        byte[] operands = samples.bytes(Program.MAX_OPERAND_BYTES);
-        if (samples.oneIn(3)) {
-            System.arraycopy(frame, 26, operands, 0, 4);
-            System.arraycopy(frame, 34, operands, 4, 2);
-        }
-        return operands;
     }
 
     private static List<Object> offsets(Packet packet) {

@@ -54,7 +54,7 @@ class OperationPropertiesTest {
 
                     // A segment sent to its own sender is tracked twice, and explained without the first leg's effect.
                     boolean trackedTwice = fate.outcome().equals("out-of-window")
-                            && told.notes().toString().contains("turns round");
+                            && told.notes().toString().contains("hairpins");
                     if (isCertain(told) && !trackedTwice) {
                         assertThat(outcome(told)).as("%s", told).isEqualTo(fate.outcome());
                     }

@@ -6,6 +6,7 @@ import io.millrace.engine.Engine;
 import io.millrace.engine.Explanation;
 import io.millrace.engine.Worker;
 import io.millrace.parser.Burst;
+import io.millrace.vm.internal.Routines;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HexFormat;
@@ -14,6 +15,10 @@ import java.util.stream.IntStream;
 
 /** An engine with one worker that reports what becomes of packets, and whose tables can be inspected. */
 final class PolicyRig implements AutoCloseable {
+    static {
+        Routines.compileEagerly(true);
+    }
+
     private static final int HEADROOM = 128;
 
     final Engine engine;

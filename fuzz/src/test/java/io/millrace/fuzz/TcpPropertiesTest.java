@@ -73,12 +73,12 @@ class TcpPropertiesTest {
     }
 
     @Property(tries = 300)
-    void theShortcutGivesTheSameResultsAsTheWholeTracker(@ForAll Random random) {
+    void onASoundConversationTheShortcutGivesTheSameResultsAsTheWholeTracker(@ForAll Random random) {
         var whole = new Connection();
         var shortcut = new Connection();
-        for (Segment segment : disturbed(random)) {
+        for (Segment segment : TcpConversation.observe(random)) {
             assertThat(shortcut.advanceOrTrack(segment)).as("%s", segment).isEqualTo(whole.track(segment));
-            assertThat(shortcut.withoutCachedEdges()).as("%s", segment).isEqualTo(whole.withoutCachedEdges());
+            assertThat(shortcut.withoutPeerWindows()).as("%s", segment).isEqualTo(whole.withoutPeerWindows());
         }
     }
 
@@ -144,7 +144,7 @@ class TcpPropertiesTest {
     }
 
     private static final class Connection {
-        private static final int PEER_EDGE = 12;
+        private static final int PEER_WINDOW = 12;
 
         private final Scratch memory = new Scratch(128);
         private final long shared = memory.address;
@@ -177,11 +177,11 @@ class TcpPropertiesTest {
             return bytes;
         }
 
-        /** The shortcut does not refresh its copy of the peer's edge, which is its whole point. */
-        byte[] withoutCachedEdges() {
+        /** The shortcut does not refresh its copy of the peer's window, which is its whole point. */
+        byte[] withoutPeerWindows() {
             var bytes = new UnsafeBuffer(bytes());
-            bytes.putInt(Tracker.SHARED_BYTES + PEER_EDGE, 0);
-            bytes.putInt(Tracker.SHARED_BYTES + Side.BYTES + PEER_EDGE, 0);
+            bytes.putInt(Tracker.SHARED_BYTES + PEER_WINDOW, 0);
+            bytes.putInt(Tracker.SHARED_BYTES + Side.BYTES + PEER_WINDOW, 0);
             return bytes.byteArray();
         }
 

@@ -86,7 +86,7 @@ public enum DropReason {
     BAD_CHECKSUM,
     /** Its source route would take it to another host than the one that a filter sees. */
     SOURCE_ROUTE,
-    /** It would overwrite another fragment of its datagram, which a filter has judged. */
+    /** It would overwrite another fragment of its datagram, which a filter has passed. */
     FRAGMENT_OVERLAP,
     /** It came from the uplink, with a source that another port of the network owns. */
     SPOOFED,

@@ -132,7 +132,7 @@ public final class FlowKeys {
 
     private boolean write(Tuple[] groups, int depth, int ingress, MutableDirectBuffer to, int offset) {
         int words = Keys.write(groups, depth, ingress, scratch.address);
-        words += Keys.writeEnvelope(groups, depth, withMacs, scratch.address + 8L * words);
+        words += Keys.writeOuterHeaders(groups, depth, withMacs, scratch.address + 8L * words);
         if (8 * words > keyBytes) {
             return false;
         }

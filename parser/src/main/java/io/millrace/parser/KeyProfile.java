@@ -16,6 +16,6 @@ public enum KeyProfile {
     /** The size that fits any key. */
     public int maxKeyBytes() {
         int macWords = this == FULL ? 0 : 2 * Packet.MAX_GROUPS;
-        return Long.BYTES * (Keys.MAX_WORDS + Keys.MAX_ENVELOPE_WORDS - macWords);
+        return Long.BYTES * (Keys.MAX_WORDS + Keys.MAX_OUTER_WORDS - macWords);
     }
 }

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 /**
  * A stateful filter. The first rule that matches a connection's first packet decides; with none, the packet passes. A rule that names no IP field also
  * matches frames that are not IP, but ARP and neighbour discovery pass unless the rule names their type. Source-routed
- * packets and overlapping fragments never pass. Replies, and ICMP errors about a connection, are not judged. The rules are compiled, so ten
+ * packets and overlapping fragments never pass. Replies, and ICMP errors about a connection, meet no rule. The rules are compiled, so ten
  * thousand cost a few comparisons. Immutable.
  */
 public final class Acl implements Layer {

@@ -23,7 +23,7 @@ import java.util.Set;
  * so every engine chooses alike, and removing a backend moves only its own clients. A TCP connection stays with its backend
  * until it closes, and any other while the backend is listed.
  *
- * <p>A host on the port reaches the virtual address too. Its packets turn round, and come in from a NAT's address or else from
+ * <p>A host on the port reaches the virtual address too. Its packets hairpin, and come in from a NAT's address or else from
  * the virtual one, so that the replies come back this way. Immutable.
  */
 public final class Balancer implements Layer {

@@ -18,7 +18,7 @@ import java.util.Objects;
  * Source NAT for outbound TCP, UDP, SCTP and echo, in the pool's family.
  *
  * <p>An inside endpoint gets one outside address and port for every destination, its own port if that is free, and
- * shares it with nobody (RFC 4787). Only replies come in to the pool. A packet that leaves for the pool turns round and
+ * shares it with nobody (RFC 4787). Only replies come in to the pool. A packet that leaves for the pool hairpins and
  * comes in. Anything else that matches is dropped, so that no inside address leaks. Nothing from the uplink opens a connection to an
  * address that it hides, unless a forward or an {@code allow} rule lets it in.
  *

@@ -12,6 +12,7 @@ import io.millrace.parser.KeyProfile;
 import io.millrace.parser.Verdict;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
+import io.millrace.vm.internal.Routines;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -25,6 +26,10 @@ import org.junit.jupiter.api.extension.ExtensionContext;
  * packet and as a later one, and all four outcomes must be the same.
  */
 final class Border implements AfterEachCallback {
+    static {
+        Routines.compileEagerly(true);
+    }
+
     static final int HEADROOM = 512;
 
     private static final long GAP_NANOS = 1_000_000;

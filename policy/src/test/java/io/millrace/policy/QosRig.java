@@ -8,6 +8,7 @@ import io.millrace.parser.Burst;
 import io.millrace.parser.Verdict;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
+import io.millrace.vm.internal.Routines;
 import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -15,6 +16,10 @@ import java.util.List;
 
 /** A port with layers, an uplink and a clock. At {@link #RATE}, a {@link #packet} takes 50 ms. */
 final class QosRig implements AutoCloseable {
+    static {
+        Routines.compileEagerly(true);
+    }
+
     static final long MS = 1_000_000;
     static final long RATE = 80_000;
     static final String HOST = "10.0.0.1:4000";

@@ -24,14 +24,8 @@ import static io.millrace.testkit.Frame.udp;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
-import io.millrace.engine.ConnectionCursor;
-import io.millrace.engine.Engine;
-import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.PortPolicy;
-import io.millrace.engine.internal.Internals;
-import io.millrace.engine.internal.conntrack.ConnectionRecord;
-import io.millrace.engine.internal.plan.Plan;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Link;
 import io.millrace.parser.TunnelType;
@@ -385,32 +379,6 @@ class TunnelTest {
             assertThat(sent.inner().destination()).isEqualTo(SERVER);
             border.from("wan", fromPeer(REPLY).ipBytes()).is("lan", REPLY.ipBytes());
             border.change(engine -> engine.port("lan").replace(vxlan().build()));
-        }
-    }
-
-    @Test
-    void natAndTheWrapFuseWhicheverSideBegins() {
-        Plan outward = planOf(
-                "lan", REQUEST, Snat.to("203.0.113.1"), vxlan().clampMss(true).build());
-        Plan inward = planOf("wan", fromPeer(REPLY), vxlan().build());
-
-        assertThat(outward.wrap).isNotNull();
-        assertThat(outward.operandBytes).isEqualTo(4 + 2 + 4);
-        assertThat(inward.twin.wrap).isNotNull();
-    }
-
-    private static Plan planOf(String from, Frame first, Layer... layers) {
-        try (var engine = Engine.builder()
-                        .maxConnections(8)
-                        .uplink("wan")
-                        .port("lan", layers)
-                        .build();
-                var worker = engine.newWorker()) {
-            worker.process(engine.port(from), first.buffer(), 0);
-            long handle = worker.next(new ConnectionCursor()).handle();
-            try (var call = Internals.pool(engine).take().enter(0)) {
-                return call.conntrack.visit(handle).currentPlan(ConnectionRecord.indexOf(handle));
-            }
         }
     }
 

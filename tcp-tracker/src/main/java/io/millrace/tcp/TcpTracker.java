@@ -111,9 +111,6 @@ public final class TcpTracker {
         if (!Segment.isWellFormed(header, segmentBytes)) {
             return Outcome.MALFORMED;
         }
-        if (Side.advance(side(forward), header, segmentBytes)) {
-            return Outcome.UNCHANGED;
-        }
         boolean reopened = Tracker.startsNewConnection(shared, forward, Segment.flags(header));
         if (reopened) {
             copy.setMemory(0, RECORD_BYTES, (byte) 0);

@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /** A program as it is run: blocks have become forward jumps, and parts have their operands and calls. Immutable. */
 public final class Code {
@@ -20,8 +19,6 @@ public final class Code {
     private final int operandBytes;
     private final int calls;
     private final boolean changesKey;
-    private final @Nullable EndpointRewrite endpointRewrite;
-    private final @Nullable RewriteAndWrap rewriteAndWrap;
 
     public Code(List<Instruction> verified) {
         Linker linker = new Linker();
@@ -32,8 +29,6 @@ public final class Code {
         operandBytes = linker.operandBytes;
         calls = linker.calls;
         changesKey = verified.stream().anyMatch(Instruction::changesKey);
-        endpointRewrite = EndpointRewrite.match(linker.steps);
-        rewriteAndWrap = RewriteAndWrap.match(linker.steps);
     }
 
     public static void grantAccess(Function<Program, Code> accessor) {
@@ -57,14 +52,9 @@ public final class Code {
         return changesKey;
     }
 
-    /** The whole program as straight-line code, if it has that shape. */
-    public @Nullable EndpointRewrite endpointRewrite() {
-        return endpointRewrite;
-    }
-
-    /** Likewise, for a program that ends by wrapping. */
-    public @Nullable RewriteAndWrap rewriteAndWrap() {
-        return rewriteAndWrap;
+    /** The first step of a part of the outermost sequence. */
+    public int startOf(int part) {
+        return partStarts[part];
     }
 
     private static final class Linker {

@@ -25,14 +25,15 @@ final class Entropy {
         if (group.l3 == ABSENT) {
             return finish(mix(mix(0, i64(base + group.l2)), i32(base + group.l2 + Long.BYTES)));
         }
-        if (group.ipVersion == 4) {
-            return ofIpv4(i64(base + group.l3 + Wire.IPV4_SRC), ports(base, group));
-        }
-        long hash = 0;
-        for (int at = Wire.IPV6_SRC; at < Wire.IPV6_BYTES; at += Long.BYTES) {
-            hash = mix(hash, i64(base + group.l3 + at));
-        }
-        return finish(mix(hash, ports(base, group)));
+        return group.ipVersion == 4
+                ? ofIpv4(i64(base + group.l3 + Wire.IPV4_SRC), ports(base, group))
+                : ofIpv6(base + group.l3, ports(base, group));
+    }
+
+    static int ofIpv6(long header, int ports) {
+        long source = mix(mix(0, i64(header + Wire.IPV6_SRC)), i64(header + Wire.IPV6_SRC + Long.BYTES));
+        return finish(mix(
+                mix(mix(source, i64(header + Wire.IPV6_DST)), i64(header + Wire.IPV6_DST + Long.BYTES)), ports));
     }
 
     static int ofIpv4(long addresses, int ports) {

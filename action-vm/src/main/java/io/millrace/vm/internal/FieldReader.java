@@ -49,9 +49,13 @@ final class FieldReader {
         };
     }
 
+    static boolean test(Packet packet, Instruction.Has has) {
+        return has.negated() != (has.group() < packet.depth && has(packet.groups[has.group()], has.header()));
+    }
+
     boolean test(Packet packet, Instruction instruction, long operands) {
         if (instruction instanceof Instruction.Has has) {
-            return has.negated() != (has.group() < packet.depth && has(packet.groups[has.group()], has.header()));
+            return test(packet, has);
         }
         Instruction.Compare compare = (Instruction.Compare) instruction;
         return compare.negated() != compare(packet, compare, operands);

@@ -142,7 +142,7 @@ final class FieldWriter {
     }
 
     /** Whether the parser reads the field to tell what comes next. */
-    private static boolean reshapes(long base, Group group, Field field, long value) {
+    static boolean reshapes(long base, Group group, Field field, long value) {
         if (field == Field.DST_PORT) {
             return group.proto == Wire.UDP
                     && (Wire.isParsedUdpPort((int) value)

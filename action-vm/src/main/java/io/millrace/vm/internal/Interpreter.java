@@ -2,12 +2,10 @@ package io.millrace.vm.internal;
 
 import static io.millrace.vm.internal.Results.GO_ON;
 
-import io.millrace.hash.internal.Memory;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
-import io.millrace.parser.internal.Wire;
 import io.millrace.vm.Field;
 import io.millrace.vm.internal.Instruction.Assign;
 import io.millrace.vm.internal.Instruction.Plain;
@@ -49,8 +47,13 @@ public final class Interpreter {
      * @return 0 to forward, {@link Descriptor#PUNTED}, a {@link Descriptor#dropped} result, or what the host returned
      */
     public int run(Code code, int fromPart, Packet packet, long operandsAddress, Host host) {
+        return resume(code, code.startOf(fromPart), packet, operandsAddress, host);
+    }
+
+    /** As {@link #run}, from the step at which a {@link Routine} left the packet. */
+    public int resume(Code code, int fromStep, Packet packet, long operandsAddress, Host host) {
         Step[] steps = code.steps;
-        for (int next = code.partStarts[fromPart]; next < steps.length; ) {
+        for (int next = fromStep; next < steps.length; ) {
             Step step = steps[next++];
             long operands = operandsAddress + step.operandBase;
             int result = GO_ON;
@@ -147,15 +150,6 @@ public final class Interpreter {
     }
 
     private int decrementTtl(Packet packet, Slot ttl) {
-        Group outer = packet.groups[0];
-        if (ttl.group() == 0
-                && outer.ipVersion == 6) { // no checksum covers this field, which saves nat6 the general writer
-            long hopLimit = packet.address + outer.l3 + Wire.IPV6_HOP_LIMIT;
-            if (Memory.u8(hopLimit) > 1) {
-                Memory.put8(hopLimit, Memory.u8(hopLimit) - 1);
-                return GO_ON;
-            }
-        }
         if (!reader.load(packet, ttl)) {
             return GO_ON;
         }

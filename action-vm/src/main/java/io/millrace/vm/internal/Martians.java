@@ -34,7 +34,7 @@ public final class Martians {
     }
 
     /** Whether the Ethernet frame at this address is a broadcast or a multicast. */
-    public static boolean isToLinkGroup(long frame) {
+    private static boolean isToLinkGroup(long frame) {
         return (u8(frame) & 1) != 0;
     }
 

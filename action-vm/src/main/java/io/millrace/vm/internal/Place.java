@@ -92,11 +92,11 @@ final class Place {
         return (int) (run & ~mask | value << shift(place) & mask);
     }
 
-    private static int shift(long place) {
+    static int shift(long place) {
         return (int) place >>> 8 & 0xff;
     }
 
-    private static long mask(long place) {
+    static long mask(long place) {
         return ((1L << (place & 0xff)) - 1) << shift(place);
     }
 

@@ -11,7 +11,7 @@ import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
 import io.millrace.vm.Field;
 
-/** Takes a packet out of its outermost tunnel. Flags, options and ECN are judged for each packet, never by flow. */
+/** Takes a packet out of its outermost tunnel. Flags, options and ECN are checked for each packet, never by flow. */
 final class Unwrapper {
     private static final Slot ECN = Slot.of(Field.IP_ECN);
     private static final int GENEVE_BYTES = 8;
@@ -28,7 +28,7 @@ final class Unwrapper {
             return WRONG_TUNNEL;
         }
         Group inner = packet.groups[1];
-        int refusal = judgeHeader(packet.address, outer, inner);
+        int refusal = checkHeader(packet.address, outer, inner);
         if (refusal != GO_ON) {
             return refusal;
         }
@@ -49,7 +49,7 @@ final class Unwrapper {
         return stronger ? writer.set(packet, ECN, 0, outerEcn) : GO_ON;
     }
 
-    private static int judgeHeader(long base, Group outer, Group inner) {
+    private static int checkHeader(long base, Group outer, Group inner) {
         long header = base + outer.tunnelHeader;
         return switch (outer.tunnel) {
             case VXLAN -> (u8(header) & Template.VXLAN_HAS_VNI) == 0 ? WRONG_TUNNEL : GO_ON;

@@ -47,7 +47,7 @@ final class Wrapper {
     private final int ipPayloadAt;
     private final int tunnelAt;
     /** In the machine's order. The last ends where the headers do, and may overlap the one before. */
-    private final long[] words;
+    final long[] words;
     /** Of the template's IPv4 header. */
     private final long ipSum;
 
@@ -81,7 +81,7 @@ final class Wrapper {
         headers.order(ByteOrder.nativeOrder());
         words = new long[(bytes + Long.BYTES - 1) / Long.BYTES];
         for (int i = 0; i < words.length; i++) {
-            words[i] = headers.getLong(Math.min(i * Long.BYTES, bytes - Long.BYTES));
+            words[i] = headers.getLong(offsetOf(i));
         }
     }
 
@@ -107,7 +107,10 @@ final class Wrapper {
         }
         Room.splice(packet, 0, bytes);
         int payloadType = bridged ? Wire.TYPE_ETHERNET : Links.etherType(inner.ipVersion);
-        write(packet.address, end - shed, payloadType, ecn, entropy, remoteHigh, remoteLow, operands);
+        for (int i = 0; i < words.length; i++) {
+            putLong(packet.address + offsetOf(i), words[i]);
+        }
+        fill(packet.address, end - shed, payloadType, ecn, entropy, remoteHigh, remoteLow, operands);
         packet.ethernet = ipAt != 0;
         packet.parse();
         return GO_ON;
@@ -118,8 +121,12 @@ final class Wrapper {
         return Ip.MAX_LENGTH - (bytes - (ipv4 ? ipAt : ipPayloadAt));
     }
 
-    /** Writes the outer headers at an address, before an inner packet that is already in place. */
-    void write(
+    int offsetOf(int word) {
+        return Math.min(word * Long.BYTES, bytes - Long.BYTES);
+    }
+
+    /** Completes the copy of the template at an address, which the inner packet follows. */
+    void fill(
             long base,
             int innerBytes,
             int payloadType,
@@ -128,11 +135,6 @@ final class Wrapper {
             long remoteHigh,
             long remoteLow,
             long operands) {
-        int last = words.length - 1;
-        for (int i = 0; i < last; i++) {
-            putLong(base + (long) i * Long.BYTES, words[i]);
-        }
-        putLong(base + bytes - Long.BYTES, words[last]);
         int ipPayloadBytes = bytes - ipPayloadAt + innerBytes;
         int carried = proto != 0 ? proto : protocolOf(payloadType);
         if (ipv4) {

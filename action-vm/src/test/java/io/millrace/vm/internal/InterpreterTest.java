@@ -64,45 +64,12 @@ class InterpreterTest {
 
     @Test
     void codeKnowsWhetherItChangesAFlowsKey() {
-        assertThat(sequence("dec_ttl", "set ip.dscp 1", "call", "drop").changesKey())
+        assertThat(sequence("dec_ttl", "swap eth.src eth.dst", "set ip.dscp 1", "call", "drop")
+                        .changesKey())
                 .isFalse();
-        for (String edit : List.of("set dst_port@1 1", "pop_vlans", "swap eth.src eth.dst", "set tunnel.id 1")) {
+        for (String edit : List.of("set dst_port@1 1", "pop_vlans", "swap ipv4.src ipv4.dst", "set tunnel.id 1")) {
             assertThat(sequence(edit).changesKey()).as(edit).isTrue();
         }
-    }
-
-    @Test
-    void onlyTheEndpointShapeIsFused() {
-        assertThat(sequence().endpointRewrite()).isNotNull();
-        assertThat(sequence("dec_ttl", "set ipv4.dst $0", "set dst_port $0").endpointRewrite())
-                .isNotNull();
-        for (String other : List.of(
-                "set ipv4.src $0\nset dst_port $4",
-                "set ipv4.src $0\nset ipv4.dst $0",
-                "set ipv4.src $2",
-                "set src_port $4",
-                "set ipv4.src@1 $0",
-                "set eth.src $0",
-                "dec_ttl\ndec_ttl",
-                "dec_ttl@1",
-                "call")) {
-            assertThat(sequence(other).endpointRewrite()).as(other).isNull();
-        }
-    }
-
-    @Test
-    void theFusedWrapLeavesAPacketThatBecomesATunnelToTheInterpreter() {
-        RewriteAndWrap fused = sequence(
-                        "set ipv4.dst $0",
-                        "set dst_port $0",
-                        "wrap vxlan id 1 src 10.0.0.1 dst 10.0.0.2 src_mac 02:00:00:00:00:01 dst_mac 02:00:00:00:00:02")
-                .rewriteAndWrap();
-        assertThat(fused.apply(
-                        rig.packet.address, 50, rig.operands("cb007101 12b5").operandsAddress(), false))
-                .isZero();
-        assertThat(fused.apply(
-                        rig.packet.address, 50, rig.operands("cb007101 ee48").operandsAddress(), false))
-                .isEqualTo(92);
     }
 
     @Test

@@ -28,13 +28,13 @@ public final class BurstLookup {
     private final Table table;
     private final Hints hints = new Hints();
     private final Scratch memory;
-    private final boolean readsSpill;
     /** The slot of key i is the int at {@code slots + 4 * i}. These are the hazards themselves. */
     private final long slots;
 
     private final int[] keyWords = new int[CAPACITY];
     private final long[] hashes = new long[CAPACITY];
     private final int[] homeSlots = new int[CAPACITY];
+    private final long[] tails = new long[CAPACITY];
     private final int[] runnersUp = new int[CAPACITY];
 
     // A bit for each key.
@@ -42,15 +42,12 @@ public final class BurstLookup {
     private long hinted;
 
     private int fillTurn;
-    private int expectedSpillWord = Table.NONE;
 
     @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
     private long touched;
 
-    /** {@code readsSpill} says that the caller goes on to read the first line of each record's spill. */
-    public BurstLookup(Access access, boolean readsSpill) {
+    public BurstLookup(Access access) {
         this.access = access;
-        this.readsSpill = readsSpill;
         table = access.table;
         keyStride = table.layout.maxKeyWords() * Long.BYTES;
         memory = new Scratch(CAPACITY * keyStride);
@@ -67,17 +64,10 @@ public final class BurstLookup {
         return keys + (long) index * keyStride;
     }
 
-    /** Says, before {@link #lookUp}, that a key has more than two words. */
+    /** Says, before {@link #lookUp}, how many words a key has. Otherwise it has two. */
     public void setKeyWords(int index, int words) {
-        if (words > 2) {
-            keyWords[index] = words;
-            longKeys |= 1L << index;
-        }
-    }
-
-    /** Makes the next lookup fetch a word of each record's spill together with the record. */
-    public void expectToRead(int spillWord) {
-        expectedSpillWord = spillWord;
+        keyWords[index] = words;
+        longKeys |= (long) (2 - words >>> 31) << index;
     }
 
     public int slot(int index) {
@@ -191,23 +181,20 @@ public final class BurstLookup {
         for (int i = 0; i < count; i++) {
             records[i] = first + slot(i) * recordBytes;
         }
+        int listed = 0;
+        for (long rest = longKeys; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            tails[listed++] = table.keyWord(slot(i), keyWords[i] - 1);
+        }
         long sum = 0;
         for (int n = 0; n < runnersUpListed; n++) {
             sum += getLong(first + runnersUp[n] * recordBytes);
         }
+        for (int n = 0; n < listed; n++) {
+            sum += getLong(tails[n]);
+        }
         for (int i = 0; i < count; i++) {
             sum += getLong(records[i]);
-        }
-        for (int i = 0; readsSpill && i < count; i++) {
-            sum += getLong(table.spill(slot(i), 0));
-        }
-        for (int i = 0; expectedSpillWord != Table.NONE && i < count; i++) {
-            sum += getLong(table.spill(slot(i), expectedSpillWord));
-        }
-        expectedSpillWord = Table.NONE;
-        for (long rest = longKeys; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            sum += getLong(table.keyWord(slot(i), keyWords[i] - 1));
         }
         touched = sum;
     }

@@ -15,9 +15,6 @@ import io.millrace.hash.internal.Scratch;
  * elephants; and while under two thirds of the packets hit, it is skipped for all but one burst in {@link #RESTING_BURSTS}.
  */
 final class Hints {
-    /** For the benchmarks, which measure what the L1 is worth. */
-    private static final boolean ENABLED = !Boolean.getBoolean("millrace.withoutL1");
-
     private static final int INDEX_BITS = 11;
     private static final int FILLS_PER_BURST = 2;
     private static final int RESTING_BURSTS = 64;
@@ -53,7 +50,7 @@ final class Hints {
     }
 
     boolean consultThisBurst() {
-        return ENABLED && (!resting || ++bursts % RESTING_BURSTS == 0);
+        return !resting || ++bursts % RESTING_BURSTS == 0;
     }
 
     int fillsThisBurst() {

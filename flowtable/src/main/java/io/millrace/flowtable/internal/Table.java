@@ -164,6 +164,9 @@ public final class Table {
         if (headsDiffer(record(slot), key) != 0) {
             return false;
         }
+        if (layout.headWords() == 2 && words <= 2 + LINE_BYTES / Long.BYTES) {
+            return words == 2 || Memory.equalWords(spill(slot, 0), key + 16, words - 2);
+        }
         for (int word = 2; word < words; word++) {
             if (Memory.getLong(keyWord(slot, word)) != Memory.getLong(key + 8L * word)) {
                 return false;

@@ -259,7 +259,7 @@ class AccessTest {
 
         User(int thread) {
             access = new Access(table, thread);
-            burst = new BurstLookup(access, false);
+            burst = new BurstLookup(access);
         }
 
         long words(long key) {

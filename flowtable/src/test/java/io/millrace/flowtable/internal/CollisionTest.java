@@ -22,7 +22,7 @@ class CollisionTest {
     private final Table table =
             new Table(arena, new Layout(32, 2, MAX_WORDS, MAX_WORDS - 2), 64, 1, new SplittableRandom(1));
     private final Access access = new Access(table, 0);
-    private final BurstLookup burst = new BurstLookup(access, true);
+    private final BurstLookup burst = new BurstLookup(access);
 
     @AfterEach
     void close() {

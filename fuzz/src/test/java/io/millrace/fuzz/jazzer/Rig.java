@@ -70,7 +70,7 @@ final class Rig implements AutoCloseable {
 
     /** Lets time pass until the engine is as new. */
     void rest() {
-        for (int round = 0; round < 2; round++) { // a RST that turns round opens one more connection
+        for (int round = 0; round < 2; round++) { // a RST that hairpins opens one more connection
             now += REST_NANOS;
             poll();
             // However late the poll, a shaper lets out only one burst, so the rest are followed to their deadlines.

@@ -7,11 +7,16 @@ import io.millrace.engine.Worker;
 import io.millrace.fuzz.simulation.Connection.Summary;
 import io.millrace.fuzz.simulation.Reference.Ending;
 import io.millrace.parser.Burst;
+import io.millrace.vm.internal.Routines;
 import java.util.ArrayList;
 import java.util.List;
 
 /** An engine with two workers, read in the reference's terms. One thread drives both, so that each has a stale cache. */
 final class Subject implements AutoCloseable {
+    static {
+        Routines.compileEagerly(true);
+    }
+
     final Engine engine;
     final List<Worker> workers;
     /** The ends that it has reported since this was last cleared. */

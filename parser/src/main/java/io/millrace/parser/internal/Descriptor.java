@@ -95,11 +95,12 @@ public final class Descriptor {
         return length(at) + missing(at);
     }
 
-    /** Records that a packet now starts so many bytes into its headroom. */
-    public static void grow(long at, int bytes, int length) {
-        putLong(at + ADDRESS, address(at) - bytes);
+    /** Records that a packet now starts so many bytes earlier. */
+    public static void resize(long at, int growth, int length, boolean ethernet) {
+        putLong(at + ADDRESS, address(at) - growth);
         putInt(at + LENGTH, length);
-        putInt(at + ORIGIN, getInt(at + ORIGIN) - (bytes << 16));
+        int headroom = Math.min(headroom(at) - growth, MAX_HEADROOM);
+        putInt(at + ORIGIN, headroom << 16 | (ethernet ? 0 : BARE_IP) | port(at));
     }
 
     /** Where the packet starts in the caller's buffer. */

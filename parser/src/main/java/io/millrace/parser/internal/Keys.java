@@ -3,7 +3,6 @@ package io.millrace.parser.internal;
 import static io.millrace.hash.internal.Memory.getLong;
 import static io.millrace.hash.internal.Memory.putLong;
 
-import io.millrace.hash.internal.Memory;
 import io.millrace.parser.TunnelType;
 
 /**
@@ -17,13 +16,13 @@ import io.millrace.parser.TunnelType;
  *  | scope: group by group, a word of VLANs, a word for a tunnel's type and id |
  * </pre>
  *
- * The <b>envelope</b> is the rest, and is only compared: each outer group's protocol, port and addresses, and in the
- * full profile every group's MACs. A reply's identity can be predicted from its request's; its envelope cannot.
+ * The <b>outer headers</b> are the rest, and are only compared: each outer group's protocol, port and addresses, and in the
+ * full profile every group's MACs. A reply's identity can be predicted from its request's; its outer headers cannot.
  */
 @SuppressWarnings("EnumOrdinal") // the numbers never leave the process
 public final class Keys {
     public static final int MAX_WORDS = 1 + 4 + 2 * Packet.MAX_GROUPS;
-    public static final int MAX_ENVELOPE_WORDS = 5 * (Packet.MAX_GROUPS - 1) + 2 * Packet.MAX_GROUPS;
+    public static final int MAX_OUTER_WORDS = 5 * (Packet.MAX_GROUPS - 1) + 2 * Packet.MAX_GROUPS;
     /** A head that no packet has, so it matches nothing. */
     public static final long NO_KEY = 0;
     /** Turns a head into one that no packet has, of the same length. */
@@ -35,23 +34,41 @@ public final class Keys {
     public static final long UNKEYED_ENTROPY = 0xffffffffL << 32;
 
     private static final long PRESENT = 1L << 22;
-    private static final long IPV6 = 1L << 21;
+    private static final int IPV6_SHIFT = 21;
+    private static final long IPV6 = 1L << IPV6_SHIFT;
     private static final int ECHO_SHIFT = 19;
     private static final int SCOPE_SHIFT = 16;
     private static final long VLAN_WORD = 1L << 63;
     private static final int TUNNEL_SHIFT = 40;
-    private static final long HAS_MACS = 1L << 32;
+    static final long HAS_MACS = 1L << 32;
+    static final long ONE_SCOPE_WORD = 1L << SCOPE_SHIFT;
     private static final TunnelType[] TUNNELS = TunnelType.values();
 
     private Keys() {}
 
-    /** The head of an untagged, untunnelled IPv4 packet with ports. */
-    public static long plainHead(int ports, int proto, int ingress) {
-        return (long) ports << 32 | (long) proto << 24 | PRESENT | ingress;
+    /** The head of a key with no scope and no echo. */
+    static long head(int ports, int proto, boolean ipv6, int ingress) {
+        return (long) ports << 32 | (long) proto << 24 | PRESENT | (ipv6 ? IPV6 : 0) | ingress;
+    }
+
+    static long vlanWord(long vlans) {
+        return VLAN_WORD | vlans;
+    }
+
+    static long tunnelWord(TunnelType type, long id) {
+        return (long) type.ordinal() << TUNNEL_SHIFT | id + 1;
+    }
+
+    static long outerWord(int ipVersion, int proto, int dstPort) {
+        return ipVersion << 24 | proto << 16 | dstPort;
+    }
+
+    public static boolean isIpv6(long head) {
+        return (head & IPV6) != 0;
     }
 
     public static int words(long head) {
-        return ((head & IPV6) != 0 ? 5 : 2) + ((int) head >> SCOPE_SHIFT & 7);
+        return 2 + 3 * ((int) head >> IPV6_SHIFT & 1) + ((int) head >> SCOPE_SHIFT & 7);
     }
 
     public static int ingress(long head) {
@@ -70,18 +87,17 @@ public final class Keys {
         for (int i = 0; i < depth; i++) {
             Tuple group = groups[i];
             if (group.vlans != 0) {
-                putLong(at, VLAN_WORD | group.vlans);
+                putLong(at, vlanWord(group.vlans));
                 at += 8;
             }
             if (group.isTunnel()) {
-                putLong(at, (long) group.tunnel.ordinal() << TUNNEL_SHIFT | group.tunnelId + 1);
+                putLong(at, tunnelWord(group.tunnel, group.tunnelId));
                 at += 8;
             }
         }
         int ports = (inner.isTunnel() ? 0 : inner.srcPort << 16) | inner.dstPort;
-        long shape =
-                (inner.ipVersion == 6 ? IPV6 : 0) | (long) inner.echo << ECHO_SHIFT | (at - scope) / 8 << SCOPE_SHIFT;
-        putLong(to, plainHead(ports, inner.proto, ingress) | shape);
+        long shape = (long) inner.echo << ECHO_SHIFT | (at - scope) / 8 << SCOPE_SHIFT;
+        putLong(to, head(ports, inner.proto, inner.ipVersion == 6, ingress) | shape);
         return (int) (at - to) / 8;
     }
 
@@ -128,12 +144,12 @@ public final class Keys {
         return true;
     }
 
-    /** Writes the envelope, and returns its length in words. */
-    public static int writeEnvelope(Tuple[] groups, int depth, boolean withMacs, long to) {
+    /** Writes the outer headers, and returns their length in words. */
+    public static int writeOuterHeaders(Tuple[] groups, int depth, boolean withMacs, long to) {
         long at = to;
         for (int i = 0; i < depth - 1; i++) {
             Tuple outer = groups[i];
-            putLong(at, outer.ipVersion << 24 | outer.proto << 16 | outer.dstPort);
+            putLong(at, outerWord(outer.ipVersion, outer.proto, outer.dstPort));
             at = putAddresses(outer, at + 8);
         }
         for (int i = 0; withMacs && i < depth; i++, at += 16) {
@@ -144,14 +160,9 @@ public final class Keys {
         return (int) (at - to) / 8;
     }
 
-    /** The two words that {@link #writeEnvelope} gives a frame of one group, straight from its Ethernet header. */
-    public static long plainEnvelopeWord(long frame, int word) {
-        return word == 0 ? Memory.i64(frame) : HAS_MACS | Memory.u32(frame + 8);
-    }
-
     /** Completes what {@link #read} began: the outer groups' protocols, ports and addresses. */
-    public static void readEnvelope(long envelope, Tuple[] groups, int depth) {
-        long at = envelope;
+    public static void readOuterHeaders(long from, Tuple[] groups, int depth) {
+        long at = from;
         for (int i = 0; i < depth - 1; i++) {
             int word = (int) getLong(at);
             groups[i].proto = word >> 16 & 0xff;

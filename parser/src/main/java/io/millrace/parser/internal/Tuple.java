@@ -159,7 +159,11 @@ public class Tuple {
     }
 
     public final void addInnerVlan(int id) {
-        vlans = vlans << VLAN_BITS | VLAN_PRESENT | id;
+        vlans = withInnerVlan(vlans, id);
+    }
+
+    static long withInnerVlan(long vlans, int id) {
+        return vlans << VLAN_BITS | VLAN_PRESENT | id;
     }
 
     public final int vlanCount() {

@@ -36,11 +36,11 @@ class KeysTest {
     void whatRulesMatchIsReadBackFromAKeyItsEnvelopeAndTheUnkeyedFields(Frame frame) {
         load(frame.bytes());
         int words = Keys.write(packet.groups, packet.depth, 3, key);
-        Keys.writeEnvelope(packet.groups, packet.depth, false, other);
+        Keys.writeOuterHeaders(packet.groups, packet.depth, false, other);
 
         var read = new TupleStack();
         read.readKey(key);
-        Keys.readEnvelope(other, read.groups, read.depth);
+        Keys.readOuterHeaders(other, read.groups, read.depth);
         Keys.restoreUnkeyed(Keys.unkeyed(packet.groups, packet.depth), read.groups, read.depth);
 
         assertThat(values(read.groups, read.depth)).isEqualTo(values(packet.groups, packet.depth));
@@ -50,7 +50,8 @@ class KeysTest {
 
     @Test
     void theShortcutWritesTheParsersKeyAndTakesNothingThatIsMalformed() {
-        for (Frame plain : List.of(UDP.padTo(0), TCP.padTo(0))) {
+        for (Frame plain :
+                List.of(UDP.padTo(0), TCP.padTo(0).vlans(5), TCP.padTo(0).inVxlan("fd00::1", "fd00::2", 7))) {
             assertThat(shortcutAgrees(plain.bytes())).isTrue();
             for (int at = 12; at < plain.bytes().length; at++) {
                 for (int change : new int[] {-1, 1, 0x10, -0x10, 0x20}) {
@@ -61,20 +62,21 @@ class KeysTest {
                 assertThat(shortcutAgrees(Arrays.copyOf(plain.bytes(), at))).isFalse();
             }
         }
-        assertThat(shortcutAgrees(UDP.inVxlan("192.0.2.1", "192.0.2.2", 7).bytes()))
+        assertThat(shortcutAgrees(UDP.inGre("192.0.2.1", "192.0.2.2", 7).bytes()))
                 .isFalse();
     }
 
     /** Whether the shortcut takes the frame; it fails if the parser then disagrees. */
     private boolean shortcutAgrees(byte[] frame) {
-        if (!PlainFrame.writeKey(load(frame), other)) {
+        long summary = QuickParser.parse(load(frame), other);
+        if (summary == Summary.NONE) {
             return false;
         }
         assertThat(packet.status.isMalformed() || packet.innermost().isFragment())
                 .isFalse();
-        assertThat(Keys.write(packet.groups, packet.depth, 0, key)).isEqualTo(2);
-        assertThat(Memory.equalWords(key, other, 2)).isTrue();
-        assertThat(PlainFrame.isTcp(packet.address)).isEqualTo(packet.innermost().proto == Wire.TCP);
+        assertThat(Memory.equalWords(key, other, Keys.write(packet.groups, packet.depth, 0, key)))
+                .isTrue();
+        assertThat(Summary.transportAt(summary)).isEqualTo(packet.innermost().l4);
         return true;
     }
 

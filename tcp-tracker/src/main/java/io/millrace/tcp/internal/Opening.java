@@ -201,7 +201,7 @@ final class Opening {
             Side.startAcking(sender, ack, edge(shared, sender, peer));
         }
         Side.setScale(sender, Shared.scale(events, me));
-        Window.note(sender, header, end, sacked, edge);
+        Window.note(sender, receiver, header, end, sacked);
         if (Side.hasAcked(receiver) && !has(events, OUTDATED)) {
             if (sacked == ack) {
                 Side.expectHeader(sender, header);

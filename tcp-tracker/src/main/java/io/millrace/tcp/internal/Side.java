@@ -6,15 +6,15 @@ import io.millrace.hash.internal.Memory;
  * What one direction of a connection has sent and granted. All zeros means that nothing has been seen.
  *
  * <pre>
- *  0       4       8           12           16     20
- *  | end   | ack   | granted   | peer edge  | mode |
+ *  0       4       8           12            16     20
+ *  | end   | ack   | granted   | peer window | mode |
  *
  *  mode:  31            27      23      15                   0
  *         | header size | scale | flags | largest raw window |
  * </pre>
  *
  * <p>{@code end} and {@code ack} are the highest sent, {@code granted} is the highest ack plus window, and {@code peer
- * edge} is the peer's {@code granted} as last read. The mode mirrors the TCP header's fourth word, so one XOR checks a
+ * window} is the peer's largest, as last read. The mode mirrors the TCP header's fourth word, so one XOR checks a
  * segment's header size and flags against those expected: Van Jacobson's header prediction.
  *
  * <p>Only the thread that forwards this direction writes here ({@link Renumbering} is the exception). The
@@ -27,8 +27,8 @@ public final class Side {
     private static final int END = 0;
     private static final int ACK = END + Integer.BYTES;
     private static final int GRANTED = ACK + Integer.BYTES;
-    private static final int PEER_EDGE = GRANTED + Integer.BYTES;
-    private static final int MODE = PEER_EDGE + Integer.BYTES;
+    private static final int PEER_WINDOW = GRANTED + Integer.BYTES;
+    private static final int MODE = PEER_WINDOW + Integer.BYTES;
 
     private static final int WINDOW = 0xffff;
     private static final int FLAGS_SHIFT = 16;
@@ -50,35 +50,40 @@ public final class Side {
     private Side() {}
 
     /**
-     * Tracks a well-formed segment if this side alone proves it ordinary and in window: it is the next in sequence,
-     * starts within the edge last seen, repeats the highest ack and grants nothing new.
+     * Tracks a well-formed segment if this side's own numbers bound it: it starts within the peer's largest window after the
+     * highest sent, and its ack lies between the highest so far and the edge that this side has granted. That admits some that
+     * {@link Tracker#track} would refuse, though none that a blind guess is likelier to hit. So it is only for a caller that
+     * forwards a segment either way.
      *
-     * @return false, with nothing changed, if the segment needs {@link Tracker#track}
+     * @return false, with nothing changed, if the segment needs the full tests
      */
     public static boolean advance(long side, long tcpHeader, int segmentBytes) {
         int mode = Memory.getInt(side + MODE);
         int control = Segment.control(tcpHeader);
-        int seq = Segment.seq(tcpHeader);
         int ack = Segment.ack(tcpHeader);
-        int end = seq + segmentBytes - 4 * (control >>> HEADER_WORDS_SHIFT);
-        if ((mode & UNENFORCED) != 0) {
-            if ((control & KIND) != STEADY) {
-                return false;
+        int end = Segment.seq(tcpHeader) + segmentBytes - 4 * (control >>> HEADER_WORDS_SHIFT);
+        if (!bounds(side, tcpHeader)) {
+            boolean unenforced = (mode & UNENFORCED) != 0 && (control & KIND) == STEADY;
+            if (unenforced) {
+                note(side, end, ack);
             }
-            note(side, end, ack);
-            return true;
+            return unenforced;
         }
-        // Six tests and one branch: nothing may differ, and no margin may be negative.
         int window = control & WINDOW;
-        int differences = (control ^ mode) & (HEADER_WORDS | KIND) | seq ^ nextSeq(side) | ack ^ highestAck(side);
-        int margins = Memory.getInt(side + PEER_EDGE) - seq
-                | granted(side) - ack - (window << scale(mode))
-                | (mode & WINDOW) - window;
-        if ((differences | margins >>> 31) != 0) {
-            return false;
-        }
         Memory.putInt(side + END, end);
+        Memory.putInt(side + ACK, ack);
+        raise(side + GRANTED, ack + Math.max(window << scale(mode), 1));
+        Memory.putInt(side + MODE, mode + Math.max(window - (mode & WINDOW), 0));
         return true;
+    }
+
+    /** The tests of {@link #advance}, with one branch: the header is as predicted, and no margin is negative. */
+    public static boolean bounds(long side, long tcpHeader) {
+        int ack = Segment.ack(tcpHeader);
+        int gap = Segment.seq(tcpHeader) - nextSeq(side);
+        int margins = gap | Memory.getInt(side + PEER_WINDOW) - gap | ack - highestAck(side) | granted(side) - ack;
+        int mode = Memory.getInt(side + MODE);
+        return ((Segment.control(tcpHeader) ^ mode) & (HEADER_WORDS | KIND) | ~mode & STEADY | margins >>> 31) == 0;
     }
 
     public static boolean hasSent(long side) {
@@ -146,8 +151,8 @@ public final class Side {
         }
     }
 
-    static void rememberPeerEdge(long side, int edge) {
-        Memory.putInt(side + PEER_EDGE, edge);
+    static void rememberWindowOf(long side, long peer) {
+        Memory.putInt(side + PEER_WINDOW, maxWindow(peer));
     }
 
     /** Starts afresh from a SYN, whose own window is never scaled (RFC 7323, 2.2). */
@@ -206,7 +211,7 @@ public final class Side {
         Memory.putInt(side + END, acksCount ? later(party.nextSeq, peer.highestAck) : party.nextSeq);
         Memory.putInt(side + ACK, party.highestAck);
         Memory.putInt(side + GRANTED, party.granted);
-        Memory.putInt(side + PEER_EDGE, peer.granted);
+        Memory.putInt(side + PEER_WINDOW, peer.largestWindow << peer.scale);
         int flags = (party.hasSent || party.sentSyn ? HAS_SENT : 0) | (party.hasAcked ? HAS_ACKED : 0);
         flags |= party.steady && !unenforced ? STEADY : 0;
         setModeRelease(side, flags | party.scale << SCALE_SHIFT | party.largestWindow);

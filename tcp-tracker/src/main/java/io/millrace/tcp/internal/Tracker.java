@@ -31,7 +31,7 @@ public final class Tracker {
     private Tracker() {}
 
     /**
-     * Tracks any segment. {@link Side#advance} is a shortcut to the same result.
+     * Tracks any segment.
      *
      * @param capturedBytes how much of the segment may be read
      * @param segmentBytes header and payload, by the IP length
@@ -65,7 +65,7 @@ public final class Tracker {
     /**
      * Whether a segment with these flags asks for a connection the other way, on a tuple that is still in use: a SYN from the
      * responder, outside a simultaneous open. If the initiator has lost its end and listens on that port, it will accept. So
-     * a filter must judge the SYN as a first packet, and track it only if it may pass. It must not start again from zeros,
+     * a filter must evaluate the SYN as a first packet, and track it only if it may pass. It must not start again from zeros,
      * since anyone can forge a SYN.
      */
     public static boolean callsBack(long shared, boolean fromInitiator, int flags) {

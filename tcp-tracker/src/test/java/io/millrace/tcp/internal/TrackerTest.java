@@ -56,9 +56,10 @@ class TrackerTest {
             FROM_CLIENT.flags("RA"),
             FROM_CLIENT.flags("SA"),
             FROM_CLIENT.flags("P"),
-            FROM_CLIENT.ack(502),
+            FROM_CLIENT.ack(500),
+            FROM_CLIENT.ack(502 + 8192),
             FROM_CLIENT.seq(100),
-            FROM_CLIENT.window(8193)
+            FROM_CLIENT.seq(102 + 8192)
         }) {
             assertThat(advance(other.payload(10))).isFalse();
         }
@@ -147,16 +148,18 @@ class TrackerTest {
     }
 
     @Test
-    void theShortcutLeavesAScaledWindowThatGrantsMoreToTheFullTests() {
+    void theShortcutIsBoundedByThePeersScaledWindowAndItsOwnGrant() {
         track(true, FROM_CLIENT.flags("S").seq(100).windowScale(4));
         track(false, FROM_SERVER.flags("SA").seq(500).windowScale(4));
         track(true, FROM_CLIENT);
         track(false, FROM_SERVER.payload(1000));
-        Frame narrower = FROM_CLIENT.ack(1501).window(8000);
-        track(true, narrower);
+        track(true, FROM_CLIENT.ack(1501));
+        int window = 8192 << 4;
 
-        assertThat(advance(narrower.window(8129))).isTrue();
-        assertThat(advance(narrower.window(8130))).isFalse();
+        assertThat(advance(FROM_CLIENT.seq(102 + window).ack(1501))).isFalse();
+        assertThat(advance(FROM_CLIENT.ack(1502 + window))).isFalse();
+        assertThat(advance(FROM_CLIENT.seq(101 + window).ack(1501 + window))).isTrue();
+        assertThat(Side.granted(initiator)).isEqualTo(1501 + 2 * window);
     }
 
     @Test

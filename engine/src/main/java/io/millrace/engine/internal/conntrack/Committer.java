@@ -97,9 +97,9 @@ public final class Committer {
 
     private static void admit(Outcome outcome, Packet packet) {
         if (outcome.admits) {
-            outcome.table.outerHeaders.admit(outcome.slot, outcome.plan.id, packet.groups, packet.depth);
+            int pair = outcome.table.outerHeaders.admit(outcome.slot, outcome.plan.id, packet.groups, packet.depth);
             if (outcome.plan.reply) {
-                FlowRecord.setPlanId(outcome.table.flows.record(outcome.slot), outcome.plan.id);
+                FlowRecord.setPlanId(outcome.table.flows.record(outcome.slot), outcome.plan.id, pair);
             }
         }
     }
@@ -122,7 +122,8 @@ public final class Committer {
         }
         describe(table, index, evaluation);
         table.setPlan(connection, evaluation.plan.id);
-        FlowRecord.setPlanId(table.flow(connection, true), FlowRecord.NO_PLAN); // until a reply is admitted
+        FlowRecord.setPlanId(
+                table.flow(connection, true), FlowRecord.NO_PLAN, MacPairs.NONE); // until a reply is admitted
         // Two workers may revalidate at once, and mix their writes. The one whose answer is out of date undoes both.
         if (!table.tables.dependencies.areUnchanged(evaluation.dependencies, evaluation.evaluatedAt)) {
             table.setPlan(connection, FlowRecord.NO_PLAN);
@@ -180,7 +181,8 @@ public final class Committer {
         table.extras.set(index, Extras.UNKEYED, Keys.unkeyed(request.groups, request.depth));
         table.extras.set(index, Extras.USER_DATA, evaluation.userData);
         describe(table, index, evaluation);
-        table.outerHeaders.admit(slot, fromPacket ? plan.id : OuterHeaders.UNADMITTED, request.groups, request.depth);
+        int pair = table.outerHeaders.admit(
+                slot, fromPacket ? plan.id : OuterHeaders.UNADMITTED, request.groups, request.depth);
         // We publish and then look for a larger table; whoever opens there searches here first. One sees the other.
         if (!table.publish(index, evaluation.key, evaluation.replyKey, Connections.FLOW, confirmed)
                 || table.shared.successor != null
@@ -189,7 +191,7 @@ public final class Committer {
             return false;
         }
         evaluation.reservations.handOver();
-        table.setPlan(connection, plan.id);
+        table.setPlan(connection, plan.id, pair);
         return true;
     }
 

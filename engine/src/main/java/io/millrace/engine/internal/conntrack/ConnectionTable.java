@@ -18,6 +18,7 @@ public final class ConnectionTable {
     public final Table flows;
     public final BlockPool records;
     public final BlockPool outerHeaderBlocks;
+    public final MacPairs macPairs;
 
     /** During a resize: the table whose connections are moving into this one. */
     public volatile @Nullable ConnectionTable predecessor;
@@ -48,6 +49,7 @@ public final class ConnectionTable {
         records = new BlockPool(arena, capacity, ConnectionRecord.BYTES);
         extras = new Extras(arena, records);
         outerHeaderBlocks = new BlockPool(arena, Math.min(2 * limit, 8192 + limit / 8) + 128, OuterHeaders.BLOCK_BYTES);
+        macPairs = new MacPairs(arena);
         deadlines = new TimeTree(arena, capacity);
         evictable = new Evictable(arena, capacity);
         firstSerial = serialBase + random.nextLong(1L << 34);

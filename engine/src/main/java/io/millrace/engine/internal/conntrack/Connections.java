@@ -207,7 +207,11 @@ public final class Connections {
 
     /** Gives a connection's requests a plan, or none, and keeps the plans' counts of users exact. */
     void setPlan(long connection, int planId) {
-        int old = FlowRecord.setPlanId(flow(connection, false), planId);
+        setPlan(connection, planId, MacPairs.NONE);
+    }
+
+    void setPlan(long connection, int planId, int macPair) {
+        int old = FlowRecord.setPlanId(flow(connection, false), planId, macPair);
         if (old != planId) {
             tables.plans.addUsers(planId, 1);
             tables.plans.addUsers(old, -1);

@@ -24,21 +24,31 @@ public final class Counts {
     private Counts() {}
 
     public static void add(Connections table, long flow, int frameBytes, int ipBytes) {
-        int word = FlowRecord.count(flow);
-        int packets = packets(word) + 1;
-        int overhead = overhead(word) + frameBytes - ipBytes;
-        int bytes = (word >>> IP_SHIFT) + ipBytes;
-        if ((packets >>> PACKET_BITS | overhead >>> OVERHEAD_BITS | bytes >>> Integer.SIZE - IP_SHIFT) == 0) {
-            FlowRecord.setCount(flow, bytes << IP_SHIFT | overhead << PACKET_BITS | packets);
+        long word = Integer.toUnsignedLong(FlowRecord.count(flow));
+        long overhead = Integer.toUnsignedLong(frameBytes - ipBytes);
+        long addend = ((long) ipBytes << IP_SHIFT) + (overhead << PACKET_BITS) + 1;
+        long sum = word + addend;
+        // All three fields are added at once. A bit of the sum that its addends do not explain is a carry out of the
+        // field below.
+        if (((sum ^ word ^ addend) & (1 << PACKET_BITS | 1 << IP_SHIFT)
+                        | sum >>> Integer.SIZE
+                        | overhead >>> OVERHEAD_BITS)
+                == 0) {
+            FlowRecord.setCount(flow, (int) sum);
         } else {
-            FlowRecord.setCount(flow, 0);
-            addToConnection(table, flow, packets, bytes + overhead, bytes);
+            flush(table, flow, frameBytes, ipBytes);
         }
     }
 
-    /** Takes back a packet that was counted, and then not forwarded. */
-    public static void subtract(Connections table, long flow, int frameBytes, int ipBytes) {
-        addToConnection(table, flow, -1, -frameBytes, -ipBytes);
+    private static void flush(Connections table, long flow, int frameBytes, int ipBytes) {
+        int word = FlowRecord.count(flow);
+        int bytes = word >>> IP_SHIFT;
+        FlowRecord.setCount(flow, 0);
+        addToConnection(table, flow, packets(word) + 1, bytes + overhead(word) + frameBytes, bytes + ipBytes);
+    }
+
+    static int recentPackets(long flow) {
+        return packets(FlowRecord.count(flow));
     }
 
     public static long get(Connections table, long connection, boolean reply, int total) {

@@ -10,23 +10,30 @@ import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.internal.Keys;
 import io.millrace.tcp.internal.Side;
+import java.nio.ByteOrder;
 
 /**
  * One direction of a connection, in the flow table. All that an ordinary packet needs is in one cache line.
  *
  * <pre>
- *  0          16     20      24         32          40           44         64
- *  | key head | plan | count | operands | last seen | connection | TCP side |
+ *  0          16     20         22         28      32          40           44         64
+ *  | key head | plan | MAC pair | operands | count | last seen | connection | TCP side |
  *
- *  spill:  | the rest of the key | outer headers |   ...   | the rest of the operands |
+ *  spill, IPv4:  | the rest of the key | outer headers |          ...          | long operands |
+ *  spill, IPv6:  | the rest of the key | long operands | outer headers |  ...  | longer still  |
  * </pre>
  *
- * The key, the operands and the connection are fixed once the record is published. The plan changes atomically.
- * The rest is written plainly by the worker that forwards the direction.
+ * The key, the operands and the connection are fixed once the record is published. The plan and the {@link MacPairs MAC pair}
+ * change atomically. The rest is written plainly by the worker that forwards the direction.
  */
 public final class FlowRecord {
     public static final int BYTES = 64;
     public static final int MAX_OPERAND_BYTES = 72;
+    public static final int HEAD_OPERAND_BYTES = 6;
+
+    /** Longer ones lie in two pieces. */
+    public static final int MAX_OPERAND_BYTES_IN_PLACE = 64;
+
     public static final int NO_PLAN = 0;
 
     /** The top bit of the plan's word, which no id uses. */
@@ -34,16 +41,23 @@ public final class FlowRecord {
 
     private static final int HEAD_WORDS = 2;
     private static final int PLAN = HEAD_WORDS * Long.BYTES;
-    private static final int COUNT = PLAN + Integer.BYTES;
-    private static final int OPERANDS = COUNT + Integer.BYTES;
-    private static final int LAST_SEEN = OPERANDS + Long.BYTES;
+    private static final int OPERANDS = PLAN + Integer.BYTES + Character.BYTES;
+    private static final int COUNT = OPERANDS + HEAD_OPERAND_BYTES;
+    private static final int LAST_SEEN = COUNT + Integer.BYTES;
     private static final int CONNECTION = LAST_SEEN + Long.BYTES;
     private static final int TCP = CONNECTION + Integer.BYTES;
 
-    /** In a plane of their own, after the longest key and outer headers. */
-    public static final int OPERAND_SPILL = 32;
+    // Where the plan and the MAC pair lie in the long that holds both.
+    private static final int PLAN_SHIFT = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN ? 0 : 32;
+    private static final int PAIR_SHIFT = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN ? 32 : 16;
+    private static final long PAIR = 0xffffL << PAIR_SHIFT;
 
-    public static final Layout LAYOUT = new Layout(BYTES, HEAD_WORDS, Keys.MAX_WORDS, OPERAND_SPILL + 8);
+    private static final int LINE_WORDS = 8;
+
+    /** A plane of their own, after the longest key and outer headers. What overflows it is in the word before. */
+    private static final int OPERAND_SPILL = 4 * LINE_WORDS;
+
+    public static final Layout LAYOUT = new Layout(BYTES, HEAD_WORDS, Keys.MAX_WORDS, OPERAND_SPILL + LINE_WORDS);
 
     /** The top bit of the connection's word: the connection's record knows that this direction has sent a PSH. */
     private static final int PSH_NOTED = 1 << 31;
@@ -60,7 +74,8 @@ public final class FlowRecord {
     private FlowRecord() {}
 
     public static void init(long record, int connection, boolean reply, long now) {
-        putLong(record + PLAN, NO_PLAN); // and the count
+        putLong(record + PLAN, NO_PLAN); // and no MAC pair
+        putInt(record + COUNT, 0);
         putLong(record + LAST_SEEN, now);
         putInt(record + CONNECTION, connection << 1 | (reply ? 1 : 0));
         for (int at = 0; at < Side.BYTES; at += Integer.BYTES) {
@@ -86,7 +101,7 @@ public final class FlowRecord {
 
     /** The spill word at which the outer headers start. */
     public static int outerHeaderWord(long record) {
-        return keyWords(record) - HEAD_WORDS;
+        return Math.max(keyWords(record) - HEAD_WORDS, Keys.isIpv6(keyHead(record)) ? LINE_WORDS : 0);
     }
 
     public static int planId(long record) {
@@ -98,9 +113,36 @@ public final class FlowRecord {
         return getInt(record + PLAN);
     }
 
+    /** The plan and the MAC pair that it has admitted, read together. */
+    public static long planWord(long record) {
+        return getLong(record + PLAN);
+    }
+
+    public static int fastPlanIdIn(long planWord) {
+        return (int) (planWord >>> PLAN_SHIFT);
+    }
+
+    static int planIdIn(long planWord) {
+        return fastPlanIdIn(planWord) & ~ANSWERED;
+    }
+
+    public static int macPairIn(long planWord) {
+        return (char) (planWord >>> PAIR_SHIFT);
+    }
+
+    /** Only if the plan's word is still as it was read. */
+    static boolean setMacPair(long record, long planWord, int pair) {
+        return Memory.casLong(record + PLAN, planWord, planWord & ~PAIR | (long) pair << PAIR_SHIFT);
+    }
+
+    static void forgetMacPair(long record) {
+        changePlanWord(record, PAIR, 0);
+    }
+
     /** Returns the id that it had. */
-    static int setPlanId(long record, int id) {
-        return changePlanWord(record, ANSWERED, id) & ~ANSWERED;
+    static int setPlanId(long record, int id, int pair) {
+        return planIdIn(
+                changePlanWord(record, inPlanWord(~ANSWERED) | PAIR, inPlanWord(id) | (long) pair << PAIR_SHIFT));
     }
 
     /** For a flow whose connection has ended, which no other thread has cause to mark. */
@@ -114,14 +156,18 @@ public final class FlowRecord {
     }
 
     public static void setAnswered(long record, boolean answered) {
-        changePlanWord(record, ~ANSWERED, answered ? ANSWERED : 0);
+        changePlanWord(record, inPlanWord(ANSWERED), answered ? inPlanWord(ANSWERED) : 0);
     }
 
-    private static int changePlanWord(long record, int keep, int set) {
-        int word;
+    private static long inPlanWord(int bits) {
+        return Integer.toUnsignedLong(bits) << PLAN_SHIFT;
+    }
+
+    private static long changePlanWord(long record, long clear, long set) {
+        long word;
         do {
-            word = Memory.getIntVolatile(record + PLAN);
-        } while (!Memory.casInt(record + PLAN, word, word & keep | set));
+            word = Memory.getLongVolatile(record + PLAN);
+        } while (!Memory.casLong(record + PLAN, word, word & ~clear | set));
         return word;
     }
 
@@ -163,29 +209,37 @@ public final class FlowRecord {
         putInt(record + COUNT, word);
     }
 
-    public static long firstOperands(long record) {
-        return getLong(record + OPERANDS);
+    public static long headOperands(long record) {
+        return record + OPERANDS;
     }
 
+    /** Where operands start that do not fit the record. An IPv6 key has been read already, so its line is the best place. */
+    public static long spilledOperands(Table flows, int slot, int bytes) {
+        long head = keyHead(flows.record(slot));
+        int tail = Keys.words(head) - HEAD_WORDS;
+        return flows.spill(slot, Keys.isIpv6(head) && bytes <= (LINE_WORDS - tail) * Long.BYTES ? tail : OPERAND_SPILL);
+    }
+
+    /** Before the record is published. */
     public static void writeOperands(Table flows, int slot, long from, int bytes) {
-        putLong(flows.record(slot) + OPERANDS, getLong(from));
-        for (int at = Long.BYTES; at < bytes; at += Long.BYTES) {
-            putLong(moreOperands(flows, slot) + at - Long.BYTES, getLong(from + at));
+        long head = headOperands(flows.record(slot));
+        putInt(head, getInt(from));
+        Memory.putChar(head + Integer.BYTES, Memory.getChar(from + Integer.BYTES));
+        if (bytes > HEAD_OPERAND_BYTES) {
+            Memory.copyWords(from, spilledOperands(flows, slot, bytes), Math.min(LINE_WORDS, (bytes + 7) / Long.BYTES));
+        }
+        if (bytes > MAX_OPERAND_BYTES_IN_PLACE) {
+            putLong(flows.spill(slot, OPERAND_SPILL - 1), getLong(from + MAX_OPERAND_BYTES_IN_PLACE));
         }
     }
 
-    /** Where a program can read the operands: in place if they fit the record, else gathered at {@code scratch}. */
+    /** Where a program can read the operands: in place if they are in one piece, else gathered at {@code scratch}. */
     public static long operands(Table flows, int slot, int bytes, long scratch) {
-        long first = flows.record(slot) + OPERANDS;
-        if (bytes <= Long.BYTES) {
-            return first;
+        if (bytes <= MAX_OPERAND_BYTES_IN_PLACE) {
+            return bytes <= HEAD_OPERAND_BYTES ? headOperands(flows.record(slot)) : spilledOperands(flows, slot, bytes);
         }
-        putLong(scratch, getLong(first));
-        Memory.copyWords(moreOperands(flows, slot), scratch + Long.BYTES, (bytes - 1) / Long.BYTES);
+        Memory.copyWords(flows.spill(slot, OPERAND_SPILL), scratch, LINE_WORDS);
+        putLong(scratch + MAX_OPERAND_BYTES_IN_PLACE, getLong(flows.spill(slot, OPERAND_SPILL - 1)));
         return scratch;
-    }
-
-    private static long moreOperands(Table flows, int slot) {
-        return flows.spill(slot, OPERAND_SPILL);
     }
 }

@@ -6,8 +6,11 @@ import static io.millrace.hash.internal.Memory.putLong;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.FrameShape;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.QuickParser;
+import io.millrace.parser.internal.Summary;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import java.lang.invoke.VarHandle;
@@ -26,11 +29,14 @@ import java.lang.invoke.VarHandle;
  */
 public final class OuterHeaders {
     private static final int WAYS = 4;
-    private static final int ENTRY_BYTES = (1 + Keys.MAX_ENVELOPE_WORDS) * Long.BYTES;
+    private static final int ENTRY_BYTES = (1 + Keys.MAX_OUTER_WORDS) * Long.BYTES;
     static final int BLOCK_BYTES = (WAYS - 1) * ENTRY_BYTES + Long.BYTES;
 
     private static final long VERSION = 0xffffff;
     private static final long WRITING = 1;
+
+    /** So that a flow whose pair finds no room does not search at every packet. */
+    private static final int PACKETS_BETWEEN_PAIRINGS = 8;
 
     /** In place of a plan's id: the headers are kept for revalidation, and no packet matches them. */
     static final int UNADMITTED = -1;
@@ -38,7 +44,7 @@ public final class OuterHeaders {
     private final ConnectionTable connections;
     private final Table flows;
     private final boolean withMacs;
-    private final Scratch scratch = new Scratch(Keys.MAX_ENVELOPE_WORDS * Long.BYTES);
+    private final Scratch scratch = new Scratch(Keys.MAX_OUTER_WORDS * Long.BYTES);
     private final long loaded = scratch.address;
     private int words;
     private int turn;
@@ -56,21 +62,56 @@ public final class OuterHeaders {
         }
     }
 
-    private void load(Tuple[] groups, int depth) {
-        words = Keys.writeEnvelope(groups, depth, withMacs, loaded);
+    /** Reads the line that a match will need, unless the flow has a MAC pair or nothing to match. */
+    public long touch(int slot) {
+        boolean paired = FlowRecord.macPairIn(FlowRecord.planWord(flows.record(slot))) != MacPairs.NONE;
+        return !paired && mayHaveAny(slot) ? getLong(word(slot, 0, 0)) : 0;
     }
 
-    /** The first way alone, for a plain frame in the full profile, whose two words follow its header in one line. */
-    public boolean matchesPlain(int slot, int planId, long frame) {
-        long entry = flows.spill(slot, 0);
-        long header = Memory.getLongAcquire(entry);
-        long difference = getLong(entry + 8) ^ Keys.plainEnvelopeWord(frame, 0)
-                | getLong(entry + 16) ^ Keys.plainEnvelopeWord(frame, 1);
-        return difference == 0 && isUnchanged(entry, header, planId, 2);
+    private void load(Tuple[] groups, int depth) {
+        words = Keys.writeOuterHeaders(groups, depth, withMacs, loaded);
+    }
+
+    /**
+     * For a frame that {@link QuickParser} took, under the plan in a flow's {@link FlowRecord#planWord}. A flow that has lost its MAC
+     * pair to a revalidation gets it again here.
+     */
+    public boolean matches(int slot, long planWord, long frame, long summary) {
+        words = QuickParser.writeOuterHeaders(frame, summary, withMacs, loaded);
+        int planId = FlowRecord.fastPlanIdIn(planWord);
+        if (!matchesLoaded(slot, planId)) {
+            return false;
+        }
+        long record = flows.record(slot);
+        if (!FrameShape.isTunnelled(Summary.shape(summary))
+                && FlowRecord.macPairIn(planWord) == MacPairs.NONE
+                && Counts.recentPackets(record) % PACKETS_BETWEEN_PAIRINGS == 0) {
+            int pair = loadedPair();
+            // We set the pair and then look again; forget withdraws the headers and then the pair. One sees the other.
+            if (pair != MacPairs.NONE
+                    && FlowRecord.setMacPair(record, planWord, pair)
+                    && !matchesLoaded(slot, planId)) {
+                FlowRecord.forgetMacPair(record);
+            }
+        }
+        return true;
     }
 
     public boolean matches(int slot, int planId, Packet packet) {
         load(packet.groups, packet.depth);
+        long planWord = FlowRecord.planWord(flows.record(slot));
+        boolean paired = withMacs
+                && packet.depth == 1
+                && FlowRecord.planIdIn(planWord) == planId
+                && connections.macPairs.holds(FlowRecord.macPairIn(planWord), getLong(loaded), getLong(loaded + 8));
+        return paired || matchesLoaded(slot, planId);
+    }
+
+    private int loadedPair() {
+        return connections.macPairs.idOf(getLong(loaded), getLong(loaded + 8));
+    }
+
+    private boolean matchesLoaded(int slot, int planId) {
         if (words == 0 || matches(slot, 0, planId)) {
             return true;
         }
@@ -82,11 +123,16 @@ public final class OuterHeaders {
         return false;
     }
 
-    void admit(int slot, int planId, Tuple[] groups, int depth) {
+    /** Returns the headers' MAC pair, or none, for the caller to set together with the plan. */
+    int admit(int slot, int planId, Tuple[] groups, int depth) {
         load(groups, depth);
-        if (words == 0) {
-            return;
+        if (words != 0) {
+            admitLoaded(slot, planId);
         }
+        return withMacs && depth == 1 && planId != UNADMITTED ? loadedPair() : MacPairs.NONE;
+    }
+
+    private void admitLoaded(int slot, int planId) {
         int way = chooseWay(slot, planId);
         long entry = word(slot, way, 0);
         long header = Memory.getLongAcquire(entry);
@@ -111,6 +157,7 @@ public final class OuterHeaders {
         for (int way = 0; mayHaveAny(slot) && way < (block(slot) == BlockPool.NONE ? 1 : WAYS); way++) {
             setPlan(slot, way, UNADMITTED);
         }
+        FlowRecord.forgetMacPair(flows.record(slot));
     }
 
     /** Admits a flow's first set again, if it still is the one that {@link #restore} last read. */
@@ -137,7 +184,7 @@ public final class OuterHeaders {
         if (words == 0 || !isUnchanged(entry, header, (int) (header >>> 32), words)) {
             return false;
         }
-        Keys.readEnvelope(loaded, stack.groups, stack.depth);
+        Keys.readOuterHeaders(loaded, stack.groups, stack.depth);
         return true;
     }
 
@@ -159,8 +206,12 @@ public final class OuterHeaders {
     }
 
     private boolean hasLoadedWords(int slot, int way) {
+        int first = FlowRecord.outerHeaderWord(flows.record(slot)) + 1;
+        if (way != 0 || first >> 3 == first + words - 1 >> 3) { // in one piece
+            return Memory.equalWords(word(slot, way, 1), loaded, words);
+        }
         for (int i = 0; i < words; i++) {
-            if (getLong(word(slot, way, 1 + i)) != getLong(loaded + 8L * i)) {
+            if (getLong(flows.spill(slot, first + i)) != getLong(loaded + 8L * i)) {
                 return false;
             }
         }

@@ -2,6 +2,7 @@ package io.millrace.engine.internal.datapath;
 
 import static io.millrace.parser.internal.Descriptor.dropped;
 
+import io.millrace.engine.Action;
 import io.millrace.engine.Step;
 import io.millrace.engine.internal.conntrack.Clock;
 import io.millrace.engine.internal.conntrack.Evaluation;
@@ -16,10 +17,14 @@ import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.FrameShape;
 import io.millrace.parser.internal.Packet;
+import io.millrace.vm.internal.Batch;
+import io.millrace.vm.internal.Compilation;
 import io.millrace.vm.internal.Fragmenter;
 import io.millrace.vm.internal.Host;
 import io.millrace.vm.internal.Interpreter;
+import io.millrace.vm.internal.Routine;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * rest of the plan on a further executor, while this one waits.
  */
 @SuppressWarnings("NullAway.Init") // the plan and its operands are set before any action can ask
-public final class Executor extends ActionCall implements Host, Holder.Context, Holder.Resumer {
+public final class Executor extends ActionCall implements Host, Batch.Policers, Holder.Context, Holder.Resumer {
     /** Enough to split twice and copy twice. */
     public static final int MAX_NESTING = 4;
 
@@ -49,11 +54,13 @@ public final class Executor extends ActionCall implements Host, Holder.Context, 
     private final long pieceContinuation = scratch.address;
     private final long pieceAddress = pieceContinuation + Holder.MAX_CONTINUATION_BYTES + PacketQueue.HEADROOM;
     private final Packet piece = new Packet();
+    private final Scratch descriptor = new Scratch(Descriptor.BYTES);
+    private final Batch single = new Batch(this);
 
     // The run under way, which the interpreter calls back into.
     private Plan plan;
     private PlanOperands operands;
-    private boolean charged;
+
     private int part;
 
     public Executor(
@@ -74,25 +81,62 @@ public final class Executor extends ActionCall implements Host, Holder.Context, 
         this.responder = responder;
         this.outbox = outbox;
         this.holders = holders;
+        single.descriptors = descriptor.address;
         further = nesting == 0
                 ? null
                 : new Executor(clock, ports, exceptions, datagrams, responder, outbox, holders, onError, nesting - 1);
     }
 
-    /** Returns the packet's result. {@code passedPolicer} says that the plan's one action has been charged for it already. */
-    int run(Plan next, Packet packet, PlanOperands values, boolean passedPolicer) {
-        charged = passedPolicer;
-        return runFrom(next, 0, packet, values);
+    /** Returns the packet's result. {@code shape} is its {@link FrameShape}, or none. */
+    int run(Plan next, Packet packet, PlanOperands values, int shape) {
+        if (shape == FrameShape.NONE || packet.plainUdp != 0) {
+            return resume(next, 0, packet, values);
+        }
+        Descriptor.store(single.descriptors, packet);
+        single.setOperands(0, values.own(next));
+        single.left = 0;
+        runCompiled(next, shape, single, 0);
+        if (single.left != 0 && single.steps[0] == 0) {
+            return resume(next, 0, packet, values);
+        }
+        Descriptor.load(single.descriptors, packet);
+        if (single.left == 0) {
+            return Descriptor.FORWARDED | next.egress;
+        }
+        packet.parse();
+        return resume(next, single.steps[0], packet, values);
+    }
+
+    /** Takes one packet of a batch as far as compiled code can, which may be no step at all. */
+    void runCompiled(@Nullable Plan next, int shape, Batch batch, int index) {
+        Compilation compilation = next == null ? null : next.routines.of(shape);
+        Routine routine = compilation == null ? null : compilation.routine();
+        if (next == null || routine == null) {
+            batch.steps[index] = 0;
+            batch.left |= 1L << index;
+            return;
+        }
+        if (plan != next) {
+            plan = next;
+        }
+        routine.run(1L << index, batch);
+    }
+
+    /** Interprets a plan from one of its steps, and returns the packet's result. */
+    int resume(Plan next, int step, Packet packet, PlanOperands values) {
+        if (plan != next || operands != values) { // spares the collector's write barrier
+            plan = next;
+            operands = values;
+        }
+        int result = interpreter.resume(next.code, step, packet, values.own(next), this);
+        return result == 0 ? Descriptor.FORWARDED | next.egress : stopped(packet, result);
     }
 
     @Override
     public void resume(Packet packet, Plan next, long continuation) {
-        charged = false;
         packet.parse();
-        outbox.deliver(
-                packet,
-                next.twin.egress,
-                runFrom(next, PlanOperands.nextPart(continuation), packet, resumed.ofContinuation(continuation)));
+        int step = next.code.startOf(PlanOperands.nextPart(continuation));
+        outbox.deliver(packet, next.twin.egress, resume(next, step, packet, resumed.ofContinuation(continuation)));
     }
 
     /** Tells the sender of a packet that the layers rejected, as the steps so far leave it. */
@@ -121,16 +165,23 @@ public final class Executor extends ActionCall implements Host, Holder.Context, 
     @Override
     public int call(int index, Packet packet) {
         part = plan.partOfAction(index);
-        return charged ? 0 : invoke(plan.action(index), packet, plan.keyOfAction(index, operands.own(plan)));
+        return invoke(plan.action(index), packet, plan.keyOfAction(index, operands.own(plan)));
+    }
+
+    @Override
+    public boolean conforms(int index, int ipBytes) {
+        return plan.action(index) instanceof Action.Policer policer && tryConform(policer, ipBytes, clock.now);
     }
 
     @Override
     public long nowNanos() {
+        packet();
         return clock.now;
     }
 
     @Override
     public int worker() {
+        packet();
         return holders.worker;
     }
 
@@ -185,15 +236,6 @@ public final class Executor extends ActionCall implements Host, Holder.Context, 
     @Override
     public void saveContinuation(long to) {
         operands.save(plan, part + 1, to);
-    }
-
-    private int runFrom(Plan next, int firstPart, Packet packet, PlanOperands values) {
-        if (plan != next || operands != values) { // spares the collector's write barrier
-            plan = next;
-            operands = values;
-        }
-        int result = interpreter.run(next.code, firstPart, packet, values.own(next), this);
-        return result == 0 ? Descriptor.FORWARDED | next.egress : stopped(packet, result);
     }
 
     private int stopped(Packet packet, int result) {

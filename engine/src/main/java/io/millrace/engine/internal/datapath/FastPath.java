@@ -23,11 +23,13 @@ import io.millrace.flowtable.internal.BurstLookup;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.Burst;
 import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.FrameShape;
 import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
-import io.millrace.parser.internal.PlainFrame;
+import io.millrace.parser.internal.QuickParser;
+import io.millrace.parser.internal.Summary;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -51,12 +53,17 @@ public final class FastPath {
     private final Accounts accounts;
     private final BurstLookup lookup;
     private final Prefetcher prefetcher;
-    private final PlainPath plainPath;
+    private final HitPath hitPath;
     private final Packet[] packets = new Packet[Burst.MAX_CAPACITY];
     private final long[] starts = new long[Burst.MAX_CAPACITY];
 
-    /** Which packets of the burst in hand are not plain frames, and so have been parsed: a bit each. */
+    private final long[] summaries = new long[Burst.MAX_CAPACITY];
+
+    // Packets of the burst in hand, a bit each: those that needed the full parser, and of the rest the TCP, and its
+    // SYNs, FINs and RSTs.
     private long parsed;
+    private long segments;
+    private long events;
 
     public FastPath(
             Connections table,
@@ -78,22 +85,34 @@ public final class FastPath {
         this.dispatcher = dispatcher;
         this.upcall = upcall;
         this.accounts = accounts;
-        lookup = new BurstLookup(table.access, table.fullKeys);
-        prefetcher = new Prefetcher(table, plans, ports.uplinkId, mappings, lookup, starts, packets);
-        plainPath = new PlainPath(table, clock, plans, lookup, starts, prefetcher, tracking, executor, accounts);
+        lookup = new BurstLookup(table.access);
+        prefetcher = new Prefetcher(table, plans, ports.uplinkId, mappings, lookup, starts, summaries, packets);
+        hitPath = new HitPath(table, clock, plans, lookup, starts, summaries, prefetcher, tracking, executor, accounts);
         Arrays.setAll(packets, i -> new Packet());
     }
 
     void writeKeys(Frames frames) {
         long others = 0;
+        long flagged = 0;
+        long udp = 0;
         for (int i = 0; i < frames.size; i++) {
             long descriptor = frames.descriptor(i);
+            long key = lookup.keys + (long) i * KEY_BYTES;
             starts[i] = Descriptor.address(descriptor);
-            if (!PlainFrame.writeKey(descriptor, lookup.keys + (long) i * KEY_BYTES)) {
+            long summary = summaries[i] = QuickParser.parse(descriptor, key);
+            udp |= (summary & FrameShape.UDP) << i;
+            if (summary == Summary.NONE) {
                 others |= 1L << i;
+            } else if (Segments.opensOrCloses(Summary.tcpFlags(summary))) {
+                flagged |= 1L << i;
+            }
+            if (Summary.shape(summary) > FrameShape.UDP) {
+                lookup.setKeyWords(i, Keys.words(Memory.getLong(key)));
             }
         }
         parsed = others;
+        segments = ~udp;
+        events = flagged;
         for (; others != 0; others &= others - 1) {
             int i = Long.numberOfTrailingZeros(others);
             parseAndWriteKey(frames.descriptor(i), i);
@@ -117,11 +136,11 @@ public final class FastPath {
     /** Gives every packet its result. Returns which of them were no hits after all, a bit each. */
     long act(Frames frames, long found, @Nullable Layer standIn, Tracer tracer) {
         long missed = 0;
-        prefetcher.begin(found, ~found & BurstLookup.firstBits(frames.size), parsed);
-        plainPath.begin(frames.first, found & ~parsed);
+        prefetcher.begin(found, ~found & BurstLookup.firstBits(frames.size), parsed, events);
+        hitPath.begin(frames.first, found & ~parsed & ~events, segments);
         for (int i = 0; i < frames.size; ) {
             clock.advanceTo(frames.time(i));
-            int end = plainPath.forward(i, frames.firstAfter(clock.now, i));
+            int end = hitPath.forward(i, frames.firstAfter(clock.now, i));
             if (end == i
                     && !finish(
                             frames.descriptor(i), i, (found >>> i & 1) != 0 ? lookup.slot(i) : NONE, standIn, tracer)) {
@@ -141,18 +160,18 @@ public final class FastPath {
         }
     }
 
-    /** Any other packet: by the interpreter if it is an ordinary hit, and else by the slow path. Returns whether it was a hit. */
+    /** Any other packet: by its flow if it is an ordinary hit, and else by the slow path. Returns whether it was a hit. */
     private boolean finish(long descriptor, int i, int slot, @Nullable Layer standIn, Tracer tracer) {
         int frameBytes = Descriptor.wireLength(descriptor);
         accounts.received(Descriptor.port(descriptor), 1, frameBytes);
-        boolean plain = (parsed >>> i & 1) == 0;
-        Packet packet = plain ? parse(descriptor, i) : packets[i];
+        int shape = summaries[i] == Summary.NONE ? FrameShape.NONE : Summary.shape(summaries[i]);
+        Packet packet = shape == FrameShape.NONE ? packets[i] : parse(descriptor, i);
         Plan plan = slot == NONE ? null : readyPlan(table.flows.record(slot));
         int result = 0;
         if (plan != null && isOrdinary(packet, plan, slot)) {
-            prefetcher.noteOperands(plan, 1);
+
             int ipBytes = Tracking.ipBytes(packet);
-            result = forwarder.run(table, slot, plan, packet, plain);
+            result = forwarder.run(table, slot, plan, packet, shape);
             tracking.count(table, table.flows.record(slot), result, frameBytes, ipBytes);
             tracking.noteResult(table, slot, result);
             if ((plan.egress & Plan.HAIRPIN) == 0) {
@@ -170,7 +189,7 @@ public final class FastPath {
                 upcall.knownIn = table;
                 upcall.knownSlot = slot;
             }
-            upcall.plain = plain;
+            upcall.shape = shape;
             result = dispatcher.dispatch(upcall);
         }
         accounts.settle(descriptor, packet, result);
@@ -189,9 +208,11 @@ public final class FastPath {
         Group inner = packet.innermost();
         long header = packet.address + inner.l4;
         int bytes = inner.ipEnd - inner.l4;
+        boolean strict = plan.has(Shape.STRICT_TCP);
         return !Segments.isSegment(inner)
-                || Tracking.trackAlone(flow, header, bytes)
-                || tracking.trackOrdinary(table, flow, plan, header, Math.min(bytes, packet.length - inner.l4), bytes);
+                || (!strict && Tracking.trackAlone(flow, header, bytes))
+                || tracking.trackOrdinary(
+                        table, flow, strict, header, Math.min(bytes, packet.length - inner.l4), bytes);
     }
 
     /** The flow's plan, if it is current and the flow has been busy enough to be surely alive. */

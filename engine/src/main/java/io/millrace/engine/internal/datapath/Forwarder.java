@@ -3,7 +3,6 @@ package io.millrace.engine.internal.datapath;
 import io.millrace.engine.internal.conntrack.Committer;
 import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.Evaluation;
-import io.millrace.engine.internal.conntrack.FlowRecord;
 import io.millrace.engine.internal.conntrack.Outcome;
 import io.millrace.engine.internal.conntrack.Outcome.Kind;
 import io.millrace.engine.internal.observe.Count;
@@ -14,8 +13,6 @@ import io.millrace.parser.DropReason;
 import io.millrace.parser.Verdict;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Packet;
-import io.millrace.parser.internal.PlainFrame;
-import io.millrace.vm.internal.Martians;
 
 /** Does to one packet what its committed outcome says. */
 public final class Forwarder {
@@ -55,19 +52,9 @@ public final class Forwarder {
         return result;
     }
 
-    /** Runs a flow's plan. For a plain frame the fused program will do, which speeds up SYNs and FINs in the {@code connections} race. */
-    int run(Connections table, int slot, Plan plan, Packet packet, boolean plain) {
-        boolean fused = plain
-                && plan.rewrite != null
-                && plan.policer == null
-                && !Martians.isToLinkGroup(packet.address)
-                && plan.rewrite.apply(
-                        packet.address,
-                        FlowRecord.firstOperands(table.flows.record(slot)),
-                        PlainFrame.isTcp(packet.address));
-        return fused
-                ? Descriptor.FORWARDED | plan.egress
-                : executor.run(plan, packet, operands.ofFlow(table, slot), false);
+    /** Runs a flow's plan. */
+    int run(Connections table, int slot, Plan plan, Packet packet, int shape) {
+        return executor.run(plan, packet, operands.ofFlow(table, slot), shape);
     }
 
     private int refuse(Upcall upcall, Evaluation evaluation) {
@@ -82,7 +69,7 @@ public final class Forwarder {
 
     private int runAlone(Upcall upcall, Evaluation evaluation) {
         upcall.prepareFor(evaluation.plan);
-        return executor.run(evaluation.plan, upcall.packet, operands.ofEvaluation(evaluation, 0), false);
+        return executor.run(evaluation.plan, upcall.packet, operands.ofEvaluation(evaluation, 0), upcall.shape);
     }
 
     /** A first packet that its own program drops, for its TTL or a meter, leaves no connection and so no way in. */
@@ -110,8 +97,8 @@ public final class Forwarder {
                         plan,
                         packet,
                         operands.ofEvaluation(outcome.evaluation, table.identity(table.indexOf(outcome.slot))),
-                        false)
-                : run(table, outcome.slot, plan, packet, upcall.plain);
+                        upcall.shape)
+                : run(table, outcome.slot, plan, packet, upcall.shape);
         if (tracked) {
             tracking.count(table, table.flows.record(outcome.slot), result, frameBytes, ipBytes);
         }

@@ -10,7 +10,7 @@ import io.millrace.parser.internal.Packet;
 
 /** Packets that are in nobody's burst, waiting for the next poll. Each has the port that it leaves on, or has yet to cross. */
 public final class Outbox {
-    /** In a waiting packet's port: the engine made it, and it has yet to turn round. */
+    /** In a waiting packet's port: the engine made it, and it has yet to hairpin. */
     static final int GENERATED = Evaluator.MIRRORED << 1;
 
     final PacketQueue queue = new PacketQueue(1 << 20);

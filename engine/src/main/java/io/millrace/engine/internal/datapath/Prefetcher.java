@@ -6,14 +6,13 @@ import io.millrace.engine.internal.conntrack.FlowRecord;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Plans;
-import io.millrace.engine.internal.slowpath.Segments;
+import io.millrace.engine.internal.plan.Shape;
 import io.millrace.flowtable.internal.BurstLookup;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
-import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
-import io.millrace.parser.internal.PlainFrame;
+import io.millrace.parser.internal.Summary;
 import io.millrace.parser.internal.TupleStack;
 import io.millrace.parser.internal.Wire;
 import io.millrace.tcp.internal.Side;
@@ -29,6 +28,7 @@ final class Prefetcher {
     private final Mappings mappings;
     private final BurstLookup lookup;
     private final long[] frames;
+    private final long[] summaries;
     private final Packet[] packets;
     private final TupleStack newcomer = new TupleStack();
     private final Scratch replyKey = new Scratch(Keys.MAX_WORDS * Long.BYTES);
@@ -38,9 +38,6 @@ final class Prefetcher {
     // A bit for each packet of the burst in hand.
     private long parsed;
     private long connectionsPending;
-
-    private int hits;
-    private int longOperands;
 
     @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
     private long touched;
@@ -52,6 +49,7 @@ final class Prefetcher {
             Mappings mappings,
             BurstLookup lookup,
             long[] frames,
+            long[] summaries,
             Packet[] packets) {
         this.table = table;
         this.plans = plans;
@@ -59,21 +57,21 @@ final class Prefetcher {
         this.mappings = mappings;
         this.lookup = lookup;
         this.frames = frames;
+        this.summaries = summaries;
         this.packets = packets;
     }
 
-    void begin(long found, long missing, long parsedPackets) {
+    void begin(long found, long missing, long parsedPackets, long events) {
         parsed = parsedPackets;
         connectionsPending = found;
-        hits = Long.bitCount(found);
-        longOperands = 0;
+
         if (Long.bitCount(missing & ~parsed) > 1) {
             vacancies(missing & ~parsed);
             if (mappings.hasLeased()) {
                 mappings(missing & ~parsed);
             }
         }
-        if ((found & parsed) != 0) {
+        if ((found & (parsed | events)) != 0) {
             connections(0); // these are tracked one at a time, with no later moment to do it
         }
     }
@@ -89,19 +87,12 @@ final class Prefetcher {
         long sum = 0;
         for (long rest = wanted; rest != 0; rest &= rest - 1) {
             sum += ConnectionRecord.created(table.connectionOf(flow(rest)));
+            sum += table.outerHeaders.touch(lookup.slot(Long.numberOfTrailingZeros(rest)));
         }
         for (long rest = wanted; rest != 0; rest &= rest - 1) {
             sum += FlowRecord.keyHead(table.flow(table.connectionOf(flow(rest)), !FlowRecord.isReply(flow(rest))));
         }
         touched = sum;
-    }
-
-    /** If most of a burst's operands spill, the next fetches them early ({@code nat-vxlan}, {@code nat-ipv6}). */
-    void noteOperands(Plan plan, int packetCount) {
-        longOperands += plan.operandBytes > Long.BYTES ? packetCount : 0;
-        if (2 * longOperands > hits) {
-            lookup.expectToRead(FlowRecord.OPERAND_SPILL);
-        }
     }
 
     /** Where the flows of new connections will go ({@code connections}, {@code syn-flood}). */
@@ -145,19 +136,18 @@ final class Prefetcher {
         touched = mappings.touchAll(hashes, count) + touchVacancies(replyHashes, replies);
     }
 
-    /** Whether its plan is stale, or it is a segment that opens, closes or acknowledges something new. */
+    /** Whether its plan is stale, or it is a segment that needs the full tests. */
     private boolean needsConnection(int i) {
         long flow = lookup.records[i];
-        if (plans.current(FlowRecord.planId(flow)) == null) {
+        Plan plan = plans.current(FlowRecord.planId(flow));
+        if (plan == null) {
             return true;
         }
         if (Keys.proto(FlowRecord.keyHead(flow)) != Wire.TCP) {
             return false;
         }
-        Group inner = (parsed >>> i & 1) != 0 ? packets[i].innermost() : null;
-        long header = frames[i] + (inner == null ? PlainFrame.TRANSPORT : inner.l4);
-        return Segments.opensOrCloses(Memory.u8(header + Wire.TCP_FLAGS))
-                || Memory.i32(header + Wire.TCP_ACK) != Side.highestAck(FlowRecord.tcpSide(flow));
+        int transport = (parsed >>> i & 1) != 0 ? packets[i].innermost().l4 : Summary.transportAt(summaries[i]);
+        return plan.has(Shape.STRICT_TCP) || !Side.bounds(FlowRecord.tcpSide(flow), frames[i] + transport);
     }
 
     /** The flow of the first packet in a set. */

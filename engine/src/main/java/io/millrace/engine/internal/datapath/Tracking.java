@@ -45,7 +45,7 @@ public final class Tracking {
         return Descriptor.isForwarded(result) || result == Descriptor.HELD;
     }
 
-    /** Tracks a segment for which its flow's own cache line will do. For any other, false, with nothing changed. */
+    /** Tracks a segment of a loose port, if its flow's own cache line will do. For any other, false, with nothing changed. */
     static boolean trackAlone(long flow, long header, int segmentBytes) {
         return !FlowRecord.mayHaveNewFlags(flow, Memory.u8(header + Wire.TCP_FLAGS))
                 && Side.advance(FlowRecord.tcpSide(flow), header, segmentBytes);
@@ -55,10 +55,11 @@ public final class Tracking {
      * Tracks a segment that is no SYN, FIN or RST, nor its side's first, and is to be forwarded. For any other, false, with
      * nothing changed that the slow path would not change too.
      */
-    boolean trackOrdinary(Connections table, long flow, Plan plan, long header, int capturedBytes, int segmentBytes) {
+    boolean trackOrdinary(
+            Connections table, long flow, boolean strict, long header, int capturedBytes, int segmentBytes) {
         return !Segments.opensOrCloses(Memory.u8(header + Wire.TCP_FLAGS))
                 && Side.hasSent(FlowRecord.tcpSide(flow))
-                && (track(table, flow, header, capturedBytes, segmentBytes) || !plan.has(Shape.STRICT_TCP));
+                && (track(table, flow, strict, header, capturedBytes, segmentBytes) || !strict);
     }
 
     /** Tracks any packet of a flow, and copies a SYN, FIN or RST to the exception queue. False if a strict port drops it. */
@@ -73,9 +74,10 @@ public final class Tracking {
         }
         int bytes = inner.ipEnd - inner.l4;
         boolean isFirstOfSide = !Side.hasSent(FlowRecord.tcpSide(flow));
+        boolean strict = plan.has(Shape.STRICT_TCP);
         boolean inWindow =
-                track(table, flow, packet.address + inner.l4, Math.min(bytes, packet.length - inner.l4), bytes);
-        if (!inWindow && plan.has(Shape.STRICT_TCP)) {
+                track(table, flow, strict, packet.address + inner.l4, Math.min(bytes, packet.length - inner.l4), bytes);
+        if (!inWindow && strict) {
             return false;
         }
         if (inWindow && inner.moreFragments) {
@@ -110,12 +112,16 @@ public final class Tracking {
     }
 
     /** False for a segment out of the window. */
-    private static boolean track(Connections table, long flow, long header, int capturedBytes, int segmentBytes) {
+    private static boolean track(
+            Connections table, long flow, boolean strict, long header, int capturedBytes, int segmentBytes) {
         long connection = table.connectionOf(flow);
         boolean reply = FlowRecord.isReply(flow);
         int flags = Memory.u8(header + Wire.TCP_FLAGS);
         ConnectionRecord.addTcpFlags(connection, reply, flags);
         FlowRecord.noteFlags(flow, flags);
+        if (!strict && Side.advance(FlowRecord.tcpSide(flow), header, segmentBytes)) {
+            return true;
+        }
         int outcome = Tracker.track(
                 ConnectionRecord.tcp(connection),
                 FlowRecord.tcpSide(flow),

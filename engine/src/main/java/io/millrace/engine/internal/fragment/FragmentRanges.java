@@ -13,7 +13,7 @@ import io.millrace.parser.internal.Wire;
  *  | count | range | range ...          range:  is the last (1), offset in eights (13), end (17)
  * </pre>
  *
- * The first fragment's range is always kept, and its headers are what a filter judges. Past 63 fragments, more than the largest
+ * The first fragment's range is always kept, and its headers are what a filter reads. Past 63 fragments, more than the largest
  * datagram has over IPv6, the rest are compared and not added. Two workers that add at once may lose a range.
  */
 final class FragmentRanges {

@@ -15,6 +15,7 @@ public final class Accounts {
     private final WorkerCounters counters;
     private final Tracer tracer;
     private final Framing framing;
+    private final Packet bare = new Packet();
     private int receivingId;
     private int receivedPackets;
     private long receivedBytes;
@@ -54,7 +55,37 @@ public final class Accounts {
         counters.add(Count.MISSES, Long.bitCount(missed));
     }
 
-    public void sent(int portId, int packets, long bytes) {
+    /** For packets whose descriptors have their results and new lengths, a bit each. {@code frameBytes} has their lengths on arrival. */
+    public void forwarded(long firstDescriptor, long packets, int[] frameBytes) {
+        for (long rest = packets; rest != 0; ) {
+            long first = firstDescriptor + (long) Long.numberOfTrailingZeros(rest) * Descriptor.BYTES;
+            int origin = Descriptor.portAndLink(first);
+            int result = Descriptor.result(first);
+            if (origin >= Descriptor.BARE_IP && framing.needsEthernet(result)) {
+                received(Descriptor.port(first), 1, frameBytes[Long.numberOfTrailingZeros(rest)]);
+                Descriptor.load(first, bare);
+                settle(first, bare, result);
+                rest &= rest - 1;
+                continue;
+            }
+            int count = 0;
+            long bytesIn = 0;
+            long bytesOut = 0;
+            for (; rest != 0; rest &= rest - 1, count++) {
+                int i = Long.numberOfTrailingZeros(rest);
+                long descriptor = firstDescriptor + (long) i * Descriptor.BYTES;
+                if ((Descriptor.portAndLink(descriptor) ^ origin | Descriptor.result(descriptor) ^ result) != 0) {
+                    break;
+                }
+                bytesIn += frameBytes[i];
+                bytesOut += Descriptor.length(descriptor);
+            }
+            received(Descriptor.port(first), count, bytesIn);
+            sent(Descriptor.egressOf(result), count, bytesOut);
+        }
+    }
+
+    private void sent(int portId, int packets, long bytes) {
         counters.add(Count.SENT, packets);
         PortState port = ports.find(portId);
         if (port != null) {

@@ -84,7 +84,7 @@ final class DryRun extends ActionCall implements Host {
             Memory.copy(FlowRecord.tcpSide(table.flow(connection, !flowPlan.reply)), receiver, Side.BYTES);
             Memory.copy(ConnectionRecord.tcp(connection), shared, Tracker.SHARED_BYTES);
         }
-        int outcome = Segments.track(packet, flowPlan.reply, shared, sender, receiver);
+        int outcome = Segments.track(packet, flowPlan.reply, flowPlan.has(Shape.STRICT_TCP), shared, sender, receiver);
         if (outcome == Tracker.OUT_OF_WINDOW) {
             outOfWindow = true;
             String next = "";

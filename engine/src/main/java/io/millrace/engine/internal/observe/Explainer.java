@@ -61,7 +61,7 @@ public final class Explainer {
         Packet packet = dryRun.packet;
         int result = leg(ingress);
         if (Descriptor.isForwarded(result) && (result & Plan.HAIRPIN) != 0) {
-            notes.add("it is for the port's own NAT pool, and so turns round and comes in");
+            notes.add("it is for the port's own NAT pool, and so hairpins and comes in");
             packet.parse();
             result = leg(Descriptor.egressOf(result));
         }

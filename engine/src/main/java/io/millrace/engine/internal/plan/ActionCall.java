@@ -53,11 +53,13 @@ public abstract non-sealed class ActionCall implements Action.Call {
         }
     }
 
-    /** As {@link Action.Policer#tryConform}. A policer that throws is reported, and then asked about each packet. */
-    public final boolean tryConform(Action.Policer policer, int ipBytes, long now) {
+    /** As {@link Action.Policer#tryConform}. A policer that throws is reported, and then run as any action. */
+    protected final boolean tryConform(Action.Policer policer, int ipBytes, long now) {
         try {
             return policer.tryConform(ipBytes, now);
-        } catch (RuntimeException e) {
+        } catch (InternalError e) {
+            throw e;
+        } catch (Throwable e) {
             onError.accept(e);
             return false;
         }
@@ -114,6 +116,7 @@ public abstract non-sealed class ActionCall implements Action.Call {
 
     @Override
     public final long key() {
+        packet();
         return key;
     }
 

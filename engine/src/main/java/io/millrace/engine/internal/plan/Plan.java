@@ -7,10 +7,8 @@ import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.vm.Program;
 import io.millrace.vm.internal.Code;
-import io.millrace.vm.internal.EndpointRewrite;
-import io.millrace.vm.internal.RewriteAndWrap;
+import io.millrace.vm.internal.Routines;
 import java.util.Arrays;
-import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +22,9 @@ public final class Plan {
     /** In a port's id: the packet hairpins there, and comes in again. */
     public static final int HAIRPIN = 0x8000;
 
+    /** One cache line. */
+    private static final int MAX_SIMPLE_OPERAND_BYTES = 64;
+
     public final int id;
     public final boolean reply;
     public final Plan twin;
@@ -35,14 +36,13 @@ public final class Plan {
     public final Code code;
     public final int operandBytes;
 
-    /** The same program for a plain frame, if it fuses and the packet then simply leaves. */
-    public final @Nullable EndpointRewrite rewrite;
+    public final Routines routines;
 
-    /** The same for one that it wraps. */
-    public final @Nullable RewriteAndWrap wrap;
+    /** Whether a packet needs only its flow's record to be admitted and loosely tracked. */
+    public final boolean isSimple;
 
-    /** What must agree before either of those runs. */
-    public final Action.@Nullable Policer policer;
+    /** Whether its packets may be edited out of the burst's order, since it has no action. */
+    public final boolean isGrouped;
 
     /** The fields outside the key in which a packet must equal its connection's first, or be evaluated by itself. */
     public final long guard;
@@ -79,8 +79,10 @@ public final class Plan {
         guard = reply ? 0 : shape.guard;
         rewritesSource = has(reply ? Shape.REWRITES_DESTINATION : Shape.REWRITES_SOURCE);
 
-        Program[] parts = IntStream.range(0, parts()).mapToObj(this::program).toArray(Program[]::new);
-        code = Code.of(Program.sequence(List.of(parts)));
+        Program whole = Program.sequence(
+                IntStream.range(0, parts()).mapToObj(this::program).toList());
+        code = Code.of(whole);
+        routines = new Routines(whole);
         operandBytes = code.operandBytes();
         actionParts = IntStream.range(0, parts())
                 .filter(part -> step(part).action(reply) != null)
@@ -92,21 +94,11 @@ public final class Plan {
                 .map(part -> program(part).operandBytes() == 0 ? -1 : operandOffset(part))
                 .toArray();
 
-        // A fused program changes a packet's size only at its very end, so a policer before that may as well come
-        // first.
-        policer = actions.length == 1
-                        && actions[0] instanceof Action.Policer only
-                        && keyOffsets[0] < 0
-                        && IntStream.range(0, actionParts[0])
-                                .noneMatch(part -> isIn(reply ? shape.unwraps : shape.wraps, part))
-                ? only
-                : null;
-        if (policer != null) {
-            parts[actionParts[0]] = Program.EMPTY;
-        }
-        Code fusable = policer == null ? code : Code.of(Program.sequence(List.of(parts)));
-        rewrite = (egress & HAIRPIN) == 0 ? fusable.endpointRewrite() : null;
-        wrap = (egress & HAIRPIN) == 0 ? fusable.rewriteAndWrap() : null;
+        isGrouped = actions.length == 0;
+        isSimple = guard == 0
+                && (egress & HAIRPIN) == 0
+                && !has(Shape.HAS_DEPENDENCIES | Shape.STRICT_TCP)
+                && operandBytes <= MAX_SIMPLE_OPERAND_BYTES;
         twin = request != null ? request : new Plan(shape, id + 1, this);
     }
 

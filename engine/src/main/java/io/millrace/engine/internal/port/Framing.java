@@ -24,14 +24,17 @@ public final class Framing {
 
     /** Returns the packet's result. Without an uplink a packet goes back where it came from, in the form that it came in. */
     public int fit(Packet packet, int result) {
-        if (packet.ethernet
-                || !Descriptor.isForwarded(result)
-                || ports.uplinkId == Ports.NO_UPLINK
-                || ports.require(Descriptor.egressOf(result)).link() == Link.IP) {
+        if (packet.ethernet || !needsEthernet(result)) {
             return result;
         }
         packet.parse();
         int refusal = interpreter.run(ADD_ETHERNET, 0, packet, 0, Host.NONE);
         return refusal == 0 ? result : refusal;
+    }
+
+    public boolean needsEthernet(int result) {
+        return Descriptor.isForwarded(result)
+                && ports.uplinkId != Ports.NO_UPLINK
+                && ports.require(Descriptor.egressOf(result)).link() != Link.IP;
     }
 }

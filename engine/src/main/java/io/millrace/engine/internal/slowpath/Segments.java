@@ -4,6 +4,7 @@ import io.millrace.hash.internal.Memory;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.internal.Side;
 import io.millrace.tcp.internal.Tracker;
 
 /** Reads the TCP segment that a parsed packet may hold innermost. */
@@ -25,16 +26,18 @@ public final class Segments {
     }
 
     /** As {@link Tracker#track}, with a connection's shared state and the sides of the packet's sender and receiver. */
-    public static int track(Packet packet, boolean reply, long shared, long sender, long receiver) {
+    public static int track(Packet packet, boolean reply, boolean strict, long shared, long sender, long receiver) {
         Group inner = packet.innermost();
         int bytes = inner.ipEnd - inner.l4;
-        return Tracker.track(
-                shared,
-                sender,
-                receiver,
-                !reply,
-                packet.address + inner.l4,
-                Math.min(bytes, packet.length - inner.l4),
-                bytes);
+        return !strict && Side.advance(sender, packet.address + inner.l4, bytes)
+                ? 0
+                : Tracker.track(
+                        shared,
+                        sender,
+                        receiver,
+                        !reply,
+                        packet.address + inner.l4,
+                        Math.min(bytes, packet.length - inner.l4),
+                        bytes);
     }
 }

@@ -9,6 +9,7 @@ import io.millrace.engine.internal.conntrack.Outcome;
 import io.millrace.engine.internal.conntrack.Reservations;
 import io.millrace.engine.internal.fragment.Datagrams;
 import io.millrace.engine.internal.plan.Plan;
+import io.millrace.parser.internal.FrameShape;
 import io.millrace.parser.internal.Packet;
 import org.jspecify.annotations.Nullable;
 
@@ -38,8 +39,8 @@ public final class Upcall {
 
     public int knownSlot;
 
-    /** Whether it is a plain frame, for which a fused program will do. */
-    public boolean plain;
+    /** Its {@link FrameShape}, if it has one, which lets compiled code edit it. */
+    public int shape;
 
     /** For a packet that a controller resends: the layer that is asked in place of a punt. */
     public @Nullable Layer standIn;
@@ -80,7 +81,8 @@ public final class Upcall {
     public Upcall from(int port) {
         ingress = port;
         knownIn = null;
-        plain = tracksFragment = false;
+        shape = FrameShape.NONE;
+        tracksFragment = false;
         lookup = Lookup.NONE;
         return this;
     }

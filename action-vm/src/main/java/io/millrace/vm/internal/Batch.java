@@ -1,0 +1,43 @@
+package io.millrace.vm.internal;
+
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.Burst;
+import io.millrace.parser.internal.Descriptor;
+
+/** The packets that a {@link Routine} works on, and what it says of them. Each thread has its own. */
+public final class Batch {
+    /** What a routine does at a {@code call}. */
+    public interface Policers {
+        /** Whether a packet has passed the program's {@code index}th call untouched. If not, the call has had no effect. */
+        boolean conforms(int index, int ipBytes);
+    }
+
+    /** For each packet that is left, the step that comes next. */
+    public final int[] steps = new int[Burst.MAX_CAPACITY];
+
+    /** The address of the first packet's {@link Descriptor}. */
+    public long descriptors;
+
+    /** The packets that routines have left for the interpreter, a bit each. The caller clears it. */
+    public long left;
+
+    final Policers policers;
+
+    private final Scratch memory = new Scratch(Burst.MAX_CAPACITY * Long.BYTES);
+
+    /** In native memory, which needs no bounds check. */
+    final long operands = memory.address;
+
+    public Batch(Policers policers) {
+        this.policers = policers;
+    }
+
+    public long descriptor(int index) {
+        return descriptors + (long) index * Descriptor.BYTES;
+    }
+
+    public void setOperands(int index, long address) {
+        Memory.putLong(operands + (long) index * Long.BYTES, address);
+    }
+}

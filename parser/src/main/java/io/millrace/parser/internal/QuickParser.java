@@ -1,0 +1,217 @@
+package io.millrace.parser.internal;
+
+import static io.millrace.hash.internal.Memory.getLong;
+import static io.millrace.hash.internal.Memory.i32;
+import static io.millrace.hash.internal.Memory.i64;
+import static io.millrace.hash.internal.Memory.putLong;
+import static io.millrace.hash.internal.Memory.u16;
+import static io.millrace.hash.internal.Memory.u32;
+import static io.millrace.hash.internal.Memory.u8;
+import static io.millrace.parser.internal.FrameShape.BARE_IP;
+import static io.millrace.parser.internal.Summary.NONE;
+
+import io.millrace.parser.TunnelType;
+
+/**
+ * Goes from a common frame straight to its key, and fills in no {@link Packet}. It takes whole TCP and UDP in IPv4 without options
+ * or IPv6 without extensions, under at most two VLAN tags, and inside at most one VXLAN, Geneve or GTP-U tunnel of the same kind.
+ *
+ * <p>It takes only what {@link FrameParser} finds sound, and writes what {@link Keys} would; KeyPropertiesTest holds it to both.
+ */
+public final class QuickParser {
+    private static final int IPV4_NO_OPTIONS = 0x45;
+    private static final int FRAGMENT_BITS = (Wire.IPV4_MF | Wire.IPV4_OFFSET_MASK) << 16;
+    private static final int TUNNEL_BYTES = 8;
+    private static final long VXLAN_HEADER = 0x08L << 56;
+    private static final long VNI = 0xffff_ff00L;
+    private static final int GTPU_DATA = 0x30ff;
+    private static final int EXTENDED_GTPU_DATA = 0x34ff;
+    private static final int NO_TUNNEL = -1;
+
+    /** In a group's summary: it is UDP to a port that the parser looks behind. */
+    private static final long HAS_MORE = Long.MIN_VALUE;
+
+    private QuickParser() {}
+
+    /** Writes a frame's key and returns its {@link Summary}. For a frame that it does not take, the key is left undefined. */
+    public static long parse(long descriptor, long key) {
+        long frame = Descriptor.address(descriptor);
+        int port = Descriptor.port(descriptor);
+        long summary = Descriptor.missing(descriptor) != 0
+                ? NONE
+                : group(frame, 0, Descriptor.length(descriptor), Descriptor.isEthernet(descriptor), port, key);
+        if (summary < 0) {
+            return tunnel(frame, summary & ~HAS_MORE, port, key);
+        }
+        addVlans(key, frame, Summary.shape(summary));
+        return summary;
+    }
+
+    /** As {@link Keys#writeOuterHeaders}, for a frame that was taken. */
+    public static int writeOuterHeaders(long frame, long summary, boolean withMacs, long to) {
+        int shape = Summary.shape(summary);
+        long at = to;
+        if (FrameShape.isTunnelled(shape)) {
+            int outer = FrameShape.outer(shape);
+            long ip = frame + FrameShape.linkBytes(FrameShape.link(outer));
+            int dstPort = u16(ip + FrameShape.ipHeaderBytes(outer) + Wire.DST_PORT);
+            boolean ipv6 = FrameShape.isIpv6(outer);
+            putLong(at, Keys.outerWord(ipv6 ? 6 : 4, Wire.UDP, dstPort));
+            at = putAddresses(ip, ipv6, at + Long.BYTES);
+            at = withMacs ? putMacs(frame, outer, at) : at;
+        }
+        at = withMacs ? putMacs(frame + innerStart(summary), shape, at) : at;
+        return (int) (at - to) / Long.BYTES;
+    }
+
+    // The two words that a group's MACs make among the outer headers.
+
+    public static long firstMacWord(long ethernet, int group) {
+        return FrameShape.link(group) == BARE_IP ? 0 : i64(ethernet);
+    }
+
+    public static long secondMacWord(long ethernet, int group) {
+        return FrameShape.link(group) == BARE_IP ? 0 : Keys.HAS_MACS | u32(ethernet + 8);
+    }
+
+    private static long group(long frame, int start, int end, boolean ethernet, int port, long key) {
+        if (end - start < (ethernet ? Wire.ETHERNET_BYTES : 0) + Wire.IPV4_BYTES + Wire.UDP_BYTES) {
+            return NONE;
+        }
+        if (ethernet && i32(frame + start + Wire.ETH_TYPE) >>> 8 == (Wire.TYPE_IPV4 << 8 | IPV4_NO_OPTIONS)) {
+            return ipv4(frame, start + Wire.ETHERNET_BYTES, end, 0, port, key);
+        }
+        int link = ethernet ? tags(frame + start + Wire.ETH_TYPE) : BARE_IP;
+        int ip = start + FrameShape.linkBytes(link);
+        int first = u8(frame + ip);
+        if (first == IPV4_NO_OPTIONS) {
+            return !ethernet || u16(frame + ip - 2) == Wire.TYPE_IPV4 ? ipv4(frame, ip, end, link, port, key) : NONE;
+        }
+        return first >>> 4 == 6 && (!ethernet || u16(frame + ip - 2) == Wire.TYPE_IPV6)
+                ? ipv6(frame, ip, end, link, port, key)
+                : NONE;
+    }
+
+    private static int tags(long type) {
+        return !Wire.isVlan(u16(type)) ? 0 : Wire.isVlan(u16(type + Wire.VLAN_BYTES)) ? 2 : 1;
+    }
+
+    private static long ipv4(long frame, int at, int end, int link, int port, long key) {
+        long ip = frame + at;
+        // With the TTL masked out, anything but the bare protocol is a fragment.
+        int proto = i32(ip + Wire.IPV4_FRAGMENT) & (FRAGMENT_BITS | 0xff);
+        int bytes = u16(ip + Wire.IPV4_LENGTH) - Wire.IPV4_BYTES;
+        putAddresses(ip, false, key + Long.BYTES);
+        return transport(frame, at + Wire.IPV4_BYTES, end, proto, bytes, link << FrameShape.LINK_SHIFT, port, key);
+    }
+
+    private static long ipv6(long frame, int at, int end, int link, int port, long key) {
+        if (end - at < Wire.IPV6_BYTES) {
+            return NONE;
+        }
+        long ip = frame + at;
+        putAddresses(ip, true, key + Long.BYTES);
+        int shape = link << FrameShape.LINK_SHIFT | FrameShape.IPV6;
+        int bytes = u16(ip + Wire.IPV6_LENGTH);
+        return transport(frame, at + Wire.IPV6_BYTES, end, u8(ip + Wire.IPV6_NEXT), bytes, shape, port, key);
+    }
+
+    /** TCP and UDP come in no order that a CPU could predict, so they are told apart by masks. */
+    private static long transport(long frame, int at, int end, int proto, int bytes, int shape, int port, long key) {
+        int udp = -(proto >>> 4 & 1);
+        int spare = bytes - (Wire.TCP_BYTES + (udp & Wire.UDP_BYTES - Wire.TCP_BYTES)) | end - at - bytes;
+        if ((proto ^ Wire.TCP ^ udp & (Wire.TCP ^ Wire.UDP) | spare >>> 31) != 0) {
+            return NONE;
+        }
+        // TCP's data offset and flags, or UDP's length.
+        int word = u16(frame + at + (Wire.TCP_DATA_OFFSET + (udp & Wire.UDP_LENGTH - Wire.TCP_DATA_OFFSET)));
+        int headerBytes = word >>> 12 << 2;
+        if ((udp & (word ^ bytes) | ~udp & (headerBytes - Wire.TCP_BYTES | bytes - headerBytes) >>> 31) != 0) {
+            return NONE;
+        }
+        int ports = i32(frame + at);
+        putLong(key, Keys.head(ports, proto, FrameShape.isIpv6(shape), port));
+        long summary = Summary.of(shape | udp & FrameShape.UDP, at, word & 0xff & ~udp, bytes);
+        return Wire.isParsedUdpPort(ports & 0xffff) && udp != 0 ? summary | HAS_MORE : summary;
+    }
+
+    private static long tunnel(long frame, long outer, int port, long key) {
+        int udp = Summary.transportAt(outer);
+        int end = udp + Summary.transportBytes(outer);
+        int at = udp + Wire.UDP_BYTES;
+        int tunnel = end - at < 2 * TUNNEL_BYTES ? NO_TUNNEL : tunnelAt(frame + at, u16(frame + udp + Wire.DST_PORT));
+        if (tunnel == NO_TUNNEL) {
+            return NONE;
+        }
+        boolean bridged = tunnel < FrameShape.GTPU;
+        int start = at + (tunnel == FrameShape.EXTENDED_GTPU ? 2 * TUNNEL_BYTES : TUNNEL_BYTES);
+        long inner = group(frame, start, end, bridged, port, key);
+        if (inner <= 0) {
+            return NONE;
+        }
+        addVlans(key, frame, Summary.shape(outer));
+        TunnelType type =
+                !bridged ? TunnelType.GTPU : tunnel == FrameShape.VXLAN ? TunnelType.VXLAN : TunnelType.GENEVE;
+        addScope(key, Keys.tunnelWord(type, u32(frame + at + 4) >>> (bridged ? 8 : 0)));
+        addVlans(key, frame + start, Summary.shape(inner));
+        return inner | FrameShape.around(tunnel, Summary.shape(outer));
+    }
+
+    /** Only a header with no option or flag that an unwrap would have to look at. */
+    private static int tunnelAt(long header, int dstPort) {
+        if (dstPort == Wire.VXLAN_PORT) {
+            return (i64(header) & ~VNI) == VXLAN_HEADER ? FrameShape.VXLAN : NO_TUNNEL;
+        }
+        if (dstPort == Wire.GENEVE_PORT) {
+            return i32(header) == Wire.TYPE_ETHERNET ? FrameShape.GENEVE : NO_TUNNEL;
+        }
+        if (dstPort != Wire.GTPU_PORT) {
+            return NO_TUNNEL;
+        }
+        // The extension's type, its length in words, and the type of the next.
+        boolean oneWord = u8(header + 11) != 0 && u8(header + 12) == 1 && u8(header + 15) == 0;
+        return u16(header) == GTPU_DATA
+                ? FrameShape.GTPU
+                : u16(header) == EXTENDED_GTPU_DATA && oneWord ? FrameShape.EXTENDED_GTPU : NO_TUNNEL;
+    }
+
+    private static void addVlans(long key, long ethernet, int group) {
+        int tags = FrameShape.link(group);
+        if (tags != 0 && tags != BARE_IP) {
+            long first = ethernet + Wire.ETHERNET_BYTES;
+            long vlans = Tuple.withInnerVlan(0, u16(first) & 0xfff);
+            addScope(key, Keys.vlanWord(tags == 1 ? vlans : Tuple.withInnerVlan(vlans, u16(first + 4) & 0xfff)));
+        }
+    }
+
+    private static void addScope(long key, long word) {
+        long head = getLong(key);
+        putLong(key + 8L * Keys.words(head), word);
+        putLong(key, head + Keys.ONE_SCOPE_WORD);
+    }
+
+    private static int innerStart(long summary) {
+        int shape = Summary.shape(summary);
+        return Summary.transportAt(summary)
+                - FrameShape.ipHeaderBytes(shape)
+                - FrameShape.linkBytes(FrameShape.link(shape));
+    }
+
+    private static long putAddresses(long ip, boolean ipv6, long to) {
+        if (!ipv6) {
+            putLong(to, i64(ip + Wire.IPV4_SRC));
+            return to + 8;
+        }
+        putLong(to, i64(ip + Wire.IPV6_SRC + 8));
+        putLong(to + 8, i64(ip + Wire.IPV6_SRC));
+        putLong(to + 16, i64(ip + Wire.IPV6_DST + 8));
+        putLong(to + 24, i64(ip + Wire.IPV6_DST));
+        return to + 32;
+    }
+
+    private static long putMacs(long ethernet, int group, long to) {
+        putLong(to, firstMacWord(ethernet, group));
+        putLong(to + 8, secondMacWord(ethernet, group));
+        return to + 16;
+    }
+}
