@@ -49,7 +49,25 @@ class CompilerPropertiesTest {
                 samples.bytes(Program.MAX_OPERAND_BYTES));
     }
 
-    /** The property above would also pass if everything were left to the interpreter. */
+    /** Most random programs stop early, or have few steps that meet each other's headers and checksums. */
+    @Property(tries = 500)
+    void longProgramsThatSeldomStopAgreeToo(@ForAll Random random) {
+        var samples = new MicrocodeSamples(random, false);
+        String text = seldomStopping(samples, 2, 4 + samples.below(20));
+        Frame frame = common(samples, samples.oneIn(3));
+        boolean ethernet = !samples.oneIn(5);
+        byte[] bytes = ethernet ? frame.bytes() : frame.ipBytes();
+        Dice.tell(() -> "program: " + text.replace("\n", "; ") + " frame: " + frame);
+
+        compare(
+                text,
+                withZeroChecksums(bytes, ethernet, samples),
+                ethernet,
+                samples.below(600),
+                samples.bytes(Program.MAX_OPERAND_BYTES));
+    }
+
+    /** The properties above would also pass if everything were left to the interpreter. */
     @Example
     void usualProgramsNeedNoInterpreter() {
         Frame tcp = Frame.tcp("10.0.0.1:40000", "192.0.2.1:80");
@@ -116,6 +134,23 @@ class CompilerPropertiesTest {
         assertThat(packet.ethernet).isEqualTo(interpreted.packet.ethernet);
         compiled.assertWithinBounds();
         return batch.left == 0;
+    }
+
+    private static String seldomStopping(MicrocodeSamples samples, int depth, int steps) {
+        var text = new StringBuilder();
+        for (int step = 0; step < steps; step++) {
+            String instruction = samples.instruction();
+            if (depth > 0 && samples.oneIn(10)) {
+                text.append("if " + samples.condition() + "\n" + seldomStopping(samples, depth - 1, 2));
+                text.append("else\n" + seldomStopping(samples, depth - 1, 1) + "end\n");
+            } else if (instruction.startsWith("unwrap")) {
+                String type = instruction.substring("unwrap ".length());
+                text.append(samples.wrap(type, 4, true) + "\nset ip.dscp@1 9\n" + instruction + "\n");
+            } else if (!instruction.matches("(to_ipv|drop|punt|forward|check_mtu|split_over).*")) {
+                text.append(instruction + "\n");
+            }
+        }
+        return text.toString();
     }
 
     /** A frame that the quick parser takes. */

@@ -191,7 +191,7 @@ final class MicrocodeSamples {
         return (oneIn(2) ? "if " : "if not ") + condition() + "\n" + block(depth) + otherwise + "end\n";
     }
 
-    private String condition() {
+    String condition() {
         Field field = oneOf(List.of(Field.values()));
         String relation = oneOf(List.of(" == ", " != ", " < ", " <= ", " > ", " >= "));
         return switch (below(5)) {
