@@ -234,7 +234,7 @@ public final class Burst {
 
     private int result(int index, Verdict expected) {
         int result = result(index);
-        if (Descriptor.verdictOf(result) != expected) {
+        if (!Descriptor.hasVerdict(result, expected)) {
             throw new IllegalStateException(
                     "packet %d has the verdict %s, not %s".formatted(index, Descriptor.verdictOf(result), expected));
         }

@@ -110,17 +110,17 @@ public final class BurstLookup {
     private void hash(int count) {
         KeyHash hash = table.keyHash;
         for (int i = 0; i < count; i++) {
-            setHash(i, KeyHash.finish(hash.head(getLong(key(i)), getLong(key(i) + 8))));
+            hashes[i] = hash.head(getLong(key(i)), getLong(key(i) + 8));
         }
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            setHash(i, table.hash(key(i), keyWords[i]));
+            hashes[i] += hash.tail(key(i), keyWords[i]);
         }
-    }
-
-    private void setHash(int i, long hash) {
-        hashes[i] = hash;
-        homeSlots[i] = Table.homeSet(hash, table.sets) * Tags.WAYS;
+        int sets = table.sets;
+        for (int i = 0; i < count; i++) {
+            hashes[i] = KeyHash.finish(hashes[i]);
+            homeSlots[i] = Table.homeSet(hashes[i], sets) * Tags.WAYS;
+        }
     }
 
     /** Returns the keys that have no hint, having asked for their sets together ({@code nat-skewed}). */
@@ -177,7 +177,7 @@ public final class BurstLookup {
 
     private void touchRecords(int count, int runnersUpListed) {
         long first = table.records;
-        long recordBytes = table.layout.recordBytes();
+        long recordBytes = table.stride;
         for (int i = 0; i < count; i++) {
             records[i] = first + slot(i) * recordBytes;
         }
@@ -215,7 +215,7 @@ public final class BurstLookup {
         }
         for (long rest = longKeys & ~wrong; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            if (!table.hasKey(slot(i), key(i), keyWords[i])) {
+            if (table.tailsDiffer(slot(i), key(i), keyWords[i]) != 0) {
                 wrong |= 1L << i;
             }
         }

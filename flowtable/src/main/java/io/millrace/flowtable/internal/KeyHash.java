@@ -1,5 +1,6 @@
 package io.millrace.flowtable.internal;
 
+import io.millrace.hash.internal.Memory;
 import java.util.random.RandomGenerator;
 
 /**
@@ -31,6 +32,20 @@ final class KeyHash {
     /** The share of a later word. */
     long word(int index, long word) {
         return pair(word, seeds[2 * index], seeds[2 * index + 1]);
+    }
+
+    /** The share of all later words of a key in memory. The first few need no loop, whose end would be mispredicted. */
+    long tail(long key, int words) {
+        long sum = words > 2 ? word(2, Memory.getLong(key + 16)) : 0;
+        int next = 3;
+        if (words > 4) {
+            sum += word(3, Memory.getLong(key + 24)) + word(4, Memory.getLong(key + 32));
+            next = 5;
+        }
+        for (; next < words; next++) {
+            sum += word(next, Memory.getLong(key + 8L * next));
+        }
+        return sum;
     }
 
     /** The hash, from the sum of the shares. Its upper bits are the best. */

@@ -29,6 +29,7 @@ public final class Table {
     private static final int SLACK_PER_THREAD = 512;
 
     private static final int LINE_BYTES = 64;
+ private static final int LINE_WORDS = LINE_BYTES / Long.BYTES;
     private static final int SETS_GUESSED = 4;
 
     public final Layout layout;
@@ -41,7 +42,12 @@ public final class Table {
     final long overflow;
     final KeyHash keyHash;
     final AtomicReferenceArray<Retired> retired;
-    private final long[] planes;
+    /** From one record to the next. */
+ final long stride;
+
+ private final long[] planes;
+ private final long firstPlane;
+ private final long firstPlaneStride;
 
     public Table(Arena arena, Layout layout, int entries, int threads, RandomGenerator random) {
         this.layout = layout;
@@ -51,23 +57,28 @@ public final class Table {
         long guessable = slots + (long) SETS_GUESSED * Tags.WAYS;
         tags = arena.reserveZeroed(guessable);
         overflow = arena.reserveZeroed(sets + (long) Integer.BYTES);
-        records = arena.reserve(guessable * layout.recordBytes());
+        stride = layout.recordBytes() + (layout.spillAdjoins() ? LINE_BYTES : 0);
+        records = arena.reserve(guessable * stride);
         planes = new long[(layout.spillWords() + 7) / 8];
         for (int i = 0; i < planes.length; i++) {
-            planes[i] = arena.reserve(guessable * LINE_BYTES);
+            planes[i] = i == 0 && layout.spillAdjoins() ? records + LINE_BYTES : arena.reserve(guessable * LINE_BYTES);
         }
+        firstPlane = planes.length == 0 ? 0 : planes[0];
+        firstPlaneStride = layout.spillAdjoins() ? stride : LINE_BYTES;
         hazards = new Hazards(arena, threads);
         retired = new AtomicReferenceArray<>(threads);
         keyHash = new KeyHash(layout.maxKeyWords(), random);
     }
 
     public long record(int slot) {
-        return records + (long) slot * layout.recordBytes();
+        return records + slot * stride;
     }
 
     /** The address of one spill word. A key's tail takes the first of them. */
     public long spill(int slot, int word) {
-        return planes[word >> 3] + (long) slot * LINE_BYTES + (word & 7) * 8L;
+        return word < LINE_WORDS
+                ? firstPlane + slot * firstPlaneStride + word * 8L
+                : planes[word >> 3] + (long) slot * LINE_BYTES + (word & 7) * 8L;
     }
 
     public long keyWord(int slot, int word) {
@@ -105,11 +116,7 @@ public final class Table {
     }
 
     public long hash(long key, int words) {
-        long sum = keyHash.head(Memory.getLong(key), Memory.getLong(key + 8));
-        for (int word = 2; word < words; word++) {
-            sum += keyHash.word(word, Memory.getLong(key + 8L * word));
-        }
-        return KeyHash.finish(sum);
+        return KeyHash.finish(keyHash.head(Memory.getLong(key), Memory.getLong(key + 8)) + keyHash.tail(key, words));
     }
 
     /** Which slots of a set and the three after it have a tag, a bit each. Only a guess: nothing protects the reads. */
@@ -161,18 +168,29 @@ public final class Table {
     }
 
     boolean hasKey(int slot, long key, int words) {
-        if (headsDiffer(record(slot), key) != 0) {
-            return false;
+        return headsDiffer(record(slot), key) == 0 && (words == 2 || tailsDiffer(slot, key, words) == 0);
+    }
+
+    /** 0 if a slot's key has the same words after the second. */
+    long tailsDiffer(int slot, long key, int words) {
+        if (layout.headWords() == 2 && words <= 6) {
+            // Keys of several lengths mix in a burst, so the last word is read again in place of a loop that would be mispredicted.
+            long tail = spill(slot, 0) - 16;
+            int last = 8 * (words - 1);
+            return wordsDiffer(tail, key, 16)
+                    | wordsDiffer(tail, key, Math.min(24, last))
+                    | wordsDiffer(tail, key, Math.min(32, last))
+                    | wordsDiffer(tail, key, last);
         }
-        if (layout.headWords() == 2 && words <= 2 + LINE_BYTES / Long.BYTES) {
-            return words == 2 || Memory.equalWords(spill(slot, 0), key + 16, words - 2);
-        }
+        long difference = 0;
         for (int word = 2; word < words; word++) {
-            if (Memory.getLong(keyWord(slot, word)) != Memory.getLong(key + 8L * word)) {
-                return false;
-            }
+            difference |= Memory.getLong(keyWord(slot, word)) ^ Memory.getLong(key + 8L * word);
         }
-        return true;
+        return difference;
+    }
+
+    private static long wordsDiffer(long one, long other, long at) {
+        return Memory.getLong(one + at) ^ Memory.getLong(other + at);
     }
 
     long tagsOf(int set) {

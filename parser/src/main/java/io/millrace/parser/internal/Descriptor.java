@@ -144,6 +144,10 @@ public final class Descriptor {
         return (result & ~0xffff) == FORWARDED;
     }
 
+    public static boolean hasVerdict(int result, Verdict verdict) {
+        return result >>> 16 == verdict.ordinal();
+    }
+
     public static Verdict verdictOf(int result) {
         return VERDICTS[result >>> 16];
     }

@@ -57,7 +57,7 @@ public final class FlowRecord {
     /** A plane of their own, after the longest key and outer headers. What overflows it is in the word before. */
     private static final int OPERAND_SPILL = 4 * LINE_WORDS;
 
-    public static final Layout LAYOUT = new Layout(BYTES, HEAD_WORDS, Keys.MAX_WORDS, OPERAND_SPILL + LINE_WORDS);
+    
 
     /** The top bit of the connection's word: the connection's record knows that this direction has sent a PSH. */
     private static final int PSH_NOTED = 1 << 31;
@@ -72,6 +72,11 @@ public final class FlowRecord {
     }
 
     private FlowRecord() {}
+
+    /** With full keys every flow has outer headers, so the spill's first line costs no more beside its record. */
+    static Layout layout(boolean fullKeys) {
+        return new Layout(BYTES, HEAD_WORDS, Keys.MAX_WORDS, OPERAND_SPILL + LINE_WORDS, fullKeys);
+    }
 
     public static void init(long record, int connection, boolean reply, long now) {
         putLong(record + PLAN, NO_PLAN); // and no MAC pair

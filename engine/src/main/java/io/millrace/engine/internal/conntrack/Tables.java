@@ -1,5 +1,7 @@
 package io.millrace.engine.internal.conntrack;
 
+import io.millrace.parser.KeyProfile;
+
 import io.millrace.engine.Timeouts;
 import io.millrace.engine.internal.base.Quota;
 import io.millrace.engine.internal.base.Settings;
@@ -56,6 +58,6 @@ public final class Tables {
 
     /** One thread at a time. Serials start at random, so that another engine's handle names nothing here. */
     public ConnectionTable newTable(int limit) {
-        return new ConnectionTable(arena.section(), limit, settings.maxWorkers(), (long) epoch.get() << 44, random);
+        return new ConnectionTable(arena.section(), limit, settings.maxWorkers(), settings.keyProfile() == KeyProfile.FULL, (long) epoch.get() << 44, random);
     }
 }

@@ -40,7 +40,7 @@ import org.jspecify.annotations.Nullable;
  * anything out of the ordinary goes to the slow path, which looks again.
  */
 public final class FastPath {
-    private static final int KEY_BYTES = FlowRecord.LAYOUT.maxKeyWords() * Long.BYTES;
+    private static final int KEY_BYTES = Keys.MAX_WORDS * Long.BYTES;
 
     final Connections table;
 
