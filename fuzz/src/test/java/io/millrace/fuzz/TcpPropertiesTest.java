@@ -73,12 +73,13 @@ class TcpPropertiesTest {
     }
 
     @Property(tries = 300)
-    void onASoundConversationTheShortcutGivesTheSameResultsAsTheWholeTracker(@ForAll Random random) {
+    void theShortcutGivesTheSameResultsAsTheWholeTracker(@ForAll Random random) {
         var whole = new Connection();
         var shortcut = new Connection();
-        for (Segment segment : TcpConversation.observe(random)) {
-            assertThat(shortcut.advanceOrTrack(segment)).as("%s", segment).isEqualTo(whole.track(segment));
-            assertThat(shortcut.withoutPeerWindows()).as("%s", segment).isEqualTo(whole.withoutPeerWindows());
+        boolean exact = random.nextBoolean(); // if not, that holds only without forgeries
+        for (Segment segment : exact ? disturbed(random) : TcpConversation.observe(random)) {
+            assertThat(shortcut.advanceOrTrack(segment, exact)).as("%s", segment).isEqualTo(whole.track(segment));
+            assertThat(shortcut.withoutCachedEdges()).as("%s", segment).isEqualTo(whole.withoutCachedEdges());
         }
     }
 
@@ -144,14 +145,18 @@ class TcpPropertiesTest {
     }
 
     private static final class Connection {
-        private static final int PEER_WINDOW = 12;
+        private static final int PEER_EDGE = 12;
 
         private final Scratch memory = new Scratch(128);
         private final long shared = memory.address;
         private final long header = shared + TcpTracker.recordBytes();
 
         int advanceOrTrack(Segment segment) {
-            return Side.advance(side(segment.fromClient()), header, place(segment)) ? 0 : track(segment);
+            return advanceOrTrack(segment, true);
+        }
+
+        int advanceOrTrack(Segment segment, boolean exact) {
+            return Side.advance(side(segment.fromClient()), header, place(segment), exact) ? 0 : track(segment);
         }
 
         int track(Segment segment) {
@@ -177,11 +182,11 @@ class TcpPropertiesTest {
             return bytes;
         }
 
-        /** The shortcut does not refresh its copy of the peer's window, which is its whole point. */
-        byte[] withoutPeerWindows() {
+        /** The shortcut does not refresh its copy of the peer's edge, which is its whole point. */
+        byte[] withoutCachedEdges() {
             var bytes = new UnsafeBuffer(bytes());
-            bytes.putInt(Tracker.SHARED_BYTES + PEER_WINDOW, 0);
-            bytes.putInt(Tracker.SHARED_BYTES + Side.BYTES + PEER_WINDOW, 0);
+            bytes.putInt(Tracker.SHARED_BYTES + PEER_EDGE, 0);
+            bytes.putInt(Tracker.SHARED_BYTES + Side.BYTES + PEER_EDGE, 0);
             return bytes.byteArray();
         }
 

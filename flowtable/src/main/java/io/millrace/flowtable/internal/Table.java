@@ -81,6 +81,11 @@ public final class Table {
                 : planes[word >> 3] + (long) slot * LINE_BYTES + (word & 7) * 8L;
     }
 
+    /** Whether an address of a slot's record or spill is at the same distance from the record in every slot. */
+    public boolean isBesideRecord(int slot, long address) {
+        return address >= record(slot) && address < record(slot) + stride;
+    }
+
     public long keyWord(int slot, int word) {
         int head = layout.headWords();
         return word < head ? record(slot) + 8L * word : spill(slot, word - head);

@@ -170,15 +170,14 @@ public final class Memory {
     }
 
     public static boolean equalWords(long one, long other, int words) {
-        for (long at = 0; at < 8L * words; at += 8) {
-            if (getLong(one + at) != getLong(other + at)) {
-                return false;
-            }
+        long difference = 0;
+        for (int at = 0; at < 8 * words; at += 8) {
+            difference |= getLong(one + at) ^ getLong(other + at);
         }
-        return true;
-    }
+ return difference == 0;
+ }
 
-    public static void fill(long address, long bytes, int value) {
+ public static void fill(long address, long bytes, int value) {
         UnsafeApi.setMemory(address, bytes, (byte) value);
     }
 }

@@ -32,7 +32,7 @@ final class Midstream {
         if (!agrees(receiver, end, ack, window)) {
             return 0;
         }
-        Window.note(sender, receiver, header, end, ack);
+        Window.note(sender, header, end, ack, Side.granted(receiver));
         Side.becomeSteady(sender);
         return Shared.update(shared, UNENFORCED, MISSED_DATA | SYN_ACKED << INITIATOR | SYN_ACKED << RESPONDER);
     }

@@ -201,7 +201,7 @@ final class Opening {
             Side.startAcking(sender, ack, edge(shared, sender, peer));
         }
         Side.setScale(sender, Shared.scale(events, me));
-        Window.note(sender, receiver, header, end, sacked);
+        Window.note(sender, header, end, sacked, edge);
         if (Side.hasAcked(receiver) && !has(events, OUTDATED)) {
             if (sacked == ack) {
                 Side.expectHeader(sender, header);

@@ -6,15 +6,15 @@ import io.millrace.hash.internal.Memory;
  * What one direction of a connection has sent and granted. All zeros means that nothing has been seen.
  *
  * <pre>
- *  0       4       8           12            16     20
- *  | end   | ack   | granted   | peer window | mode |
+ *  0       4       8           12           16     20
+ *  | end   | ack   | granted   | peer edge  | mode |
  *
  *  mode:  31            27      23      15                   0
  *         | header size | scale | flags | largest raw window |
  * </pre>
  *
  * <p>{@code end} and {@code ack} are the highest sent, {@code granted} is the highest ack plus window, and {@code peer
- * window} is the peer's largest, as last read. The mode mirrors the TCP header's fourth word, so one XOR checks a
+ * edge} is the peer's {@code granted} as last read. The mode mirrors the TCP header's fourth word, so one XOR checks a
  * segment's header size and flags against those expected: Van Jacobson's header prediction.
  *
  * <p>Only the thread that forwards this direction writes here ({@link Renumbering} is the exception). The
@@ -27,8 +27,8 @@ public final class Side {
     private static final int END = 0;
     private static final int ACK = END + Integer.BYTES;
     private static final int GRANTED = ACK + Integer.BYTES;
-    private static final int PEER_WINDOW = GRANTED + Integer.BYTES;
-    private static final int MODE = PEER_WINDOW + Integer.BYTES;
+    private static final int PEER_EDGE = GRANTED + Integer.BYTES;
+    private static final int MODE = PEER_EDGE + Integer.BYTES;
 
     private static final int WINDOW = 0xffff;
     private static final int FLAGS_SHIFT = 16;
@@ -50,19 +50,19 @@ public final class Side {
     private Side() {}
 
     /**
-     * Tracks a well-formed segment if this side's own numbers bound it: it starts within the peer's largest window after the
-     * highest sent, and its ack lies between the highest so far and the edge that this side has granted. That admits some that
-     * {@link Tracker#track} would refuse, though none that a blind guess is likelier to hit. So it is only for a caller that
-     * forwards a segment either way.
+     * Tracks a well-formed segment that is the next in sequence, if this side's own numbers settle it.
      *
+     * @param exact whether the result must be that of {@link Tracker#track}. The segment must then start within the edge last seen, and
+     *     repeat the highest ack. Otherwise its ack may be anything from there to the edge that this side has granted, which will do
+     *     for a caller that forwards it either way
      * @return false, with nothing changed, if the segment needs the full tests
      */
-    public static boolean advance(long side, long tcpHeader, int segmentBytes) {
+    public static boolean advance(long side, long tcpHeader, int segmentBytes, boolean exact) {
         int mode = Memory.getInt(side + MODE);
         int control = Segment.control(tcpHeader);
         int ack = Segment.ack(tcpHeader);
         int end = Segment.seq(tcpHeader) + segmentBytes - 4 * (control >>> HEADER_WORDS_SHIFT);
-        if (!bounds(side, tcpHeader)) {
+        if (!settles(side, tcpHeader, exact)) {
             boolean unenforced = (mode & UNENFORCED) != 0 && (control & KIND) == STEADY;
             if (unenforced) {
                 note(side, end, ack);
@@ -78,12 +78,14 @@ public final class Side {
     }
 
     /** The tests of {@link #advance}, with one branch: the header is as predicted, and no margin is negative. */
-    public static boolean bounds(long side, long tcpHeader) {
+    public static boolean settles(long side, long tcpHeader, boolean exact) {
+        int seq = Segment.seq(tcpHeader);
         int ack = Segment.ack(tcpHeader);
-        int gap = Segment.seq(tcpHeader) - nextSeq(side);
-        int margins = gap | Memory.getInt(side + PEER_WINDOW) - gap | ack - highestAck(side) | granted(side) - ack;
+        int margins = ack - highestAck(side)
+                | (exact ? highestAck(side) - ack | Memory.getInt(side + PEER_EDGE) - seq : granted(side) - ack);
         int mode = Memory.getInt(side + MODE);
-        return ((Segment.control(tcpHeader) ^ mode) & (HEADER_WORDS | KIND) | ~mode & STEADY | margins >>> 31) == 0;
+        int differences = (Segment.control(tcpHeader) ^ mode) & (HEADER_WORDS | KIND) | ~mode & STEADY | seq ^ nextSeq(side);
+        return (differences | margins >>> 31) == 0;
     }
 
     public static boolean hasSent(long side) {
@@ -151,8 +153,8 @@ public final class Side {
         }
     }
 
-    static void rememberWindowOf(long side, long peer) {
-        Memory.putInt(side + PEER_WINDOW, maxWindow(peer));
+    static void rememberPeerEdge(long side, int edge) {
+        Memory.putInt(side + PEER_EDGE, edge);
     }
 
     /** Starts afresh from a SYN, whose own window is never scaled (RFC 7323, 2.2). */
@@ -211,7 +213,7 @@ public final class Side {
         Memory.putInt(side + END, acksCount ? later(party.nextSeq, peer.highestAck) : party.nextSeq);
         Memory.putInt(side + ACK, party.highestAck);
         Memory.putInt(side + GRANTED, party.granted);
-        Memory.putInt(side + PEER_WINDOW, peer.largestWindow << peer.scale);
+        Memory.putInt(side + PEER_EDGE, peer.granted);
         int flags = (party.hasSent || party.sentSyn ? HAS_SENT : 0) | (party.hasAcked ? HAS_ACKED : 0);
         flags |= party.steady && !unenforced ? STEADY : 0;
         setModeRelease(side, flags | party.scale << SCALE_SHIFT | party.largestWindow);

@@ -10,7 +10,8 @@ package io.millrace.tcp.internal;
  *   <li>its ack lags r's end by at most s's largest window, or 66,000.
  * </ol>
  *
- * <p>One addition: an ack that is not behind s's own highest always passes the fourth. It tells r nothing old.
+ * <p>One addition: an ack that is not behind s's own highest always passes the fourth. It tells r nothing old, and
+ * {@link Side#advance} can then accept it without reading r.
  *
  * <p>A segment that fails only the second or the fourth is old. It passes and changes nothing, as in Linux, because its
  * sender may need the ACK that it draws. Linux takes half of sequence space for old, which lets in a quarter of all blind
@@ -36,7 +37,7 @@ final class Window {
         if (!fitsSequence(sender, receiver, Segment.seq(header), end, edge) || !fitsAck(sender, receiver, sacked)) {
             return false;
         }
-        note(sender, receiver, header, end, sacked);
+        note(sender, header, end, sacked, edge);
         if (!expected && sacked == ack) {
             Side.expectHeader(sender, header);
         }
@@ -54,7 +55,7 @@ final class Window {
         int edge = Side.granted(receiver);
         int fit = fit(events, sender, receiver, Segment.seq(header), end, sacked, edge);
         if (fit == 0) {
-            note(sender, receiver, header, end, sacked);
+            note(sender, header, end, sacked, edge);
         }
         return fit;
     }
@@ -85,10 +86,10 @@ final class Window {
                 && (lag <= MIN_ACK_LAG || lag <= Side.maxWindow(sender) || lag <= sent - Side.highestAck(sender));
     }
 
-    static void note(long sender, long receiver, long header, int end, int sacked) {
+    static void note(long sender, long header, int end, int sacked, int edge) {
         Side.note(sender, end, Segment.ack(header));
         Side.grant(sender, sacked, Segment.window(header));
-        Side.rememberWindowOf(sender, receiver);
+        Side.rememberPeerEdge(sender, edge);
     }
 
     private static boolean isOld(long side, int number) {

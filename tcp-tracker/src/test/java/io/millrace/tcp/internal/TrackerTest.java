@@ -59,7 +59,7 @@ class TrackerTest {
             FROM_CLIENT.ack(500),
             FROM_CLIENT.ack(502 + 8192),
             FROM_CLIENT.seq(100),
-            FROM_CLIENT.seq(102 + 8192)
+            FROM_CLIENT.seq(102)
         }) {
             assertThat(advance(other.payload(10))).isFalse();
         }
@@ -148,7 +148,7 @@ class TrackerTest {
     }
 
     @Test
-    void theShortcutIsBoundedByThePeersScaledWindowAndItsOwnGrant() {
+    void aNewAckNeedsOnlyItsOwnSidesGrantUnlessTheResultMustBeExact() {
         track(true, FROM_CLIENT.flags("S").seq(100).windowScale(4));
         track(false, FROM_SERVER.flags("SA").seq(500).windowScale(4));
         track(true, FROM_CLIENT);
@@ -156,9 +156,9 @@ class TrackerTest {
         track(true, FROM_CLIENT.ack(1501));
         int window = 8192 << 4;
 
-        assertThat(advance(FROM_CLIENT.seq(102 + window).ack(1501))).isFalse();
+        assertThat(Side.advance(initiator, header, place(FROM_CLIENT.ack(1502)), true)).isFalse();
         assertThat(advance(FROM_CLIENT.ack(1502 + window))).isFalse();
-        assertThat(advance(FROM_CLIENT.seq(101 + window).ack(1501 + window))).isTrue();
+        assertThat(advance(FROM_CLIENT.ack(1501 + window))).isTrue();
         assertThat(Side.granted(initiator)).isEqualTo(1501 + 2 * window);
     }
 
@@ -429,7 +429,7 @@ class TrackerTest {
     }
 
     private boolean advance(Frame segment) {
-        return Side.advance(initiator, header, place(segment));
+        return Side.advance(initiator, header, place(segment), false);
     }
 
     private int track(boolean fromInitiator, Frame segment) {

@@ -29,7 +29,7 @@ import java.nio.ByteOrder;
 public final class FlowRecord {
     public static final int BYTES = 64;
     public static final int MAX_OPERAND_BYTES = 72;
-    public static final int HEAD_OPERAND_BYTES = 6;
+    
 
     /** Longer ones lie in two pieces. */
     public static final int MAX_OPERAND_BYTES_IN_PLACE = 64;
@@ -39,7 +39,8 @@ public final class FlowRecord {
     /** The top bit of the plan's word, which no id uses. */
     private static final int ANSWERED = 1 << 31;
 
-    private static final int HEAD_WORDS = 2;
+    private static final int HEAD_OPERAND_BYTES = 6;
+ private static final int HEAD_WORDS = 2;
     private static final int PLAN = HEAD_WORDS * Long.BYTES;
     private static final int OPERANDS = PLAN + Integer.BYTES + Character.BYTES;
     private static final int COUNT = OPERANDS + HEAD_OPERAND_BYTES;
@@ -214,12 +215,13 @@ public final class FlowRecord {
         putInt(record + COUNT, word);
     }
 
-    public static long headOperands(long record) {
-        return record + OPERANDS;
+    /** For at most {@link #MAX_OPERAND_BYTES_IN_PLACE}. */
+    public static long operandsInPlace(Table flows, int slot, int bytes) {
+        return bytes <= HEAD_OPERAND_BYTES ? flows.record(slot) + OPERANDS : spilledOperands(flows, slot, bytes);
     }
 
     /** Where operands start that do not fit the record. An IPv6 key has been read already, so its line is the best place. */
-    public static long spilledOperands(Table flows, int slot, int bytes) {
+    private static long spilledOperands(Table flows, int slot, int bytes) {
         long head = keyHead(flows.record(slot));
         int tail = Keys.words(head) - HEAD_WORDS;
         return flows.spill(slot, Keys.isIpv6(head) && bytes <= (LINE_WORDS - tail) * Long.BYTES ? tail : OPERAND_SPILL);
@@ -227,7 +229,7 @@ public final class FlowRecord {
 
     /** Before the record is published. */
     public static void writeOperands(Table flows, int slot, long from, int bytes) {
-        long head = headOperands(flows.record(slot));
+        long head = flows.record(slot) + OPERANDS;
         putInt(head, getInt(from));
         Memory.putChar(head + Integer.BYTES, Memory.getChar(from + Integer.BYTES));
         if (bytes > HEAD_OPERAND_BYTES) {
@@ -241,7 +243,7 @@ public final class FlowRecord {
     /** Where a program can read the operands: in place if they are in one piece, else gathered at {@code scratch}. */
     public static long operands(Table flows, int slot, int bytes, long scratch) {
         if (bytes <= MAX_OPERAND_BYTES_IN_PLACE) {
-            return bytes <= HEAD_OPERAND_BYTES ? headOperands(flows.record(slot)) : spilledOperands(flows, slot, bytes);
+            return operandsInPlace(flows, slot, bytes);
         }
         Memory.copyWords(flows.spill(slot, OPERAND_SPILL), scratch, LINE_WORDS);
         putLong(scratch + MAX_OPERAND_BYTES_IN_PLACE, getLong(flows.spill(slot, OPERAND_SPILL - 1)));

@@ -140,7 +140,7 @@ public final class OuterHeaders {
             return;
         }
         long admitted = describe(planId, words) | header + 2 & VERSION;
-        if ((int) header >>> 24 == words && hasLoadedWords(slot, way)) {
+        if ((int) header >>> 24 == words && hasLoadedWords(slot, way, entry)) {
             Memory.casLong(entry, header, admitted); // no lock, since other workers must read it to revalidate it too
         } else if (Memory.casLong(entry, header, header | WRITING)) {
             // No word may be seen before the lock is. A CAS alone does not order later plain stores on ARM.
@@ -164,7 +164,7 @@ public final class OuterHeaders {
     void readmit(int slot, int planId) {
         long entry = word(slot, 0, 0);
         long header = words == 0 ? WRITING : Memory.getLongAcquire(entry);
-        if ((header & WRITING) == 0 && (int) header >>> 24 == words && hasLoadedWords(slot, 0)) {
+        if ((header & WRITING) == 0 && (int) header >>> 24 == words && hasLoadedWords(slot, 0, entry)) {
             Memory.casLong(entry, header, describe(planId, words) | header + 2 & VERSION);
         }
     }
@@ -202,16 +202,18 @@ public final class OuterHeaders {
     private boolean matches(int slot, int way, int planId) {
         long entry = word(slot, way, 0);
         long header = Memory.getLongAcquire(entry);
-        return hasLoadedWords(slot, way) && isUnchanged(entry, header, planId, words);
+        return hasLoadedWords(slot, way, entry) && isUnchanged(entry, header, planId, words);
     }
 
-    private boolean hasLoadedWords(int slot, int way) {
-        int first = FlowRecord.outerHeaderWord(flows.record(slot)) + 1;
-        if (way != 0 || first >> 3 == first + words - 1 >> 3) { // in one piece
-            return Memory.equalWords(word(slot, way, 1), loaded, words);
-        }
-        for (int i = 0; i < words; i++) {
-            if (getLong(flows.spill(slot, first + i)) != getLong(loaded + 8L * i)) {
+    private boolean hasLoadedWords(int slot, int way, long entry) {
+        long rest = entry + Long.BYTES;
+        int inLine = way == 0 ? Math.min(words, (int) -rest >>> 3 & 7) : words; // the spill's lines need not be adjacent
+        return Memory.equalWords(rest, loaded, inLine) && (inLine == words || hasLoadedWordsFrom(slot, inLine));
+    }
+
+    private boolean hasLoadedWordsFrom(int slot, int first) {
+        for (int i = first; i < words; i++) {
+            if (getLong(word(slot, 0, 1 + i)) != getLong(loaded + 8L * i)) {
                 return false;
             }
         }

@@ -91,7 +91,8 @@ public final class FastPath {
         Arrays.setAll(packets, i -> new Packet());
     }
 
-    void writeKeys(Frames frames) {
+    /** Returns which packets needed the full parser, a bit each. */
+ long writeKeys(Frames frames) {
         long others = 0;
         long flagged = 0;
         long udp = 0;
@@ -116,7 +117,8 @@ public final class FastPath {
         for (; others != 0; others &= others - 1) {
             int i = Long.numberOfTrailingZeros(others);
             parseAndWriteKey(frames.descriptor(i), i);
-        }
+ }
+ return parsed;
     }
 
     /** Returns which packets have a flow, a bit each. */
@@ -210,7 +212,7 @@ public final class FastPath {
         int bytes = inner.ipEnd - inner.l4;
         boolean strict = plan.has(Shape.STRICT_TCP);
         return !Segments.isSegment(inner)
-                || (!strict && Tracking.trackAlone(flow, header, bytes))
+                || Tracking.trackAlone(flow, strict, header, bytes)
                 || tracking.trackOrdinary(
                         table, flow, strict, header, Math.min(bytes, packet.length - inner.l4), bytes);
     }

@@ -34,6 +34,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class HitPath {
     private static final int GROUPS = 256;
+ private static final int NO_GROUP = -1;
 
     private final Connections table;
     private final Clock clock;
@@ -44,6 +45,7 @@ final class HitPath {
     private final Executor executor;
     private final Accounts accounts;
     private final Batch batch;
+ private final Recipes recipes = new Recipes();
     private final PlanOperands planOperands = new PlanOperands();
     private final Packet packet = new Packet();
 
@@ -159,52 +161,78 @@ final class HitPath {
 
     /** A packet needs a current plan, and a flow that is surely alive. It is given its result, its operands and its group. */
     private int admit(int from, int limit) {
-        long surelyAliveSince = clock.surelyAliveSince();
+        recipes.clearIfAPlanHasLapsed();
         strict = ungrouped = 0;
+        int i = admitByRecipe(from, limit);
+        while (i < limit && admitByPlan(i)) {
+            i = admitByRecipe(i + 1, limit);
+        }
+        return i;
+    }
+
+    private int admitByRecipe(int from, int limit) {
+        long surelyAliveSince = clock.surelyAliveSince();
         for (int i = from; i < limit; i++) {
-            long flow = flows[i];
-            Plan plan = plans.current(FlowRecord.fastPlanIdIn(planWords[i]));
-            if (plan == null
-                    || FlowRecord.lastSeen(flow) < surelyAliveSince
-                    || (!plan.isSimple && !admitsToo(plan, i))) {
+            long recipe = recipes.find(FlowRecord.fastPlanIdIn(planWords[i]), Summary.shape(summaries[i]));
+            if (recipe == Recipes.NONE || FlowRecord.lastSeen(flows[i]) < surelyAliveSince) {
                 return i;
             }
-            long descriptor = batch.descriptor(i);
-            Descriptor.setResult(descriptor, Descriptor.FORWARDED | plan.egress);
-            frameBytes[i] = Descriptor.length(descriptor);
-            batch.setOperands(
-                    i,
-                    plan.operandBytes <= FlowRecord.HEAD_OPERAND_BYTES
-                            ? FlowRecord.headOperands(flow)
-                            : spilledOperands(i, plan));
-            join(plan.isGrouped ? plan.routines.known(Summary.shape(summaries[i])) : null, i);
+            prepare(i, Recipes.result(recipe), flows[i] + Recipes.operandOffset(recipe));
+            join(Recipes.group(recipe), i);
         }
         return limit;
     }
 
-    private boolean admitsToo(Plan plan, int i) {
-        strict |= plan.has(Shape.STRICT_TCP) ? 1L << i : 0;
-        return plan.guard == 0
-                && (plan.egress & Plan.HAIRPIN) == 0
-                && plan.operandBytes <= FlowRecord.MAX_OPERAND_BYTES_IN_PLACE
-                && (!plan.has(Shape.HAS_DEPENDENCIES) || table.dependenciesHold(FlowRecord.connection(flows[i])));
-    }
-
-    private long spilledOperands(int i, Plan plan) {
-        long operands = FlowRecord.spilledOperands(table.flows, lookup.slot(i), plan.operandBytes);
+    private boolean admitByPlan(int i) {
+        long flow = flows[i];
+        Plan plan = plans.current(FlowRecord.fastPlanIdIn(planWords[i]));
+        if (plan == null
+                || FlowRecord.lastSeen(flow) < clock.surelyAliveSince()
+                || plan.guard != 0
+                || (plan.egress & Plan.HAIRPIN) != 0
+                || plan.operandBytes > FlowRecord.MAX_OPERAND_BYTES_IN_PLACE
+                || (plan.has(Shape.HAS_DEPENDENCIES) && !table.dependenciesHold(FlowRecord.connection(flow)))) {
+            return false;
+        }
+        long operands = FlowRecord.operandsInPlace(table.flows, lookup.slot(i), plan.operandBytes);
         touched = Memory.getLong(operands);
-        return operands;
+        prepare(i, Descriptor.FORWARDED | plan.egress, operands);
+        strict |= plan.has(Shape.STRICT_TCP) ? 1L << i : 0;
+
+        int shape = Summary.shape(summaries[i]);
+        int group = plan.code.calls() == 0 ? groupFor(plan.routines.known(shape)) : NO_GROUP;
+        if (group == NO_GROUP) {
+            ungrouped |= 1L << i;
+            return true;
+        }
+        join(group, i);
+        if (!plan.has(Shape.HAS_DEPENDENCIES | Shape.STRICT_TCP) && table.flows.isBesideRecord(lookup.slot(i), operands)) {
+            recipes.add(plan.id, shape, Recipes.of(Descriptor.FORWARDED | plan.egress, group, (int) (operands - flow)));
+        }
+        return true;
     }
 
-    private void join(@Nullable Compilation compilation, int i) {
-        int group = compilation == null ? 0 : compilation.serial & GROUPS - 1;
-        if (compilation == null || (compilations[group] != compilation && members[group] != 0)) {
-            ungrouped |= 1L << i;
-            return;
+    private void prepare(int i, int result, long operands) {
+        long descriptor = batch.descriptor(i);
+        Descriptor.setResult(descriptor, result);
+        frameBytes[i] = Descriptor.length(descriptor);
+        batch.setOperands(i, operands);
+    }
+
+    /** None if the code is not ready, or its group is another's for this run. */
+    private int groupFor(@Nullable Compilation compilation) {
+        if (compilation == null || compilation.routine() == null) {
+            return NO_GROUP;
         }
-        if (compilations[group] != compilation) {
+        int group = compilation.serial & GROUPS - 1;
+        if (compilations[group] != compilation && members[group] == 0) {
             compilations[group] = compilation;
+            recipes.clear();
         }
+        return compilations[group] == compilation ? group : NO_GROUP;
+    }
+
+    private void join(int group, int i) {
         members[group] |= 1L << i;
         groupOf[i] = group;
     }
@@ -227,8 +255,7 @@ final class HitPath {
         long exact = strict;
         for (long rest = packets; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            if ((exact >>> i & 1) != 0
-                    || !Tracking.trackAlone(flows[i], header(i), Summary.transportBytes(summaries[i]))) {
+            if (!Tracking.trackAlone(flows[i], (exact >>> i & 1) != 0, header(i), Summary.transportBytes(summaries[i]))) {
                 return rest;
             }
         }
@@ -244,8 +271,9 @@ final class HitPath {
             members[group] = 0;
             rest &= ~packets;
             Routine routine = Objects.requireNonNull(compilations[group]).routine();
-            if (routine == null) {
-                ungrouped |= packets;
+            if (routine == null) { // it has been evicted
+ ungrouped |= packets;
+ recipes.clear();
             } else {
                 routine.run(packets & run, batch);
             }

@@ -24,6 +24,15 @@ import org.jspecify.annotations.Nullable;
 
 /** What one worker does with bursts: process, install, resend and poll. The caller has entered the engine. */
 public final class Pipeline {
+    /**
+     * Parsing, looking up or acting. Calling all three from one place keeps the JIT compiler from inlining them into the caller's loop,
+     * where they used up its budget and left the smallest methods as calls ({@code nat}).
+     */
+    private interface Stage {
+        /** Takes and returns a set of packets, a bit each. */
+        long run(Frames frames, long packets, @Nullable Layer standIn);
+    }
+
     /** The most connections that one poll looks at, for expiry and for each walk: some tens of microseconds. */
     private static final int POLL_BUDGET = 64;
 
@@ -48,6 +57,8 @@ public final class Pipeline {
     private final Function<Connections, FastPath> newFastPath;
     private final Packet packet = new Packet();
     private final ClockGuard clockGuard = new ClockGuard();
+    private final Stage[] fastStages;
+    private final Stage[] bypassStages = {(frames, before, standIn) -> 0, (frames, before, standIn) -> 0, this::bypass};
     private FastPath fastPath;
 
     public Pipeline(
@@ -77,6 +88,11 @@ public final class Pipeline {
         this.newFastPath = newFastPath;
         clock = conntrack.clock;
         fastPath = newFastPath.apply(conntrack.newest());
+        fastStages = new Stage[] {
+            (frames, none, standIn) -> fastPath.writeKeys(frames),
+            (frames, parsed, standIn) -> fastPath.lookUp(frames),
+            (frames, found, standIn) -> fastPath.act(frames, found, standIn, tracer)
+        };
     }
 
     public void process(Frames frames, long now, boolean fast) {
@@ -155,14 +171,11 @@ public final class Pipeline {
         try {
             FastPath stages = fastPath();
             tracer.begin(frames);
-            if (fast) {
-                stages.writeKeys(frames);
+            long missed = 0;
+            for (Stage stage : fast ? fastStages : bypassStages) {
+                missed = stage.run(frames, fast ? missed : refused, standIn);
+                tracer.lap();
             }
-            tracer.lap();
-            long found = fast ? stages.lookUp(frames) : 0;
-            tracer.lap();
-            long missed = fast ? stages.act(frames, found, standIn, tracer) : bypass(frames, standIn, refused);
-            tracer.lap();
             accounts.lookedUp(frames.size, missed, stages.foundInL1());
             tracer.report(frames, missed, stages.foundInL1());
         } finally {
@@ -173,7 +186,7 @@ public final class Pipeline {
     }
 
     /** Sends every packet to the slow path. One that no install could open may yet follow a connection, as a fragment or an error. */
-    private long bypass(Frames frames, @Nullable Layer standIn, long refused) {
+    private long bypass(Frames frames, long refused, @Nullable Layer standIn) {
         for (int i = 0; i < frames.size; i++) {
             long descriptor = frames.descriptor(i);
             int refusal = (refused >>> i & 1) != 0 ? Descriptor.result(descriptor) : 0;

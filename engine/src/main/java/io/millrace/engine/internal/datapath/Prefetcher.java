@@ -147,7 +147,7 @@ final class Prefetcher {
             return false;
         }
         int transport = (parsed >>> i & 1) != 0 ? packets[i].innermost().l4 : Summary.transportAt(summaries[i]);
-        return plan.has(Shape.STRICT_TCP) || !Side.bounds(FlowRecord.tcpSide(flow), frames[i] + transport);
+        return !Side.settles(FlowRecord.tcpSide(flow), frames[i] + transport, plan.has(Shape.STRICT_TCP));
     }
 
     /** The flow of the first packet in a set. */

@@ -45,10 +45,10 @@ public final class Tracking {
         return Descriptor.isForwarded(result) || result == Descriptor.HELD;
     }
 
-    /** Tracks a segment of a loose port, if its flow's own cache line will do. For any other, false, with nothing changed. */
-    static boolean trackAlone(long flow, long header, int segmentBytes) {
+    /** Tracks a segment for which its flow's own cache line will do. For any other, false, with nothing changed. */
+    static boolean trackAlone(long flow, boolean strict, long header, int segmentBytes) {
         return !FlowRecord.mayHaveNewFlags(flow, Memory.u8(header + Wire.TCP_FLAGS))
-                && Side.advance(FlowRecord.tcpSide(flow), header, segmentBytes);
+                && Side.advance(FlowRecord.tcpSide(flow), header, segmentBytes, strict);
     }
 
     /**
@@ -119,7 +119,7 @@ public final class Tracking {
         int flags = Memory.u8(header + Wire.TCP_FLAGS);
         ConnectionRecord.addTcpFlags(connection, reply, flags);
         FlowRecord.noteFlags(flow, flags);
-        if (!strict && Side.advance(FlowRecord.tcpSide(flow), header, segmentBytes)) {
+        if (Side.advance(FlowRecord.tcpSide(flow), header, segmentBytes, strict)) {
             return true;
         }
         int outcome = Tracker.track(

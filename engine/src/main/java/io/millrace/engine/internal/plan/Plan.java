@@ -22,9 +22,6 @@ public final class Plan {
     /** In a port's id: the packet hairpins there, and comes in again. */
     public static final int HAIRPIN = 0x8000;
 
-    /** One cache line. */
-    private static final int MAX_SIMPLE_OPERAND_BYTES = 64;
-
     public final int id;
     public final boolean reply;
     public final Plan twin;
@@ -37,12 +34,6 @@ public final class Plan {
     public final int operandBytes;
 
     public final Routines routines;
-
-    /** Whether a packet needs only its flow's record to be admitted and loosely tracked. */
-    public final boolean isSimple;
-
-    /** Whether its packets may be edited out of the burst's order, since it has no action. */
-    public final boolean isGrouped;
 
     /** The fields outside the key in which a packet must equal its connection's first, or be evaluated by itself. */
     public final long guard;
@@ -94,11 +85,6 @@ public final class Plan {
                 .map(part -> program(part).operandBytes() == 0 ? -1 : operandOffset(part))
                 .toArray();
 
-        isGrouped = actions.length == 0;
-        isSimple = guard == 0
-                && (egress & HAIRPIN) == 0
-                && !has(Shape.HAS_DEPENDENCIES | Shape.STRICT_TCP)
-                && operandBytes <= MAX_SIMPLE_OPERAND_BYTES;
         twin = request != null ? request : new Plan(shape, id + 1, this);
     }
 

@@ -29,7 +29,7 @@ public final class Segments {
     public static int track(Packet packet, boolean reply, boolean strict, long shared, long sender, long receiver) {
         Group inner = packet.innermost();
         int bytes = inner.ipEnd - inner.l4;
-        return !strict && Side.advance(sender, packet.address + inner.l4, bytes)
+        return Side.advance(sender, packet.address + inner.l4, bytes, strict)
                 ? 0
                 : Tracker.track(
                         shared,
