@@ -168,7 +168,7 @@ public final class FastPath {
         accounts.received(Descriptor.port(descriptor), 1, frameBytes);
         int shape = summaries[i] == Summary.NONE ? FrameShape.NONE : Summary.shape(summaries[i]);
         Packet packet = shape == FrameShape.NONE ? packets[i] : parse(descriptor, i);
-        Plan plan = slot == NONE ? null : readyPlan(table.flows.record(slot));
+        Plan plan = slot == NONE || (events >>> i & 1) != 0 ? null : readyPlan(table.flows.record(slot));
         int result = 0;
         if (plan != null && isOrdinary(packet, plan, slot)) {
 
