@@ -40,4 +40,10 @@ public final class Batch {
     public void setOperands(int index, long address) {
         Memory.putLong(operands + (long) index * Long.BYTES, address);
     }
+
+    /** Leaves the first of some packets for the interpreter. */
+    public void leave(long packets, int step) {
+        steps[Long.numberOfTrailingZeros(packets)] = step;
+        left |= Long.lowestOneBit(packets);
+    }
 }

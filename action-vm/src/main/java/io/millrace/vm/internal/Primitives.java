@@ -22,8 +22,7 @@ final class Primitives {
     }
 
     static void leave(Batch batch, long packets, long step) {
-        batch.steps[Long.numberOfTrailingZeros(packets)] = (int) step;
-        batch.left |= Long.lowestOneBit(packets);
+        batch.leave(packets, (int) step);
     }
 
     static long conforms(Batch batch, long call, long ipBytes) {

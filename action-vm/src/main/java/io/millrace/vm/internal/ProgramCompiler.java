@@ -38,7 +38,7 @@ public final class ProgramCompiler {
     private record Block(int step, Specimen.State state) {}
 
     private final Step[] steps;
-    private final RoutineWriter out = new RoutineWriter();
+    private final RoutineWriter out;
     private final Specimen specimen;
     private final FieldCompiler fields;
     private final HeaderCompiler headers;
@@ -48,6 +48,7 @@ public final class ProgramCompiler {
     private ProgramCompiler(Code code, Specimen specimen) {
         this.specimen = specimen;
         steps = code.steps;
+ out = new RoutineWriter(code.calls() != 0);
         fields = new FieldCompiler(out, specimen);
         headers = new HeaderCompiler(out, specimen, fields);
     }

@@ -7,6 +7,9 @@ package io.millrace.vm.internal;
  * <p>A class, since a call through an interface costs more where there are many kinds.
  */
 public abstract class Routine {
-    /** Runs the packets of a batch that have a bit in {@code packets}. */
+    /**
+     * Runs the packets of a batch that have a bit in {@code packets}. A program with a {@code call} stops at the first that it leaves,
+     * so that its host meets them in order.
+     */
     public abstract void run(long packets, Batch batch);
 }

@@ -95,7 +95,7 @@ public final class Executor extends ActionCall implements Host, Batch.Policers, 
         Descriptor.store(single.descriptors, packet);
         single.setOperands(0, values.own(next));
         single.left = 0;
-        runCompiled(next, shape, single, 0);
+        runCompiled(next, shape, single, 1);
         if (single.left != 0 && single.steps[0] == 0) {
             return resume(next, 0, packet, values);
         }
@@ -107,19 +107,18 @@ public final class Executor extends ActionCall implements Host, Batch.Policers, 
         return resume(next, single.steps[0], packet, values);
     }
 
-    /** Takes one packet of a batch as far as compiled code can, which may be no step at all. */
-    void runCompiled(@Nullable Plan next, int shape, Batch batch, int index) {
+    /** Takes packets of a batch as far as compiled code can. Without any, it leaves the first at its first step. */
+    void runCompiled(@Nullable Plan next, int shape, Batch batch, long packets) {
         Compilation compilation = next == null ? null : next.routines.of(shape);
         Routine routine = compilation == null ? null : compilation.routine();
         if (next == null || routine == null) {
-            batch.steps[index] = 0;
-            batch.left |= 1L << index;
+            batch.leave(packets, 0);
             return;
         }
         if (plan != next) {
             plan = next;
         }
-        routine.run(1L << index, batch);
+        routine.run(packets, batch);
     }
 
     /** Interprets a plan from one of its steps, and returns the packet's result. */

@@ -34,7 +34,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class HitPath {
     private static final int GROUPS = 256;
- private static final int NO_GROUP = -1;
+ 
+/** The group of the packets that are edited in the burst's order. */
+ private static final int IN_ORDER = GROUPS;
 
     private final Connections table;
     private final Clock clock;
@@ -59,13 +61,12 @@ final class HitPath {
 
     // For each group: its code, and its packets, a bit each.
     private final @Nullable Compilation[] compilations = new Compilation[GROUPS];
-    private final long[] members = new long[GROUPS];
+    private final long[] members = new long[GROUPS + 1];
 
     // Packets, a bit each.
     private long candidates;
     private long segments;
     private long strict;
-    private long ungrouped;
 
     @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
     private long touched;
@@ -111,8 +112,8 @@ final class HitPath {
         int admitted = admit(from, matchOuterHeaders(from, last));
         int end = track(range(from, admitted), admitted);
         long run = range(from, end);
-        editGroups(range(from, admitted) & ~ungrouped, run);
-        long later = (batch.left | ungrouped) & run;
+        editGroups(range(from, admitted) & ~members[IN_ORDER], run);
+        long later = (batch.left | members[IN_ORDER]) & run;
         long edited = later == 0 ? run : run & ~editInOrder(later);
         count(from, end, edited);
         return end;
@@ -162,7 +163,7 @@ final class HitPath {
     /** A packet needs a current plan, and a flow that is surely alive. It is given its result, its operands and its group. */
     private int admit(int from, int limit) {
         recipes.clearIfAPlanHasLapsed();
-        strict = ungrouped = 0;
+        strict = members[IN_ORDER] = 0;
         int i = admitByRecipe(from, limit);
         while (i < limit && admitByPlan(i)) {
             i = admitByRecipe(i + 1, limit);
@@ -179,6 +180,7 @@ final class HitPath {
             }
             prepare(i, Recipes.result(recipe), flows[i] + Recipes.operandOffset(recipe));
             join(Recipes.group(recipe), i);
+ strict |= Recipes.strictBit(recipe) << i;
         }
         return limit;
     }
@@ -200,14 +202,13 @@ final class HitPath {
         strict |= plan.has(Shape.STRICT_TCP) ? 1L << i : 0;
 
         int shape = Summary.shape(summaries[i]);
-        int group = plan.code.calls() == 0 ? groupFor(plan.routines.known(shape)) : NO_GROUP;
-        if (group == NO_GROUP) {
-            ungrouped |= 1L << i;
-            return true;
-        }
+        int group = plan.code.calls() == 0 ? groupFor(plan.routines.known(shape)) : IN_ORDER;
         join(group, i);
-        if (!plan.has(Shape.HAS_DEPENDENCIES | Shape.STRICT_TCP) && table.flows.isBesideRecord(lookup.slot(i), operands)) {
-            recipes.add(plan.id, shape, Recipes.of(Descriptor.FORWARDED | plan.egress, group, (int) (operands - flow)));
+        if ((group != IN_ORDER || plan.code.calls() != 0)
+                && !plan.has(Shape.HAS_DEPENDENCIES)
+                && table.flows.isBesideRecord(lookup.slot(i), operands)) {
+            int result = Descriptor.FORWARDED | plan.egress;
+            recipes.add(plan.id, shape, Recipes.of(result, group, plan.has(Shape.STRICT_TCP), (int) (operands - flow)));
         }
         return true;
     }
@@ -219,17 +220,17 @@ final class HitPath {
         batch.setOperands(i, operands);
     }
 
-    /** None if the code is not ready, or its group is another's for this run. */
+    /** {@link #IN_ORDER} if the code is not ready, or its group is another's for this run. */
     private int groupFor(@Nullable Compilation compilation) {
         if (compilation == null || compilation.routine() == null) {
-            return NO_GROUP;
+            return IN_ORDER;
         }
         int group = compilation.serial & GROUPS - 1;
         if (compilations[group] != compilation && members[group] == 0) {
             compilations[group] = compilation;
             recipes.clear();
         }
-        return compilations[group] == compilation ? group : NO_GROUP;
+        return compilations[group] == compilation ? group : IN_ORDER;
     }
 
     private void join(int group, int i) {
@@ -272,7 +273,7 @@ final class HitPath {
             rest &= ~packets;
             Routine routine = Objects.requireNonNull(compilations[group]).routine();
             if (routine == null) { // it has been evicted
- ungrouped |= packets;
+ members[IN_ORDER] |= packets;
  recipes.clear();
             } else {
                 routine.run(packets & run, batch);
@@ -282,17 +283,34 @@ final class HitPath {
 
     /** Returns the packets that went to the interpreter, which are done with. */
     private long editInOrder(long packets) {
-        for (long rest = packets; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            Plan plan = plans.last(FlowRecord.fastPlanIdIn(planWords[i]));
-            if ((ungrouped >>> i & 1) != 0) {
-                executor.runCompiled(plan, Summary.shape(summaries[i]), batch, i);
+        for (long rest = packets; rest != 0; ) {
+            int first = Long.numberOfTrailingZeros(rest);
+            Plan plan = plans.last(FlowRecord.fastPlanIdIn(planWords[first]));
+            long next = 1L << first;
+            if ((members[IN_ORDER] & next) != 0) {
+                next = plan != null && plan.code.calls() != 0 ? alike(rest) : next;
+                executor.runCompiled(plan, Summary.shape(summaries[first]), batch, next);
             }
-            if ((batch.left >>> i & 1) != 0) {
-                interpret(plan, i);
+            long left = batch.left & next; // one at most, and the packets after it have not been begun
+            if (left != 0) {
+                interpret(plan, Long.numberOfTrailingZeros(left));
             }
+            rest &= left != 0 ? -left << 1 : ~next;
         }
         return batch.left;
+    }
+
+    /** The first of some packets, and those that directly follow it with the same plan and shape. */
+    private long alike(long packets) {
+        int first = Long.numberOfTrailingZeros(packets);
+        long rest = packets & packets - 1;
+        for (; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            if ((FlowRecord.fastPlanIdIn(planWords[i] ^ planWords[first]) | Summary.shape(summaries[i] ^ summaries[first])) != 0) {
+                break;
+            }
+        }
+        return packets & ~rest;
     }
 
     /** The plan is null if another thread has had time to give its place away. */

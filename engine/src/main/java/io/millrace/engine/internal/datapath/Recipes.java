@@ -8,7 +8,7 @@ import java.util.Arrays;
  * plan is a chain of five dependent loads, which was an eighth of the time in the {@code overlay} race.
  *
  * <pre>
- *  | offset of the operands from the flow's record (16) | group (16) | the descriptor's result (32) |
+ *  | offset of the operands from the flow's record (16) | strict TCP (1) | group (15) | the descriptor's result (32) |
  * </pre>
  */
 final class Recipes {
@@ -21,8 +21,8 @@ final class Recipes {
 
     private int lapses = Generation.lapses();
 
-    static long of(int result, int group, int operandOffset) {
-        return (long) operandOffset << 48 | (long) group << 32 | result;
+    static long of(int result, int group, boolean strict, int operandOffset) {
+ return (long) operandOffset << 48 | (strict ? 1L << 47 : 0) | (long) group << 32 | result;
     }
 
     static int result(long recipe) {
@@ -30,7 +30,12 @@ final class Recipes {
     }
 
     static int group(long recipe) {
-        return (char) (recipe >>> 32);
+        return (int) (recipe >>> 32) & 0x7fff;
+    }
+
+    /** 1 or 0. */
+    static long strictBit(long recipe) {
+        return recipe >>> 47 & 1;
     }
 
     static long operandOffset(long recipe) {
