@@ -78,7 +78,9 @@ class TcpPropertiesTest {
         var shortcut = new Connection();
         boolean exact = random.nextBoolean(); // if not, that holds only without forgeries
         for (Segment segment : exact ? disturbed(random) : TcpConversation.observe(random)) {
-            assertThat(shortcut.advanceOrTrack(segment, exact)).as("%s", segment).isEqualTo(whole.track(segment));
+            assertThat(shortcut.advanceOrTrack(segment, exact))
+                    .as("%s", segment)
+                    .isEqualTo(whole.track(segment));
             assertThat(shortcut.withoutCachedEdges()).as("%s", segment).isEqualTo(whole.withoutCachedEdges());
         }
     }

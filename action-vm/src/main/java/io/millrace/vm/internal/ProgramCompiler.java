@@ -48,7 +48,7 @@ public final class ProgramCompiler {
     private ProgramCompiler(Code code, Specimen specimen) {
         this.specimen = specimen;
         steps = code.steps;
- out = new RoutineWriter(code.calls() != 0);
+        out = new RoutineWriter(code.calls() != 0);
         fields = new FieldCompiler(out, specimen);
         headers = new HeaderCompiler(out, specimen, fields);
     }

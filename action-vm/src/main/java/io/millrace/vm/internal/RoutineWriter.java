@@ -49,10 +49,10 @@ final class RoutineWriter {
     private final Label nextPacket = new Label();
     private final Label end = new Label();
     private final boolean stopsAtFirstLeft;
- private int nextSlot = OPERANDS.slot + 2;
+    private int nextSlot = OPERANDS.slot + 2;
 
     RoutineWriter(boolean stopsAtFirstLeft) {
- this.stopsAtFirstLeft = stopsAtFirstLeft;
+        this.stopsAtFirstLeft = stopsAtFirstLeft;
         type.visit(Opcodes.V17, Opcodes.ACC_FINAL, NAME, null, PARENT, null);
         String signature = Type.getMethodDescriptor(Type.VOID_TYPE, Type.LONG_TYPE, Type.getType(Batch.class));
         out = type.visitMethod(Opcodes.ACC_PUBLIC, "run", signature, null, null);
@@ -118,7 +118,7 @@ final class RoutineWriter {
     /** Leaves the packet for the interpreter. */
     void leavePacket(int step) {
         run("leave", BATCH, PACKETS, constant(step));
- jump(stopsAtFirstLeft ? end : nextPacket);
+        jump(stopsAtFirstLeft ? end : nextPacket);
     }
 
     /** The bytecode so far. */

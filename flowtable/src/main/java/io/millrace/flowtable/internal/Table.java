@@ -29,7 +29,7 @@ public final class Table {
     private static final int SLACK_PER_THREAD = 512;
 
     private static final int LINE_BYTES = 64;
- private static final int LINE_WORDS = LINE_BYTES / Long.BYTES;
+    private static final int LINE_WORDS = LINE_BYTES / Long.BYTES;
     private static final int SETS_GUESSED = 4;
 
     public final Layout layout;
@@ -43,11 +43,11 @@ public final class Table {
     final KeyHash keyHash;
     final AtomicReferenceArray<Retired> retired;
     /** From one record to the next. */
- final long stride;
+    final long stride;
 
- private final long[] planes;
- private final long firstPlane;
- private final long firstPlaneStride;
+    private final long[] planes;
+    private final long firstPlane;
+    private final long firstPlaneStride;
 
     public Table(Arena arena, Layout layout, int entries, int threads, RandomGenerator random) {
         this.layout = layout;
@@ -179,7 +179,8 @@ public final class Table {
     /** 0 if a slot's key has the same words after the second. */
     long tailsDiffer(int slot, long key, int words) {
         if (layout.headWords() == 2 && words <= 6) {
-            // Keys of several lengths mix in a burst, so the last word is read again in place of a loop that would be mispredicted.
+            // Keys of several lengths mix in a burst, so the last word is read again in place of a loop that would be
+            // mispredicted.
             long tail = spill(slot, 0) - 16;
             int last = 8 * (words - 1);
             return wordsDiffer(tail, key, 16)

@@ -174,10 +174,10 @@ public final class Memory {
         for (int at = 0; at < 8 * words; at += 8) {
             difference |= getLong(one + at) ^ getLong(other + at);
         }
- return difference == 0;
- }
+        return difference == 0;
+    }
 
- public static void fill(long address, long bytes, int value) {
+    public static void fill(long address, long bytes, int value) {
         UnsafeApi.setMemory(address, bytes, (byte) value);
     }
 }

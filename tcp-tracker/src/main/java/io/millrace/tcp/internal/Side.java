@@ -84,7 +84,8 @@ public final class Side {
         int margins = ack - highestAck(side)
                 | (exact ? highestAck(side) - ack | Memory.getInt(side + PEER_EDGE) - seq : granted(side) - ack);
         int mode = Memory.getInt(side + MODE);
-        int differences = (Segment.control(tcpHeader) ^ mode) & (HEADER_WORDS | KIND) | ~mode & STEADY | seq ^ nextSeq(side);
+        int differences =
+                (Segment.control(tcpHeader) ^ mode) & (HEADER_WORDS | KIND) | ~mode & STEADY | seq ^ nextSeq(side);
         return (differences | margins >>> 31) == 0;
     }
 

@@ -156,7 +156,8 @@ class TrackerTest {
         track(true, FROM_CLIENT.ack(1501));
         int window = 8192 << 4;
 
-        assertThat(Side.advance(initiator, header, place(FROM_CLIENT.ack(1502)), true)).isFalse();
+        assertThat(Side.advance(initiator, header, place(FROM_CLIENT.ack(1502)), true))
+                .isFalse();
         assertThat(advance(FROM_CLIENT.ack(1502 + window))).isFalse();
         assertThat(advance(FROM_CLIENT.ack(1501 + window))).isTrue();
         assertThat(Side.granted(initiator)).isEqualTo(1501 + 2 * window);

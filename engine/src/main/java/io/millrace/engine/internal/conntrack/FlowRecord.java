@@ -29,7 +29,6 @@ import java.nio.ByteOrder;
 public final class FlowRecord {
     public static final int BYTES = 64;
     public static final int MAX_OPERAND_BYTES = 72;
-    
 
     /** Longer ones lie in two pieces. */
     public static final int MAX_OPERAND_BYTES_IN_PLACE = 64;
@@ -40,7 +39,7 @@ public final class FlowRecord {
     private static final int ANSWERED = 1 << 31;
 
     private static final int HEAD_OPERAND_BYTES = 6;
- private static final int HEAD_WORDS = 2;
+    private static final int HEAD_WORDS = 2;
     private static final int PLAN = HEAD_WORDS * Long.BYTES;
     private static final int OPERANDS = PLAN + Integer.BYTES + Character.BYTES;
     private static final int COUNT = OPERANDS + HEAD_OPERAND_BYTES;
@@ -57,8 +56,6 @@ public final class FlowRecord {
 
     /** A plane of their own, after the longest key and outer headers. What overflows it is in the word before. */
     private static final int OPERAND_SPILL = 4 * LINE_WORDS;
-
-    
 
     /** The top bit of the connection's word: the connection's record knows that this direction has sent a PSH. */
     private static final int PSH_NOTED = 1 << 31;

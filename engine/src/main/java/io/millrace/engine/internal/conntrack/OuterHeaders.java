@@ -207,7 +207,8 @@ public final class OuterHeaders {
 
     private boolean hasLoadedWords(int slot, int way, long entry) {
         long rest = entry + Long.BYTES;
-        int inLine = way == 0 ? Math.min(words, (int) -rest >>> 3 & 7) : words; // the spill's lines need not be adjacent
+        int inLine =
+                way == 0 ? Math.min(words, (int) -rest >>> 3 & 7) : words; // the spill's lines need not be adjacent
         return Memory.equalWords(rest, loaded, inLine) && (inLine == words || hasLoadedWordsFrom(slot, inLine));
     }
 

@@ -92,7 +92,7 @@ public final class FastPath {
     }
 
     /** Returns which packets needed the full parser, a bit each. */
- long writeKeys(Frames frames) {
+    long writeKeys(Frames frames) {
         long others = 0;
         long flagged = 0;
         long udp = 0;
@@ -117,8 +117,8 @@ public final class FastPath {
         for (; others != 0; others &= others - 1) {
             int i = Long.numberOfTrailingZeros(others);
             parseAndWriteKey(frames.descriptor(i), i);
- }
- return parsed;
+        }
+        return parsed;
     }
 
     /** Returns which packets have a flow, a bit each. */

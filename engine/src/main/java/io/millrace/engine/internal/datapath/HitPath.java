@@ -34,9 +34,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class HitPath {
     private static final int GROUPS = 256;
- 
-/** The group of the packets that are edited in the burst's order. */
- private static final int IN_ORDER = GROUPS;
+
+    /** The group of the packets that are edited in the burst's order. */
+    private static final int IN_ORDER = GROUPS;
 
     private final Connections table;
     private final Clock clock;
@@ -47,7 +47,7 @@ final class HitPath {
     private final Executor executor;
     private final Accounts accounts;
     private final Batch batch;
- private final Recipes recipes = new Recipes();
+    private final Recipes recipes = new Recipes();
     private final PlanOperands planOperands = new PlanOperands();
     private final Packet packet = new Packet();
 
@@ -180,7 +180,7 @@ final class HitPath {
             }
             prepare(i, Recipes.result(recipe), flows[i] + Recipes.operandOffset(recipe));
             join(Recipes.group(recipe), i);
- strict |= Recipes.strictBit(recipe) << i;
+            strict |= Recipes.strictBit(recipe) << i;
         }
         return limit;
     }
@@ -256,7 +256,8 @@ final class HitPath {
         long exact = strict;
         for (long rest = packets; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            if (!Tracking.trackAlone(flows[i], (exact >>> i & 1) != 0, header(i), Summary.transportBytes(summaries[i]))) {
+            if (!Tracking.trackAlone(
+                    flows[i], (exact >>> i & 1) != 0, header(i), Summary.transportBytes(summaries[i]))) {
                 return rest;
             }
         }
@@ -273,8 +274,8 @@ final class HitPath {
             rest &= ~packets;
             Routine routine = Objects.requireNonNull(compilations[group]).routine();
             if (routine == null) { // it has been evicted
- members[IN_ORDER] |= packets;
- recipes.clear();
+                members[IN_ORDER] |= packets;
+                recipes.clear();
             } else {
                 routine.run(packets & run, batch);
             }
@@ -306,7 +307,9 @@ final class HitPath {
         long rest = packets & packets - 1;
         for (; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            if ((FlowRecord.fastPlanIdIn(planWords[i] ^ planWords[first]) | Summary.shape(summaries[i] ^ summaries[first])) != 0) {
+            if ((FlowRecord.fastPlanIdIn(planWords[i] ^ planWords[first])
+                            | Summary.shape(summaries[i] ^ summaries[first]))
+                    != 0) {
                 break;
             }
         }

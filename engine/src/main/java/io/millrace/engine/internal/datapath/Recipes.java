@@ -22,7 +22,7 @@ final class Recipes {
     private int lapses = Generation.lapses();
 
     static long of(int result, int group, boolean strict, int operandOffset) {
- return (long) operandOffset << 48 | (strict ? 1L << 47 : 0) | (long) group << 32 | result;
+        return (long) operandOffset << 48 | (strict ? 1L << 47 : 0) | (long) group << 32 | result;
     }
 
     static int result(long recipe) {

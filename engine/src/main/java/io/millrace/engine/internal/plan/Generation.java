@@ -9,7 +9,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class Generation {
     private static final AtomicInteger LAPSES = new AtomicInteger();
 
- /** Plain, for the packet path: each burst begins with a fence, which is as soon as a change need be seen. */
+    /** Plain, for the packet path: each burst begins with a fence, which is as soon as a change need be seen. */
     boolean retired;
 
     public void retire() {

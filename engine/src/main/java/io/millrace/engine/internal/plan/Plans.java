@@ -107,7 +107,7 @@ public final class Plans {
         ELEMENT.setVolatile(byId, 2 * place + 1, plan.twin);
         if (old != null) {
             byShape.remove(old.shape, old);
- Generation.noteLapse();
+            Generation.noteLapse();
         }
         byShape.put(plan.shape, plan);
         return plan;
