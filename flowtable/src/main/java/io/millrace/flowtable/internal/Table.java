@@ -57,7 +57,7 @@ public final class Table {
         long guessable = slots + (long) SETS_GUESSED * Tags.WAYS;
         tags = arena.reserveZeroed(guessable);
         overflow = arena.reserveZeroed(sets + (long) Integer.BYTES);
-        stride = layout.recordBytes() + (layout.spillAdjoins() ? LINE_BYTES : 0);
+        stride = (long) layout.recordBytes() + (layout.spillAdjoins() ? LINE_BYTES : 0);
         records = arena.reserve(guessable * stride);
         planes = new long[(layout.spillWords() + 7) / 8];
         for (int i = 0; i < planes.length; i++) {
