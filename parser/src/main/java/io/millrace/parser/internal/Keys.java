@@ -60,7 +60,7 @@ public final class Keys {
     }
 
     static long outerWord(int ipVersion, int proto, int dstPort) {
-        return ipVersion << 24 | proto << 16 | dstPort;
+        return (long) ipVersion << 24 | (long) proto << 16 | dstPort;
     }
 
     public static boolean isIpv6(long head) {

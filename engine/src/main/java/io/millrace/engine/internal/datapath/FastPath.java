@@ -100,7 +100,8 @@ public final class FastPath {
             long descriptor = frames.descriptor(i);
             long key = lookup.keys + (long) i * KEY_BYTES;
             starts[i] = Descriptor.address(descriptor);
-            long summary = summaries[i] = QuickParser.parse(descriptor, key);
+            long summary = QuickParser.parse(descriptor, key);
+            summaries[i] = summary;
             udp |= (summary & FrameShape.UDP) << i;
             if (summary == Summary.NONE) {
                 others |= 1L << i;

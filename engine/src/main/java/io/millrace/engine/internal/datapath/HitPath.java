@@ -143,7 +143,8 @@ final class HitPath {
         MacPairs pairs = table.shared.macPairs;
         long doubtful = 0;
         for (int i = from; i < limit; i++) {
-            long word = planWords[i] = FlowRecord.planWord(flows[i]);
+            long word = FlowRecord.planWord(flows[i]);
+            planWords[i] = word;
             long first = QuickParser.firstMacWord(frames[i], Summary.shape(summaries[i]));
             long second = QuickParser.secondMacWord(frames[i], Summary.shape(summaries[i]));
             doubtful |= pairs.holds(FlowRecord.macPairIn(word), first, second) ? 0 : 1L << i;
