@@ -52,7 +52,7 @@ final class Specimen {
 
     void restore(State state) {
         int length = state.bytes.limit();
-        Memory.copy(state.bytes.array(), state.bytes.arrayOffset(), end - length, length);
+        memory.buffer().put((int) (end - length - memory.address), state.bytes, 0, length);
         packet.wrap(end - length, length, (int) (end - length - memory.address), state.ethernet);
         packet.parse();
     }
