@@ -1,5 +1,6 @@
 package io.millrace.flowtable;
 
+import io.millrace.flowtable.internal.BurstLookup;
 import io.millrace.flowtable.internal.Layout;
 import io.millrace.hash.internal.Buffers;
 import io.millrace.hash.internal.Memory;
@@ -41,16 +42,20 @@ final class EntryRecord {
         copy(key, offset, to, keyBytes);
     }
 
-    void copyKeys(DirectBuffer keys, int offset, int stride, int count, long to) {
-        int paddedBytes = keyWords * Long.BYTES;
-        if (stride == keyBytes && stride == paddedBytes && keys.byteArray() == null) {
+    void copyKeys(DirectBuffer keys, int offset, int stride, int count, BurstLookup to) {
+        if (stride == keyBytes && stride == keyWords * Long.BYTES && keys.byteArray() == null) {
             Objects.checkFromIndexSize(offset, count * stride, keys.capacity());
-            Memory.copy(keys.addressOffset() + offset, to, (long) count * stride);
+            long from = keys.addressOffset() + offset;
+            for (int word = 0; word < stride; word += Long.BYTES) {
+                for (int i = 0; i < count; i++) {
+                    Memory.putLong(to.key(i) + word, Memory.getLong(from + (long) i * stride + word));
+                }
+            }
             Reference.reachabilityFence(keys);
             return;
         }
         for (int i = 0; i < count; i++) {
-            copyKey(keys, offset + i * stride, to + (long) i * paddedBytes);
+            copyKey(keys, offset + i * stride, to.key(i));
         }
     }
 

@@ -74,7 +74,7 @@ public final class Handle implements AutoCloseable {
             if (count < 0 || count > MAX_BURST) {
                 throw new IndexOutOfBoundsException("count must be 0 to %d, not %d".formatted(MAX_BURST, count));
             }
-            record.copyKeys(keys, offset, stride, count, burst.keys);
+            record.copyKeys(keys, offset, stride, count, burst);
             for (int i = 0; record.keyWords > 2 && i < count; i++) {
                 burst.setKeyWords(i, record.keyWords);
             }
@@ -96,7 +96,7 @@ public final class Handle implements AutoCloseable {
         if (index >>> 6 != 0 || (found >>> index & 1) == 0) {
             throw new IllegalArgumentException("the last lookup did not find a key " + index);
         }
-        return entry.show(burst.records[index], false);
+        return entry.show(BurstLookup.recordOf(burst.key(index)), false);
     }
 
     /** The entry with this key, touched, or else a new one with a value of zeros; null if the table is full. */

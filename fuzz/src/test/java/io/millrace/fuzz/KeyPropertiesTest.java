@@ -58,8 +58,15 @@ class KeyPropertiesTest {
         assertThat(Summary.transportAt(summary)).isEqualTo(inner.l4);
         assertThat(Summary.transportBytes(summary)).isEqualTo(inner.ipEnd - inner.l4);
         assertThat(Summary.ipBytes(summary)).isEqualTo(inner.ipEnd - inner.l3);
-        assertThat(Summary.tcpFlags(summary))
-                .isEqualTo(inner.proto == 6 ? Memory.u8(packet.address + inner.l4 + 13) : 0);
+        assertThat(Summary.frameBytes(summary)).isEqualTo(packet.length);
+        if (packet.depth > 1 && packet.groups[0].ipVersion == 4) {
+            assertThat(QuickParser.outerHeadersDiffer(packet.address, summary, withMacs, scratch.address))
+                    .isZero();
+            long at = scratch.address + random.nextInt(withMacs ? 48 : 16);
+            Memory.put8(at, Memory.u8(at) ^ 1 << random.nextInt(8));
+            assertThat(QuickParser.outerHeadersDiffer(packet.address, summary, withMacs, scratch.address))
+                    .isNotZero();
+        }
     }
 
     @Property(tries = 300)

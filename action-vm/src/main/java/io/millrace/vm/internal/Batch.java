@@ -1,7 +1,5 @@
 package io.millrace.vm.internal;
 
-import io.millrace.hash.internal.Memory;
-import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.Burst;
 import io.millrace.parser.internal.Descriptor;
 
@@ -24,11 +22,6 @@ public final class Batch {
 
     final Policers policers;
 
-    private final Scratch memory = new Scratch(Burst.MAX_CAPACITY * Long.BYTES);
-
-    /** In native memory, which needs no bounds check. */
-    final long operands = memory.address;
-
     public Batch(Policers policers) {
         this.policers = policers;
     }
@@ -38,7 +31,7 @@ public final class Batch {
     }
 
     public void setOperands(int index, long address) {
-        Memory.putLong(operands + (long) index * Long.BYTES, address);
+        Descriptor.setOperands(descriptor(index), address);
     }
 
     /** Leaves the first of some packets for the interpreter. */

@@ -19,6 +19,7 @@ public final class Code {
     private final int operandBytes;
     private final int calls;
     private final boolean changesKey;
+    private final boolean punts;
 
     public Code(List<Instruction> verified) {
         Linker linker = new Linker();
@@ -29,6 +30,7 @@ public final class Code {
         operandBytes = linker.operandBytes;
         calls = linker.calls;
         changesKey = verified.stream().anyMatch(Instruction::changesKey);
+        punts = linker.steps.stream().anyMatch(step -> step.opcode == Opcode.PUNT);
     }
 
     public static void grantAccess(Function<Program, Code> accessor) {
@@ -45,6 +47,11 @@ public final class Code {
 
     public int calls() {
         return calls;
+    }
+
+    /** Whether it may call or punt. Its host sees the order of such packets. */
+    public boolean concernsHost() {
+        return calls != 0 || punts;
     }
 
     /** Whether it may alter anything that a flow's key holds or a rule matches. What its host does is not counted. */

@@ -93,7 +93,7 @@ final class HeaderCompiler {
 
     private boolean wrap(Wrap wrap, Wrapper wrapper, int operandBase) {
         boolean bridged = packet.ethernet && wrap.type().carriesEthernet();
-        int shed = wrapper.bytes - growth;
+        int shed = wrapper.bytes() - growth;
         if (bridged && shed != 0) {
             return false;
         }
@@ -104,9 +104,9 @@ final class HeaderCompiler {
         Expression entropy = out.keep(call("ipv" + innermost.ipVersion + "Entropy", FRAME.plus(innermost.l3), ports));
         Expression ecn = out.keep(fields.get(Field.IP_ECN, 0));
         Value remote = Objects.requireNonNull(fields.load(wrap.remote(), Wrap.remoteField(wrap.local()), operandBase));
-        resize(innerBytes.plus(wrapper.bytes));
-        for (int word = 0; word < wrapper.words.length; word++) {
-            out.keep(call("put64", FRAME.plus(wrapper.offsetOf(word)), constant(wrapper.words[word])));
+        resize(innerBytes.plus(wrapper.bytes()));
+        for (int word = 0; word < wrapper.words().length; word++) {
+            out.keep(call("put64", FRAME.plus(wrapper.offsetOf(word)), constant(wrapper.words()[word])));
         }
         out.run(
                 "fillTemplate",

@@ -17,8 +17,8 @@ final class Primitives {
         return batch.descriptor(Long.numberOfTrailingZeros(packets));
     }
 
-    static long operands(Batch batch, long packets) {
-        return Memory.getLong(batch.operands + (long) Long.numberOfTrailingZeros(packets) * Long.BYTES);
+    static long operands(long descriptor) {
+        return Descriptor.operands(descriptor);
     }
 
     static void leave(Batch batch, long packets, long step) {

@@ -60,7 +60,7 @@ final class RoutineWriter {
         jumpIf(PACKETS, Relation.EQUAL, ZERO, end);
         assign(DESCRIPTOR, call("descriptor", BATCH, PACKETS));
         assign(FRAME, call("frame", DESCRIPTOR));
-        assign(OPERANDS, call("operands", BATCH, PACKETS));
+        assign(OPERANDS, call("operands", DESCRIPTOR));
     }
 
     /** Works out a value now, for use later. */

@@ -24,7 +24,7 @@ final class Step {
         this.part = part;
         this.operandBase = operandBase;
         this.callIndex = callIndex;
-        wrapper = instruction instanceof Wrap wrap ? new Wrapper(wrap) : null;
+        wrapper = instruction instanceof Wrap wrap ? Wrapper.of(wrap) : null;
     }
 
     /** Only for a {@code wrap}. */

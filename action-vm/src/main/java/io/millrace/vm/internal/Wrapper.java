@@ -16,9 +16,33 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Wire;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 
-/** Puts a packet in one tunnel: copies a {@link Template} before it, then fills in what differs by packet. Immutable. */
-final class Wrapper {
+/**
+ * Puts a packet in one tunnel: copies a {@link Template} before it, then fills in what differs by packet. It is a record because the
+ * JIT compiler trusts a record's fields not to change, and so folds them into a routine.
+ *
+ * @param bytes the size of the outer headers
+ * @param proto 0 for IP-in-IP, where it follows the inner family
+ * @param words the template, in the machine's order. The last ends where the headers do, and may overlap the one before
+ * @param ipSum of the template's IPv4 header
+ * @param idOperand where the id is among the operands; absent if the template holds it, or there is none
+ * @param qfiOperand the same for the QFI
+ */
+@SuppressWarnings("ArrayRecordComponent") // never compared
+record Wrapper(
+        WrapType type,
+        int bytes,
+        int ipAt,
+        boolean ipv4,
+        int proto,
+        int ipPayloadAt,
+        int tunnelAt,
+        long[] words,
+        long ipSum,
+        int idOperand,
+        int qfiOperand,
+        int idShift) {
     private static final int GTP_LENGTH = 2;
     /** What GTP-U's length leaves out. It counts the optional fields and extensions (3GPP TS 29.281, 5.1). */
     private static final int GTP_MANDATORY_BYTES = 8;
@@ -35,54 +59,32 @@ final class Wrapper {
     /** The flow label carries entropy too (RFC 6438). */
     private static final int FLOW_LABEL_SHIFT = 12;
 
-    private final WrapType type;
-    /** The size of the outer headers. */
-    final int bytes;
-
-    final int ipAt;
-    private final boolean ipv4;
-    /** 0 for IP-in-IP, where it follows the inner family. */
-    private final int proto;
-
-    private final int ipPayloadAt;
-    private final int tunnelAt;
-    /** In the machine's order. The last ends where the headers do, and may overlap the one before. */
-    final long[] words;
-    /** Of the template's IPv4 header. */
-    private final long ipSum;
-
-    /** Where the id and the QFI are among the operands; absent for one that the template holds, or that there is not. */
-    private final int idOperand;
-
-    private final int qfiOperand;
-    private final int idShift;
-
-    Wrapper(Wrap wrap) {
+    static Wrapper of(Wrap wrap) {
         Template template = new Template(wrap);
-        type = wrap.type();
-        ipv4 = wrap.local().version() == 4;
-        proto = template.proto;
-        ipAt = template.ipAt;
-        ipPayloadAt = template.ipPayloadAt;
-        tunnelAt = template.tunnelAt;
+        ByteBuffer headers = template.headers;
+        int bytes = headers.position();
+        long ipSum = 0;
+        for (int at = template.ipAt; at < template.ipPayloadAt; at += 2) {
+            ipSum += headers.getChar(at);
+        }
+        headers.order(ByteOrder.nativeOrder());
+        long[] words = new long[(bytes + Long.BYTES - 1) / Long.BYTES];
+        Arrays.setAll(words, word -> headers.getLong(offsetOf(word, bytes)));
         Source id = wrap.id();
         SessionContainer session = wrap.session();
-        idOperand = id != null && id.isOperand() ? id.offset() : ABSENT;
-        qfiOperand =
-                session != null && session.qfi().isOperand() ? session.qfi().offset() : ABSENT;
-        idShift = Integer.SIZE - type.idBits();
-        ByteBuffer headers = template.headers;
-        bytes = headers.position();
-        long sum = 0;
-        for (int at = ipAt; at < ipPayloadAt; at += 2) {
-            sum += headers.getChar(at);
-        }
-        ipSum = sum;
-        headers.order(ByteOrder.nativeOrder());
-        words = new long[(bytes + Long.BYTES - 1) / Long.BYTES];
-        for (int i = 0; i < words.length; i++) {
-            words[i] = headers.getLong(offsetOf(i));
-        }
+        return new Wrapper(
+                wrap.type(),
+                bytes,
+                template.ipAt,
+                wrap.local().version() == 4,
+                template.proto,
+                template.ipPayloadAt,
+                template.tunnelAt,
+                words,
+                ipSum,
+                id != null && id.isOperand() ? id.offset() : ABSENT,
+                session != null && session.qfi().isOperand() ? session.qfi().offset() : ABSENT,
+                Integer.SIZE - wrap.type().idBits());
     }
 
     int wrap(Packet packet, long remoteHigh, long remoteLow, long operands) {
@@ -122,6 +124,10 @@ final class Wrapper {
     }
 
     int offsetOf(int word) {
+        return offsetOf(word, bytes);
+    }
+
+    private static int offsetOf(int word, int bytes) {
         return Math.min(word * Long.BYTES, bytes - Long.BYTES);
     }
 

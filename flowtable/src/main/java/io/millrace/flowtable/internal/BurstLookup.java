@@ -3,9 +3,11 @@ package io.millrace.flowtable.internal;
 import static io.millrace.hash.internal.Memory.getInt;
 import static io.millrace.hash.internal.Memory.getLong;
 import static io.millrace.hash.internal.Memory.putInt;
+import static io.millrace.hash.internal.Memory.putLong;
 
 import io.millrace.hash.internal.Scratch;
 import java.lang.invoke.VarHandle;
+import org.agrona.BitUtil;
 
 /**
  * One thread's lookup of up to 64 keys at once.
@@ -13,16 +15,23 @@ import java.lang.invoke.VarHandle;
  * <p>Java has no prefetch instruction, so each stage is a loop short enough that the CPU has all of its cache misses
  * in flight together; every trick here is earned by {@code lookup} and {@code nat} at 1M flows. The stages make one guess a key
  * without branching, protect all the guesses with one fence, and then check them. A wrong guess gets an exact search.
+ *
+ * <p>What is known of a key lies just before it, and the loops walk one pointer. Over arrays, the JIT compiler spent as much on bounds,
+ * unrolling and spilled registers as on the work.
  */
 public final class BurstLookup {
     public static final int CAPACITY = Hazards.BURST;
 
+    // From a key's address.
+    private static final int HASH = -24;
+    private static final int RECORD = -16;
+    private static final int HOME_SLOT = -8;
+    private static final int WORDS = -4;
+
     /** Key i is at {@code keys + i * keyStride}. */
     public final long keys;
 
-    public final int keyStride;
-    /** The record of key i, if it was found. An array, since the JIT compiler then needs one instruction to index it. */
-    public final long[] records = new long[CAPACITY];
+    public final long keyStride;
 
     private final Access access;
     private final Table table;
@@ -31,10 +40,6 @@ public final class BurstLookup {
     /** The slot of key i is the int at {@code slots + 4 * i}. These are the hazards themselves. */
     private final long slots;
 
-    private final int[] keyWords = new int[CAPACITY];
-    private final long[] hashes = new long[CAPACITY];
-    private final int[] homeSlots = new int[CAPACITY];
-    private final long[] tails = new long[CAPACITY];
     private final int[] runnersUp = new int[CAPACITY];
 
     // A bit for each key.
@@ -49,9 +54,9 @@ public final class BurstLookup {
     public BurstLookup(Access access) {
         this.access = access;
         table = access.table;
-        keyStride = table.layout.maxKeyWords() * Long.BYTES;
-        memory = new Scratch(CAPACITY * keyStride);
-        keys = memory.address;
+        keyStride = BitUtil.align(table.layout.maxKeyWords() * Long.BYTES - HASH, 32);
+        memory = new Scratch(CAPACITY * (int) keyStride);
+        keys = memory.address - HASH;
         slots = access.burstHazards();
     }
 
@@ -60,13 +65,23 @@ public final class BurstLookup {
         return count == 0 ? 0 : -1L >>> -count;
     }
 
+    /** The record of one of a lookup's keys, if it was found. */
+    public static long recordOf(long key) {
+        return getLong(key + RECORD);
+    }
+
+    /** The {@link Table#hash} of one of a lookup's keys. */
+    public static long hashOf(long key) {
+        return getLong(key + HASH);
+    }
+
     public long key(int index) {
-        return keys + (long) index * keyStride;
+        return keys + index * keyStride;
     }
 
     /** Says, before {@link #lookUp}, how many words a key has. Otherwise it has two. */
     public void setKeyWords(int index, int words) {
-        keyWords[index] = words;
+        putInt(key(index) + WORDS, words);
         longKeys |= (long) (2 - words >>> 31) << index;
     }
 
@@ -90,13 +105,14 @@ public final class BurstLookup {
     public long lookUp(int count) {
         VarHandle.releaseFence(); // the last burst's records are done with before their hazards are overwritten
         access.coverHazards(Hazards.SINGLES + count);
-        hash(count);
+        long all = firstBits(count);
+        hashShortKeys(all & ~longKeys);
+        hashLongKeys();
         boolean useHints = hints.consultThisBurst();
         long doubtful = useHints ? guessFromHints(count) : guessFromTags(count);
         int runnersUpListed = guessAgain(doubtful);
         VarHandle.fullFence(); // see Hazards
         touchRecords(count, runnersUpListed);
-        long all = firstBits(count);
         long right = all & ~wrongGuesses(count);
         long found = right == all ? all : right | searchExactly(all & ~right);
         hinted = useHints ? right & ~doubtful : 0;
@@ -107,34 +123,41 @@ public final class BurstLookup {
         return found;
     }
 
-    private void hash(int count) {
+    private void hashShortKeys(long shortKeys) {
         KeyHash hash = table.keyHash;
-        for (int i = 0; i < count; i++) {
-            hashes[i] = hash.head(getLong(key(i)), getLong(key(i) + 8));
-        }
-        for (long rest = longKeys; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            hashes[i] += hash.tail(key(i), keyWords[i]);
-        }
-        int sets = table.sets;
-        for (int i = 0; i < count; i++) {
-            hashes[i] = KeyHash.finish(hashes[i]);
-            homeSlots[i] = Table.homeSet(hashes[i], sets) * Tags.WAYS;
+        for (long rest = shortKeys; rest != 0; rest &= rest - 1) {
+            long key = first(rest);
+            setHash(key, hash.head(getLong(key), getLong(key + 8)));
         }
     }
 
-    /** Returns the keys that have no hint, having asked for their sets together ({@code nat-skewed}). */
+    private void hashLongKeys() {
+        KeyHash hash = table.keyHash;
+        for (long rest = longKeys; rest != 0; rest &= rest - 1) {
+            long key = first(rest);
+            setHash(key, hash.head(getLong(key), getLong(key + 8)) + hash.tail(key, getInt(key + WORDS)));
+        }
+    }
+
+    private void setHash(long key, long sum) {
+        long hash = KeyHash.finish(sum);
+        putLong(key + HASH, hash);
+        putInt(key + HOME_SLOT, Table.homeSet(hash, table.sets) * Tags.WAYS);
+    }
+
+    /** Returns the keys that have no hint, having asked for their sets together. */
     private long guessFromHints(int count) {
-        long entries = hints.entries;
         long unhinted = 0;
-        for (int i = count - 1; i >= 0; i--) {
-            long entry = Hints.entryOf(entries, hashes[i]);
-            putInt(slots + 4L * i, Hints.slotIn(entry));
-            unhinted = unhinted << 1 | Hints.differs(entry, hashes[i]);
+        for (long key = key(count), hazard = slots + 4L * count; hazard != slots; ) {
+            key -= keyStride;
+            hazard -= Integer.BYTES;
+            long entry = Hints.entryOf(hints.entries, hashOf(key));
+            guess(key, hazard, Hints.slotIn(entry));
+            unhinted = unhinted << 1 | Hints.differs(entry, hashOf(key));
         }
         long sum = 0;
         for (long rest = unhinted; rest != 0; rest &= rest - 1) {
-            sum += getLong(table.tags + homeSlots[Long.numberOfTrailingZeros(rest)]);
+            sum += getLong(table.tags + getInt(first(rest) + HOME_SLOT));
         }
         touched = sum;
         return unhinted;
@@ -144,14 +167,17 @@ public final class BurstLookup {
     private long guessFromTags(int count) {
         long tags = table.tags;
         long sum = 0;
-        for (int i = 0; i < count; i++) {
-            sum += getLong(tags + homeSlots[i] + Tags.WAYS / 2); // astride the set and the next
+        for (long key = keys, end = key(count); key != end; key += keyStride) {
+            sum += getLong(tags + getInt(key + HOME_SLOT) + Tags.WAYS / 2); // astride the set and the next
         }
         touched = sum;
         long doubtful = 0;
-        for (int i = count - 1; i >= 0; i--) {
-            long ways = Tags.likelyWays(getLong(tags + homeSlots[i]), hashes[i]);
-            putInt(slots + 4L * i, homeSlots[i] + Tags.firstWay(ways));
+        for (long key = key(count), hazard = slots + 4L * count; hazard != slots; ) {
+            key -= keyStride;
+            hazard -= Integer.BYTES;
+            int home = getInt(key + HOME_SLOT);
+            long ways = Tags.likelyWays(getLong(tags + home), hashOf(key));
+            guess(key, hazard, home + Tags.firstWay(ways));
             doubtful = doubtful << 1 | (Long.bitCount(ways) ^ 1L) + 15 >>> 4; // 0 for one match, without a branch
         }
         return doubtful;
@@ -164,10 +190,11 @@ public final class BurstLookup {
     private int guessAgain(long doubtful) {
         int listed = 0;
         for (long rest = doubtful; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            int home = homeSlots[i];
-            int matches = table.matchesFrom(home, Tags.ofHash(hashes[i]));
-            putInt(slots + 4L * i, matches != 0 ? home + Integer.numberOfTrailingZeros(matches) : table.vacancy(home));
+            long key = first(rest);
+            int home = getInt(key + HOME_SLOT);
+            int matches = table.matchesFrom(home, Tags.ofHash(hashOf(key)));
+            int slot = matches != 0 ? home + Integer.numberOfTrailingZeros(matches) : table.vacancy(home);
+            guess(key, slots + 4L * Long.numberOfTrailingZeros(rest), slot);
             for (matches &= matches - 1; matches != 0 && listed < CAPACITY; matches &= matches - 1) {
                 runnersUp[listed++] = home + Integer.numberOfTrailingZeros(matches);
             }
@@ -175,26 +202,21 @@ public final class BurstLookup {
         return listed;
     }
 
+    private void guess(long key, long hazard, int slot) {
+        putInt(hazard, slot);
+        putLong(key + RECORD, table.record(slot));
+    }
+
     private void touchRecords(int count, int runnersUpListed) {
-        long first = table.records;
-        long recordBytes = table.stride;
-        for (int i = 0; i < count; i++) {
-            records[i] = first + slot(i) * recordBytes;
-        }
-        int listed = 0;
-        for (long rest = longKeys; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            tails[listed++] = table.keyWord(slot(i), keyWords[i] - 1);
-        }
         long sum = 0;
         for (int n = 0; n < runnersUpListed; n++) {
-            sum += getLong(first + runnersUp[n] * recordBytes);
+            sum += getLong(table.record(runnersUp[n]));
         }
-        for (int n = 0; n < listed; n++) {
-            sum += getLong(tails[n]);
+        for (long rest = longKeys; rest != 0; rest &= rest - 1) {
+            sum += getLong(table.keyWord(slot(Long.numberOfTrailingZeros(rest)), getInt(first(rest) + WORDS) - 1));
         }
-        for (int i = 0; i < count; i++) {
-            sum += getLong(records[i]);
+        for (long key = keys, end = key(count); key != end; key += keyStride) {
+            sum += getLong(recordOf(key));
         }
         touched = sum;
     }
@@ -202,21 +224,21 @@ public final class BurstLookup {
     /** Which guesses are not live, or hold another key. */
     private long wrongGuesses(int count) {
         long wrong = 0;
-        for (int i = 0; i < count; i++) {
-            if (Tags.peek(table.tags, slot(i)) < Tags.FIRST_LIVE) {
-                wrong |= 1L << i;
+        for (long hazard = slots, end = slots + 4L * count; hazard != end; hazard += Integer.BYTES) {
+            if (Tags.peek(table.tags, getInt(hazard)) < Tags.FIRST_LIVE) {
+                wrong |= 1L << (hazard - slots >>> 2);
             }
         }
         VarHandle.acquireFence(); // a key is whole only once its tag is live; pairs with Access.publish
-        for (int i = 0; i < count; i++) {
-            if (Table.headsDiffer(records[i], key(i)) != 0) {
-                wrong |= 1L << i;
+        for (long key = keys, end = key(count), bit = 1; key != end; key += keyStride, bit <<= 1) {
+            if (Table.headsDiffer(recordOf(key), key) != 0) {
+                wrong |= bit;
             }
         }
         for (long rest = longKeys & ~wrong; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            if (table.tailsDiffer(slot(i), key(i), keyWords[i]) != 0) {
-                wrong |= 1L << i;
+            long key = first(rest);
+            if (table.tailsDiffer(slot(Long.numberOfTrailingZeros(rest)), key, getInt(key + WORDS)) != 0) {
+                wrong |= Long.lowestOneBit(rest);
             }
         }
         return wrong;
@@ -226,16 +248,16 @@ public final class BurstLookup {
         long sum = 0;
         // Many at once are new flows, whose searches will need the overflow counts. One or two are wrong guesses.
         for (long rest = Long.bitCount(keysToFind) > 2 ? keysToFind : 0; rest != 0; rest &= rest - 1) {
-            sum += table.touchSet(hashes[Long.numberOfTrailingZeros(rest)]);
+            sum += table.touchSet(hashOf(first(rest)));
         }
         touched = sum;
         long found = 0;
         for (long rest = keysToFind; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            int words = (longKeys >>> i & 1) != 0 ? keyWords[i] : 2;
-            if (access.find(key(i), words, hashes[i], Hazards.SINGLES + i) != Table.NONE) {
+            int words = (longKeys >>> i & 1) != 0 ? getInt(key(i) + WORDS) : 2;
+            if (access.find(key(i), words, hashOf(key(i)), Hazards.SINGLES + i) != Table.NONE) {
                 found |= 1L << i;
-                records[i] = table.record(slot(i));
+                putLong(key(i) + RECORD, table.record(slot(i)));
             }
         }
         return found;
@@ -248,7 +270,12 @@ public final class BurstLookup {
         long rest = Long.rotateRight(foundOtherwise, turn);
         for (int fills = hints.fillsThisBurst(); rest != 0 && fills > 0; fills--, rest &= rest - 1) {
             int i = (Long.numberOfTrailingZeros(rest) + turn) & (CAPACITY - 1);
-            hints.remember(hashes[i], slot(i));
+            hints.remember(hashOf(key(i)), slot(i));
         }
+    }
+
+    /** The first of some keys, which are a bit each. */
+    private long first(long keyBits) {
+        return key(Long.numberOfTrailingZeros(keyBits));
     }
 }

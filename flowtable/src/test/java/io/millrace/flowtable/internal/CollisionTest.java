@@ -41,7 +41,7 @@ class CollisionTest {
         for (int round = 0; round < 3; round++) { // the later ones go through the L1
             assertThat(lookUp(words, word, twin, 0, twin)).isEqualTo(0b111);
             assertThat(IntStream.range(0, 3).map(burst::slot)).containsExactly(twinSlot, slot, twinSlot);
-            assertThat(burst.records[2]).isEqualTo(table.record(twinSlot));
+            assertThat(BurstLookup.recordOf(burst.key(2))).isEqualTo(table.record(twinSlot));
         }
     }
 

@@ -3,6 +3,7 @@ package io.millrace.hash.internal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.agrona.BitUtil;
 import org.agrona.UnsafeApi;
 
 /**
@@ -37,7 +38,8 @@ public final class Arena {
         long alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : 128;
         long block;
         try {
-            block = UnsafeApi.allocateMemory(bytes + alignment);
+            block = UnsafeApi.allocateMemory(
+                    BitUtil.align(bytes, alignment) + alignment); // so that its end has a huge page too
         } catch (OutOfMemoryError e) {
             long needed = reservedBytes + bytes;
             close();

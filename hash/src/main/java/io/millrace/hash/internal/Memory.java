@@ -39,7 +39,11 @@ public final class Memory {
     }
 
     public static int i32(long address) {
-        int value = UnsafeApi.getInt(address);
+        return toNetworkOrder(UnsafeApi.getInt(address));
+    }
+
+    /** And back from it. */
+    public static int toNetworkOrder(int value) {
         return SWAP ? Integer.reverseBytes(value) : value;
     }
 

@@ -4,18 +4,23 @@ package io.millrace.hash.internal;
 public final class Sums {
     private Sums() {}
 
-    /** The sum of the big-endian 16-bit words at an address; an odd last byte is padded with zero. */
+    /** The sum of the big-endian 16-bit words at an address; an odd last byte is padded with zero. It has at most 33 bits. */
     public static long of(long address, int bytes) {
         long sum = 0;
-        int at = 0;
-        for (; at + 4 <= bytes; at += 4) {
-            sum += Memory.u32(address + at);
+        long at = address;
+        for (long end = address + (bytes & -Long.BYTES); at < end; at += Long.BYTES) {
+            sum += shorten(Memory.i64(at));
         }
-        if (at + 2 <= bytes) {
-            sum += Memory.u16(address + at);
+        if ((bytes & 4) != 0) {
+            sum += Memory.u32(at);
+            at += 4;
+        }
+        sum = shorten(sum);
+        if ((bytes & 2) != 0) {
+            sum += Memory.u16(at);
             at += 2;
         }
-        return at < bytes ? sum + (Memory.u8(address + at) << 8) : sum;
+        return (bytes & 1) != 0 ? sum + (Memory.u8(at) << 8) : sum;
     }
 
     /** What to add to a sum when a 16-bit word changes. */
@@ -32,10 +37,17 @@ public final class Sums {
         return change32((int) (from >>> 32), (int) (to >>> 32)) + change32((int) from, (int) to);
     }
 
-    /** Adding a value to its own rotation leaves the end-around sum of its halves in the upper half. */
+    /** The same sum in at most 33 bits. */
+    public static long shorten(long sum) {
+        return (sum >>> 32) + (sum & 0xffff_ffffL);
+    }
+
+    /**
+     * For a sum of at most 48 bits. The factor is 2^64 - 1 over 65,535, so the product has the remainder in each of its quarters, less
+     * a quotient too small to reach the highest. A remainder of 0 borrows from it, and gives 0xffff.
+     */
     public static int fold(long sum) {
-        int half = (int) ((sum + Long.rotateLeft(sum, 32)) >>> 32);
-        return (half + Integer.rotateLeft(half, 16)) >>> 16;
+        return (int) (sum * 0x0001_0001_0001_0001L >>> 48);
     }
 
     /** The checksum field for a whole sum. */

@@ -14,17 +14,19 @@ import io.millrace.parser.Verdict;
  * checks.
  *
  * <pre>
- *  0         8        12       16        20       24       32
- *  | address | length | origin | missing | result | source |
+ *  0         8        12       16        20       24       32        40         48      64
+ *  | address | length | origin | missing | result | source | summary | operands | notes |
  *
  *  origin:  port (15 bits), bare IP (1), headroom (16)
  *  result:  egress port or drop reason (16), verdict (16)
  *  source:  what turns the address back into an index in the caller's buffer
  * </pre>
+ *
+ * The second half is what the stages hand each other while the burst is processed.
  */
 @SuppressWarnings("EnumOrdinal") // the numbers never leave the process
 public final class Descriptor {
-    public static final int BYTES = 32;
+    public static final int BYTES = 64;
     public static final int MAX_PORT = 0x7fff;
     public static final int MAX_HEADROOM = 0xffff;
     public static final int BARE_IP = 0x8000;
@@ -35,6 +37,11 @@ public final class Descriptor {
     private static final int MISSING = ORIGIN + Integer.BYTES;
     private static final int RESULT = MISSING + Integer.BYTES;
     private static final int SOURCE = RESULT + Integer.BYTES;
+    private static final int SUMMARY = SOURCE + Long.BYTES;
+    private static final int OPERANDS = SUMMARY + Long.BYTES;
+
+    /** Where the rest begins, which the engine lays out. */
+    public static final int NOTES = OPERANDS + Long.BYTES;
 
     private static final Verdict[] VERDICTS = Verdict.values();
     private static final DropReason[] REASONS = DropReason.values();
@@ -79,6 +86,11 @@ public final class Descriptor {
         return (getInt(at + ORIGIN) & BARE_IP) == 0;
     }
 
+    /** Whether it starts with an Ethernet header, and no capture has cut it. */
+    static boolean isWholeEthernet(long at) {
+        return (getInt(at + ORIGIN) & BARE_IP | missing(at)) == 0;
+    }
+
     public static int headroom(long at) {
         return getInt(at + ORIGIN) >>> 16;
     }
@@ -93,6 +105,24 @@ public final class Descriptor {
 
     public static int wireLength(long at) {
         return length(at) + missing(at);
+    }
+
+    /** The {@link Summary} of the frame as it arrived. */
+    public static long summary(long at) {
+        return getLong(at + SUMMARY);
+    }
+
+    public static void setSummary(long at, long summary) {
+        putLong(at + SUMMARY, summary);
+    }
+
+    /** The address of its program's operands. */
+    public static long operands(long at) {
+        return getLong(at + OPERANDS);
+    }
+
+    public static void setOperands(long at, long address) {
+        putLong(at + OPERANDS, address);
     }
 
     /** Records that a packet now starts so many bytes earlier. */

@@ -23,7 +23,7 @@ public final class FrameShape {
     /** With one extension of one word, as the PDU session container is. */
     public static final int EXTENDED_GTPU = 3;
 
-    /** With no other bit, the key has two words. */
+    /** With no other bit, the key has two words. It is also the bit that UDP's protocol number has and TCP's lacks. */
     public static final int UDP = 1;
 
     static final int IPV6 = 2;

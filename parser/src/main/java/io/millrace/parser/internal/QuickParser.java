@@ -28,23 +28,76 @@ public final class QuickParser {
     private static final int EXTENDED_GTPU_DATA = 0x34ff;
     private static final int NO_TUNNEL = -1;
 
-    /** In a group's summary: it is UDP to a port that the parser looks behind. */
-    private static final long HAS_MORE = Long.MIN_VALUE;
+    /** Untagged IPv4 with room for a TCP header. Only a short datagram that has no padding is shorter. */
+    private static final int SHORTEST_FRAME = Wire.ETHERNET_BYTES + Wire.IPV4_BYTES + Wire.TCP_BYTES;
 
     private QuickParser() {}
 
-    /** Writes a frame's key and returns its {@link Summary}. For a frame that it does not take, the key is left undefined. */
+    /**
+     * Writes a frame's key and returns its {@link Summary}. For a frame that it does not take, the key is left undefined. A burst takes
+     * the three steps in a loop each, since the JIT compiler runs out of registers on all at once.
+     */
     public static long parse(long descriptor, long key) {
+        long summary = untaggedIpv4(descriptor, key);
+        summary = summary == NONE ? outermost(descriptor, key) : summary;
+        return summary != NONE && Summary.shape(summary) < 0 ? tunnel(descriptor, summary, key) : summary;
+    }
+
+    /** As {@link #outermost}, for the commonest frames only. */
+    public static long untaggedIpv4(long descriptor, long key) {
         long frame = Descriptor.address(descriptor);
-        int port = Descriptor.port(descriptor);
-        long summary = Descriptor.missing(descriptor) != 0
+        int end = Descriptor.length(descriptor);
+        return Descriptor.isWholeEthernet(descriptor)
+                        && end >= SHORTEST_FRAME
+                        && end <= Summary.MAX_FRAME_BYTES
+                        && isUntaggedIpv4(frame)
+                ? ipv4(frame, Wire.ETHERNET_BYTES, end, 0, Descriptor.port(descriptor), key)
+                : NONE;
+    }
+
+    /** Parses the outermost group. If its summary has a negative shape and is not {@code NONE}, {@link #tunnel} goes on. */
+    public static long outermost(long descriptor, long key) {
+        long frame = Descriptor.address(descriptor);
+        int end = Descriptor.length(descriptor);
+        long summary = Descriptor.missing(descriptor) != 0 || end > Summary.MAX_FRAME_BYTES
                 ? NONE
-                : group(frame, 0, Descriptor.length(descriptor), Descriptor.isEthernet(descriptor), port, key);
-        if (summary < 0) {
-            return tunnel(frame, summary & ~HAS_MORE, port, key);
+                : group(frame, 0, end, Descriptor.isEthernet(descriptor), Descriptor.port(descriptor), key);
+        if (Summary.shape(summary) >= 0) {
+            addVlans(key, frame, Summary.shape(summary));
         }
-        addVlans(key, frame, Summary.shape(summary));
         return summary;
+    }
+
+    /** Parses what lies inside an outermost group. */
+    public static long tunnel(long descriptor, long outer, long key) {
+        long frame = Descriptor.address(descriptor);
+        int udp = Summary.transportAt(outer);
+        int end = udp + Summary.transportBytes(outer);
+        int at = udp + Wire.UDP_BYTES;
+        int tunnel = end - at < 2 * TUNNEL_BYTES ? NO_TUNNEL : tunnelAt(frame + at, u16(frame + udp + Wire.DST_PORT));
+        if (tunnel == NO_TUNNEL) {
+            return NONE;
+        }
+        boolean bridged = tunnel < FrameShape.GTPU;
+        int start = at + (tunnel == FrameShape.EXTENDED_GTPU ? 2 * TUNNEL_BYTES : TUNNEL_BYTES);
+        int port = Descriptor.port(descriptor);
+        long inner = bridged && end - start >= SHORTEST_FRAME && isUntaggedIpv4(frame + start)
+                ? ipv4(frame, start + Wire.ETHERNET_BYTES, end, 0, port, key)
+                : group(frame, start, end, bridged, port, key);
+        if (Summary.shape(inner) < 0) {
+            return NONE;
+        }
+        addVlans(key, frame, Summary.shape(outer));
+        long id = u32(frame + at + 4);
+        addScope(
+                key,
+                tunnel == FrameShape.VXLAN
+                        ? Keys.tunnelWord(TunnelType.VXLAN, id >>> 8)
+                        : bridged
+                                ? Keys.tunnelWord(TunnelType.GENEVE, id >>> 8)
+                                : Keys.tunnelWord(TunnelType.GTPU, id));
+        addVlans(key, frame + start, Summary.shape(inner));
+        return Summary.within(outer, tunnel, inner);
     }
 
     /** As {@link Keys#writeOuterHeaders}, for a frame that was taken. */
@@ -64,22 +117,40 @@ public final class QuickParser {
         return (int) (at - to) / Long.BYTES;
     }
 
+    /**
+     * 0 if a tunnelled frame's outer headers are the words that {@link #writeOuterHeaders} would write. They must be as many, and the
+     * outer group IPv4.
+     */
+    public static long outerHeadersDiffer(long frame, long summary, boolean withMacs, long words) {
+        int shape = Summary.shape(summary);
+        int outer = FrameShape.outer(shape);
+        long ip = frame + FrameShape.linkBytes(FrameShape.link(outer));
+        long difference = getLong(words) ^ Keys.outerWord(4, Wire.UDP, u16(ip + Wire.IPV4_BYTES + Wire.DST_PORT))
+                | getLong(words + 8) ^ i64(ip + Wire.IPV4_SRC);
+        return withMacs
+                ? difference
+                        | macsDiffer(frame, outer, words + 16)
+                        | macsDiffer(frame + innerStart(summary), shape, words + 32)
+                : difference;
+    }
+
+    private static long macsDiffer(long ethernet, int group, long words) {
+        return getLong(words) ^ firstMacWord(ethernet, group) | getLong(words + 8) ^ secondMacWord(ethernet, group);
+    }
+
     // The two words that a group's MACs make among the outer headers.
 
-    public static long firstMacWord(long ethernet, int group) {
+    private static long firstMacWord(long ethernet, int group) {
         return FrameShape.link(group) == BARE_IP ? 0 : i64(ethernet);
     }
 
-    public static long secondMacWord(long ethernet, int group) {
+    private static long secondMacWord(long ethernet, int group) {
         return FrameShape.link(group) == BARE_IP ? 0 : Keys.HAS_MACS | u32(ethernet + 8);
     }
 
     private static long group(long frame, int start, int end, boolean ethernet, int port, long key) {
         if (end - start < (ethernet ? Wire.ETHERNET_BYTES : 0) + Wire.IPV4_BYTES + Wire.UDP_BYTES) {
             return NONE;
-        }
-        if (ethernet && i32(frame + start + Wire.ETH_TYPE) >>> 8 == (Wire.TYPE_IPV4 << 8 | IPV4_NO_OPTIONS)) {
-            return ipv4(frame, start + Wire.ETHERNET_BYTES, end, 0, port, key);
         }
         int link = ethernet ? tags(frame + start + Wire.ETH_TYPE) : BARE_IP;
         int ip = start + FrameShape.linkBytes(link);
@@ -90,6 +161,10 @@ public final class QuickParser {
         return first >>> 4 == 6 && (!ethernet || u16(frame + ip - 2) == Wire.TYPE_IPV6)
                 ? ipv6(frame, ip, end, link, port, key)
                 : NONE;
+    }
+
+    private static boolean isUntaggedIpv4(long ethernet) {
+        return i32(ethernet + Wire.ETH_TYPE) >>> 8 == (Wire.TYPE_IPV4 << 8 | IPV4_NO_OPTIONS);
     }
 
     private static int tags(long type) {
@@ -116,45 +191,23 @@ public final class QuickParser {
         return transport(frame, at + Wire.IPV6_BYTES, end, u8(ip + Wire.IPV6_NEXT), bytes, shape, port, key);
     }
 
-    /** TCP and UDP come in no order that a CPU could predict, so they are told apart by masks. */
+    /** TCP and UDP come in no order that a CPU could predict, so a header is tested as both, and a product says if either fits. */
     private static long transport(long frame, int at, int end, int proto, int bytes, int shape, int port, long key) {
-        int udp = -(proto >>> 4 & 1);
-        int spare = bytes - (Wire.TCP_BYTES + (udp & Wire.UDP_BYTES - Wire.TCP_BYTES)) | end - at - bytes;
-        if ((proto ^ Wire.TCP ^ udp & (Wire.TCP ^ Wire.UDP) | spare >>> 31) != 0) {
+        if (bytes < Wire.UDP_BYTES || bytes > end - at) {
             return NONE;
         }
-        // TCP's data offset and flags, or UDP's length.
-        int word = u16(frame + at + (Wire.TCP_DATA_OFFSET + (udp & Wire.UDP_LENGTH - Wire.TCP_DATA_OFFSET)));
-        int headerBytes = word >>> 12 << 2;
-        if ((udp & (word ^ bytes) | ~udp & (headerBytes - Wire.TCP_BYTES | bytes - headerBytes) >>> 31) != 0) {
+        long header = frame + at;
+        int headerBytes = end - at < Wire.TCP_BYTES ? 0 : u8(header + Wire.TCP_DATA_OFFSET) >>> 2 & 0x3c;
+        long notTcp = proto ^ Wire.TCP | (headerBytes - Wire.TCP_BYTES | bytes - headerBytes) >>> 31;
+        long notUdp = proto ^ Wire.UDP | u16(header + Wire.UDP_LENGTH) ^ bytes;
+        if (notTcp * notUdp != 0) {
             return NONE;
         }
-        int ports = i32(frame + at);
+        int ports = i32(header);
+        int udp = proto & FrameShape.UDP;
         putLong(key, Keys.head(ports, proto, FrameShape.isIpv6(shape), port));
-        long summary = Summary.of(shape | udp & FrameShape.UDP, at, word & 0xff & ~udp, bytes);
-        return Wire.isParsedUdpPort(ports & 0xffff) && udp != 0 ? summary | HAS_MORE : summary;
-    }
-
-    private static long tunnel(long frame, long outer, int port, long key) {
-        int udp = Summary.transportAt(outer);
-        int end = udp + Summary.transportBytes(outer);
-        int at = udp + Wire.UDP_BYTES;
-        int tunnel = end - at < 2 * TUNNEL_BYTES ? NO_TUNNEL : tunnelAt(frame + at, u16(frame + udp + Wire.DST_PORT));
-        if (tunnel == NO_TUNNEL) {
-            return NONE;
-        }
-        boolean bridged = tunnel < FrameShape.GTPU;
-        int start = at + (tunnel == FrameShape.EXTENDED_GTPU ? 2 * TUNNEL_BYTES : TUNNEL_BYTES);
-        long inner = group(frame, start, end, bridged, port, key);
-        if (inner <= 0) {
-            return NONE;
-        }
-        addVlans(key, frame, Summary.shape(outer));
-        TunnelType type =
-                !bridged ? TunnelType.GTPU : tunnel == FrameShape.VXLAN ? TunnelType.VXLAN : TunnelType.GENEVE;
-        addScope(key, Keys.tunnelWord(type, u32(frame + at + 4) >>> (bridged ? 8 : 0)));
-        addVlans(key, frame + start, Summary.shape(inner));
-        return inner | FrameShape.around(tunnel, Summary.shape(outer));
+        long summary = Summary.of(shape | udp, at, bytes, end);
+        return Wire.isParsedUdpPort(ports & 0xffff) && udp != 0 ? summary | Summary.HAS_MORE : summary;
     }
 
     /** Only a header with no option or flag that an unwrap would have to look at. */

@@ -1,5 +1,7 @@
 package io.millrace.parser.internal;
 
+import java.util.Arrays;
+
 /** Protocol numbers, header sizes and field offsets, as the RFCs give them. */
 public final class Wire {
     public static final int ETHERNET_BYTES = 14;
@@ -81,6 +83,16 @@ public final class Wire {
     public static final int GENEVE_PORT = 6081;
     public static final int BTH_BYTES = 12;
 
+    /** By their last four bits, in which they differ. Ports come in no order, so a chain of comparisons would be mispredicted. */
+    private static final int[] PARSED_UDP_PORTS = new int[16];
+
+    static {
+        Arrays.fill(PARSED_UDP_PORTS, VXLAN_PORT);
+        for (int port : new int[] {GTPU_PORT, VXLAN_PORT, VXLAN_GPE_PORT, ROCE_PORT, GENEVE_PORT}) {
+            PARSED_UDP_PORTS[port & 15] = port;
+        }
+    }
+
     private Wire() {}
 
     public static boolean isVlan(int etherType) {
@@ -89,8 +101,7 @@ public final class Wire {
 
     /** Whether the parser looks inside UDP that is sent to this port. */
     public static boolean isParsedUdpPort(int port) {
-        return port <= GENEVE_PORT
-                && (port == GENEVE_PORT || port == GTPU_PORT || (port >= VXLAN_PORT && port <= ROCE_PORT));
+        return PARSED_UDP_PORTS[port & 15] == port;
     }
 
     public static boolean hasPorts(int proto) {

@@ -69,24 +69,23 @@ public final class Side {
             }
             return unenforced;
         }
-        int window = control & WINDOW;
         Memory.putInt(side + END, end);
         Memory.putInt(side + ACK, ack);
-        raise(side + GRANTED, ack + Math.max(window << scale(mode), 1));
-        Memory.putInt(side + MODE, mode + Math.max(window - (mode & WINDOW), 0));
+        grant(side, mode, ack, control & WINDOW);
         return true;
     }
 
-    /** The tests of {@link #advance}, with one branch: the header is as predicted, and no margin is negative. */
+    /** The tests of {@link #advance}: the header is as predicted, and the ack is within its bounds. */
     public static boolean settles(long side, long tcpHeader, boolean exact) {
+        int mode = Memory.getInt(side + MODE);
         int seq = Segment.seq(tcpHeader);
         int ack = Segment.ack(tcpHeader);
-        int margins = ack - highestAck(side)
-                | (exact ? highestAck(side) - ack | Memory.getInt(side + PEER_EDGE) - seq : granted(side) - ack);
-        int mode = Memory.getInt(side + MODE);
-        int differences =
-                (Segment.control(tcpHeader) ^ mode) & (HEADER_WORDS | KIND) | ~mode & STEADY | seq ^ nextSeq(side);
-        return (differences | margins >>> 31) == 0;
+        return ((Segment.control(tcpHeader) ^ mode) & (HEADER_WORDS | KIND)) == 0
+                && (mode & STEADY) != 0
+                && seq == nextSeq(side)
+                && (exact
+                        ? ack == highestAck(side) && Memory.getInt(side + PEER_EDGE) - seq >= 0
+                        : ack - highestAck(side) >= 0 && granted(side) - ack >= 0);
     }
 
     public static boolean hasSent(long side) {
@@ -147,7 +146,10 @@ public final class Side {
 
     /** A closed window still admits a probe, so it counts as one byte. */
     static void grant(long side, int from, int rawWindow) {
-        int mode = Memory.getInt(side + MODE);
+        grant(side, Memory.getInt(side + MODE), from, rawWindow);
+    }
+
+    private static void grant(long side, int mode, int from, int rawWindow) {
         raise(side + GRANTED, from + Math.max(rawWindow << scale(mode), 1));
         if (rawWindow > (mode & WINDOW)) {
             Memory.putInt(side + MODE, mode & ~WINDOW | rawWindow);

@@ -97,7 +97,7 @@ public final class Tracker {
     }
 
     /** Some stacks take a SYN with a FIN for a SYN. */
-    private static boolean asksToOpen(int flags) {
+    public static boolean asksToOpen(int flags) {
         return (flags & (SYN | ACK | RST)) == SYN;
     }
 

@@ -24,23 +24,30 @@ public final class Counts {
     private Counts() {}
 
     public static void add(Connections table, long flow, int frameBytes, int ipBytes) {
-        long word = Integer.toUnsignedLong(FlowRecord.count(flow));
-        long overhead = Integer.toUnsignedLong(frameBytes - ipBytes);
-        long addend = ((long) ipBytes << IP_SHIFT) + (overhead << PACKET_BITS) + 1;
-        long sum = word + addend;
-        // All three fields are added at once. A bit of the sum that its addends do not explain is a carry out of the
-        // field below.
-        if (((sum ^ word ^ addend) & (1 << PACKET_BITS | 1 << IP_SHIFT)
-                        | sum >>> Integer.SIZE
-                        | overhead >>> OVERHEAD_BITS)
-                == 0) {
-            FlowRecord.setCount(flow, (int) sum);
-        } else {
+        if (!addInFlow(flow, frameBytes, ipBytes)) {
             flush(table, flow, frameBytes, ipBytes);
         }
     }
 
-    private static void flush(Connections table, long flow, int frameBytes, int ipBytes) {
+    /** False, with nothing changed, if the packet is to be counted by {@link #flush}. */
+    public static boolean addInFlow(long flow, int frameBytes, int ipBytes) {
+        long word = Integer.toUnsignedLong(FlowRecord.count(flow));
+        long overhead = frameBytes - ipBytes;
+        long addend = ((long) ipBytes << IP_SHIFT) + (overhead << PACKET_BITS);
+        long sum = word + addend + 1;
+        // All three fields are added at once. A bit of the sum that its addends do not explain is a carry out of the
+        // field below.
+        if (overhead >>> OVERHEAD_BITS != 0
+                || sum >>> Integer.SIZE != 0
+                || ((sum ^ word ^ addend) & (1 << PACKET_BITS | 1 << IP_SHIFT)) != 0) {
+            return false;
+        }
+        FlowRecord.setCount(flow, (int) sum);
+        return true;
+    }
+
+    /** Counts a packet in its connection's record, with all that its flow had. */
+    public static void flush(Connections table, long flow, int frameBytes, int ipBytes) {
         int word = FlowRecord.count(flow);
         int bytes = word >>> IP_SHIFT;
         FlowRecord.setCount(flow, 0);

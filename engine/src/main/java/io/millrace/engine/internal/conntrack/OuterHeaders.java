@@ -72,18 +72,32 @@ public final class OuterHeaders {
         words = Keys.writeOuterHeaders(groups, depth, withMacs, loaded);
     }
 
-    /**
-     * For a frame that {@link QuickParser} took, under the plan in a flow's {@link FlowRecord#planWord}. A flow that has lost its MAC
-     * pair to a revalidation gets it again here.
-     */
-    public boolean matches(int slot, long planWord, long frame, long summary) {
+    /** Whether a tunnelled frame that {@link QuickParser} took matches a flow's first set. False if that is not quick to tell. */
+    public boolean matchesFirst(int slot, int planId, long frame, long summary) {
+        int count = withMacs ? 6 : 2;
+        int first = FlowRecord.outerHeaderWord(flows.record(slot));
+        if (FrameShape.isIpv6(FrameShape.outer(Summary.shape(summary))) || (first & 7) + count > 7) {
+            return false;
+        }
+        long entry = flows.spill(slot, first);
+        long header = Memory.getLongAcquire(entry);
+        return QuickParser.outerHeadersDiffer(frame, summary, withMacs, entry + Long.BYTES) == 0
+                && isUnchanged(entry, header, planId, count);
+    }
+
+    /** For a frame that {@link QuickParser} took. A flow that has lost its MAC pair to a revalidation gets it again here. */
+    public boolean matches(int slot, int planId, long frame, long summary) {
         words = QuickParser.writeOuterHeaders(frame, summary, withMacs, loaded);
-        int planId = FlowRecord.fastPlanIdIn(planWord);
+        long record = flows.record(slot);
+        long planWord = FlowRecord.planWord(record);
+        boolean pairs = !FrameShape.isTunnelled(Summary.shape(summary)) && FlowRecord.fastPlanIdIn(planWord) == planId;
+        if (pairs && connections.macPairs.isOfWords(FlowRecord.macPairIn(planWord), loaded)) {
+            return true;
+        }
         if (!matchesLoaded(slot, planId)) {
             return false;
         }
-        long record = flows.record(slot);
-        if (!FrameShape.isTunnelled(Summary.shape(summary))
+        if (pairs
                 && FlowRecord.macPairIn(planWord) == MacPairs.NONE
                 && Counts.recentPackets(record) % PACKETS_BETWEEN_PAIRINGS == 0) {
             int pair = loadedPair();
@@ -103,12 +117,12 @@ public final class OuterHeaders {
         boolean paired = withMacs
                 && packet.depth == 1
                 && FlowRecord.planIdIn(planWord) == planId
-                && connections.macPairs.holds(FlowRecord.macPairIn(planWord), getLong(loaded), getLong(loaded + 8));
+                && connections.macPairs.isOfWords(FlowRecord.macPairIn(planWord), loaded);
         return paired || matchesLoaded(slot, planId);
     }
 
     private int loadedPair() {
-        return connections.macPairs.idOf(getLong(loaded), getLong(loaded + 8));
+        return connections.macPairs.idOf(loaded);
     }
 
     private boolean matchesLoaded(int slot, int planId) {

@@ -40,8 +40,6 @@ import org.jspecify.annotations.Nullable;
  * anything out of the ordinary goes to the slow path, which looks again.
  */
 public final class FastPath {
-    private static final int KEY_BYTES = Keys.MAX_WORDS * Long.BYTES;
-
     final Connections table;
 
     private final Clock clock;
@@ -55,15 +53,11 @@ public final class FastPath {
     private final Prefetcher prefetcher;
     private final HitPath hitPath;
     private final Packet[] packets = new Packet[Burst.MAX_CAPACITY];
-    private final long[] starts = new long[Burst.MAX_CAPACITY];
 
-    private final long[] summaries = new long[Burst.MAX_CAPACITY];
-
-    // Packets of the burst in hand, a bit each: those that needed the full parser, and of the rest the TCP, and its
-    // SYNs, FINs and RSTs.
+    // Packets of the burst in hand, a bit each: those that needed the full parser, and some kinds of the rest.
     private long parsed;
-    private long segments;
-    private long events;
+    private long tunnelled;
+    private long bare;
 
     public FastPath(
             Connections table,
@@ -86,40 +80,71 @@ public final class FastPath {
         this.upcall = upcall;
         this.accounts = accounts;
         lookup = new BurstLookup(table.access);
-        prefetcher = new Prefetcher(table, plans, ports.uplinkId, mappings, lookup, starts, summaries, packets);
-        hitPath = new HitPath(table, clock, plans, lookup, starts, summaries, prefetcher, tracking, executor, accounts);
+        prefetcher = new Prefetcher(table, plans, ports.uplinkId, mappings, lookup, packets);
+        hitPath = new HitPath(table, clock, plans, lookup, prefetcher, tracking, executor, accounts);
         Arrays.setAll(packets, i -> new Packet());
     }
 
     /** Returns which packets needed the full parser, a bit each. */
     long writeKeys(Frames frames) {
-        long others = 0;
-        long flagged = 0;
-        long udp = 0;
-        for (int i = 0; i < frames.size; i++) {
-            long descriptor = frames.descriptor(i);
-            long key = lookup.keys + (long) i * KEY_BYTES;
-            starts[i] = Descriptor.address(descriptor);
-            long summary = QuickParser.parse(descriptor, key);
-            summaries[i] = summary;
-            udp |= (summary & FrameShape.UDP) << i;
-            if (summary == Summary.NONE) {
-                others |= 1L << i;
-            } else if (Segments.opensOrCloses(Summary.tcpFlags(summary))) {
-                flagged |= 1L << i;
+        parsed = tunnelled = bare = 0;
+        long others = parseUntaggedIpv4(frames);
+        if (others != 0) {
+            parseOutermost(frames, others);
+            parseTunnels(frames, others);
+            for (long rest = parsed; rest != 0; rest &= rest - 1) {
+                int i = Long.numberOfTrailingZeros(rest);
+                parseAndWriteKey(frames.descriptor(i), i);
             }
-            if (Summary.shape(summary) > FrameShape.UDP) {
-                lookup.setKeyWords(i, Keys.words(Memory.getLong(key)));
-            }
-        }
-        parsed = others;
-        segments = ~udp;
-        events = flagged;
-        for (; others != 0; others &= others - 1) {
-            int i = Long.numberOfTrailingZeros(others);
-            parseAndWriteKey(frames.descriptor(i), i);
         }
         return parsed;
+    }
+
+    /** Returns the packets that need more. */
+    private long parseUntaggedIpv4(Frames frames) {
+        long others = 0;
+        long key = lookup.keys;
+        long bit = 1;
+        for (long at = frames.first, end = frames.descriptor(frames.size); at != end; at += Descriptor.BYTES) {
+            long summary = QuickParser.untaggedIpv4(at, key);
+            Descriptor.setSummary(at, summary);
+            if (Summary.shape(summary) < 0) {
+                others |= bit;
+            }
+            key += lookup.keyStride;
+            bit <<= 1;
+        }
+        return others;
+    }
+
+    private void parseOutermost(Frames frames, long others) {
+        for (long rest = others; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            long at = frames.descriptor(i);
+            if (Descriptor.summary(at) == Summary.NONE) {
+                Descriptor.setSummary(at, QuickParser.outermost(at, lookup.key(i)));
+            }
+        }
+    }
+
+    /** It also sorts the packets by what has been found. */
+    private void parseTunnels(Frames frames, long others) {
+        for (long rest = others; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            long at = frames.descriptor(i);
+            long summary = Descriptor.summary(at);
+            if (Summary.shape(summary) < 0 && summary != Summary.NONE) {
+                summary = QuickParser.tunnel(at, summary, lookup.key(i));
+                Descriptor.setSummary(at, summary);
+                tunnelled |= 1L << i;
+            }
+            if (summary == Summary.NONE) {
+                parsed |= 1L << i;
+            } else {
+                bare |= Descriptor.isEthernet(at) ? 0 : 1L << i;
+                lookup.setKeyWords(i, Keys.words(Memory.getLong(lookup.key(i))));
+            }
+        }
     }
 
     /** Returns which packets have a flow, a bit each. */
@@ -139,8 +164,8 @@ public final class FastPath {
     /** Gives every packet its result. Returns which of them were no hits after all, a bit each. */
     long act(Frames frames, long found, @Nullable Layer standIn, Tracer tracer) {
         long missed = 0;
-        prefetcher.begin(found, ~found & BurstLookup.firstBits(frames.size), parsed, events);
-        hitPath.begin(frames.first, found & ~parsed & ~events, segments);
+        prefetcher.begin(frames, found, parsed, tunnelled);
+        hitPath.begin(frames.first, found & ~parsed, tunnelled, bare);
         for (int i = 0; i < frames.size; ) {
             clock.advanceTo(frames.time(i));
             int end = hitPath.forward(i, frames.firstAfter(clock.now, i));
@@ -167,12 +192,13 @@ public final class FastPath {
     private boolean finish(long descriptor, int i, int slot, @Nullable Layer standIn, Tracer tracer) {
         int frameBytes = Descriptor.wireLength(descriptor);
         accounts.received(Descriptor.port(descriptor), 1, frameBytes);
-        int shape = summaries[i] == Summary.NONE ? FrameShape.NONE : Summary.shape(summaries[i]);
+        int shape = Summary.shape(Descriptor.summary(descriptor));
         Packet packet = shape == FrameShape.NONE ? packets[i] : parse(descriptor, i);
-        Plan plan = slot == NONE || (events >>> i & 1) != 0 ? null : readyPlan(table.flows.record(slot));
+        Plan plan = slot == NONE || Segments.opensOrCloses(Segments.flags(packet))
+                ? null
+                : readyPlan(table.flows.record(slot));
         int result = 0;
         if (plan != null && isOrdinary(packet, plan, slot)) {
-
             int ipBytes = Tracking.ipBytes(packet);
             result = forwarder.run(table, slot, plan, packet, shape);
             tracking.count(table, table.flows.record(slot), result, frameBytes, ipBytes);

@@ -9,15 +9,16 @@ import io.millrace.engine.internal.observe.Accounts;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Plans;
 import io.millrace.engine.internal.plan.Shape;
+import io.millrace.engine.internal.slowpath.Segments;
 import io.millrace.flowtable.internal.BurstLookup;
 import io.millrace.hash.internal.Memory;
-import io.millrace.parser.Burst;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.FrameShape;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.QuickParser;
 import io.millrace.parser.internal.Summary;
+import io.millrace.parser.internal.Wire;
 import io.millrace.vm.internal.Batch;
 import io.millrace.vm.internal.Compilation;
 import io.millrace.vm.internal.Routine;
@@ -51,22 +52,16 @@ final class HitPath {
     private final PlanOperands planOperands = new PlanOperands();
     private final Packet packet = new Packet();
 
-    // For each packet of the burst in hand. None holds a reference, since storing one costs a write barrier.
-    private final long[] frames;
-    private final long[] summaries;
-    private final long[] flows;
-    private final long[] planWords = new long[Burst.MAX_CAPACITY];
-    private final int[] frameBytes = new int[Burst.MAX_CAPACITY];
-    private final int[] groupOf = new int[Burst.MAX_CAPACITY];
-
     // For each group: its code, and its packets, a bit each.
     private final @Nullable Compilation[] compilations = new Compilation[GROUPS];
     private final long[] members = new long[GROUPS + 1];
 
     // Packets, a bit each.
     private long candidates;
-    private long segments;
-    private long strict;
+    private long tunnelled;
+    private long bare;
+    private long unpaired;
+    private long datagrams;
 
     @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
     private long touched;
@@ -76,8 +71,6 @@ final class HitPath {
             Clock clock,
             Plans plans,
             BurstLookup lookup,
-            long[] frames,
-            long[] summaries,
             Prefetcher prefetcher,
             Tracking tracking,
             Executor executor,
@@ -86,85 +79,45 @@ final class HitPath {
         this.clock = clock;
         this.plans = plans;
         this.lookup = lookup;
-        this.frames = frames;
-        this.summaries = summaries;
         this.prefetcher = prefetcher;
         this.tracking = tracking;
         this.executor = executor;
         this.accounts = accounts;
-        flows = lookup.records;
         batch = new Batch(executor);
     }
 
-    /** {@code hits} has a bit for each packet that may be forwarded here, and {@code tcp} for each that is TCP. */
-    void begin(long firstDescriptor, long hits, long tcp) {
+    /** Each set has a bit for each packet: those that may be forwarded here, and those that are tunnelled or lack Ethernet. */
+    void begin(long firstDescriptor, long hits, long inTunnels, long bareIp) {
         batch.descriptors = firstDescriptor;
         candidates = hits;
-        segments = tcp;
+        tunnelled = inTunnels;
+        bare = bareIp;
     }
 
     /** Forwards a run that starts at {@code from} and ends by {@code limit}, and returns its end. It may be empty. */
     int forward(int from, int limit) {
         int last = Math.min(limit, from + Long.numberOfTrailingZeros(~(candidates >>> from)));
-        if (last == from) {
+        int admitted = last == from ? from : admit(from, last);
+        if (admitted == from) {
             return from;
         }
-        int admitted = admit(from, matchOuterHeaders(from, last));
-        int end = track(range(from, admitted), admitted);
+        int end = track(from, matchOuterHeaders(from, admitted));
         long run = range(from, end);
         editGroups(range(from, admitted) & ~members[IN_ORDER], run);
         long later = (batch.left | members[IN_ORDER]) & run;
-        long edited = later == 0 ? run : run & ~editInOrder(later);
-        count(from, end, edited);
+        count(later == 0 ? run : run & ~editInOrder(later));
         return end;
     }
 
-    // Each stage that tests returns the first packet that fails.
-
-    /** Reads each packet's plan, under which its outer headers must have been admitted. */
-    private int matchOuterHeaders(int from, int limit) {
-        long doubtful = table.fullKeys ? unpaired(from, limit) : tunnelled(from, limit);
-        long sum = 0;
-        for (long rest = doubtful; rest != 0; rest &= rest - 1) {
-            sum += table.outerHeaders.touch(lookup.slot(Long.numberOfTrailingZeros(rest)));
-        }
-        touched = sum;
-        for (long rest = doubtful; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            if (!table.outerHeaders.matches(lookup.slot(i), planWords[i], frames[i], summaries[i])) {
-                return i;
-            }
-        }
-        return limit;
-    }
-
-    /** A tunnelled flow has no pair. */
-    private long unpaired(int from, int limit) {
-        MacPairs pairs = table.shared.macPairs;
-        long doubtful = 0;
-        for (int i = from; i < limit; i++) {
-            long word = FlowRecord.planWord(flows[i]);
-            planWords[i] = word;
-            long first = QuickParser.firstMacWord(frames[i], Summary.shape(summaries[i]));
-            long second = QuickParser.secondMacWord(frames[i], Summary.shape(summaries[i]));
-            doubtful |= pairs.holds(FlowRecord.macPairIn(word), first, second) ? 0 : 1L << i;
-        }
-        return doubtful;
-    }
-
-    private long tunnelled(int from, int limit) {
-        long doubtful = 0;
-        for (int i = from; i < limit; i++) {
-            planWords[i] = FlowRecord.planWord(flows[i]);
-            doubtful |= FrameShape.isTunnelled(Summary.shape(summaries[i])) ? 1L << i : 0;
-        }
-        return doubtful;
-    }
+    // Each stage that tests returns the first packet that fails. No loop over ordinary packets has a call in it, around
+    // which the JIT
+    // compiler would keep its values in memory.
 
     /** A packet needs a current plan, and a flow that is surely alive. It is given its result, its operands and its group. */
     private int admit(int from, int limit) {
         recipes.clearIfAPlanHasLapsed();
-        strict = members[IN_ORDER] = 0;
+        unpaired = datagrams = 0;
+        members[IN_ORDER] = 0;
         int i = admitByRecipe(from, limit);
         while (i < limit && admitByPlan(i)) {
             i = admitByRecipe(i + 1, limit);
@@ -174,21 +127,36 @@ final class HitPath {
 
     private int admitByRecipe(int from, int limit) {
         long surelyAliveSince = clock.surelyAliveSince();
-        for (int i = from; i < limit; i++) {
-            long recipe = recipes.find(FlowRecord.fastPlanIdIn(planWords[i]), Summary.shape(summaries[i]));
-            if (recipe == Recipes.NONE || FlowRecord.lastSeen(flows[i]) < surelyAliveSince) {
-                return i;
+        MacPairs pairs = table.shared.macPairs;
+        long key = lookup.key(from);
+        long bit = 1L << from;
+        for (long at = batch.descriptor(from), end = batch.descriptor(limit); at != end; at += Descriptor.BYTES) {
+            long flow = BurstLookup.recordOf(key);
+            long planWord = FlowRecord.planWord(flow);
+            int planId = FlowRecord.fastPlanIdIn(planWord);
+            int shape = Summary.shape(Descriptor.summary(at));
+            long recipe = recipes.placeOf(planId, shape);
+            if (!Recipes.isFor(recipe, planId, shape) || FlowRecord.lastSeen(flow) < surelyAliveSince) {
+                return Long.numberOfTrailingZeros(bit);
             }
-            prepare(i, Recipes.result(recipe), flows[i] + Recipes.operandOffset(recipe));
-            join(Recipes.group(recipe), i);
-            strict |= Recipes.strictBit(recipe) << i;
+            if (!pairs.isOfFrame(FlowRecord.macPairIn(planWord), Descriptor.address(at))) {
+                unpaired |= bit;
+            }
+            Descriptor.setResult(at, Recipes.result(recipe));
+            Descriptor.setOperands(at, flow + Recipes.operandOffset(recipe));
+            int group = Recipes.groupAndStrict(recipe);
+            Hit.note(at, flow, planId, group);
+            members[group & ~Hit.STRICT] |= bit;
+            datagrams |= bit & -(shape & FrameShape.UDP);
+            key += lookup.keyStride;
+            bit <<= 1;
         }
         return limit;
     }
 
     private boolean admitByPlan(int i) {
-        long flow = flows[i];
-        Plan plan = plans.current(FlowRecord.fastPlanIdIn(planWords[i]));
+        long flow = BurstLookup.recordOf(lookup.key(i));
+        Plan plan = plans.current(FlowRecord.fastPlanId(flow));
         if (plan == null
                 || FlowRecord.lastSeen(flow) < clock.surelyAliveSince()
                 || plan.guard != 0
@@ -197,28 +165,58 @@ final class HitPath {
                 || (plan.has(Shape.HAS_DEPENDENCIES) && !table.dependenciesHold(FlowRecord.connection(flow)))) {
             return false;
         }
+        long at = batch.descriptor(i);
+        int shape = Summary.shape(Descriptor.summary(at));
+        int result = Descriptor.FORWARDED | plan.egress;
         long operands = FlowRecord.operandsInPlace(table.flows, lookup.slot(i), plan.operandBytes);
+        int group = plan.code.concernsHost() ? IN_ORDER : groupFor(plan.routines.known(shape));
+        int groupAndStrict = group | (plan.has(Shape.STRICT_TCP) ? Hit.STRICT : 0);
         touched = Memory.getLong(operands);
-        prepare(i, Descriptor.FORWARDED | plan.egress, operands);
-        strict |= plan.has(Shape.STRICT_TCP) ? 1L << i : 0;
-
-        int shape = Summary.shape(summaries[i]);
-        int group = plan.code.calls() == 0 ? groupFor(plan.routines.known(shape)) : IN_ORDER;
-        join(group, i);
-        if ((group != IN_ORDER || plan.code.calls() != 0)
+        Descriptor.setResult(at, result);
+        Descriptor.setOperands(at, operands);
+        Hit.note(at, flow, plan.id, groupAndStrict);
+        members[group] |= 1L << i;
+        unpaired |= 1L << i;
+        datagrams |= (long) (shape & FrameShape.UDP) << i;
+        if ((group != IN_ORDER || plan.code.concernsHost())
                 && !plan.has(Shape.HAS_DEPENDENCIES)
                 && table.flows.isBesideRecord(lookup.slot(i), operands)) {
-            int result = Descriptor.FORWARDED | plan.egress;
-            recipes.add(plan.id, shape, Recipes.of(result, group, plan.has(Shape.STRICT_TCP), (int) (operands - flow)));
+            recipes.add(plan.id, shape, result, groupAndStrict, (int) (operands - flow));
         }
         return true;
     }
 
-    private void prepare(int i, int result, long operands) {
-        long descriptor = batch.descriptor(i);
-        Descriptor.setResult(descriptor, result);
-        frameBytes[i] = Descriptor.length(descriptor);
-        batch.setOperands(i, operands);
+    /** A packet's outer headers must have been admitted under its plan. A MAC pair shows that for a plain Ethernet frame. */
+    private int matchOuterHeaders(int from, int limit) {
+        long doubtful = (table.fullKeys ? tunnelled | bare | unpaired : tunnelled) & range(from, limit);
+        long sum = 0;
+        for (long rest = doubtful & ~tunnelled; rest != 0; rest &= rest - 1) {
+            sum += table.outerHeaders.touch(lookup.slot(Long.numberOfTrailingZeros(rest)));
+        }
+        touched = sum;
+        for (long rest = doubtful & ~matchTunnels(doubtful & tunnelled); rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            long at = batch.descriptor(i);
+            if (!table.outerHeaders.matches(
+                    lookup.slot(i), Hit.planId(at), Descriptor.address(at), Descriptor.summary(at))) {
+                return i;
+            }
+        }
+        return limit;
+    }
+
+    /** Returns those whose outer headers match at a glance. */
+    private long matchTunnels(long packets) {
+        long matched = packets;
+        for (long rest = packets; rest != 0; rest &= rest - 1) {
+            int i = Long.numberOfTrailingZeros(rest);
+            long at = batch.descriptor(i);
+            if (!table.outerHeaders.matchesFirst(
+                    lookup.slot(i), Hit.planId(at), Descriptor.address(at), Descriptor.summary(at))) {
+                matched &= ~(1L << i);
+            }
+        }
+        return matched;
     }
 
     /** {@link #IN_ORDER} if the code is not ready, or its group is another's for this run. */
@@ -234,19 +232,22 @@ final class HitPath {
         return compilations[group] == compilation ? group : IN_ORDER;
     }
 
-    private void join(int group, int i) {
-        members[group] |= 1L << i;
-        groupOf[i] = group;
-    }
-
-    /** Stops at a segment that is its side's first, or is to be dropped. */
-    private int track(long packets, int limit) {
-        for (long rest = trackAlone(packets & segments); rest != 0; rest = trackAlone(rest & rest - 1)) {
+    /** Stops at a segment that needs the slow path, or after one that sends others there. */
+    private int track(int from, int limit) {
+        long packets = range(from, limit) & ~datagrams;
+        for (long rest = trackAlone(packets); rest != 0; rest = trackAlone(rest & rest - 1)) {
             int i = Long.numberOfTrailingZeros(rest);
+            long at = batch.descriptor(i);
             prefetcher.connections(i);
-            int bytes = Summary.transportBytes(summaries[i]);
-            if (!tracking.trackOrdinary(table, flows[i], (strict >>> i & 1) != 0, header(i), bytes, bytes)) {
+            long flow = Hit.flow(at);
+            // Its copy must not reach the exception queue before an earlier packet's punt.
+            boolean waits = (members[IN_ORDER] & range(from, i)) != 0
+                    && Segments.opensOrCloses(Memory.u8(transport(at) + Wire.TCP_FLAGS));
+            if (waits || !tracking.trackRare(table, flow, Hit.isStrict(at), at)) {
                 return i;
+            }
+            if (FlowRecord.isReply(flow) && FlowRecord.isAnswered(table.flow(table.connectionOf(flow), false))) {
+                return i + 1;
             }
         }
         return limit;
@@ -254,22 +255,21 @@ final class HitPath {
 
     /** Returns the segments from the first that needs more than its own flow's cache line. */
     private long trackAlone(long packets) {
-        long exact = strict;
         for (long rest = packets; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
+            long at = batch.descriptor(Long.numberOfTrailingZeros(rest));
             if (!Tracking.trackAlone(
-                    flows[i], (exact >>> i & 1) != 0, header(i), Summary.transportBytes(summaries[i]))) {
+                    Hit.flow(at), Hit.isStrict(at), transport(at), Summary.transportBytes(Descriptor.summary(at)))) {
                 return rest;
             }
         }
         return 0;
     }
 
-    /** Empties every group, and edits those of their packets that are in the run.  */
+    /** Empties every group, and edits those of their packets that are in the run. */
     private void editGroups(long grouped, long run) {
         batch.left = 0;
         for (long rest = grouped; rest != 0; ) {
-            int group = groupOf[Long.numberOfTrailingZeros(rest)];
+            int group = Hit.group(batch.descriptor(Long.numberOfTrailingZeros(rest)));
             long packets = members[group];
             members[group] = 0;
             rest &= ~packets;
@@ -287,11 +287,11 @@ final class HitPath {
     private long editInOrder(long packets) {
         for (long rest = packets; rest != 0; ) {
             int first = Long.numberOfTrailingZeros(rest);
-            Plan plan = plans.last(FlowRecord.fastPlanIdIn(planWords[first]));
+            Plan plan = plans.last(Hit.planId(batch.descriptor(first)));
             long next = 1L << first;
             if ((members[IN_ORDER] & next) != 0) {
                 next = plan != null && plan.code.calls() != 0 ? alike(rest) : next;
-                executor.runCompiled(plan, Summary.shape(summaries[first]), batch, next);
+                executor.runCompiled(plan, shapeOf(batch.descriptor(first)), batch, next);
             }
             long left = batch.left & next; // one at most, and the packets after it have not been begun
             if (left != 0) {
@@ -304,13 +304,11 @@ final class HitPath {
 
     /** The first of some packets, and those that directly follow it with the same plan and shape. */
     private long alike(long packets) {
-        int first = Long.numberOfTrailingZeros(packets);
+        long first = batch.descriptor(Long.numberOfTrailingZeros(packets));
         long rest = packets & packets - 1;
         for (; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            if ((FlowRecord.fastPlanIdIn(planWords[i] ^ planWords[first])
-                            | Summary.shape(summaries[i] ^ summaries[first]))
-                    != 0) {
+            long at = batch.descriptor(Long.numberOfTrailingZeros(rest));
+            if (Hit.planId(at) != Hit.planId(first) || shapeOf(at) != shapeOf(first)) {
                 break;
             }
         }
@@ -319,30 +317,52 @@ final class HitPath {
 
     /** The plan is null if another thread has had time to give its place away. */
     private void interpret(@Nullable Plan plan, int i) {
-        Descriptor.load(batch.descriptor(i), packet);
+        long at = batch.descriptor(i);
+        long summary = Descriptor.summary(at);
+        Descriptor.load(at, packet);
         packet.parse();
         int result = plan == null
                 ? Descriptor.dropped(DropReason.CONTENDED)
                 : executor.resume(plan, batch.steps[i], packet, planOperands.ofFlow(table, lookup.slot(i)));
-        tracking.count(table, flows[i], result, frameBytes[i], Summary.ipBytes(summaries[i]));
+        tracking.count(table, Hit.flow(at), result, Summary.frameBytes(summary), Summary.ipBytes(summary));
         tracking.noteResult(table, lookup.slot(i), result);
-        accounts.received(Descriptor.port(batch.descriptor(i)), 1, frameBytes[i]);
-        accounts.settle(batch.descriptor(i), packet, result);
+        accounts.received(Descriptor.port(at), 1, Summary.frameBytes(summary));
+        accounts.settle(at, packet, result);
     }
 
-    private void count(int from, int end, long packets) {
+    private void count(long packets) {
+        for (long rest = packets; rest != 0; rest &= rest + Long.lowestOneBit(rest)) { // by unbroken stretches
+            long first = batch.descriptor(Long.numberOfTrailingZeros(rest));
+            long end = batch.descriptor(Long.numberOfTrailingZeros(rest + Long.lowestOneBit(rest)));
+            for (long at = countInFlows(first, end); at != end; at = countInFlows(at + Descriptor.BYTES, end)) {
+                long summary = Descriptor.summary(at);
+                Counts.flush(table, Hit.flow(at), Summary.frameBytes(summary), Summary.ipBytes(summary));
+            }
+            accounts.forwarded(first, end);
+        }
+    }
+
+    /** Returns the first descriptor whose flow has no room for its counts, or the end. */
+    private long countInFlows(long first, long end) {
         long now = clock.now;
-        for (int i = from; i < end; i++) {
-            if ((packets >>> i & 1) != 0) {
-                FlowRecord.setLastSeen(flows[i], now);
-                Counts.add(table, flows[i], frameBytes[i], Summary.ipBytes(summaries[i]));
+        long at = first;
+        for (; at != end; at += Descriptor.BYTES) {
+            long flow = Hit.flow(at);
+            long summary = Descriptor.summary(at);
+            FlowRecord.setLastSeen(flow, now);
+            if (!Counts.addInFlow(flow, Summary.frameBytes(summary), Summary.ipBytes(summary))) {
+                break;
             }
         }
-        accounts.forwarded(batch.descriptors, packets, frameBytes);
+        return at;
     }
 
-    private long header(int i) {
-        return frames[i] + Summary.transportAt(summaries[i]);
+    private static int shapeOf(long descriptor) {
+        return Summary.shape(Descriptor.summary(descriptor));
+    }
+
+    private static long transport(long descriptor) {
+        return Descriptor.address(descriptor) + Summary.transportAt(Descriptor.summary(descriptor));
     }
 
     private static long range(int from, int end) {

@@ -138,7 +138,6 @@ public final class Pipeline {
                 taken++, work++) {
             sendNext(out);
         }
-        accounts.flush();
         conntrack.freeRetired();
         return work;
     }
@@ -179,7 +178,6 @@ public final class Pipeline {
             accounts.lookedUp(frames.size, missed, stages.foundInL1());
             tracer.report(frames, missed, stages.foundInL1());
         } finally {
-            accounts.flush();
             frames.busy = false;
             frames.writeBack(); // so that no packet is forwarded without its edits
         }

@@ -1,8 +1,8 @@
 package io.millrace.engine.internal.datapath;
 
-import io.millrace.engine.internal.conntrack.ConnectionRecord;
 import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.FlowRecord;
+import io.millrace.engine.internal.conntrack.MacPairs;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Plans;
@@ -10,6 +10,8 @@ import io.millrace.engine.internal.plan.Shape;
 import io.millrace.flowtable.internal.BurstLookup;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Summary;
@@ -27,13 +29,13 @@ final class Prefetcher {
     private final int uplinkId;
     private final Mappings mappings;
     private final BurstLookup lookup;
-    private final long[] frames;
-    private final long[] summaries;
     private final Packet[] packets;
     private final TupleStack newcomer = new TupleStack();
     private final Scratch replyKey = new Scratch(Keys.MAX_WORDS * Long.BYTES);
     private final long[] replyHashes = new long[BurstLookup.CAPACITY];
     private final long[] hashes = new long[BurstLookup.CAPACITY];
+
+    private long descriptors;
 
     // A bit for each packet of the burst in hand.
     private long parsed;
@@ -42,38 +44,42 @@ final class Prefetcher {
     @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
     private long touched;
 
-    Prefetcher(
-            Connections table,
-            Plans plans,
-            int uplinkId,
-            Mappings mappings,
-            BurstLookup lookup,
-            long[] frames,
-            long[] summaries,
-            Packet[] packets) {
+    Prefetcher(Connections table, Plans plans, int uplinkId, Mappings mappings, BurstLookup lookup, Packet[] packets) {
         this.table = table;
         this.plans = plans;
         this.uplinkId = uplinkId;
         this.mappings = mappings;
         this.lookup = lookup;
-        this.frames = frames;
-        this.summaries = summaries;
         this.packets = packets;
     }
 
-    void begin(long found, long missing, long parsedPackets, long events) {
+    void begin(Frames frames, long found, long parsedPackets, long tunnelled) {
+        descriptors = frames.first;
         parsed = parsedPackets;
         connectionsPending = found;
-
+        long missing = ~found & BurstLookup.firstBits(frames.size);
+        if (table.shared.macPairs.areMany()) {
+            macPairs(found & ~tunnelled);
+        }
         if (Long.bitCount(missing & ~parsed) > 1) {
             vacancies(missing & ~parsed);
             if (mappings.hasLeased()) {
                 mappings(missing & ~parsed);
             }
         }
-        if ((found & (parsed | events)) != 0) {
+        if ((found & parsed) != 0) {
             connections(0); // these are tracked one at a time, with no later moment to do it
         }
+    }
+
+    /** For a network of many hosts ({@code overlay}). */
+    private void macPairs(long packetBits) {
+        MacPairs pairs = table.shared.macPairs;
+        long sum = 0;
+        for (long rest = packetBits; rest != 0; rest &= rest - 1) {
+            sum += pairs.touch(FlowRecord.macPairIn(FlowRecord.planWord(flow(rest))));
+        }
+        touched = sum;
     }
 
     /** The connection and the other flow, once a burst, for the packets from here on that need them ({@code conversation}). */
@@ -86,7 +92,7 @@ final class Prefetcher {
         connectionsPending = 0;
         long sum = 0;
         for (long rest = wanted; rest != 0; rest &= rest - 1) {
-            sum += ConnectionRecord.created(table.connectionOf(flow(rest)));
+            sum += table.touchConnection(FlowRecord.connection(flow(rest)));
             sum += table.outerHeaders.touch(lookup.slot(Long.numberOfTrailingZeros(rest)));
         }
         for (long rest = wanted; rest != 0; rest &= rest - 1) {
@@ -99,8 +105,7 @@ final class Prefetcher {
     private void vacancies(long newcomers) {
         int count = 0;
         for (long rest = newcomers; rest != 0; rest &= rest - 1) {
-            long key = lookup.key(Long.numberOfTrailingZeros(rest));
-            hashes[count++] = table.flows.hash(key, Keys.words(Memory.getLong(key)));
+            hashes[count++] = BurstLookup.hashOf(lookup.key(Long.numberOfTrailingZeros(rest)));
         }
         touched = touchVacancies(hashes, count);
     }
@@ -138,7 +143,7 @@ final class Prefetcher {
 
     /** Whether its plan is stale, or it is a segment that needs the full tests. */
     private boolean needsConnection(int i) {
-        long flow = lookup.records[i];
+        long flow = BurstLookup.recordOf(lookup.key(i));
         Plan plan = plans.current(FlowRecord.planId(flow));
         if (plan == null) {
             return true;
@@ -146,12 +151,14 @@ final class Prefetcher {
         if (Keys.proto(FlowRecord.keyHead(flow)) != Wire.TCP) {
             return false;
         }
-        int transport = (parsed >>> i & 1) != 0 ? packets[i].innermost().l4 : Summary.transportAt(summaries[i]);
-        return !Side.settles(FlowRecord.tcpSide(flow), frames[i] + transport, plan.has(Shape.STRICT_TCP));
+        long at = descriptors + (long) i * Descriptor.BYTES;
+        int transport =
+                (parsed >>> i & 1) != 0 ? packets[i].innermost().l4 : Summary.transportAt(Descriptor.summary(at));
+        return !Side.settles(FlowRecord.tcpSide(flow), Descriptor.address(at) + transport, plan.has(Shape.STRICT_TCP));
     }
 
     /** The flow of the first packet in a set. */
     private long flow(long packetBits) {
-        return lookup.records[Long.numberOfTrailingZeros(packetBits)];
+        return BurstLookup.recordOf(lookup.key(Long.numberOfTrailingZeros(packetBits)));
     }
 }

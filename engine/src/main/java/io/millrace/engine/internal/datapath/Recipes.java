@@ -1,55 +1,63 @@
 package io.millrace.engine.internal.datapath;
 
 import io.millrace.engine.internal.plan.Generation;
-import java.util.Arrays;
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
 
 /**
- * One worker's cache of all that the {@link HitPath} needs to know of a plan and a shape, in one word. Reading the same from the
- * plan is a chain of five dependent loads, which was an eighth of the time in the {@code overlay} race.
+ * One worker's cache of all that the {@link HitPath} needs to know of a plan and a shape. Reading the same from the plan is a chain of
+ * five dependent loads, which was an eighth of the time in the {@code overlay} race.
  *
  * <pre>
- *  | offset of the operands from the flow's record (16) | strict TCP (1) | group (15) | the descriptor's result (32) |
+ *  0         4       8                         12                  14                                    16
+ *  | plan id | shape | the descriptor's result | group, strict TCP | the operands' offset from the flow |
  * </pre>
  */
 final class Recipes {
-    static final long NONE = 0;
-
     private static final int ENTRIES = 512;
+    private static final int ENTRY_BYTES = 16;
 
-    /** A key, and then its recipe. */
-    private final long[] entries = new long[2 * ENTRIES];
+    private static final int SHAPE = Integer.BYTES;
+    private static final int RESULT = SHAPE + Integer.BYTES;
+    private static final int GROUP = RESULT + Integer.BYTES;
+    private static final int OPERANDS = GROUP + Character.BYTES;
 
+    private final Scratch memory = new Scratch(ENTRIES * ENTRY_BYTES);
+    private final long entries = memory.address;
     private int lapses = Generation.lapses();
 
-    static long of(int result, int group, boolean strict, int operandOffset) {
-        return (long) operandOffset << 48 | (strict ? 1L << 47 : 0) | (long) group << 32 | result;
+    Recipes() {
+        clear();
+    }
+
+    /** Where a recipe would be. Plans that were made one after another, and their TCP and UDP, have different places. */
+    long placeOf(int planId, int shape) {
+        return entries + (2 * planId + 149 * shape & ENTRIES - 1) * (long) ENTRY_BYTES;
+    }
+
+    static boolean isFor(long recipe, int planId, int shape) {
+        return Memory.getInt(recipe) == planId && Memory.getInt(recipe + SHAPE) == shape;
     }
 
     static int result(long recipe) {
-        return (int) recipe;
+        return Memory.getInt(recipe + RESULT);
     }
 
-    static int group(long recipe) {
-        return (int) (recipe >>> 32) & 0x7fff;
+    static int groupAndStrict(long recipe) {
+        return Memory.getChar(recipe + GROUP);
     }
 
-    /** 1 or 0. */
-    static long strictBit(long recipe) {
-        return recipe >>> 47 & 1;
+    static int operandOffset(long recipe) {
+        return Memory.getChar(recipe + OPERANDS);
     }
 
-    static long operandOffset(long recipe) {
-        return recipe >>> 48;
-    }
-
-    long find(int planId, int shape) {
-        int at = placeOf(planId, shape);
-        return entries[at] == keyOf(planId, shape) ? entries[at + 1] : NONE;
-    }
-
-    void add(int planId, int shape, long recipe) {
-        entries[placeOf(planId, shape)] = keyOf(planId, shape);
-        entries[placeOf(planId, shape) + 1] = recipe;
+    void add(int planId, int shape, int result, int groupAndStrict, int operandOffset) {
+        long recipe = placeOf(planId, shape);
+        Memory.putInt(recipe, planId);
+        Memory.putInt(recipe + SHAPE, shape);
+        Memory.putInt(recipe + RESULT, result);
+        Memory.putChar(recipe + GROUP, groupAndStrict);
+        Memory.putChar(recipe + OPERANDS, operandOffset);
     }
 
     void clearIfAPlanHasLapsed() {
@@ -60,16 +68,8 @@ final class Recipes {
         }
     }
 
+    /** No packet that is admitted has the shape -1. */
     void clear() {
-        Arrays.fill(entries, 0);
-    }
-
-    private static long keyOf(int planId, int shape) {
-        return (long) planId << 32 | shape;
-    }
-
-    /** Plans that were made one after another, and their TCP and UDP, lie side by side. */
-    private static int placeOf(int planId, int shape) {
-        return 2 * (2 * planId + (shape & 1) + 148 * (shape >>> 1) & ENTRIES - 1);
+        Memory.fill(entries, ENTRIES * ENTRY_BYTES, -1);
     }
 }

@@ -12,12 +12,14 @@ import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Shape;
 import io.millrace.engine.internal.port.PortState;
 import io.millrace.engine.internal.port.Ports;
+import io.millrace.engine.internal.slowpath.Checksums;
 import io.millrace.engine.internal.slowpath.Segments;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.Verdict;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Summary;
 import io.millrace.parser.internal.Wire;
 import io.millrace.tcp.internal.Side;
 import io.millrace.tcp.internal.Tracker;
@@ -28,6 +30,7 @@ public final class Tracking {
     private final Ports ports;
     private final ExceptionRing exceptions;
     private final WorkerCounters counters;
+    private final Packet unparsed = new Packet();
 
     public Tracking(Clock clock, Ports ports, ExceptionRing exceptions, WorkerCounters counters) {
         this.clock = clock;
@@ -72,20 +75,61 @@ public final class Tracking {
             }
             return true;
         }
-        int bytes = inner.ipEnd - inner.l4;
+        return trackSegment(
+                table,
+                flow,
+                plan.has(Shape.STRICT_TCP),
+                packet,
+                plan.twin.egress,
+                inner.l4,
+                inner.ipEnd - inner.l4,
+                inner.moreFragments);
+    }
+
+    /**
+     * Tracks a segment of a frame that the quick parser took, and that {@link #trackAlone} did not. False for one that needs the slow
+     * path, with nothing changed that it would not change too.
+     */
+    boolean trackRare(Connections table, long flow, boolean strict, long descriptor) {
+        long summary = Descriptor.summary(descriptor);
+        long frame = Descriptor.address(descriptor);
+        int at = Summary.transportAt(summary);
+        int bytes = Summary.transportBytes(summary);
+        int flags = Memory.u8(frame + at + Wire.TCP_FLAGS);
+        if (!Segments.opensOrCloses(flags) && Side.hasSent(FlowRecord.tcpSide(flow))) {
+            return track(table, flow, strict, frame + at, bytes, bytes) || !strict;
+        }
+        // A SYN may begin another connection, and a resize may have copied this one already.
+        if (Tracker.asksToOpen(flags)
+                || table.shared.successor != null
+                || (Segments.opensOrCloses(flags) && !Checksums.areRight(frame, summary))) {
+            return false;
+        }
+        Descriptor.load(descriptor, unparsed);
+        return trackSegment(table, flow, strict, unparsed, Descriptor.port(descriptor), at, bytes, false);
+    }
+
+    private boolean trackSegment(
+            Connections table,
+            long flow,
+            boolean strict,
+            Packet packet,
+            int ingress,
+            int at,
+            int bytes,
+            boolean moreFragments) {
+        long header = packet.address + at;
         boolean isFirstOfSide = !Side.hasSent(FlowRecord.tcpSide(flow));
-        boolean strict = plan.has(Shape.STRICT_TCP);
-        boolean inWindow =
-                track(table, flow, strict, packet.address + inner.l4, Math.min(bytes, packet.length - inner.l4), bytes);
+        boolean inWindow = track(table, flow, strict, header, Math.min(bytes, packet.length - at), bytes);
         if (!inWindow && strict) {
             return false;
         }
-        if (inWindow && inner.moreFragments) {
+        if (inWindow && moreFragments) {
             Tracker.noteMissedData(ConnectionRecord.tcp(table.connectionOf(flow)));
         }
-        if (Segments.opensOrCloses(Segments.flags(packet))) {
+        if (Segments.opensOrCloses(Memory.u8(header + Wire.TCP_FLAGS))) {
             PortState port = ports.require(ConnectionRecord.port(table.connectionOf(flow)));
-            boolean copied = exceptions.copy(packet, plan.twin.egress, port, clock.now, table, flow);
+            boolean copied = exceptions.copy(packet, ingress, port, clock.now, table, flow);
             counters.increment(copied ? Count.DUPLICATED : Count.DUPLICATES_LOST);
         } else if (inWindow) {
             if (isFirstOfSide) { // mid-stream, the timeout changes with no change of state

@@ -3,10 +3,15 @@ package io.millrace.engine.internal.observe;
 import io.millrace.engine.internal.port.Framing;
 import io.millrace.engine.internal.port.PortState;
 import io.millrace.engine.internal.port.Ports;
+import io.millrace.engine.internal.port.Topology;
+import io.millrace.engine.internal.port.Traffic;
 import io.millrace.flowtable.internal.BurstLookup;
 import io.millrace.parser.Verdict;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Summary;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** Gives each packet its final result, and counts that: in the worker's totals, and on its ports. */
 public final class Accounts {
@@ -15,10 +20,13 @@ public final class Accounts {
     private final WorkerCounters counters;
     private final Tracer tracer;
     private final Framing framing;
-    private final Packet bare = new Packet();
-    private int receivingId;
-    private int receivedPackets;
-    private long receivedBytes;
+    private final Packet single = new Packet();
+    private final long[] unread = Traffic.newRow();
+
+    /** This worker's {@link Traffic} rows by port id, as far as it has met them since the ports last changed. */
+    private long[] @Nullable [] rows = new long[0][];
+
+    private @Nullable Topology rowsOf;
 
     public Accounts(Ports ports, int worker, WorkerCounters counters, Tracer tracer) {
         this.ports = ports;
@@ -28,23 +36,8 @@ public final class Accounts {
         framing = new Framing(ports);
     }
 
-    /** A burst's packets mostly share their port, so a run of them is added up here until {@link #flush}, for the {@code overlay} race. */
     public void received(int portId, int packets, long bytes) {
-        if (portId != receivingId) {
-            flush();
-            receivingId = portId;
-        }
-        receivedPackets += packets;
-        receivedBytes += bytes;
-    }
-
-    public void flush() {
-        PortState port = receivedPackets == 0 ? null : ports.find(receivingId);
-        if (port != null) {
-            port.traffic.receive(worker, receivedPackets, receivedBytes);
-        }
-        receivedPackets = 0;
-        receivedBytes = 0;
+        Traffic.receive(row(portId), packets, bytes);
     }
 
     /** The last two have a bit for each of a burst's packets. */
@@ -55,42 +48,62 @@ public final class Accounts {
         counters.add(Count.MISSES, Long.bitCount(missed));
     }
 
-    /** For packets whose descriptors have their results and new lengths, a bit each. {@code frameBytes} has their lengths on arrival. */
-    public void forwarded(long firstDescriptor, long packets, int[] frameBytes) {
-        for (long rest = packets; rest != 0; ) {
-            long first = firstDescriptor + (long) Long.numberOfTrailingZeros(rest) * Descriptor.BYTES;
-            int origin = Descriptor.portAndLink(first);
-            int result = Descriptor.result(first);
-            if (origin >= Descriptor.BARE_IP && framing.needsEthernet(result)) {
-                received(Descriptor.port(first), 1, frameBytes[Long.numberOfTrailingZeros(rest)]);
-                Descriptor.load(first, bare);
-                settle(first, bare, result);
-                rest &= rest - 1;
-                continue;
+    /** For a stretch of descriptors that have their summaries, their results and their new lengths. */
+    public void forwarded(long first, long end) {
+        for (long at = first; at != end; ) {
+            int port = Descriptor.port(at);
+            long next = forwardedAlike(at, end, row(port));
+            counters.add(Count.SENT, (next - at) / Descriptor.BYTES);
+            if (next == at) {
+                received(port, 1, Summary.frameBytes(Descriptor.summary(at)));
+                Descriptor.load(at, single);
+                settle(at, single, Descriptor.result(at));
+                next += Descriptor.BYTES;
             }
-            int count = 0;
-            long bytesIn = 0;
-            long bytesOut = 0;
-            for (; rest != 0; rest &= rest - 1, count++) {
-                int i = Long.numberOfTrailingZeros(rest);
-                long descriptor = firstDescriptor + (long) i * Descriptor.BYTES;
-                if ((Descriptor.portAndLink(descriptor) ^ origin | Descriptor.result(descriptor) ^ result) != 0) {
-                    break;
-                }
-                bytesIn += frameBytes[i];
-                bytesOut += Descriptor.length(descriptor);
-            }
-            received(Descriptor.port(first), count, bytesIn);
-            sent(Descriptor.egressOf(result), count, bytesOut);
+            at = next;
         }
     }
 
-    private void sent(int portId, int packets, long bytes) {
-        counters.add(Count.SENT, packets);
-        PortState port = ports.find(portId);
-        if (port != null) {
-            port.traffic.send(worker, packets, bytes);
+    /** Counts packets while they are from one port, need no framing and go to ports that it has met. Returns the first that is not so. */
+    private long forwardedAlike(long first, long end, long[] ingress) {
+        long[] @Nullable [] known = rows;
+        int origin = Descriptor.portAndLink(first);
+        long bytes = 0;
+        long at = first;
+        for (; at != end && Descriptor.portAndLink(at) == origin; at += Descriptor.BYTES) {
+            int egress = Descriptor.egressOf(Descriptor.result(at));
+            long[] row = egress < known.length ? known[egress] : null;
+            if (row == null || (origin >= Descriptor.BARE_IP && framing.needsEthernet(Descriptor.result(at)))) {
+                break;
+            }
+            Traffic.send(row, Descriptor.length(at));
+            bytes += Summary.frameBytes(Descriptor.summary(at));
         }
+        Traffic.receive(ingress, (int) ((at - first) / Descriptor.BYTES), bytes);
+        return at;
+    }
+
+    /** One that nobody reads, if there is no such port. */
+    private long[] row(int portId) {
+        if (rowsOf != ports.topology()) { // an id may have gone to another port
+            rowsOf = ports.topology();
+            Arrays.fill(rows, null);
+        }
+        long[] row = portId < rows.length ? rows[portId] : null;
+        return row != null ? row : findRow(portId);
+    }
+
+    private long[] findRow(int portId) {
+        PortState port = ports.find(portId);
+        if (port == null) {
+            return unread;
+        }
+        if (portId >= rows.length) {
+            rows = Arrays.copyOf(rows, 2 * portId + 1);
+        }
+        long[] row = port.traffic.row(worker);
+        rows[portId] = row;
+        return row;
     }
 
     /** For a packet of the caller's burst. */
@@ -112,15 +125,13 @@ public final class Accounts {
     /** One that is held is counted when it leaves or is dropped. */
     private void count(Packet packet, int ingress, int result) {
         if (Descriptor.isForwarded(result)) {
-            sent(Descriptor.egressOf(result), 1, packet.length + packet.missing);
+            counters.increment(Count.SENT);
+            Traffic.send(row(Descriptor.egressOf(result)), packet.length + packet.missing);
         } else if (result == Descriptor.PUNTED) {
             counters.increment(Count.PUNTED);
         } else if (Descriptor.verdictOf(result) == Verdict.DROP) {
             counters.drop(Descriptor.reasonOf(result));
-            PortState port = ports.find(ingress);
-            if (port != null) {
-                port.traffic.drop(worker, Descriptor.reasonOf(result));
-            }
+            Traffic.drop(row(ingress), Descriptor.reasonOf(result));
         }
     }
 }

@@ -24,17 +24,25 @@ public final class Traffic {
         rows = new long[workers][];
     }
 
-    public void receive(int worker, int packets, long bytes) {
-        add(row(worker), RECEIVED, packets, bytes);
+    public static long[] newRow() {
+        return new long[COLUMNS];
     }
 
-    public void send(int worker, int packets, long bytes) {
-        add(row(worker), SENT, packets, bytes);
+    // The writes are plain, since an opaque one makes the JIT compiler read everything around it again. A call ends
+    // with a fence.
+
+    public static void receive(long[] row, int packets, long bytes) {
+        row[RECEIVED] += packets;
+        row[RECEIVED + 1] += bytes;
     }
 
-    public void drop(int worker, DropReason reason) {
-        long[] row = row(worker);
-        ELEMENT.setOpaque(row, DROPS + reason.ordinal(), row[DROPS + reason.ordinal()] + 1);
+    public static void send(long[] row, int bytes) {
+        row[SENT + 1] += bytes;
+        row[SENT]++;
+    }
+
+    public static void drop(long[] row, DropReason reason) {
+        row[DROPS + reason.ordinal()]++;
     }
 
     public long packets(boolean sent) {
@@ -49,18 +57,13 @@ public final class Traffic {
         return sum(DROPS + reason.ordinal());
     }
 
-    private long[] row(int worker) {
+    public long[] row(int worker) {
         long[] row = rows[worker];
         if (row == null) {
-            row = new long[COLUMNS];
+            row = newRow();
             rows[worker] = row;
         }
         return row;
-    }
-
-    private static void add(long[] row, int column, int packets, long bytes) {
-        ELEMENT.setOpaque(row, column, row[column] + packets);
-        ELEMENT.setOpaque(row, column + 1, row[column + 1] + bytes);
     }
 
     private long sum(int column) {

@@ -2,14 +2,27 @@ package io.millrace.engine.internal.slowpath;
 
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Sums;
+import io.millrace.parser.internal.FrameShape;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.Summary;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
 
 /** Finds checksums that are surely wrong. One that cannot be checked, or that its sender left for a card to finish, is not. */
-final class Checksums {
+public final class Checksums {
     private Checksums() {}
+
+    /** Whether a segment that the quick parser took has the right checksum, and its IP header too. */
+    public static boolean areRight(long frame, long summary) {
+        long tcp = frame + Summary.transportAt(summary);
+        int bytes = Summary.transportBytes(summary);
+        // The addresses end where the segment begins.
+        boolean ipv6 = FrameShape.isIpv6(Summary.shape(summary));
+        int addressBytes = ipv6 ? 32 : 8;
+        return Sums.finish(Sums.of(tcp - addressBytes, addressBytes + bytes) + Wire.TCP + bytes) == 0
+                && (ipv6 || Sums.finish(Sums.of(tcp - Wire.IPV4_BYTES, Wire.IPV4_BYTES)) == 0);
+    }
 
     static boolean isHeaderWrong(Packet packet, Group group) {
         return group.ipVersion == 4 && Sums.finish(Sums.of(packet.address + group.l3, group.ipPayload - group.l3)) != 0;

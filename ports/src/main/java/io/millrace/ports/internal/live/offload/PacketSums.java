@@ -28,7 +28,8 @@ final class PacketSums {
             upper += word >>> 32;
         }
         long lower = wrapped - (upper << 32);
-        return Character.reverseBytes((char) Sums.fold(lower + upper)) + Sums.of(address + 8L * words, bytes & 7);
+        return Character.reverseBytes((char) Sums.fold(Sums.shorten(lower + upper)))
+                + Sums.of(address + 8L * words, bytes & 7);
     }
 
     /** The pseudo-header without its length. */
