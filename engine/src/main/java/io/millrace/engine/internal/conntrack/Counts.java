@@ -32,7 +32,7 @@ public final class Counts {
     /** False, with nothing changed, if the packet is to be counted by {@link #flush}. */
     public static boolean addInFlow(long flow, int frameBytes, int ipBytes) {
         long word = Integer.toUnsignedLong(FlowRecord.count(flow));
-        long overhead = frameBytes - ipBytes;
+        long overhead = (long) frameBytes - ipBytes;
         long addend = ((long) ipBytes << IP_SHIFT) + (overhead << PACKET_BITS);
         long sum = word + addend + 1;
         // All three fields are added at once. A bit of the sum that its addends do not explain is a carry out of the
