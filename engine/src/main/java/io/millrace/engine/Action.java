@@ -1,6 +1,7 @@
 package io.millrace.engine;
 
 import io.millrace.engine.internal.plan.ActionCall;
+import io.millrace.engine.internal.plan.PolicedPacket;
 import io.millrace.parser.DropReason;
 import io.millrace.vm.Program;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +17,7 @@ public interface Action {
     @Nullable
     DropReason run(Call call);
 
-    /** Whether it reads {@link Call#key}, which is then 8 bytes of its step's operands. */
+    /** Whether it reads {@link PacketInfo#key}, which is then 8 bytes of its step's operands. */
     default boolean takesKey() {
         return false;
     }
@@ -26,19 +27,22 @@ public interface Action {
         return false;
     }
 
-    /** An action that mostly needs only sizes, so that compiled code can ask it without parsing the packet. */
+    /**
+     * An action that lets most packets go on untouched, such as a meter or a counter. Compiled code asks it directly, whereas for any
+     * other action the packet is parsed, and the rest of its program is interpreted.
+     */
     interface Policer extends Action {
-        /** Charges for a packet that may go on untouched. Otherwise it charges nothing, and {@link #run} gets the packet. */
-        boolean tryConform(int ipBytes, long nowNanos);
+        /**
+         * Does all that {@link #run} would for a packet that may go on untouched. Otherwise it charges nothing and returns false, and
+         * {@code run} gets the packet. It may be skipped for any packet, and the argument is valid only until it returns.
+         */
+        boolean tryConform(PacketInfo packet);
     }
 
-    /** One packet as the action's step meets it. After the action returns, its methods throw {@link IllegalStateException}. */
-    sealed interface Call permits ActionCall {
+    /** What is known of a packet without parsing it, as the action's step meets it. */
+    sealed interface PacketInfo permits Call, PolicedPacket {
         /** Of the outermost IP packet; {@link Headers#ABSENT} if the frame is not IP. */
         int ipBytes();
-
-        /** Of the frame, after its Ethernet header and tags. */
-        int payloadBytes();
 
         /** Of the outermost IP header; {@link Headers#ABSENT} if there is none. */
         int ipVersion();
@@ -49,18 +53,24 @@ public interface Action {
         /** Of the outermost IP header, as {@link Address#low}. */
         long srcLow();
 
-        boolean isIcmpError();
-
         /** What the connection gave an action that {@link #takesKey}; else 0. */
         long key();
-
-        /** The same for all of a connection's life, and never another's; 0 for a packet that has none. */
-        long connection();
 
         long nowNanos();
 
         /** The worker's number, from 0 and below {@link Engine.Builder#maxWorkers}. */
         int worker();
+    }
+
+    /** One packet as the action's step meets it. After the action returns, its methods throw {@link IllegalStateException}. */
+    sealed interface Call extends PacketInfo permits ActionCall {
+        /** Of the frame, after its Ethernet header and tags. */
+        int payloadBytes();
+
+        boolean isIcmpError();
+
+        /** The same for all of a connection's life, and never another's; 0 for a packet that has none. */
+        long connection();
 
         /**
          * Runs a program on the packet, and returns why that dropped it, or null.

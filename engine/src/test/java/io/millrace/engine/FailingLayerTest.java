@@ -94,7 +94,7 @@ class FailingLayerTest extends Rig {
     void aPolicerThatThrowsIsAskedAboutEachPacket() {
         start(decision -> decision.setSource(Address.of("203.0.113.1")), calling(new Action.Policer() {
             @Override
-            public boolean tryConform(int ipBytes, long nowNanos) {
+            public boolean tryConform(PacketInfo packet) {
                 return fail();
             }
 

@@ -102,15 +102,15 @@ class MixedBurstTest extends Rig {
         int bytes;
 
         @Override
-        public boolean tryConform(int ipBytes, long nowNanos) {
-            boolean fits = ipBytes <= bytes;
-            bytes -= fits ? ipBytes : 0;
+        public boolean tryConform(PacketInfo packet) {
+            boolean fits = packet.ipBytes() <= bytes;
+            bytes -= fits ? packet.ipBytes() : 0;
             return fits;
         }
 
         @Override
         public DropReason run(Call call) {
-            return tryConform(call.ipBytes(), call.nowNanos()) ? null : DropReason.METERED;
+            return tryConform(call) ? null : DropReason.METERED;
         }
     }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.millrace.fuzz.campaign.Dice;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.QuickParser;
@@ -16,6 +17,9 @@ import io.millrace.vm.internal.Code;
 import io.millrace.vm.internal.Host;
 import io.millrace.vm.internal.Interpreter;
 import io.millrace.vm.internal.ProgramCompiler;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -26,27 +30,20 @@ import net.jqwik.api.Property;
 
 class CompilerPropertiesTest {
     private static final String WRAP = " src 10.0.0.1 dst $0 src_mac 02:00:00:00:00:01 dst_mac 02:00:00:00:00:02";
+    private static final String KEYED_CALL = "call $0";
+    private static final int MAX_FRAME_BYTES = 66_000;
 
-    private final MicrocodeRig interpreted = new MicrocodeRig(0xa5);
-    private final MicrocodeRig compiled = new MicrocodeRig(0x11);
+    /** All that a call is told of a packet. */
+    private record Call(int index, long key, int ipVersion, int ipBytes, long srcHigh, long srcLow) {}
+
+    private final MicrocodeRig interpreted = new MicrocodeRig(0xa5, MAX_FRAME_BYTES);
+    private final MicrocodeRig compiled = new MicrocodeRig(0x11, MAX_FRAME_BYTES);
     private final Scratch descriptor = new Scratch(Descriptor.BYTES + Keys.MAX_WORDS * Long.BYTES);
-    private final Batch batch = new Batch((index, ipBytes) -> ipBytes % 2 == 0);
 
     @Property(tries = 1500)
     void compiledCodeWritesWhatTheInterpreterDoes(@ForAll Random random) {
         var samples = new MicrocodeSamples(random, random.nextBoolean());
-        String text = samples.program();
-        Frame frame = common(samples, samples.oneIn(3));
-        boolean ethernet = !samples.oneIn(5);
-        byte[] bytes = ethernet ? frame.bytes() : frame.ipBytes();
-        Dice.tell(() -> "program: " + text.replace("\n", "; ") + " frame: " + frame);
-
-        compare(
-                text,
-                withZeroChecksums(bytes, ethernet, samples),
-                ethernet,
-                samples.below(200),
-                samples.bytes(Program.MAX_OPERAND_BYTES));
+        compareOn(common(samples, samples.oneIn(3)), List.of(samples.program()), samples.below(200), samples);
     }
 
     /** Most random programs stop early, or have few steps that meet each other's headers and checksums. */
@@ -54,17 +51,21 @@ class CompilerPropertiesTest {
     void longProgramsThatSeldomStopAgreeToo(@ForAll Random random) {
         var samples = new MicrocodeSamples(random, false);
         String text = seldomStopping(samples, 2, 4 + samples.below(20));
-        Frame frame = common(samples, samples.oneIn(3));
-        boolean ethernet = !samples.oneIn(5);
-        byte[] bytes = ethernet ? frame.bytes() : frame.ipBytes();
-        Dice.tell(() -> "program: " + text.replace("\n", "; ") + " frame: " + frame);
+        compareOn(common(samples, samples.oneIn(3)), List.of(text), samples.below(600), samples);
+    }
 
-        compare(
-                text,
-                withZeroChecksums(bytes, ethernet, samples),
-                ethernet,
-                samples.below(600),
-                samples.bytes(Program.MAX_OPERAND_BYTES));
+    @Property(tries = 1500)
+    void translationsAndKeyedCallsAgreeAmongOtherSteps(@ForAll Random random) {
+        compareTranslationsAndKeyedCalls(random);
+    }
+
+    @Example
+    void manyOfThoseNeedNoInterpreter() {
+        Random random = new Random(1);
+        assertThat(IntStream.range(0, 200)
+                        .filter(i -> compareTranslationsAndKeyedCalls(random))
+                        .count())
+                .isGreaterThan(50);
     }
 
     /** The properties above would also pass if everything were left to the interpreter. */
@@ -81,6 +82,7 @@ class CompilerPropertiesTest {
         Stream<String> others = Stream.of(
                 "set ipv4.src $0\nset ipv6.src $0\nset src_port $16\ncheck_hop\ndec_ttl\nset eth.dst 02:00:00:00:00:09",
                 "if has tunnel\nunwrap vxlan\nend\npush_vlan $0\nswap eth.src eth.dst",
+                "to_ipv4 src $0 dst $4\nset src_port $8\nto_ipv6 src $0 dst $16\ndec_ttl\nsplit_over 1280",
                 "if ip.ttl > 9\npop_ethernet\nelse\nmark_ce\nend\npush_ethernet\ncopy src_port ipv4.id");
         byte[] operands = new byte[Program.MAX_OPERAND_BYTES];
         Stream.concat(wraps, others).forEach(text -> {
@@ -102,6 +104,40 @@ class CompilerPropertiesTest {
     }
 
     @Example
+    void aTranslationThatNeedsAFragmentHeaderIsLeftToTheInterpreter() {
+        String text = "to_ipv6 src $0 dst $16\nsplit_over 1280";
+        Frame udp = Frame.udp("10.0.0.1:40000", "192.0.2.1:80");
+
+        assertThat(compare(text, udp.payload(1232).bytes(), true, 28, new byte[32]))
+                .isTrue();
+        assertThat(compare(text, udp.payload(1233).bytes(), true, 28, new byte[32]))
+                .isFalse();
+        assertThat(compare(text, udp.payload(1472).df().bytes(), true, 20, new byte[32]))
+                .isTrue();
+        assertThat(compare(text, udp.payload(1472).df().bytes(), true, 19, new byte[32]))
+                .isFalse();
+    }
+
+    @Example
+    void aPacketTooLongForIpv4IsLeftToTheInterpreter() {
+        String text = "to_ipv4 src $0 dst $4";
+        Frame udp = Frame.udp("[fd00::1]:40000", "[2001:db8::1]:53");
+
+        assertThat(compare(text, udp.payload(65_507).bytes(), true, 0, new byte[8]))
+                .isTrue();
+        assertThat(compare(text, udp.payload(65_508).bytes(), true, 0, new byte[8]))
+                .isFalse();
+    }
+
+    @Example
+    void theArmsOfConditionsShareWhatFollowsThem() {
+        String text = "if ip.ttl > 9\nset ip.dscp 1\nend\n".repeat(10);
+
+        assertThat(compare(text, Frame.tcp("10.0.0.1:1", "10.0.0.2:2").ttl(9).bytes(), true, 0, new byte[0]))
+                .isTrue();
+    }
+
+    @Example
     void aProgramTooLongToCompileWholeIsFinishedByTheInterpreter() {
         String text = "if ip.ttl > 1\nswap ipv4.src ipv4.dst\ndec_ttl\nend\n".repeat(30);
 
@@ -109,11 +145,42 @@ class CompilerPropertiesTest {
                 .isFalse();
     }
 
-    /** Returns whether compiled code did all of the work. */
-    private boolean compare(String text, byte[] frame, boolean ethernet, int headroom, byte[] operands) {
-        Code code = Code.of(Program.assemble(text));
-        int expected = interpreted.load(frame, ethernet, headroom, 0).run(code, operands);
+    /** Every such program translates, in whichever family the packet comes. */
+    private boolean compareTranslationsAndKeyedCalls(Random random) {
+        var samples = new MicrocodeSamples(random, false);
+        int version = samples.oneIn(2) ? 4 : 6;
+        List<String> parts = new ArrayList<>();
+        for (int to : List.of(version, 10 - version)) {
+            parts.add(seldomStopping(samples, 1, samples.below(3)));
+            parts.add(samples.oneIn(2) ? KEYED_CALL : "");
+            parts.add(samples.translation(to) + (samples.oneIn(2) ? "\nsplit_over 1280" : ""));
+        }
+        parts.add(seldomStopping(samples, 1, samples.below(3)));
+        return compareOn(common(samples, samples.oneIn(5)), parts, samples.below(samples.oneIn(8) ? 40 : 600), samples);
+    }
 
+    private boolean compareOn(Frame frame, List<String> parts, int headroom, MicrocodeSamples samples) {
+        boolean ethernet = !samples.oneIn(5);
+        byte[] bytes = withZeroChecksums(ethernet ? frame.bytes() : frame.ipBytes(), ethernet, samples);
+        Dice.tell(() -> "program: " + parts.toString().replace("\n", "; ") + " frame: " + frame);
+        return compare(parts, bytes, ethernet, headroom, samples.bytes(Program.MAX_OPERAND_BYTES));
+    }
+
+    private boolean compare(String text, byte[] frame, boolean ethernet, int headroom, byte[] operands) {
+        return compare(List.of(text), frame, ethernet, headroom, operands);
+    }
+
+    /** Returns whether compiled code did all of the work. */
+    private boolean compare(List<String> parts, byte[] frame, boolean ethernet, int headroom, byte[] operands) {
+        Code code =
+                Code.of(Program.sequence(parts.stream().map(Program::assemble).toList()));
+        List<Long> keys = keysOfCalls(parts, operands);
+        List<Call> expectedCalls = new ArrayList<>();
+        int expected = interpreted.load(frame, ethernet, headroom, 0).run(code, operands, noting(expectedCalls, keys));
+
+        List<Call> calls = new ArrayList<>();
+        Batch batch = new Batch((index, key, ipVersion, ipBytes, srcHigh, srcLow) ->
+                ipBytes % 8 != 1 && calls.add(new Call(index, key, ipVersion, ipBytes, srcHigh, srcLow)));
         Packet packet = compiled.load(frame, ethernet, headroom, 0).packet;
         compiled.setOperands(code, operands);
         Descriptor.store(descriptor.address, packet);
@@ -121,19 +188,41 @@ class CompilerPropertiesTest {
         assertThat(summary).isNotEqualTo(Summary.NONE);
         batch.descriptors = descriptor.address;
         batch.setOperands(0, compiled.operands);
-        batch.left = 0;
         ProgramCompiler.compile(code, Summary.shape(summary)).run(1, batch);
         Descriptor.load(descriptor.address, packet);
         packet.parse();
         int result = batch.left == 0
                 ? 0
-                : new Interpreter().resume(code, batch.steps[0], packet, compiled.operands, Host.NONE);
+                : new Interpreter().resume(code, batch.steps[0], packet, compiled.operands, noting(calls, keys));
 
         assertThat(result).isEqualTo(expected);
+        assertThat(calls).isEqualTo(expectedCalls);
         assertThat(compiled.bytes()).isEqualTo(interpreted.bytes());
         assertThat(packet.ethernet).isEqualTo(interpreted.packet.ethernet);
         compiled.assertWithinBounds();
         return batch.left == 0;
+    }
+
+    private static List<Long> keysOfCalls(List<String> parts, byte[] operands) {
+        List<Long> keys = new ArrayList<>();
+        int offset = 0;
+        for (String part : parts) {
+            Code code = Code.of(Program.assemble(part));
+            long key = part.equals(KEYED_CALL) ? ByteBuffer.wrap(operands).getLong(offset) : 0;
+            keys.addAll(Collections.nCopies(code.calls(), key));
+            offset += code.operandBytes();
+        }
+        return keys;
+    }
+
+    /** Parses the packet again, since a rewrite leaves the parsed values stale. */
+    private static Host noting(List<Call> calls, List<Long> keys) {
+        return (index, packet) -> {
+            packet.parse();
+            Group ip = packet.groups[0];
+            calls.add(new Call(index, keys.get(index), ip.ipVersion, ip.ipEnd - ip.l3, ip.srcHigh, ip.srcLow));
+            return 0;
+        };
     }
 
     private static String seldomStopping(MicrocodeSamples samples, int depth, int steps) {
@@ -146,7 +235,7 @@ class CompilerPropertiesTest {
             } else if (instruction.startsWith("unwrap")) {
                 String type = instruction.substring("unwrap ".length());
                 text.append(samples.wrap(type, 4, true) + "\nset ip.dscp@1 9\n" + instruction + "\n");
-            } else if (!instruction.matches("(to_ipv|drop|punt|forward|check_mtu|split_over).*")) {
+            } else if (!instruction.matches("(drop|punt|forward|check_mtu|split_over).*")) {
                 text.append(instruction + "\n");
             }
         }
@@ -161,7 +250,10 @@ class CompilerPropertiesTest {
                 : Frame.tcp(samples.endpoint(version), samples.endpoint(version))
                         .flags(samples.oneIn(4) ? "S" : "A")
                         .tcpOptions(new byte[] {2, 4, 5, 0});
-        frame = dressed(frame.payload(samples.bytes(samples.below(samples.oneIn(8) ? 1500 : 40))), samples);
+        // A translation changes course at 1,260 bytes of IPv4.
+        int payloadBytes = samples.oneIn(8) ? 1210 + samples.below(30) : samples.below(samples.oneIn(8) ? 1500 : 40);
+        frame = frame.payload(samples.bytes(payloadBytes));
+        frame = dressed(version == 4 && samples.oneIn(2) ? frame.df() : frame, samples);
         if (!tunnelled) {
             return frame;
         }

@@ -14,11 +14,12 @@ import java.util.Arrays;
 /** A packet and its operands in native memory, with a guard byte repeated all around them. */
 final class MicrocodeRig {
     private static final int START = 1024;
-    private static final int BYTES = 4096;
+    private static final int USUAL_FRAME_BYTES = 3072;
 
     final Packet packet = new Packet();
     private final Interpreter interpreter = new Interpreter();
-    private final Scratch memory = new Scratch(BYTES);
+    private final int size;
+    private final Scratch memory;
     private final Scratch operandMemory = new Scratch(Program.MAX_OPERAND_BYTES);
     final long operands = operandMemory.address;
     private final byte guard;
@@ -26,7 +27,13 @@ final class MicrocodeRig {
     private int end;
 
     MicrocodeRig(int guard) {
+        this(guard, USUAL_FRAME_BYTES);
+    }
+
+    MicrocodeRig(int guard, int maxFrameBytes) {
         this.guard = (byte) guard;
+        size = START + maxFrameBytes;
+        memory = new Scratch(size);
     }
 
     MicrocodeRig load(byte[] frame) {
@@ -34,7 +41,7 @@ final class MicrocodeRig {
     }
 
     MicrocodeRig load(byte[] frame, boolean ethernet, int headroom, int missing) {
-        Memory.fill(memory.address, BYTES, guard);
+        Memory.fill(memory.address, size, guard);
         Memory.copy(frame, 0, memory.address + START, frame.length);
         lowest = START - headroom;
         end = START + frame.length;
@@ -44,10 +51,14 @@ final class MicrocodeRig {
         return this;
     }
 
-    /** Only the operands that the code declares are given. */
     int run(Code code, byte[] operandBytes) {
+        return run(code, operandBytes, Host.NONE);
+    }
+
+    /** Only the operands that the code declares are given. */
+    int run(Code code, byte[] operandBytes, Host host) {
         setOperands(code, operandBytes);
-        return interpreter.run(code, 0, packet, operands, Host.NONE);
+        return interpreter.run(code, 0, packet, operands, host);
     }
 
     void setOperands(Code code, byte[] operandBytes) {
@@ -64,9 +75,9 @@ final class MicrocodeRig {
         assertThat(Math.min(packet.headroom, Math.min(packet.length, packet.missing)))
                 .isNotNegative();
         assertThat(packet.address + packet.length).isLessThanOrEqualTo(memory.address + end);
-        byte[] guards = new byte[BYTES];
+        byte[] guards = new byte[size];
         Arrays.fill(guards, guard);
-        byte[] all = read(memory.address, BYTES);
+        byte[] all = read(memory.address, size);
         Arrays.fill(all, lowest, end, guard);
         assertThat(Arrays.mismatch(all, guards))
                 .as("first guard byte overwritten")

@@ -74,8 +74,8 @@ final class MicrocodeSamples {
             case 4 -> oneOf(List.of("check_mtu ", "split_over ")) + (1 + below(3000));
             case 5 -> wrap(oneOf(WRAPS), oneIn(2) ? 4 : 6, !oneIn(4));
             case 6 -> "unwrap " + oneOf(TUNNELS);
-            case 7 -> translation("to_ipv4", Field.IPV4_SRC);
-            case 8 -> translation("to_ipv6", Field.IPV6_SRC);
+            case 7 -> translation(4);
+            case 8 -> translation(6);
             case 9 -> move();
             default -> {
                 Field field = writable();
@@ -214,8 +214,10 @@ final class MicrocodeSamples {
         return (oneIn(2) ? "copy " : "swap ") + one.label() + group() + " " + other.label() + group();
     }
 
-    private String translation(String name, Field family) {
-        return name + " src " + value(family) + " dst " + value(family) + (oneIn(2) ? " prefix 2000::/32" : "");
+    String translation(int version) {
+        Field family = version == 4 ? Field.IPV4_SRC : Field.IPV6_SRC;
+        return "to_ipv" + version + " src " + value(family) + " dst " + value(family)
+                + (oneIn(2) ? " prefix 2000::/32" : "");
     }
 
     private Field writable() {

@@ -94,7 +94,7 @@ public final class Usage {
         return new IllegalArgumentException("nothing is counted under the key " + key + "; open it first");
     }
 
-    private final class Counting implements Action {
+    private final class Counting implements Action.Policer {
         /** Where its direction's packets and bytes are among a key's counts. */
         private final int first;
 
@@ -103,12 +103,18 @@ public final class Usage {
         }
 
         @Override
-        public @Nullable DropReason run(Call call) {
-            AtomicLongArray count = counts.get(SOUGHT.get().set(call.key()));
+        public boolean tryConform(PacketInfo packet) {
+            AtomicLongArray count = counts.get(SOUGHT.get().set(packet.key()));
             if (count != null) {
                 count.incrementAndGet(first);
-                count.addAndGet(first + 1, Math.max(0, call.ipBytes()));
+                count.addAndGet(first + 1, Math.max(0, packet.ipBytes()));
             }
+            return true;
+        }
+
+        @Override
+        public @Nullable DropReason run(Call call) {
+            tryConform(call);
             return null;
         }
 

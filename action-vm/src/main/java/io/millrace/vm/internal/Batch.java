@@ -9,8 +9,11 @@ import io.millrace.parser.internal.Descriptor;
 public final class Batch {
     /** What a routine does at a {@code call}. */
     public interface Policers {
-        /** Whether a packet has passed the program's {@code index}th call untouched. If not, the call has had no effect. */
-        boolean conforms(int index, int ipBytes);
+        /**
+         * Whether a packet has passed the program's {@code index}th call untouched. If not, the call has had no effect. The key is
+         * 0 for a call that takes none, and the rest is of the outermost IP header as the call meets it.
+         */
+        boolean conforms(int index, long key, int ipVersion, int ipBytes, long srcHigh, long srcLow);
     }
 
     /** For each packet that is left, the step that comes next. */

@@ -42,7 +42,11 @@ final class Entropy {
 
     static int ofBytes(long address, int bytes, long seed) {
         long hash = mix(0, seed);
-        for (int at = 0; at < bytes; at++) {
+        int at = 0;
+        for (; at + Long.BYTES <= bytes; at += Long.BYTES) {
+            hash = mix(hash, i64(address + at));
+        }
+        for (; at < bytes; at++) {
             hash = mix(hash, u8(address + at));
         }
         return finish(hash);

@@ -100,6 +100,11 @@ final class FieldCompiler {
         return call("get16", FRAME.plus(Ip.lengthAt(group))).plus(group.ipVersion == 6 ? Wire.IPV6_BYTES : 0);
     }
 
+    /** As {@link #ipBytes} if the packet {@link Fragmenter#permits} splitting, and otherwise 0. No shape has a fragment header. */
+    Expression splittableBytes(Group group) {
+        return group.ipVersion == 4 ? call("splittableBytes", FRAME.plus(group.l3)) : ZERO;
+    }
+
     /** Compiles the checks that must come before a {@link #set}. False if only the interpreter can set the field. */
     boolean prepareToSet(Slot slot, Value value) {
         if (placeOf(slot) == Place.NONE) {
@@ -137,8 +142,15 @@ final class FieldCompiler {
         if (cover != Cover.NONE && cover != Cover.TRANSPORT && group.ipVersion == 4) {
             owe(group.l3 + Wire.IPV4_CHECKSUM, "moveChecksum", change);
         }
+        if (cover == Cover.TRANSPORT || cover == Cover.ADDRESS) {
+            oweTransport(group, change);
+        }
+    }
+
+    /** Adds to what the next {@link #flush} moves a group's transport checksum by. */
+    void oweTransport(Group group, Expression change) {
         int transport = Patch.checksumAt(specimen.packet.address, group);
-        if ((cover == Cover.TRANSPORT || cover == Cover.ADDRESS) && transport != ABSENT) {
+        if (transport != ABSENT) {
             owe(transport, group.proto == Wire.UDP ? "moveUdpChecksum" : "moveChecksum", change);
         }
     }

@@ -25,8 +25,8 @@ final class Primitives {
         batch.leave(packets, (int) step);
     }
 
-    static long conforms(Batch batch, long call, long ipBytes) {
-        return batch.policers.conforms((int) call, (int) ipBytes) ? 1 : 0;
+    static long conforms(Batch batch, long call, long key, long ipVersion, long ipBytes, long srcHigh, long srcLow) {
+        return batch.policers.conforms((int) call, key, (int) ipVersion, (int) ipBytes, srcHigh, srcLow) ? 1 : 0;
     }
 
     static long frame(long descriptor) {
@@ -63,9 +63,8 @@ final class Primitives {
         return Memory.i64(at);
     }
 
-    // Writes take values in the machine's byte order, in which a one's complement sum works as well (RFC 1071, 2). Each
-    // returns
-    // what it adds to a checksum: the old value less the new.
+    // Writes take values in the machine's byte order, in which a one's complement sum works as well (RFC 1071, 2).
+    // Each returns what it adds to a checksum: the old value less the new.
 
     static long raw16(long at) {
         return Memory.getChar(at);
@@ -131,6 +130,26 @@ final class Primitives {
     /** The sign of the difference between two numbers of 128 bits. */
     static long compare(long high, long low, long otherHigh, long otherLow) {
         return high != otherHigh ? Long.compareUnsigned(high, otherHigh) : Long.compareUnsigned(low, otherLow);
+    }
+
+    /** The length of an IPv4 packet without DF, and otherwise 0. */
+    static long splittableBytes(long ip) {
+        return (Memory.u16(ip + Wire.IPV4_FRAGMENT) & Wire.IPV4_DF) == 0 ? Memory.u16(ip + Wire.IPV4_LENGTH) : 0;
+    }
+
+    /** 0 if the checksum of a header without options is right. */
+    static long ipv4HeaderError(long ip) {
+        return Sums.finish(raw32(ip) + raw32(ip + 4) + raw32(ip + 8) + raw32(ip + 12) + raw32(ip + 16));
+    }
+
+    // These two return what they add to a checksum as the writes do, but in the network's byte order.
+
+    static long toIpv6(long ip, long srcHigh, long srcLow, long dstHigh, long dstLow) {
+        return Sums.finish(TranslatedHeader.replaceIpv4(ip, srcHigh, srcLow, dstHigh, dstLow));
+    }
+
+    static long toIpv4(long ip, long src, long dst) {
+        return Sums.finish(TranslatedHeader.replaceIpv6(ip, src, dst));
     }
 
     static long ipv4Entropy(long ip, long ports) {

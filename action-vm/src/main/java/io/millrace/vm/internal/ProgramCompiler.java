@@ -5,6 +5,7 @@ import static io.millrace.vm.internal.Expression.call;
 import static io.millrace.vm.internal.Expression.constant;
 import static io.millrace.vm.internal.RoutineWriter.BATCH;
 import static io.millrace.vm.internal.RoutineWriter.FRAME;
+import static io.millrace.vm.internal.RoutineWriter.OPERANDS;
 
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Wire;
@@ -13,13 +14,16 @@ import io.millrace.vm.internal.FieldCompiler.Value;
 import io.millrace.vm.internal.Instruction.Assign;
 import io.millrace.vm.internal.Instruction.Compare;
 import io.millrace.vm.internal.Instruction.Has;
+import io.millrace.vm.internal.Instruction.KeyedCall;
 import io.millrace.vm.internal.Instruction.Plain;
 import io.millrace.vm.internal.Instruction.Sized;
 import io.millrace.vm.internal.Instruction.Swap;
+import io.millrace.vm.internal.Instruction.Translate;
 import java.lang.ref.Reference;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
 import org.objectweb.asm.Label;
 
@@ -42,6 +46,7 @@ public final class ProgramCompiler {
     private final Specimen specimen;
     private final FieldCompiler fields;
     private final HeaderCompiler headers;
+    private final TranslationCompiler translations;
     private final Map<Block, Label> labels = new HashMap<>();
     private final Queue<Block> waiting = new ArrayDeque<>();
 
@@ -51,6 +56,7 @@ public final class ProgramCompiler {
         out = new RoutineWriter(code.calls() != 0);
         fields = new FieldCompiler(out, specimen);
         headers = new HeaderCompiler(out, specimen, fields);
+        translations = new TranslationCompiler(out, specimen, fields);
     }
 
     public static Routine compile(Code code, int shape) {
@@ -70,7 +76,7 @@ public final class ProgramCompiler {
             int next = block.step;
             while (next != END && next < steps.length) {
                 fields.step = next;
-                next = out.bytes() > MAX_BYTECODE ? leave() : compile(steps[next], next + 1);
+                next = out.bytes() > MAX_BYTECODE ? leave() : joinKnownBlock(compile(steps[next], next + 1));
             }
             if (next != END) {
                 fields.flush();
@@ -78,6 +84,17 @@ public final class ProgramCompiler {
             }
         }
         return out.define();
+    }
+
+    /** Without this, each arm of a condition would have its own copy of the rest of the program. */
+    private int joinKnownBlock(int next) {
+        Label known = labels.get(new Block(next, specimen.state()));
+        if (known == null) {
+            return next;
+        }
+        fields.flush();
+        out.jump(known);
+        return END;
     }
 
     /** The label of the block that starts at a step, with the headers as they now are. */
@@ -96,12 +113,14 @@ public final class ProgramCompiler {
             case SWAP -> swap((Swap) instruction) ? next : leave();
             case PUSH_VLAN, POP_VLAN, POP_VLANS, PUSH_ETHERNET, POP_ETHERNET, WRAP, UNWRAP ->
                 headers.compile(step) ? next : leave();
-            case CHECK_HOP, CLAMP_MSS, CHECK_MTU, SPLIT_OVER, CALL -> check(step, next);
+            case TO_IPV4, TO_IPV6 -> translations.compile((Translate) instruction, step.operandBase) ? next : leave();
+            case CHECK_HOP, CLAMP_MSS, CHECK_MTU, SPLIT_OVER -> check(step, next);
+            case CALL -> police(step, next);
             case DEC_TTL -> decrementTtl(((Plain) instruction).group(), next);
             case MARK_CE -> markCongestion(((Plain) instruction).group(), next);
             case IF -> branch(step, next);
             case ELSE, FORWARD -> step.target;
-            case TO_IPV4, TO_IPV6, DROP, PUNT, PART, END -> leave();
+            case DROP, PUNT, PART, END -> leave();
         };
     }
 
@@ -142,17 +161,33 @@ public final class ProgramCompiler {
     /** For the steps that do nothing to an ordinary packet. */
     private int check(Step step, int next) {
         Group outermost = specimen.group(0);
-        if (step.opcode == Opcode.CALL) {
-            Expression conforms = call("conforms", BATCH, constant(step.callIndex), fields.ipBytes(outermost));
-            fields.require(conforms, Relation.NOT_EQUAL, ZERO);
-        } else if (step.instruction instanceof Sized limit && step.opcode != Opcode.CLAMP_MSS) {
-            fields.require(fields.ipBytes(outermost), Relation.AT_MOST, constant(limit.bytes()));
+        if (step.instruction instanceof Sized limit && step.opcode != Opcode.CLAMP_MSS) {
+            Expression bytes =
+                    step.opcode == Opcode.SPLIT_OVER ? fields.splittableBytes(outermost) : fields.ipBytes(outermost);
+            fields.require(bytes, Relation.AT_MOST, constant(limit.bytes()));
         } else if (step.instruction instanceof Sized clamp) {
             Value flags = fields.load(Slot.of(Field.TCP_FLAGS.in(clamp.group())));
             fields.require(flags == null ? ZERO : flags.low().and(Wire.SYN), Relation.EQUAL, ZERO);
         } else if (outermost.hasEthernet) {
             fields.require(call("get8", FRAME).and(1), Relation.EQUAL, ZERO); // not to a link's group
         }
+        return next;
+    }
+
+    private int police(Step step, int next) {
+        Group outermost = specimen.group(0);
+        Value source = Objects.requireNonNull(
+                fields.load(Slot.of(outermost.ipVersion == 4 ? Field.IPV4_SRC : Field.IPV6_SRC)));
+        Expression conforms = call(
+                "conforms",
+                BATCH,
+                constant(step.callIndex),
+                step.instruction instanceof KeyedCall ? call("get64", OPERANDS.plus(step.operandBase)) : ZERO,
+                constant(outermost.ipVersion),
+                fields.ipBytes(outermost),
+                source.high(),
+                source.low());
+        fields.require(conforms, Relation.NOT_EQUAL, ZERO);
         return next;
     }
 

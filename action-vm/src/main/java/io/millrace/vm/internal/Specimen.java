@@ -2,6 +2,7 @@ package io.millrace.vm.internal;
 
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
+import io.millrace.hash.internal.Sums;
 import io.millrace.parser.internal.FrameShape;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
@@ -92,13 +93,15 @@ final class Specimen {
         if (ipv6) {
             bytes.putInt(6 << 28).putInt(length << 16 | proto << 8).put(new byte[32]);
         } else {
-            bytes.putInt(0x45 << 24 | Wire.IPV4_BYTES + length)
-                    .putLong(proto << 16)
+            int first = 0x45 << 24 | Wire.IPV4_BYTES + length;
+            bytes.putInt(first)
+                    .putLong(proto << 16 | Sums.finish(first + proto))
                     .putLong(0);
         }
         bytes.putInt(dstPort);
         if (udp) {
-            bytes.putInt(length << 16);
+            // A translation drops plain UDP that has no checksum, and an unwrap drops Geneve that has a wrong one.
+            bytes.putInt(length << 16 | (dstPort == EPHEMERAL_PORT ? 1 : 0));
         } else {
             bytes.putLong(0).putInt(Wire.TCP_BYTES / 4 << 28).putInt(0);
         }

@@ -1,5 +1,6 @@
 package io.millrace.vm.internal;
 
+import static io.millrace.hash.internal.Memory.i64;
 import static io.millrace.hash.internal.Memory.put16;
 import static io.millrace.hash.internal.Memory.put32;
 import static io.millrace.hash.internal.Memory.put64;
@@ -49,14 +50,16 @@ final class TranslatedHeader {
             proto = group.proto == Wire.ICMP ? Wire.ICMPV6 : group.proto;
             fragmentable = group.isFragment();
             id = u16(ip + Wire.IPV4_ID);
-            oldAddressSum = Sums.of(ip + Wire.IPV4_SRC, 8);
+            oldAddressSum = ipv4AddressSum(ip);
         } else {
-            trafficClass = u16(ip) >>> 4 & 0xff;
+            trafficClass = ipv6TrafficClass(ip);
             ttl = u8(ip + Wire.IPV6_HOP_LIMIT);
             proto = group.proto == Wire.ICMPV6 ? Wire.ICMP : group.proto;
             fragmentable = group.fragmentHeader != ABSENT;
-            oldAddressSum = Sums.of(ip + Wire.IPV6_SRC, 32);
-            id = (fragmentable ? group.fragmentId(base) : newId(base, group, end)) & 0xffff;
+            oldAddressSum = ipv6AddressSum(ip);
+            id = fragmentable
+                    ? group.fragmentId(base) & 0xffff
+                    : newId(base + group.ipPayload, end - group.ipPayload, payloadBytes, oldAddressSum);
         }
         return hasEquivalent(base, group);
     }
@@ -94,11 +97,48 @@ final class TranslatedHeader {
     }
 
     void write(long ip) {
-        if (toIpv6) {
-            writeIpv6(ip);
-        } else {
-            writeIpv4(ip);
+        if (!toIpv6) {
+            int fragment =
+                    fragmentable ? (moreFragments ? Wire.IPV4_MF : 0) | fragmentOffset / 8 : flagsOfWhole(payloadBytes);
+            writeIpv4(ip, trafficClass, payloadBytes, id << 16 | fragment, ttl, proto, srcLow, dstLow);
+            return;
         }
+        writeIpv6(
+                ip, trafficClass, bytes() - Wire.IPV6_BYTES + payloadBytes, fragmentable ? Wire.FRAGMENT : proto, ttl);
+        writeIpv6Addresses(ip, srcHigh, srcLow, dstHigh, dstLow);
+        if (fragmentable) {
+            put32(ip + Wire.IPV6_BYTES, proto << 24 | fragmentOffset | (moreFragments ? 1 : 0));
+            put32(ip + Wire.IPV6_BYTES + Integer.BYTES, id);
+        }
+    }
+
+    // These two are for compiled code, whose packets are whole TCP or UDP with no options or extensions. Each writes a
+    // header
+    // that ends where the old one did, and returns the same as addressChange.
+
+    static long replaceIpv4(long old, long srcHigh, long srcLow, long dstHigh, long dstLow) {
+        long ip = old + Wire.IPV4_BYTES - Wire.IPV6_BYTES;
+        long oldSum = ipv4AddressSum(old);
+        int payloadBytes = u16(old + Wire.IPV4_LENGTH) - Wire.IPV4_BYTES;
+        writeIpv6(ip, u8(old + Wire.IPV4_TOS), payloadBytes, u8(old + Wire.IPV4_PROTO), u8(old + Wire.IPV4_TTL));
+        writeIpv6Addresses(ip, srcHigh, srcLow, dstHigh, dstLow);
+        return Sums.finish(oldSum) + sum(srcHigh) + sum(srcLow) + sum(dstHigh) + sum(dstLow);
+    }
+
+    static long replaceIpv6(long old, long src, long dst) {
+        long oldSum = ipv6AddressSum(old);
+        int payloadBytes = u16(old + Wire.IPV6_LENGTH);
+        int id = newId(old + Wire.IPV6_BYTES, payloadBytes, payloadBytes, oldSum);
+        writeIpv4(
+                old + Wire.IPV6_BYTES - Wire.IPV4_BYTES,
+                ipv6TrafficClass(old),
+                payloadBytes,
+                id << 16 | flagsOfWhole(payloadBytes),
+                u8(old + Wire.IPV6_HOP_LIMIT),
+                u8(old + Wire.IPV6_NEXT),
+                src,
+                dst);
+        return Sums.finish(oldSum) + src + dst;
     }
 
     private boolean hasEquivalent(long base, Group group) {
@@ -114,42 +154,58 @@ final class TranslatedHeader {
         return !strangeProtocol && !fragmentedExtension && !Ip.isSourceRouted(base, group);
     }
 
-    /** From the content, not a counter: every path and worker picks the same, and equal datagrams cannot clash. */
-    private int newId(long base, Group group, int end) {
-        int bytes = Math.min(end - group.ipPayload, BYTES_BEHIND_ID);
-        return Entropy.ofBytes(base + group.ipPayload, bytes, oldAddressSum << 16 ^ payloadBytes);
-    }
-
     private long newAddressSum() {
         return sum(srcHigh) + sum(srcLow) + sum(dstHigh) + sum(dstLow);
     }
 
-    private void writeIpv6(long ip) {
+    /** From the content, not a counter: every path and worker picks the same, and equal datagrams cannot clash. */
+    private static int newId(long payload, int bytesAtHand, int payloadBytes, long addressSum) {
+        return Entropy.ofBytes(payload, Math.min(bytesAtHand, BYTES_BEHIND_ID), addressSum << 16 ^ payloadBytes)
+                & 0xffff;
+    }
+
+    private static int flagsOfWhole(int payloadBytes) {
+        return Wire.IPV4_BYTES + payloadBytes > LARGEST_WITHOUT_DF ? Wire.IPV4_DF : 0;
+    }
+
+    private static int ipv6TrafficClass(long ip) {
+        return u16(ip) >>> 4 & 0xff;
+    }
+
+    private static void writeIpv6(long ip, int trafficClass, int length, int next, int ttl) {
         put32(ip, 6 << 28 | trafficClass << 20);
-        put16(ip + Wire.IPV6_LENGTH, bytes() - Wire.IPV6_BYTES + payloadBytes);
-        put16(ip + Wire.IPV6_NEXT, (fragmentable ? Wire.FRAGMENT : proto) << 8 | ttl);
+        put16(ip + Wire.IPV6_LENGTH, length);
+        put16(ip + Wire.IPV6_NEXT, next << 8 | ttl);
+    }
+
+    private static void writeIpv6Addresses(long ip, long srcHigh, long srcLow, long dstHigh, long dstLow) {
         put64(ip + Wire.IPV6_SRC, srcHigh);
         put64(ip + Wire.IPV6_SRC + Long.BYTES, srcLow);
         put64(ip + Wire.IPV6_DST, dstHigh);
         put64(ip + Wire.IPV6_DST + Long.BYTES, dstLow);
-        if (fragmentable) {
-            put32(ip + Wire.IPV6_BYTES, proto << 24 | fragmentOffset | (moreFragments ? 1 : 0));
-            put32(ip + Wire.IPV6_BYTES + Integer.BYTES, id);
-        }
     }
 
-    private void writeIpv4(long ip) {
-        int length = Wire.IPV4_BYTES + payloadBytes;
-        boolean dontFragment = !fragmentable && length > LARGEST_WITHOUT_DF;
-        put32(ip, 0x45 << 24 | trafficClass << 16 | length);
-        put16(ip + Wire.IPV4_ID, id);
-        put16(
-                ip + Wire.IPV4_FRAGMENT,
-                dontFragment ? Wire.IPV4_DF : (moreFragments ? Wire.IPV4_MF : 0) | fragmentOffset / 8);
-        put32(ip + Wire.IPV4_TTL, ttl << 24 | proto << 16);
-        put32(ip + Wire.IPV4_SRC, (int) srcLow);
-        put32(ip + Wire.IPV4_DST, (int) dstLow);
-        put16(ip + Wire.IPV4_CHECKSUM, Sums.finish(Sums.of(ip, Wire.IPV4_BYTES)));
+    private static void writeIpv4(
+            long ip, int trafficClass, int payloadBytes, int idAndFragment, int ttl, int proto, long src, long dst) {
+        int first = 0x45 << 24 | trafficClass << 16 | Wire.IPV4_BYTES + payloadBytes;
+        int ttlAndProto = ttl << 8 | proto;
+        int checksum = Sums.finish(first + Integer.toUnsignedLong(idAndFragment) + ttlAndProto + src + dst);
+        put32(ip, first);
+        put32(ip + Wire.IPV4_ID, idAndFragment);
+        put32(ip + Wire.IPV4_TTL, ttlAndProto << 16 | checksum);
+        put32(ip + Wire.IPV4_SRC, (int) src);
+        put32(ip + Wire.IPV4_DST, (int) dst);
+    }
+
+    private static long ipv4AddressSum(long ip) {
+        return sum(i64(ip + Wire.IPV4_SRC));
+    }
+
+    private static long ipv6AddressSum(long ip) {
+        return sum(i64(ip + Wire.IPV6_SRC))
+                + sum(i64(ip + Wire.IPV6_SRC + Long.BYTES))
+                + sum(i64(ip + Wire.IPV6_DST))
+                + sum(i64(ip + Wire.IPV6_DST + Long.BYTES));
     }
 
     private static long sum(long half) {

@@ -10,6 +10,7 @@ import io.millrace.engine.internal.fragment.Datagrams;
 import io.millrace.engine.internal.plan.ActionCall;
 import io.millrace.engine.internal.plan.Holder;
 import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.plan.PolicedPacket;
 import io.millrace.engine.internal.plan.Shape;
 import io.millrace.engine.internal.port.PortState;
 import io.millrace.engine.internal.port.Ports;
@@ -46,6 +47,7 @@ public final class Executor extends ActionCall implements Host, Batch.Policers, 
     private final Responder responder;
     private final Outbox outbox;
     private final Holders holders;
+    private final PolicedPacket policed;
     private final @Nullable Executor further;
     private final Interpreter interpreter = new Interpreter();
     private final Fragmenter fragmenter = new Fragmenter();
@@ -81,6 +83,7 @@ public final class Executor extends ActionCall implements Host, Batch.Policers, 
         this.responder = responder;
         this.outbox = outbox;
         this.holders = holders;
+        policed = new PolicedPacket(holders.worker);
         single.descriptors = descriptor.address;
         further = nesting == 0
                 ? null
@@ -168,8 +171,9 @@ public final class Executor extends ActionCall implements Host, Batch.Policers, 
     }
 
     @Override
-    public boolean conforms(int index, int ipBytes) {
-        return plan.action(index) instanceof Action.Policer policer && tryConform(policer, ipBytes, clock.now);
+    public boolean conforms(int index, long key, int ipVersion, int ipBytes, long srcHigh, long srcLow) {
+        Action.Policer policer = plan.policer(index);
+        return policer != null && tryConform(policer, policed.set(ipVersion, ipBytes, srcHigh, srcLow, key, clock.now));
     }
 
     @Override

@@ -54,9 +54,9 @@ public abstract non-sealed class ActionCall implements Action.Call {
     }
 
     /** As {@link Action.Policer#tryConform}. A policer that throws is reported, and then run as any action. */
-    protected final boolean tryConform(Action.Policer policer, int ipBytes, long now) {
+    protected final boolean tryConform(Action.Policer policer, Action.PacketInfo info) {
         try {
-            return policer.tryConform(ipBytes, now);
+            return policer.tryConform(info);
         } catch (InternalError e) {
             throw e;
         } catch (Throwable e) {

@@ -49,6 +49,9 @@ public final class Plan {
     private final int[] actionParts;
     private final Action[] actions;
 
+    /** The actions again, where they are policers, since testing for an interface is slow on the packet path. */
+    private final Action.@Nullable Policer[] policers;
+
     /** For each action, where its key lies among the operands; or -1. */
     private final int[] keyOffsets;
 
@@ -81,6 +84,9 @@ public final class Plan {
         actions = Arrays.stream(actionParts)
                 .mapToObj(part -> step(part).action(reply))
                 .toArray(Action[]::new);
+        policers = Arrays.stream(actions)
+                .map(action -> action instanceof Action.Policer policer ? policer : null)
+                .toArray(Action.Policer[]::new);
         keyOffsets = Arrays.stream(actionParts)
                 .map(part -> program(part).operandBytes() == 0 ? -1 : operandOffset(part))
                 .toArray();
@@ -116,6 +122,10 @@ public final class Plan {
 
     public Action action(int call) {
         return actions[call];
+    }
+
+    public Action.@Nullable Policer policer(int call) {
+        return policers[call];
     }
 
     /** The key of an action that takes one, from the plan's operands; else 0. */

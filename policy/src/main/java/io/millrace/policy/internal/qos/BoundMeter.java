@@ -4,7 +4,6 @@ import io.millrace.engine.Action;
 import io.millrace.engine.Headers;
 import io.millrace.parser.DropReason;
 import io.millrace.qos.Colour;
-import io.millrace.qos.internal.Marker;
 import java.lang.ref.Reference;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -19,33 +18,40 @@ final class BoundMeter extends Binding {
         this.metering = metering;
         account = Account.of(qos, metering.marker(), predecessor == null ? null : predecessor.account);
         table = metering.scope().hasOneBucket() ? null : qos.bucketTable();
-        boolean fuses = table == null && metering.green().equals(Treatment.PASS);
-        setActions(List.of(fuses ? new CommonBucket() : new EachPacket()));
+        // A policer may not edit a packet, and is not told its connection.
+        boolean polices =
+                metering.green().equals(Treatment.PASS) && !metering.scope().isPerConnection();
+        setActions(List.of(polices ? new Policing() : new EachPacket()));
     }
 
-    private Colour colour(Action.Call packet, int ipBytes) {
+    /** The address of the state of a packet's bucket, to be charged before {@link #release}. */
+    private long open(Action.PacketInfo packet, long keyLow) {
         long now = packet.nowNanos();
-        Buckets buckets = table == null ? null : table.of(packet.worker());
-        Scope scope = metering.scope();
-        long state = buckets == null
+        long state = table == null
                 ? account.common
-                : buckets.open(account, scope.keyHigh(packet), scope.keyLow(packet), ipBytes, now);
+                : table.of(packet.worker())
+                        .open(account, metering.scope().keyHigh(packet), keyLow, packet.ipBytes(), now);
         account.marker.forgetWrongTime(state, now);
-        Colour colour = account.marker.colour(state, ipBytes, Colour.GREEN, now);
-        if (buckets != null) {
-            buckets.release();
+        return state;
+    }
+
+    private void release(Action.PacketInfo packet) {
+        if (table != null) {
+            table.of(packet.worker()).release();
         }
         Reference.reachabilityFence(account);
-        return colour;
     }
 
     private class EachPacket implements Action {
         @Override
         public @Nullable DropReason run(Call packet) {
-            int ipBytes = packet.ipBytes();
-            return ipBytes == Headers.ABSENT
-                    ? null
-                    : metering.treatment(colour(packet, ipBytes)).apply(packet);
+            if (packet.ipBytes() == Headers.ABSENT) {
+                return null;
+            }
+            long state = open(packet, metering.scope().keyLow(packet));
+            Colour colour = account.marker.colour(state, packet.ipBytes(), Colour.GREEN, packet.nowNanos());
+            release(packet);
+            return metering.treatment(colour).apply(packet);
         }
 
         @Override
@@ -54,15 +60,12 @@ final class BoundMeter extends Binding {
         }
     }
 
-    /** One bucket, and green packets untouched: the engine can charge a run of them at once. */
-    private final class CommonBucket extends EachPacket implements Action.Policer {
-        private final Marker marker = account.marker;
-        private final long state = account.common;
-
+    private final class Policing extends EachPacket implements Action.Policer {
         @Override
-        public boolean tryConform(int ipBytes, long now) {
-            boolean green = marker.tryGreen(state, ipBytes, now);
-            Reference.reachabilityFence(this);
+        public boolean tryConform(PacketInfo packet) {
+            long state = open(packet, metering.scope().sharedKeyLow(packet));
+            boolean green = account.marker.tryGreen(state, packet.ipBytes(), packet.nowNanos());
+            release(packet);
             return green;
         }
     }

@@ -40,17 +40,23 @@ public record Scope(boolean outbound, Selector selector, Per per, boolean keyed)
         return decision.hasIp() && selector.selects(decision, outbound);
     }
 
+    boolean isPerConnection() {
+        return per == Per.CONNECTION && !keyed;
+    }
+
     /** With {@link #keyLow}, the name of an IP packet's bucket. */
-    long keyHigh(Action.Call packet) {
+    long keyHigh(Action.PacketInfo packet) {
         return per == Per.SOURCE && !keyed ? packet.srcHigh() : 0;
     }
 
     long keyLow(Action.Call packet) {
-        if (keyed || per == Per.LAYER) {
-            return packet.key();
-        }
-        return per == Per.CONNECTION
-                ? packet.connection()
-                : packet.srcLow() | (packet.ipVersion() == 4 ? IPV4_MAPPED : 0);
+        return isPerConnection() ? packet.connection() : sharedKeyLow(packet);
+    }
+
+    /** As {@link #keyLow}, unless it {@link #isPerConnection}. */
+    long sharedKeyLow(Action.PacketInfo packet) {
+        return per == Per.SOURCE && !keyed
+                ? packet.srcLow() | (packet.ipVersion() == 4 ? IPV4_MAPPED : 0)
+                : packet.key();
     }
 }
