@@ -1,7 +1,6 @@
 package io.millrace.bench;
 
 import io.millrace.engine.Timeouts;
-import io.millrace.parser.Burst;
 import io.millrace.policy.Acl;
 import java.time.Duration;
 
@@ -18,7 +17,6 @@ final class Churn implements Workload {
     private final Forwarding established;
     private final Gateway gateway;
     private final Template syn = Template.of(Shape.IPV4, true, "S", 0, 0);
-    private final Burst polled = new Burst();
     private final int flows;
     private long opened;
 
@@ -29,7 +27,7 @@ final class Churn implements Workload {
                         .timeouts(Timeouts.DEFAULT.udp(TIMEOUT).icmp(TIMEOUT))
                         .build(),
                 Shape.IPV4);
-        established = Forwarding.of(gateway, Shape.IPV4, flows, false);
+        established = new Forwarding(gateway, flows);
         while (opened <= WAITING) {
             burst();
         }
@@ -42,7 +40,7 @@ final class Churn implements Workload {
         gateway.add(syn, BURST - 1, Draws.address(flow), Draws.port(flow));
         gateway.now += TIMEOUT.toNanos() / WAITING;
         gateway.process();
-        gateway.worker.poll(polled, gateway.now);
+        gateway.poll();
         gateway.engine.exceptions().poll(packet -> {}, BURST);
     }
 

@@ -1,73 +1,50 @@
 package io.millrace.bench;
 
-import io.millrace.engine.Counters;
-import io.millrace.parser.Burst;
-
-/**
- * The engine's cheapest work, against which a feature's cost shows: each packet is the same outbound ACK of an
- * established flow, drawn at random. A miss voids the run.
- */
+/** Small TCP segments of established connections, in bursts from the clients and from the uplink in turn. A miss voids the run. */
 final class Forwarding implements Workload {
-    /** In skewed traffic, 15 packets in 16 belong to this many flows. */
-    private static final int ELEPHANTS = 512;
-
     final Gateway gateway;
 
-    private final Template ack;
-    private final int firstFlow;
-    private final int flows;
-    private final boolean skewed;
+    private final Sender clients;
+    private final Sender server;
     private final long missesBefore;
-    private long state = 1;
+    private boolean clientsNext;
 
-    /** The flows are established already. */
-    Forwarding(Gateway gateway, Shape shape, int firstFlow, int flows, boolean skewed) {
+    Forwarding(Gateway gateway, int flows) {
         this.gateway = gateway;
-        this.firstFlow = firstFlow;
-        this.flows = flows;
-        this.skewed = skewed;
-        ack = Template.of(shape, true, "A", 1, 1);
-        gateway.slots.burst.from(gateway.lan);
+        clients = new Sender(gateway.inside, true, flows);
+        server = new Sender(gateway.outside, false, flows);
+        for (int first = 0; first < flows; first += BURST) {
+            int count = Math.min(BURST, flows - first);
+            gateway.handshake(first, count);
+            for (int i = 0; i < count; i++) {
+                clients.add(Draws.address(first + i), Draws.port(first + i));
+                server.add(gateway.outsideAddresses[i], gateway.outsidePorts[i]);
+            }
+        }
         missesBefore = gateway.engine.counters().slowPath();
-    }
-
-    static Forwarding of(Gateway gateway, Shape shape, int flows, boolean skewed) {
-        gateway.establish(flows);
-        return new Forwarding(gateway, shape, 0, flows, skewed);
     }
 
     @Override
     public void burst() {
-        fill(BURST);
-        gateway.process();
+        clientsNext = !clientsNext;
+        send(gateway, clientsNext);
     }
 
-    /** Starts a burst with this many packets. */
+    /** One burst through any worker of the engine. The two directions may be sent at once, each on its own thread. */
+    void send(Gateway through, boolean fromClients) {
+        (fromClients ? clients : server).fill(through, BURST, fromClients ? server : clients);
+        through.process();
+        through.poll();
+    }
+
+    /** Starts a burst with this many of the clients' segments. */
     void fill(int count) {
-        Slots slots = gateway.slots;
-        Burst burst = slots.burst.clear();
-        long random = state;
-        for (int i = 0; i < count; i++) {
-            random = Draws.next(random);
-            int flow = firstFlow + (skewed ? drawSkewed(random) : Draws.uniform(random, flows));
-            long frame = slots.address(i);
-            ack.write(frame, Draws.address(flow), Draws.port(flow));
-            burst.addNative(frame, ack.length);
-        }
-        state = random;
-    }
-
-    private int drawSkewed(long random) {
-        // Branch-free, or the generator's own mispredictions would be most of what is measured.
-        int isElephant = -((int) (random >>> 28) & 15) >> 31;
-        int elephant = Draws.uniform(random, ELEPHANTS) * (flows / ELEPHANTS);
-        return elephant & isElephant | Draws.uniform(random, flows) & ~isElephant;
+        clients.fill(gateway, count, server);
     }
 
     @Override
     public void verify() {
-        Counters counters = gateway.engine.counters();
-        Workload.require(counters.slowPath() == missesBefore, "packets missed their flows");
+        Workload.require(gateway.engine.counters().slowPath() == missesBefore, "packets missed their flows");
     }
 
     @Override

@@ -4,7 +4,7 @@ import io.millrace.engine.Engine;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Port;
 import io.millrace.engine.Worker;
-import io.millrace.parser.KeyProfile;
+import io.millrace.parser.Burst;
 import io.millrace.policy.Microcode;
 import io.millrace.policy.Snat;
 
@@ -20,34 +20,37 @@ final class Gateway implements AutoCloseable {
     final Slots slots = new Slots();
     final Port lan;
     final Port wan;
+    final Shape inside;
+    final Shape outside;
     /** The outside address and port of each client of the last burst that was sent out and noted. */
     final int[] outsideAddresses = new int[Workload.BURST];
 
     final int[] outsidePorts = new int[Workload.BURST];
     long now;
 
-    private final Shape shape;
+    private final Burst polled = new Burst();
     private final Template syn;
     private final Template synAck;
     private final Template ack;
 
     Gateway(Engine engine, Shape shape) {
+        this(engine, shape, shape);
+    }
+
+    Gateway(Engine engine, Shape inside, Shape outside) {
         this.engine = engine;
-        this.shape = shape;
+        this.inside = inside;
+        this.outside = outside;
         worker = engine.newWorker();
         lan = engine.port("lan");
         wan = engine.port("wan");
-        syn = Template.of(shape, true, "S", 0, 0);
-        synAck = Template.of(shape, false, "SA", 0, 1);
-        ack = Template.of(shape, true, "A", 1, 1);
+        syn = Template.of(inside, true, "S", 0, 0);
+        synAck = Template.of(outside, false, "SA", 0, 1);
+        ack = Template.of(inside, true, "A", 1, 1);
     }
 
     static Engine.Builder engine(int connections, Layer... layers) {
-        return Engine.builder()
-                .keyProfile(KeyProfile.FIVE_TUPLE)
-                .maxConnections(connections)
-                .uplink("wan")
-                .port("lan", layers);
+        return Engine.builder().maxConnections(connections).uplink("wan").port("lan", layers);
     }
 
     /** Opens flows by real handshakes, so that their windows are enforced. Both ends are then at sequence number 1. */
@@ -61,10 +64,15 @@ final class Gateway implements AutoCloseable {
     void handshake(int firstFlow, int count) {
         sendOut(syn, firstFlow, count);
         for (int i = 0; i < count; i++) {
-            outsideAddresses[i] = Slots.get32(slots.result(i) + shape.addressOffset(true));
-            outsidePorts[i] = Slots.get16(slots.result(i) + shape.tcpOffset());
+            outsideAddresses[i] = Slots.get32(slots.result(i) + outside.addressOffset(true));
+            outsidePorts[i] = Slots.get16(slots.result(i) + outside.tcpOffset());
         }
         sendBack(synAck, count);
+        acknowledge(firstFlow, count);
+    }
+
+    /** The last packet of a handshake, which may be sent again. */
+    void acknowledge(int firstFlow, int count) {
         sendOut(ack, firstFlow, count);
     }
 
@@ -94,6 +102,10 @@ final class Gateway implements AutoCloseable {
     void process() {
         worker.process(slots.burst, now += NANOS_PER_BURST);
         slots.requireForwarded();
+    }
+
+    void poll() {
+        worker.poll(polled.clear(), now);
     }
 
     @Override

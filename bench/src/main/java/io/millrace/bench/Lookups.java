@@ -11,8 +11,9 @@ final class Lookups implements Workload {
     static final int KEY_BYTES = 16;
     static final int VALUE_BYTES = 40;
 
+    final Handle handle;
+
     private final FlowTable table;
-    private final Handle handle;
     private final UnsafeBuffer keys = new UnsafeBuffer(ByteBuffer.allocateDirect(BURST * KEY_BYTES));
     private final int flows;
     private long state = 1;

@@ -5,7 +5,8 @@ import io.millrace.testkit.Frame;
 /** The headers that a workload's TCP segments have. */
 enum Shape {
     IPV4("10.0.0.0:20000", "198.51.100.1:443"),
-    IPV6("[fd00::]:20000", "[2001:db8:7::1]:443"),
+    /** The server is that of {@link #IPV4}, under {@code 2001:db8:64::/96}. */
+    IPV6("[fd00::]:20000", "[2001:db8:64::c633:6401]:443"),
     /** TCP in VXLAN in Geneve. */
     THREE_GROUPS("10.0.0.0:20000", "198.51.100.1:443");
 

@@ -94,7 +94,7 @@ final class StoreStudies {
     private static void requireAll(ConnectionStore store, int flows, StateFolder folder, Gateway gateway) {
         folder.verify();
         Workload.require(store.restoration().restored() == flows, "it " + store.restoration() + ", not " + flows);
-        new Forwarding(gateway, Shape.IPV4, 0, flows, false).burst();
+        gateway.acknowledge(0, Math.min(flows, Workload.BURST));
         Workload.require(gateway.engine.counters().connectionsOpen() == flows, "packets missed their connections");
     }
 

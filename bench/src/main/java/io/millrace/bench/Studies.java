@@ -4,7 +4,6 @@ import static io.millrace.bench.Gateway.HOP;
 import static io.millrace.bench.Gateway.SNAT;
 import static java.util.Map.entry;
 
-import io.millrace.engine.Engine;
 import io.millrace.engine.Match;
 import io.millrace.policy.Acl;
 import java.io.IOException;
@@ -15,12 +14,10 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.HdrHistogram.Histogram;
 
@@ -31,17 +28,19 @@ final class Studies {
     }
 
     static final Map<String, Study> ALL = Map.ofEntries(
-            entry("two-workers", Studies::twoWorkers),
+            entry("two-workers", Comparisons::twoWorkers),
+            entry(
+                    "tenfold",
+                    (flows, seconds) -> Comparisons.of(Workloads.nat(10 * flows), Workloads.nat(flows), seconds)),
+            entry("l1", Comparisons::thrashingL1),
             entry("churn", (flows, seconds) -> latency(new Churn(flows), seconds)),
-            entry("rules", (flows, seconds) -> rules(flows, seconds, false)),
-            entry("reloads", (flows, seconds) -> rules(flows, seconds, true)),
+            entry("reloads", Studies::reloads),
             entry("shaper-accuracy", Studies::shaperAccuracy),
             entry(
                     "allocation",
                     (flows, seconds) -> "bytes-per-packet %.4f bytes-per-connection %.4f"
                             .formatted(allocation(Workloads.nat(flows)), allocation(new WholeConnections(flows)))),
-            entry("memory", (flows, seconds) -> memory(Workloads::nat, flows)),
-            entry("memory-full-key", (flows, seconds) -> memory(Workloads::natWithFullKeys, flows)),
+            entry("memory", (flows, seconds) -> memory(flows)),
             entry("soak", Soak::measure),
             entry("start-up", Studies::startUp),
             entry("save-restore", StoreStudies::saveAndRestore),
@@ -49,45 +48,32 @@ final class Studies {
 
     private static final int RULES = 10_000;
     private static final int CHANGES_PER_SECOND = 10;
+    private static final int RELOAD_WARM_UP_SECONDS = 3;
 
     private Studies() {}
 
-    /** Each has half of the flows, as receive-side scaling would give it. */
-    private static String twoWorkers(int flows, double seconds) {
-        Engine engine = Gateway.engine(flows, SNAT, HOP).build();
-        Gateway first = new Gateway(engine, Shape.IPV4);
-        first.establish(flows);
-        try (Forwarding one = new Forwarding(first, Shape.IPV4, 0, flows / 2, false);
-                Forwarding other =
-                        new Forwarding(new Gateway(engine, Shape.IPV4), Shape.IPV4, flows / 2, flows / 2, false)) {
-            Timing.warmUp(one);
-            Timing.warmUp(other);
-            var otherRate = CompletableFuture.supplyAsync(() -> Timing.millionsPerSecond(other, seconds));
-            double rate = Timing.millionsPerSecond(one, seconds) + otherRate.join();
-            one.verify();
-            return "rate %.2f".formatted(rate);
-        }
-    }
-
     /** Every connection passes all the rules. Each change compiles new ones, on another thread. */
-    private static String rules(int flows, double seconds, boolean changing) {
+    private static String reloads(int flows, double seconds) {
         Gateway gateway = new Gateway(Gateway.engine(flows, acl(0), SNAT, HOP).build(), Shape.IPV4);
-        Forwarding traffic = Forwarding.of(gateway, Shape.IPV4, flows, false);
         ScheduledExecutorService operator = Executors.newSingleThreadScheduledExecutor();
         AtomicInteger changes = new AtomicInteger();
-        try (gateway) {
-            if (changing) {
-                var unused = operator.scheduleAtFixedRate(
-                        () -> gateway.lan.replace(acl(changes.incrementAndGet()), SNAT, HOP),
-                        0,
-                        1000 / CHANGES_PER_SECOND,
-                        TimeUnit.MILLISECONDS);
-            }
-            Timing.eachBurst(traffic, 3);
+        try (Forwarding traffic = new Forwarding(gateway, flows)) {
+            Timing.warmUp(traffic);
+            double undisturbed = rateOf(Timing.eachBurst(traffic, seconds), seconds);
+            var unused = operator.scheduleAtFixedRate(
+                    () -> gateway.lan.replace(acl(changes.incrementAndGet()), SNAT, HOP),
+                    0,
+                    1000 / CHANGES_PER_SECOND,
+                    TimeUnit.MILLISECONDS);
+            Timing.eachBurst(traffic, RELOAD_WARM_UP_SECONDS);
             int before = changes.get();
             Histogram bursts = Timing.eachBurst(traffic, seconds);
-            return "changes %d dropped %d %s"
-                    .formatted(changes.get() - before, gateway.engine.counters().dropped(), describe(bursts, seconds));
+            return "changes %d %s against %.2f ratio %.3f"
+                    .formatted(
+                            changes.get() - before,
+                            describe(bursts, seconds),
+                            undisturbed,
+                            rateOf(bursts, seconds) / undisturbed);
         } finally {
             operator.shutdownNow();
         }
@@ -130,17 +116,22 @@ final class Studies {
                         bursts.getValueAtPercentile(99) / 1e3,
                         bursts.getValueAtPercentile(99.9) / 1e3,
                         bursts.getMaxValue() / 1e3,
-                        bursts.getTotalCount() * Workload.BURST / seconds / 1e6);
+                        rateOf(bursts, seconds));
+    }
+
+    private static double rateOf(Histogram bursts, double seconds) {
+        return bursts.getTotalCount() * Workload.BURST / seconds / 1e6;
     }
 
     /** All that the process's resident memory grows by, after a first engine has paid for classes and compiled code. */
-    private static String memory(IntFunction<Forwarding> workload, int flows) {
-        try (Workload first = workload.apply(Math.min(flows, 65_536))) {
+    private static String memory(int flows) {
+        try (Workload first = Workloads.nat(Math.min(flows, 65_536))) {
             Timing.warmUp(first);
             long before = residentBytes();
-            try (Workload full = workload.apply(flows)) {
-                Timing.millionsPerSecond(full, 0.2);
-                return "bytes-per-connection %.1f".formatted((residentBytes() - before) / (double) flows);
+            try (Workload full = Workloads.nat(flows)) {
+                Timing.millionsPerSecond(full, 1);
+                return "bytes-per-connection %.1f"
+                        .formatted((residentBytes() - before) / (double) flows - 2 * Sender.BYTES_PER_FLOW);
             }
         }
     }
@@ -170,7 +161,7 @@ final class Studies {
         }
     }
 
-    /** From the JVM's start to the end of the first 20 ms in which {@code nat} runs at nine tenths of its final rate. */
+    /** From the JVM's start to the end of the first tenth of a second in which {@code nat} runs at four fifths of its final rate. */
     private static String startUp(int flows, double seconds) {
         var runtime = ManagementFactory.getRuntimeMXBean();
         try (Workload workload = Workloads.nat(flows)) {
@@ -178,15 +169,16 @@ final class Studies {
             List<Double> rates = new ArrayList<>();
             List<Long> times = new ArrayList<>();
             while (runtime.getUptime() - ready < seconds * 1000) {
-                rates.add(Timing.millionsPerSecond(workload, 0.02));
+                rates.add(Timing.millionsPerSecond(workload, 0.1));
                 times.add(runtime.getUptime());
             }
-            double steady = Timing.millionsPerSecond(workload, 0.5);
+            Timing.warmUp(workload);
+            double steady = Timing.millionsPerSecond(workload, 1);
             int first = IntStream.range(0, rates.size())
-                    .filter(i -> rates.get(i) >= 0.9 * steady)
+                    .filter(i -> rates.get(i) >= 0.8 * steady)
                     .findFirst()
                     .orElseThrow(() -> new IllegalStateException("it was still speeding up; give it more seconds"));
-            return "ready-ms %d full-speed-ms %d".formatted(ready, times.get(first));
+            return "rate %.2f ready-ms %d fast-ms %d".formatted(steady, ready, times.get(first));
         }
     }
 }

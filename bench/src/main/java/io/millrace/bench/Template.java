@@ -24,7 +24,9 @@ final class Template {
     private final boolean hasHeaderChecksum;
     // What each checksum covers, less the fields that write() replaces.
     private final long ipSum;
-    private final long tcpSum;
+    private long tcpSum;
+
+    private final long sumWithoutNumbers;
 
     Template(Shape shape, boolean fromClient, Frame segment) {
         byte[] frame = shape.enclose(segment.padTo(LINE)).bytes();
@@ -38,6 +40,9 @@ final class Template {
         long address = Checksum.word(~Slots.get32(bytes + addressOffset));
         ipSum = Checksum.sumOf(bytes + tcpOffset + IPV4_CHECKSUM) + address;
         tcpSum = Checksum.sumOf(bytes + tcpOffset + TCP_CHECKSUM) + address + (char) ~Slots.get16(bytes + portOffset);
+        sumWithoutNumbers = tcpSum
+                + Checksum.word(~Slots.get32(bytes + tcpOffset + SEQ))
+                + Checksum.word(~Slots.get32(bytes + tcpOffset + ACK));
     }
 
     /** A segment with no payload, in a frame of at least 64 bytes. */
@@ -61,13 +66,10 @@ final class Template {
         }
     }
 
-    void setNumbers(long frame, int seq, int ack) {
-        long tcp = frame + tcpOffset;
-        long sum = Checksum.sumOf(tcp + TCP_CHECKSUM)
-                + Checksum.word(~Slots.get32(tcp + SEQ))
-                + Checksum.word(~Slots.get32(tcp + ACK));
-        Slots.put32(tcp + SEQ, seq);
-        Slots.put32(tcp + ACK, ack);
-        Slots.put16(tcp + TCP_CHECKSUM, Checksum.of(sum + Checksum.word(seq) + Checksum.word(ack)));
+    /** For the frames that are written from now on. */
+    void setNumbers(int seq, int ack) {
+        Slots.put32(bytes + tcpOffset + SEQ, seq);
+        Slots.put32(bytes + tcpOffset + ACK, ack);
+        tcpSum = sumWithoutNumbers + Checksum.word(seq) + Checksum.word(ack);
     }
 }

@@ -2,6 +2,9 @@ package io.millrace.bench;
 
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.DoubleSupplier;
 import javax.management.JMException;
 import javax.management.ObjectName;
 import org.HdrHistogram.Histogram;
@@ -36,6 +39,31 @@ final class Timing {
         return operations * 1e3 / elapsed;
     }
 
+    /**
+     * Two sides take turns, each giving its rate, so that a change in the machine's speed cancels out. Returns the median rates, and
+     * the quartiles and median of the turns' ratios.
+     */
+    static String inTurns(DoubleSupplier side, DoubleSupplier other, double seconds) {
+        List<Double> rates = new ArrayList<>();
+        List<Double> otherRates = new ArrayList<>();
+        List<Double> ratios = new ArrayList<>();
+        long start = System.nanoTime();
+        do {
+            double rate = side.getAsDouble();
+            double otherRate = other.getAsDouble();
+            rates.add(rate);
+            otherRates.add(otherRate);
+            ratios.add(rate / otherRate);
+        } while (System.nanoTime() - start < seconds * 1e9);
+        return "rate %.2f against %.2f lower %.3f upper %.3f ratio %.3f"
+                .formatted(
+                        quartile(rates, 2),
+                        quartile(otherRates, 2),
+                        quartile(ratios, 1),
+                        quartile(ratios, 3),
+                        quartile(ratios, 2));
+    }
+
     /** The nanoseconds of every burst, with the writing of its frames and one reading of the clock. */
     static Histogram eachBurst(Workload workload, double seconds) {
         Histogram histogram = new Histogram(60_000_000_000L, 3);
@@ -58,6 +86,10 @@ final class Timing {
         } catch (JMException e) {
             throw new IllegalStateException("this JVM does not show its compiler's queue", e);
         }
+    }
+
+    private static double quartile(List<Double> values, int which) {
+        return values.stream().sorted().toList().get(values.size() * which / 4);
     }
 
     private static void repeat(Workload workload) {

@@ -21,13 +21,13 @@ final class Transfer implements Workload {
     public void burst() {
         gateway.slots.burst.clear().from(gateway.lan);
         for (int i = 0; i < BURST; i++, seq += PAYLOAD) {
+            data.setNumbers(seq, 1);
             gateway.add(data, i, Draws.address(0), Draws.port(0));
-            data.setNumbers(gateway.slots.address(i), seq, 1);
         }
         gateway.process();
         gateway.slots.burst.clear().from(gateway.wan);
+        ack.setNumbers(1, seq);
         gateway.add(ack, 0, gateway.outsideAddresses[0], gateway.outsidePorts[0]);
-        ack.setNumbers(gateway.slots.address(0), 1, seq);
         gateway.process();
     }
 

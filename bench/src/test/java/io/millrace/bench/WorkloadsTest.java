@@ -3,10 +3,13 @@ package io.millrace.bench;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.millrace.policy.Acl;
 import io.millrace.testkit.Dissection;
+import java.util.List;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -20,9 +23,10 @@ class WorkloadsTest {
     @ValueSource(
             strings = {
                 "nat",
-                "nat-skewed",
                 "nat-metered",
+                "nat-by-key",
                 "nat-stored",
+                "nat64",
                 "three-groups",
                 "transfer",
                 "connections",
@@ -53,6 +57,34 @@ class WorkloadsTest {
         }
     }
 
+    @Test
+    void bothDirectionsAdvanceAndStayWithinTheirWindows() {
+        Gateway gateway =
+                new Gateway(Gateway.engine(Workload.BURST, Gateway.SNAT).build(), Shape.IPV4);
+        gateway.lan.replace(gateway.lan.policy().strictTcp(true));
+        try (Forwarding nat = new Forwarding(gateway, Workload.BURST)) {
+            IntStream.range(0, 6).forEach(burst -> nat.burst());
+            long tcp = gateway.slots.result(0) + Shape.IPV4.tcpOffset();
+            assertThat(List.of(Slots.get32(tcp + 4), Slots.get32(tcp + 8))).containsExactly(21, 21);
+
+            // A window holds 6,553 segments, and a strict port drops any beyond it.
+            IntStream.range(0, 8000).forEach(burst -> nat.send(gateway, true));
+            IntStream.range(0, 8000).forEach(burst -> nat.send(gateway, false));
+            IntStream.range(0, 8000).forEach(burst -> nat.burst());
+            nat.verify();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {64, 16_384})
+    void onlyAnL1ThatThrashesIsMeasured(int flows) {
+        try (Lookups lookups = new Lookups(flows)) {
+            Workload withL1 = new RestingL1(lookups, true);
+            IntStream.range(0, 200).forEach(burst -> withL1.burst());
+            assertThat(catchThrowable(withL1::verify) == null).isEqualTo(flows > 2048);
+        }
+    }
+
     @ParameterizedTest
     @EnumSource
     void aTemplatesChecksumsAreRightForAnyClientAndNumbers(Shape shape) {
@@ -60,10 +92,11 @@ class WorkloadsTest {
         var random = new SplittableRandom(1);
         for (int i = 0; i < 100; i++) {
             Template template = Template.of(shape, random.nextBoolean(), "S", random.nextInt(1000), 0);
+            if (random.nextBoolean()) {
+                template.setNumbers(random.nextInt(), random.nextInt());
+            }
             template.write(slots.address(0), random.nextInt(), random.nextInt(1 << 16));
             slots.burst.clear().addNative(slots.address(0), template.length);
-            assertThat(Dissection.of(slots.burst.toArray(0)).badChecksums()).isEmpty();
-            template.setNumbers(slots.address(0), random.nextInt(), random.nextInt());
             assertThat(Dissection.of(slots.burst.toArray(0)).badChecksums()).isEmpty();
         }
     }
