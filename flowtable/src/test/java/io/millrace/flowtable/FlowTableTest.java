@@ -258,7 +258,7 @@ class FlowTableTest {
         UnsafeBuffer key = keys(0);
         Consumer<Entry> listener = entry -> {};
         long before = 0;
-        for (int round = -100; round < 2000; round++) {
+        for (int round = -100; round < 20_000; round++) {
             before = round == 0 ? threads.getCurrentThreadAllocatedBytes() : before;
             key.putLong(0, round);
             handle.findOrInsert(key, 0, 0);
@@ -266,7 +266,7 @@ class FlowTableTest {
             handle.found(7).getAndAddLong(0, 1);
             handle.expire(1000, ALL, listener);
         }
-        assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(8 * 2000);
+        assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(8 * 20_000);
     }
 
     @Test

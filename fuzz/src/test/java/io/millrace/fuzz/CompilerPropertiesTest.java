@@ -120,12 +120,13 @@ class CompilerPropertiesTest {
 
     @Example
     void aPacketTooLongForIpv4IsLeftToTheInterpreter() {
-        String text = "to_ipv4 src $0 dst $4";
-        Frame udp = Frame.udp("[fd00::1]:40000", "[2001:db8::1]:53");
+        String text =
+                "wrap vxlan id 1 src fd00::1 dst fd00::2 src_mac 02:00:00:00:00:01 dst_mac 02:00:00:00:00:02\nto_ipv4 src $0 dst $4";
+        Frame udp = Frame.udp("10.0.0.1:40000", "10.0.0.2:53");
 
-        assertThat(compare(text, udp.payload(65_507).bytes(), true, 0, new byte[8]))
+        assertThat(compare(text, udp.payload(65_457).bytes(), true, 128, new byte[8]))
                 .isTrue();
-        assertThat(compare(text, udp.payload(65_508).bytes(), true, 0, new byte[8]))
+        assertThat(compare(text, udp.payload(65_458).bytes(), true, 128, new byte[8]))
                 .isFalse();
     }
 
@@ -254,10 +255,11 @@ class CompilerPropertiesTest {
         int payloadBytes = samples.oneIn(8) ? 1210 + samples.below(30) : samples.below(samples.oneIn(8) ? 1500 : 40);
         frame = frame.payload(samples.bytes(payloadBytes));
         frame = dressed(version == 4 && samples.oneIn(2) ? frame.df() : frame, samples);
-        if (!tunnelled) {
-            return frame;
-        }
-        version = samples.oneIn(3) ? 6 : 4;
+        return !tunnelled ? frame : inTunnel(samples.oneIn(3) ? inTunnel(frame, samples) : frame, samples);
+    }
+
+    private static Frame inTunnel(Frame frame, MicrocodeSamples samples) {
+        int version = samples.oneIn(3) ? 6 : 4;
         String source = samples.address(version);
         String destination = samples.address(version);
         Frame outer = switch (samples.below(4)) {

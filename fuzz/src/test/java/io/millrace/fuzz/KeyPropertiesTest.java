@@ -59,7 +59,9 @@ class KeyPropertiesTest {
         assertThat(Summary.transportBytes(summary)).isEqualTo(inner.ipEnd - inner.l4);
         assertThat(Summary.ipBytes(summary)).isEqualTo(inner.ipEnd - inner.l3);
         assertThat(Summary.frameBytes(summary)).isEqualTo(packet.length);
-        if (packet.depth > 1 && packet.groups[0].ipVersion == 4) {
+        assertThat(QuickParser.hasShortOuterHeaders(summary))
+                .isEqualTo(packet.depth == 2 && packet.groups[0].ipVersion == 4);
+        if (QuickParser.hasShortOuterHeaders(summary)) {
             assertThat(QuickParser.outerHeadersDiffer(packet.address, summary, withMacs, scratch.address))
                     .isZero();
             long at = scratch.address + random.nextInt(withMacs ? 48 : 16);

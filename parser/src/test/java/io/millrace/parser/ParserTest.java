@@ -79,7 +79,7 @@ class ParserTest {
             add(53);
         }
         var thread = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-        int rounds = 1000;
+        int rounds = 20_000; // enough to outweigh the classes that the JIT compiler has this thread load
         parser.parse(burst);
         long before = thread.getCurrentThreadAllocatedBytes();
         long payloadBytes = 0;

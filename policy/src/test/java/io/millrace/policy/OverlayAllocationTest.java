@@ -41,22 +41,24 @@ class OverlayAllocationTest {
                                 Overlay.vxlan().clampMss(true).build())
                         .build();
                 Worker worker = engine.newWorker()) {
-            allocatedBy(worker, frames, 0);
-            // The compiler's own work may show as a few bytes; one object a connection would be 16 each.
-            assertThat(allocatedBy(worker, frames, CONNECTIONS)).isLessThan(CONNECTIONS);
+            allocatingPackets(worker, frames, 0);
+            // The JIT compiler has this thread load a few classes.
+            assertThat(allocatingPackets(worker, frames, CONNECTIONS)).isLessThan(CONNECTIONS / 40);
             assertThat(engine.counters().sent()).isEqualTo(3L * frames.length);
         }
     }
 
-    private long allocatedBy(Worker worker, byte[][] frames, int from) {
+    private int allocatingPackets(Worker worker, byte[][] frames, int from) {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-        long before = threads.getCurrentThreadAllocatedBytes();
+        int allocating = 0;
         for (int n = from; n < from + CONNECTIONS; n++) {
+            long before = threads.getCurrentThreadAllocatedBytes();
             buffer.put(Border.HEADROOM, frames[n]);
             burst.clear().add(buffer, Border.HEADROOM, frames[n].length);
             worker.process(burst, n);
             worker.poll(out.clear(), n);
+            allocating += threads.getCurrentThreadAllocatedBytes() != before ? 1 : 0;
         }
-        return threads.getCurrentThreadAllocatedBytes() - before;
+        return allocating;
     }
 }

@@ -41,7 +41,8 @@ class SnatTest extends Gateway {
             roundTrip(CLIENT, OUTSIDE, SERVER);
             roundTrip("[fd00::5]:40000", "[2001:db8:1::1]:40000", "[2001:db8::7]:80");
         }
-        assertThat(engine.counters().fastPath()).isEqualTo(12);
+        // TCP's first reply needs no slow path, unless its MACs are new.
+        assertThat(engine.counters().fastPath()).isEqualTo(profile == KeyProfile.FULL ? 13 : 14);
     }
 
     @Test

@@ -163,15 +163,17 @@ class SubscriberTest {
         try (Engine engine = engine(layer);
                 Worker worker = engine.newWorker()) {
             wan[0] = engine.port("wan");
-            long before = 0;
+            int allocating = 0;
             for (int n = 0; n < frames.length; n++) {
-                before = n == 2000 ? threads.getCurrentThreadAllocatedBytes() : before;
+                long before = threads.getCurrentThreadAllocatedBytes();
                 burst.clear().add(buffer.put(Border.HEADROOM, frames[n]), Border.HEADROOM, frames[n].length);
                 worker.process(burst, n);
                 worker.poll(out.clear(), n);
+                allocating += n >= 2000 && threads.getCurrentThreadAllocatedBytes() != before ? 1 : 0;
             }
-            // The compiler's own work may show as a few bytes; one object a connection would be 16 each.
-            assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(2000);
+            assertThat(allocating)
+                    .as("the JIT compiler has this thread load a few classes")
+                    .isLessThan(50);
             assertThat(engine.counters().sent()).isEqualTo(2 * 3000);
         }
     }

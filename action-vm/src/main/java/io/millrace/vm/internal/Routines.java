@@ -1,5 +1,6 @@
 package io.millrace.vm.internal;
 
+import io.millrace.parser.internal.FrameShape;
 import io.millrace.vm.Program;
 import java.util.concurrent.ForkJoinPool;
 import org.jspecify.annotations.Nullable;
@@ -62,6 +63,6 @@ public final class Routines {
 
     /** The inner group and whether there is a tunnel. Few programs meet two kinds of tunnel. */
     private static int slotOf(int shape) {
-        return shape & SLOTS - 1;
+        return 2 * FrameShape.inner(shape) + (FrameShape.isTunnelled(shape) ? 1 : 0);
     }
 }

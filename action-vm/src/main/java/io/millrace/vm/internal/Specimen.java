@@ -32,13 +32,10 @@ final class Specimen {
     private final Interpreter interpreter = new Interpreter();
 
     Specimen(int shape) {
-        int outermost = FrameShape.inner(shape);
-        ByteBuffer frame = group(outermost, EPHEMERAL_PORT, ByteBuffer.allocate(0));
-        if (FrameShape.isTunnelled(shape)) {
-            outermost = FrameShape.outer(shape);
-            frame = tunnel(FrameShape.tunnel(shape), outermost, frame);
-        }
-        restore(new State(frame, FrameShape.link(outermost) != FrameShape.BARE_IP));
+        int tunnels = FrameShape.tunnels(shape);
+        ByteBuffer frame = within(tunnels, group(FrameShape.inner(shape), EPHEMERAL_PORT, ByteBuffer.allocate(0)));
+        restore(new State(
+                frame, FrameShape.link(tunnels == 0 ? shape : FrameShape.group(tunnels)) != FrameShape.BARE_IP));
     }
 
     Group group(int index) {
@@ -61,6 +58,12 @@ final class Specimen {
     /** False if the instruction drops such a packet. Its operands are zeros. */
     boolean apply(Instruction instruction) {
         return interpreter.run(new Code(List.of(instruction)), 0, packet, end, Host.NONE) == Results.GO_ON;
+    }
+
+    private static ByteBuffer within(int tunnels, ByteBuffer inner) {
+        return tunnels == 0
+                ? inner
+                : tunnel(FrameShape.kind(tunnels), FrameShape.group(tunnels), within(FrameShape.rest(tunnels), inner));
     }
 
     private static ByteBuffer tunnel(int tunnel, int outer, ByteBuffer inner) {

@@ -5,23 +5,26 @@ package io.millrace.parser.internal;
  * program can be compiled for it.
  *
  * <pre>
- *  9        7             3             0
- *  | tunnel | outer group | inner group |      a group:  | link (2) | IPv6 | UDP |
+ *  15              9               3             0
+ *  | second tunnel | first tunnel  | inner group |
+ *
+ *  a group:   | link (2) | IPv6 | UDP |
+ *  a tunnel:  | link (2) | IPv6 | kind (3) |      or 0, where there is none
  * </pre>
  *
- * A link is a count of VLAN tags, or {@link #BARE_IP}. A tunnel is UDP, so without one the outer group is 0.
+ * A link is a count of VLAN tags, or {@link #BARE_IP}.
  */
 public final class FrameShape {
     public static final int NONE = -1;
     public static final int BARE_IP = 3;
 
-    // Tunnels.
-    public static final int VXLAN = 0;
-    public static final int GENEVE = 1;
-    public static final int GTPU = 2;
+    // The kinds of tunnel.
+    public static final int VXLAN = 1;
+    public static final int GENEVE = 2;
+    public static final int GTPU = 3;
 
     /** With one extension of one word, as the PDU session container is. */
-    public static final int EXTENDED_GTPU = 3;
+    public static final int EXTENDED_GTPU = 4;
 
     /** With no other bit, the key has two words. It is also the bit that UDP's protocol number has and TCP's lacks. */
     public static final int UDP = 1;
@@ -30,19 +33,35 @@ public final class FrameShape {
     static final int LINK_SHIFT = 2;
 
     private static final int GROUP_BITS = 4;
+    private static final int KIND_BITS = 3;
+    private static final int TUNNEL_BITS = KIND_BITS + GROUP_BITS - 1;
 
     private FrameShape() {}
 
     public static boolean isTunnelled(int shape) {
-        return (shape & UDP << GROUP_BITS) != 0;
+        return tunnels(shape) != 0;
     }
 
-    public static int tunnel(int shape) {
-        return shape >>> 2 * GROUP_BITS;
+    /** A shape's tunnels, as a list that is 0 when empty. The next four take one, and tell of its outermost. */
+    public static int tunnels(int shape) {
+        return shape >>> GROUP_BITS;
     }
 
-    public static int outer(int shape) {
-        return inner(shape >>> GROUP_BITS);
+    public static int rest(int tunnels) {
+        return tunnels >>> TUNNEL_BITS;
+    }
+
+    public static int kind(int tunnels) {
+        return tunnels & (1 << KIND_BITS) - 1;
+    }
+
+    public static int group(int tunnels) {
+        return inner(tunnels >>> KIND_BITS - 1 | UDP);
+    }
+
+    /** From its link header to the end of its own. */
+    static int bytes(int tunnels) {
+        return transportAt(group(tunnels)) + Wire.UDP_BYTES + headerBytes(kind(tunnels));
     }
 
     public static int inner(int shape) {
@@ -71,8 +90,17 @@ public final class FrameShape {
         return Wire.IPV4_BYTES + (group & IPV6) * ((Wire.IPV6_BYTES - Wire.IPV4_BYTES) / IPV6);
     }
 
-    /** What a tunnel adds to its inner group's shape. */
-    static int around(int tunnel, int outerGroup) {
-        return (tunnel << GROUP_BITS | outerGroup) << GROUP_BITS;
+    static int transportAt(int group) {
+        return linkBytes(link(group)) + ipHeaderBytes(group);
+    }
+
+    static int headerBytes(int kind) {
+        return kind == EXTENDED_GTPU ? 16 : 8;
+    }
+
+    /** The shape of a frame whose innermost group so far has turned out to be a tunnel, with another group inside. */
+    static int deeper(int shape, int kind, int innerGroup) {
+        int tunnel = inner(shape) >>> 1 << KIND_BITS | kind;
+        return (isTunnelled(shape) ? tunnels(shape) | tunnel << TUNNEL_BITS : tunnel) << GROUP_BITS | innerGroup;
     }
 }

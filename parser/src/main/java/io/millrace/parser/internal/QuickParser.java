@@ -14,19 +14,18 @@ import io.millrace.parser.TunnelType;
 
 /**
  * Goes from a common frame straight to its key, and fills in no {@link Packet}. It takes whole TCP and UDP in IPv4 without options
- * or IPv6 without extensions, under at most two VLAN tags, and inside at most one VXLAN, Geneve or GTP-U tunnel of the same kind.
+ * or IPv6 without extensions, under at most two VLAN tags, and inside at most two VXLAN, Geneve or GTP-U tunnels of the same kind.
  *
  * <p>It takes only what {@link FrameParser} finds sound, and writes what {@link Keys} would; KeyPropertiesTest holds it to both.
  */
 public final class QuickParser {
     private static final int IPV4_NO_OPTIONS = 0x45;
     private static final int FRAGMENT_BITS = (Wire.IPV4_MF | Wire.IPV4_OFFSET_MASK) << 16;
-    private static final int TUNNEL_BYTES = 8;
     private static final long VXLAN_HEADER = 0x08L << 56;
     private static final long VNI = 0xffff_ff00L;
     private static final int GTPU_DATA = 0x30ff;
     private static final int EXTENDED_GTPU_DATA = 0x34ff;
-    private static final int NO_TUNNEL = -1;
+    private static final int NO_TUNNEL = 0;
 
     /** Untagged IPv4 with room for a TCP header. Only a short datagram that has no padding is shorter. */
     private static final int SHORTEST_FRAME = Wire.ETHERNET_BYTES + Wire.IPV4_BYTES + Wire.TCP_BYTES;
@@ -40,7 +39,7 @@ public final class QuickParser {
     public static long parse(long descriptor, long key) {
         long summary = untaggedIpv4(descriptor, key);
         summary = summary == NONE ? outermost(descriptor, key) : summary;
-        return summary != NONE && Summary.shape(summary) < 0 ? tunnel(descriptor, summary, key) : summary;
+        return summary != NONE && Summary.shape(summary) < 0 ? tunnels(descriptor, summary, key) : summary;
     }
 
     /** As {@link #outermost}, for the commonest frames only. */
@@ -55,7 +54,7 @@ public final class QuickParser {
                 : NONE;
     }
 
-    /** Parses the outermost group. If its summary has a negative shape and is not {@code NONE}, {@link #tunnel} goes on. */
+    /** Parses the outermost group. If its summary has a negative shape and is not {@code NONE}, {@link #tunnels} goes on. */
     public static long outermost(long descriptor, long key) {
         long frame = Descriptor.address(descriptor);
         int end = Descriptor.length(descriptor);
@@ -69,68 +68,94 @@ public final class QuickParser {
     }
 
     /** Parses what lies inside an outermost group. */
-    public static long tunnel(long descriptor, long outer, long key) {
+    public static long tunnels(long descriptor, long outer, long key) {
         long frame = Descriptor.address(descriptor);
+        long summary = outer;
+        int depth = 1;
+        do {
+            summary = inside(frame, summary, Descriptor.port(descriptor), key);
+        } while (Summary.shape(summary) < 0 && summary != NONE && ++depth < Packet.MAX_GROUPS);
+        if (Summary.shape(summary) < 0) {
+            return NONE;
+        }
+        long start = frame;
+        int tunnels = FrameShape.tunnels(Summary.shape(summary));
+        do {
+            addVlans(key, start, FrameShape.group(tunnels));
+            start += FrameShape.bytes(tunnels);
+            int kind = FrameShape.kind(tunnels);
+            long id = u32(start - FrameShape.headerBytes(kind) + 4);
+            addScope(
+                    key,
+                    kind >= FrameShape.GTPU
+                            ? Keys.tunnelWord(TunnelType.GTPU, id)
+                            : Keys.tunnelWord(
+                                    kind == FrameShape.VXLAN ? TunnelType.VXLAN : TunnelType.GENEVE, id >>> 8));
+            tunnels = FrameShape.rest(tunnels);
+        } while (tunnels != 0);
+        addVlans(key, start, Summary.shape(summary));
+        return summary;
+    }
+
+    private static long inside(long frame, long outer, int port, long key) {
         int udp = Summary.transportAt(outer);
         int end = udp + Summary.transportBytes(outer);
         int at = udp + Wire.UDP_BYTES;
-        int tunnel = end - at < 2 * TUNNEL_BYTES ? NO_TUNNEL : tunnelAt(frame + at, u16(frame + udp + Wire.DST_PORT));
-        if (tunnel == NO_TUNNEL) {
+        int kind = end - at < FrameShape.headerBytes(FrameShape.EXTENDED_GTPU)
+                ? NO_TUNNEL
+                : tunnelAt(frame + at, u16(frame + udp + Wire.DST_PORT));
+        if (kind == NO_TUNNEL) {
             return NONE;
         }
-        boolean bridged = tunnel < FrameShape.GTPU;
-        int start = at + (tunnel == FrameShape.EXTENDED_GTPU ? 2 * TUNNEL_BYTES : TUNNEL_BYTES);
-        int port = Descriptor.port(descriptor);
+        boolean bridged = kind < FrameShape.GTPU;
+        int start = at + FrameShape.headerBytes(kind);
         long inner = bridged && end - start >= SHORTEST_FRAME && isUntaggedIpv4(frame + start)
                 ? ipv4(frame, start + Wire.ETHERNET_BYTES, end, 0, port, key)
                 : group(frame, start, end, bridged, port, key);
-        if (Summary.shape(inner) < 0) {
-            return NONE;
-        }
-        addVlans(key, frame, Summary.shape(outer));
-        long id = u32(frame + at + 4);
-        addScope(
-                key,
-                tunnel == FrameShape.VXLAN
-                        ? Keys.tunnelWord(TunnelType.VXLAN, id >>> 8)
-                        : bridged
-                                ? Keys.tunnelWord(TunnelType.GENEVE, id >>> 8)
-                                : Keys.tunnelWord(TunnelType.GTPU, id));
-        addVlans(key, frame + start, Summary.shape(inner));
-        return Summary.within(outer, tunnel, inner);
+        return inner == NONE ? NONE : Summary.deeper(outer, kind, inner);
     }
 
     /** As {@link Keys#writeOuterHeaders}, for a frame that was taken. */
     public static int writeOuterHeaders(long frame, long summary, boolean withMacs, long to) {
         int shape = Summary.shape(summary);
         long at = to;
-        if (FrameShape.isTunnelled(shape)) {
-            int outer = FrameShape.outer(shape);
-            long ip = frame + FrameShape.linkBytes(FrameShape.link(outer));
-            int dstPort = u16(ip + FrameShape.ipHeaderBytes(outer) + Wire.DST_PORT);
-            boolean ipv6 = FrameShape.isIpv6(outer);
-            putLong(at, Keys.outerWord(ipv6 ? 6 : 4, Wire.UDP, dstPort));
-            at = putAddresses(ip, ipv6, at + Long.BYTES);
-            at = withMacs ? putMacs(frame, outer, at) : at;
+        long start = frame;
+        for (int tunnels = FrameShape.tunnels(shape); tunnels != 0; tunnels = FrameShape.rest(tunnels)) {
+            int group = FrameShape.group(tunnels);
+            boolean ipv6 = FrameShape.isIpv6(group);
+            putLong(
+                    at,
+                    Keys.outerWord(ipv6 ? 6 : 4, Wire.UDP, u16(start + FrameShape.transportAt(group) + Wire.DST_PORT)));
+            at = putAddresses(start + FrameShape.linkBytes(FrameShape.link(group)), ipv6, at + Long.BYTES);
+            start += FrameShape.bytes(tunnels);
         }
-        at = withMacs ? putMacs(frame + innerStart(summary), shape, at) : at;
+        if (withMacs) {
+            start = frame;
+            for (int tunnels = FrameShape.tunnels(shape); tunnels != 0; tunnels = FrameShape.rest(tunnels)) {
+                at = putMacs(start, FrameShape.group(tunnels), at);
+                start += FrameShape.bytes(tunnels);
+            }
+            at = putMacs(start, shape, at);
+        }
         return (int) (at - to) / Long.BYTES;
     }
 
-    /**
-     * 0 if a tunnelled frame's outer headers are the words that {@link #writeOuterHeaders} would write. They must be as many, and the
-     * outer group IPv4.
-     */
+    /** Whether a frame is in one tunnel, over IPv4. */
+    public static boolean hasShortOuterHeaders(long summary) {
+        int tunnels = FrameShape.tunnels(Summary.shape(summary));
+        return tunnels != 0 && FrameShape.rest(tunnels) == 0 && !FrameShape.isIpv6(FrameShape.group(tunnels));
+    }
+
+    /** For a frame that {@link #hasShortOuterHeaders}: 0 if they are the words that {@link #writeOuterHeaders} would write. */
     public static long outerHeadersDiffer(long frame, long summary, boolean withMacs, long words) {
         int shape = Summary.shape(summary);
-        int outer = FrameShape.outer(shape);
+        int outer = FrameShape.group(FrameShape.tunnels(shape));
         long ip = frame + FrameShape.linkBytes(FrameShape.link(outer));
-        long difference = getLong(words) ^ Keys.outerWord(4, Wire.UDP, u16(ip + Wire.IPV4_BYTES + Wire.DST_PORT))
-                | getLong(words + 8) ^ i64(ip + Wire.IPV4_SRC);
+        long difference = (getLong(words) ^ Keys.outerWord(4, Wire.UDP, u16(ip + Wire.IPV4_BYTES + Wire.DST_PORT)))
+                | (getLong(words + 8) ^ i64(ip + Wire.IPV4_SRC));
+        long inner = frame + Summary.transportAt(summary) - FrameShape.transportAt(shape);
         return withMacs
-                ? difference
-                        | macsDiffer(frame, outer, words + 16)
-                        | macsDiffer(frame + innerStart(summary), shape, words + 32)
+                ? difference | macsDiffer(frame, outer, words + 16) | macsDiffer(inner, shape, words + 32)
                 : difference;
     }
 
@@ -241,13 +266,6 @@ public final class QuickParser {
         long head = getLong(key);
         putLong(key + 8L * Keys.words(head), word);
         putLong(key, head + Keys.ONE_SCOPE_WORD);
-    }
-
-    private static int innerStart(long summary) {
-        int shape = Summary.shape(summary);
-        return Summary.transportAt(summary)
-                - FrameShape.ipHeaderBytes(shape)
-                - FrameShape.linkBytes(FrameShape.link(shape));
     }
 
     private static long putAddresses(long ip, boolean ipv6, long to) {

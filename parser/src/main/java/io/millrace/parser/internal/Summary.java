@@ -4,8 +4,8 @@ package io.millrace.parser.internal;
  * What {@link QuickParser} found in a frame, packed in a long. The transport is the innermost group's.
  *
  * <pre>
- *  63            47                31                 15      0
- *  | frame bytes | transport bytes | transport offset | shape |
+ *  63            47                31      7                  0
+ *  | frame bytes | transport bytes | shape | transport offset |
  * </pre>
  */
 public final class Summary {
@@ -15,21 +15,21 @@ public final class Summary {
     static final int MAX_FRAME_BYTES = 0xffff;
 
     /** While it is parsed: the group is UDP to a port that the parser looks behind. It makes the shape negative. */
-    static final int HAS_MORE = 0x8000;
+    static final long HAS_MORE = 1L << 31;
 
     private Summary() {}
 
     static long of(int shape, int transportAt, int transportBytes, int frameBytes) {
-        return (long) (frameBytes << 16 | transportBytes) << 32 | (transportAt << 16 | shape);
+        return (long) (frameBytes << 16 | transportBytes) << 32 | (shape << 8 | transportAt);
     }
 
     /** Negative unless the frame has been parsed to its end. */
     public static int shape(long summary) {
-        return (short) summary;
+        return (int) summary >> 8;
     }
 
     public static int transportAt(long summary) {
-        return (int) summary >>> 16;
+        return (int) summary & 0xff;
     }
 
     /** By the IP length, so without padding. */
@@ -45,8 +45,9 @@ public final class Summary {
         return (int) (summary >>> 48);
     }
 
-    /** The inner group's summary, with the outer one's frame. */
-    static long within(long outer, int tunnel, long inner) {
-        return outer & -1L << 48 | inner & -1L >>> 16 | FrameShape.around(tunnel, (int) outer & ~HAS_MORE & 0xffff);
+    /** For a frame that has been parsed as far as a tunnel, and then the group inside that. */
+    static long deeper(long outer, int kind, long inner) {
+        int shape = FrameShape.deeper(shape(outer & ~HAS_MORE), kind, shape(inner & ~HAS_MORE));
+        return of(shape, transportAt(inner), transportBytes(inner), frameBytes(outer)) | inner & HAS_MORE;
     }
 }

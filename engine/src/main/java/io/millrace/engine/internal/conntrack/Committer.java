@@ -10,6 +10,7 @@ import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
+import io.millrace.parser.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -85,6 +86,10 @@ public final class Committer {
         }
         if (history == null) {
             table.shared.markChanged(index);
+            // The tracker notices a first reply. With any other protocol, the slow path must.
+            if (evaluation.admitsAnyReply && inner.proto == Wire.TCP) {
+                table.setReplyPlan(table.record(index), evaluation.plan.twin.id, table.shared.macPairs.ofLastReply());
+            }
         }
         outcome.slot = ConnectionRecord.flow(table.record(index), false);
         return true;
@@ -100,6 +105,7 @@ public final class Committer {
             int pair = outcome.table.outerHeaders.admit(outcome.slot, outcome.plan.id, packet.groups, packet.depth);
             if (outcome.plan.reply) {
                 FlowRecord.setPlanId(outcome.table.flows.record(outcome.slot), outcome.plan.id, pair);
+                outcome.table.shared.macPairs.noteReply(pair);
             }
         }
     }
@@ -108,6 +114,7 @@ public final class Committer {
         long connection = table.record(index);
         int slot = ConnectionRecord.flow(connection, false);
         int oldPlanId = FlowRecord.planId(table.flows.record(slot));
+        long oldReply = FlowRecord.planWord(table.flow(connection, true));
         if (oldPlanId == evaluation.plan.id
                 || oldPlanId == FlowRecord.NO_PLAN) { // what that plan admitted may be refused now
             table.outerHeaders.forget(slot);
@@ -122,8 +129,11 @@ public final class Committer {
         }
         describe(table, index, evaluation);
         table.setPlan(connection, evaluation.plan.id);
-        FlowRecord.setPlanId(
-                table.flow(connection, true), FlowRecord.NO_PLAN, MacPairs.NONE); // until a reply is admitted
+        if (evaluation.admitsAnyReply && FlowRecord.planIdIn(oldReply) != FlowRecord.NO_PLAN) {
+            table.setReplyPlan(connection, evaluation.plan.twin.id, FlowRecord.macPairIn(oldReply));
+        } else {
+            table.setReplyPlan(connection, FlowRecord.NO_PLAN, MacPairs.NONE); // until a reply is admitted
+        }
         // Two workers may revalidate at once, and mix their writes. The one whose answer is out of date undoes both.
         if (!table.tables.dependencies.areUnchanged(evaluation.dependencies, evaluation.evaluatedAt)) {
             table.setPlan(connection, FlowRecord.NO_PLAN);

@@ -221,6 +221,13 @@ public final class Connections {
         }
     }
 
+    void setReplyPlan(long connection, int planId, int macPair) {
+        FlowRecord.setPlanId(flow(connection, true), planId, macPair);
+        if (!ConnectionRecord.isAlive(connection)) { // as above
+            FlowRecord.clearPlanId(flow(connection, true));
+        }
+    }
+
     /** Reads a connection's first packet. Returns its ingress, or -1 while another worker is replacing its outer headers. */
     public int readRequest(int index, TupleStack request) {
         int slot = ConnectionRecord.flow(record(index), false);

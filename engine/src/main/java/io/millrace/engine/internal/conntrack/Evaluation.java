@@ -59,6 +59,9 @@ public final class Evaluation {
     /** Only if the packet passes and makes a connection. */
     public final FlowKey replyKey = new FlowKey();
 
+    /** Whether a reply needs no check, so that its flow may have its plan before one comes. Set with the key. */
+    public boolean admitsAnyReply;
+
     /** The port whose layers were asked first, unless the packet had none to go to. */
     public PortConfig first;
 

@@ -42,8 +42,7 @@ public final class Evictor {
     boolean takeRoomInTable(Connections table, PortState port, boolean mayEvict) {
         for (int seen = 0; !table.tables.open.take(table.shared.limit); seen++) {
             boolean freed = (seen < Sweeper.ROOM_BUDGET && sweeper.expire(table, 1) > 0)
-                    || (seen <= Sweeper.ROOM_BUDGET
-                            && (end(table, search.findClosed(table)) || (mayEvict && evict(table, port))));
+                    || (seen <= Sweeper.ROOM_BUDGET && (reclaimClosed(table) || (mayEvict && evict(table, port))));
             if (!freed) {
                 return false;
             }
@@ -137,6 +136,15 @@ public final class Evictor {
                         table.evictable::next,
                         CLOSED,
                         index -> ConnectionRecord.hasLease(table.record(index), lease));
+    }
+
+    /** Ends all those that the search has fetched together, while they are in the cache. */
+    private boolean reclaimClosed(Connections table) {
+        boolean any = end(table, search.findClosed(table));
+        for (boolean more = any; more && search.hasFetchedMore(table); ) {
+            more = end(table, search.findClosed(table));
+        }
+        return any;
     }
 
     /** Connections that open together lie together, so a whole sample may be young. It looks among the older ones first. */

@@ -36,10 +36,24 @@ public final class MacPairs {
 
     private final AtomicInteger lastId = new AtomicInteger(NONE);
 
+    /** Plain, since it is only a guess. */
+    private int ofLastReply = NONE;
+
     MacPairs(Arena arena) {
         entries = arena.reserve((long) PAIRS * ENTRY_BYTES);
         Memory.putLong(entries + 8, NO_PAIR);
         buckets = arena.reserveZeroed(Integer.BYTES << BUCKET_BITS);
+    }
+
+    /** Most replies come through one router, so the last one's pair is a good guess at the next connection's. */
+    int ofLastReply() {
+        return ofLastReply;
+    }
+
+    void noteReply(int id) {
+        if (id != ofLastReply) { // every worker reads this line
+            ofLastReply = id;
+        }
     }
 
     /** Whether there are too many to stay in the nearest caches. */

@@ -76,7 +76,7 @@ public final class OuterHeaders {
     public boolean matchesFirst(int slot, int planId, long frame, long summary) {
         int count = withMacs ? 6 : 2;
         int first = FlowRecord.outerHeaderWord(flows.record(slot));
-        if (FrameShape.isIpv6(FrameShape.outer(Summary.shape(summary))) || (first & 7) + count > 7) {
+        if (!QuickParser.hasShortOuterHeaders(summary) || (first & 7) + count > 7) {
             return false;
         }
         long entry = flows.spill(slot, first);

@@ -84,6 +84,11 @@ final class VictimSearch {
         return NONE;
     }
 
+    /** Whether the next {@link #findClosed} is likely to give a connection that is in the cache. */
+    boolean hasFetchedMore(Connections table) {
+        return fetchedAhead > 1 && !isSmall(table);
+    }
+
     /** Reads the next few closed connections together, so that their cache misses overlap in the {@code connections} race. */
     private void fetchAhead(Connections table, int first) {
         int count = 0;

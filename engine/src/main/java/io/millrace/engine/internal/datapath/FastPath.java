@@ -134,7 +134,7 @@ public final class FastPath {
             long at = frames.descriptor(i);
             long summary = Descriptor.summary(at);
             if (Summary.shape(summary) < 0 && summary != Summary.NONE) {
-                summary = QuickParser.tunnel(at, summary, lookup.key(i));
+                summary = QuickParser.tunnels(at, summary, lookup.key(i));
                 Descriptor.setSummary(at, summary);
                 tunnelled |= 1L << i;
             }

@@ -4,6 +4,7 @@ import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.FlowRecord;
 import io.millrace.engine.internal.conntrack.MacPairs;
 import io.millrace.engine.internal.nat.Mappings;
+import io.millrace.engine.internal.nat.OutsideAddress;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Plans;
 import io.millrace.engine.internal.plan.Shape;
@@ -15,6 +16,7 @@ import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Summary;
+import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import io.millrace.parser.internal.Wire;
 import io.millrace.tcp.internal.Side;
@@ -33,6 +35,8 @@ final class Prefetcher {
     private final TupleStack newcomer = new TupleStack();
     private final Scratch replyKey = new Scratch(Keys.MAX_WORDS * Long.BYTES);
     private final long[] replyHashes = new long[BurstLookup.CAPACITY];
+    private final OutsideAddress[] addresses = new OutsideAddress[BurstLookup.CAPACITY];
+    private final int[] protocolsAndPorts = new int[BurstLookup.CAPACITY];
     private final long[] hashes = new long[BurstLookup.CAPACITY];
 
     private long descriptors;
@@ -130,15 +134,24 @@ final class Prefetcher {
             int ingress = Keys.ingress(Memory.getLong(key));
             if (ingress != uplinkId) {
                 newcomer.readKey(key);
-                hashes[count++] = mappings.hashOf(ingress, newcomer.outermost());
-                if (mappings.guessSource(newcomer.outermost())) {
+                Tuple packet = newcomer.outermost();
+                hashes[count++] = mappings.hashOf(ingress, packet);
+                OutsideAddress outside = mappings.guessSource(packet);
+                if (outside != null) {
+                    addresses[replies] = outside;
+                    protocolsAndPorts[replies] = packet.proto << 16 | packet.srcPort;
                     newcomer.reverse();
                     replyHashes[replies++] =
                             table.flows.hash(replyKey.address, newcomer.writeKey(uplinkId & 0xffff, replyKey.address));
                 }
             }
         }
-        touched = mappings.touchAll(hashes, count) + touchVacancies(replyHashes, replies);
+        int free = 0;
+        for (int i = 0; i < replies; i++) {
+            replyHashes[free] = replyHashes[i];
+            free += addresses[i].isFree(protocolsAndPorts[i] >>> 16, protocolsAndPorts[i] & 0xffff) ? 1 : 0;
+        }
+        touched = mappings.touchAll(hashes, count) + touchVacancies(replyHashes, free);
     }
 
     /** Whether its plan is stale, or it is a segment that needs the full tests. */

@@ -176,19 +176,16 @@ public final class Mappings {
                 : 0;
     }
 
-    /**
-     * Gives a packet the source that the last pool to be asked would most likely give it, and reads that port's bit. False if
-     * there is no such pool, or the port is taken.
-     */
-    public boolean guessSource(Tuple packet) {
+    /** Gives a packet the source that the last pool to be asked would most likely give it. Returns that address's ports, or null. */
+    public @Nullable OutsideAddress guessSource(Tuple packet) {
         NatPool pool = lastPool;
         if (pool == null || pool.ipVersion() != packet.ipVersion) {
-            return false;
+            return null;
         }
         Address address = pool.addressFor(packet.srcHigh, packet.srcLow, 0);
         packet.srcHigh = address.high();
         packet.srcLow = address.low();
-        return shared.peek(address).isFree(packet.proto, packet.srcPort);
+        return shared.peek(address);
     }
 
     /** Where a packet's mapping would be, for {@link #touchAll}. */

@@ -6,7 +6,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /** Which ports of one outside address are taken: a bit each, for TCP, UDP, SCTP and echo ids. Lock-free. */
-final class OutsideAddress {
+public final class OutsideAddress {
     static final int NONE = -1;
 
     private static final int DEAD = Integer.MIN_VALUE;
@@ -62,7 +62,7 @@ final class OutsideAddress {
         return false;
     }
 
-    boolean isFree(int proto, int port) {
+    public boolean isFree(int proto, int port) {
         return (taken.get(firstWord(proto) + (port >> 6)) >>> port & 1) == 0;
     }
 

@@ -34,6 +34,11 @@ public final class Admission {
                         : isOwned(packet.groups, packet.depth, plan.port));
     }
 
+    /** Whether nothing here could refuse a reply to a request that leaves so, whatever its MACs. */
+    boolean admitsAnyReply(Shape shape, int depth) {
+        return depth == 1 && shape.wraps == 0 && (shape.egress != uplinkId || shape.has(Shape.TRANSLATES_SOURCE));
+    }
+
     /**
      * A port may have an untranslated reply unless it is another's, whose traffic a forged source would otherwise divert. Nobody
      * answers from a group address, and so every port may send to one from the same source, as DHCP clients do.

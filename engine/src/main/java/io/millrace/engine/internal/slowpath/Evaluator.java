@@ -328,6 +328,7 @@ public final class Evaluator {
                         || !foreseeable
                         || shape.has(Shape.TRANSLATES_SOURCE)
                         || admission.mayGetReply(stack.groups, 1, shape.port));
+        evaluation.admitsAnyReply = admission.admitsAnyReply(shape, stack.depth) && !shape.has(Shape.HAS_DEPENDENCIES);
         evaluation.replyKey.set(stack, answerable ? shape.egress : shape.ingress);
         if (!answerable || evaluation.replyKey.isSameAs(evaluation.key)) { // or it would be its own reply
             evaluation.replyKey.makeUnreachable();

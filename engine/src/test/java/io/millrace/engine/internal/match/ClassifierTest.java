@@ -59,11 +59,11 @@ class ClassifierTest {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         int sum = classifier.first(web);
         long before = threads.getCurrentThreadAllocatedBytes();
-        for (int lookup = 1; lookup < 10_000; lookup++) {
+        for (int lookup = 1; lookup < 200_000; lookup++) {
             sum += classifier.first(web);
         }
-        assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(10_000);
-        assertThat(sum).isEqualTo(80 * 10_000);
+        assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(200_000);
+        assertThat(sum).isEqualTo(80 * 200_000);
     }
 
     private static int scan(List<Rule> rules, Tuple tuple) {
