@@ -1,4 +1,5 @@
 package io.millrace.flowtable.internal;
+import io.millrace.hash.internal.Memory;
 
 import static io.millrace.hash.internal.Memory.getInt;
 import static io.millrace.hash.internal.Memory.getLong;
@@ -40,7 +41,8 @@ public final class BurstLookup {
     /** The slot of key i is the int at {@code slots + 4 * i}. These are the hazards themselves. */
     private final long slots;
 
-    private final int[] runnersUp = new int[CAPACITY];
+    /** Addresses to read together: a record and a tail for each key, and as many other guesses. */
+    private final long[] lines = new long[3 * CAPACITY];
 
     // A bit for each key.
     private long longKeys;
@@ -110,9 +112,9 @@ public final class BurstLookup {
         hashLongKeys();
         boolean useHints = hints.consultThisBurst();
         long doubtful = useHints ? guessFromHints(count) : guessFromTags(count);
-        int runnersUpListed = guessAgain(doubtful);
+        int runnersUp = guessAgain(doubtful);
         VarHandle.fullFence(); // see Hazards
-        touchRecords(count, runnersUpListed);
+        touchRecords(count, runnersUp);
         long right = all & ~wrongGuesses(count);
         long found = right == all ? all : right | searchExactly(all & ~right);
         hinted = useHints ? right & ~doubtful : 0;
@@ -166,11 +168,11 @@ public final class BurstLookup {
     /** Guesses the first matching way of each key's own set. Returns the keys that have not exactly one match there. */
     private long guessFromTags(int count) {
         long tags = table.tags;
-        long sum = 0;
+        int listed = 0;
         for (long key = keys, end = key(count); key != end; key += keyStride) {
-            sum += getLong(tags + getInt(key + HOME_SLOT) + Tags.WAYS / 2); // astride the set and the next
+            lines[listed++] = tags + getInt(key + HOME_SLOT) + Tags.WAYS / 2; // astride the set and the next
         }
-        touched = sum;
+        touched = Memory.touch(lines, count);
         long doubtful = 0;
         for (long key = key(count), hazard = slots + 4L * count; hazard != slots; ) {
             key -= keyStride;
@@ -196,7 +198,7 @@ public final class BurstLookup {
             int slot = matches != 0 ? home + Integer.numberOfTrailingZeros(matches) : table.vacancy(home);
             guess(key, slots + 4L * Long.numberOfTrailingZeros(rest), slot);
             for (matches &= matches - 1; matches != 0 && listed < CAPACITY; matches &= matches - 1) {
-                runnersUp[listed++] = home + Integer.numberOfTrailingZeros(matches);
+                lines[listed++] = table.record(home + Integer.numberOfTrailingZeros(matches));
             }
         }
         return listed;
@@ -207,18 +209,15 @@ public final class BurstLookup {
         putLong(key + RECORD, table.record(slot));
     }
 
-    private void touchRecords(int count, int runnersUpListed) {
-        long sum = 0;
-        for (int n = 0; n < runnersUpListed; n++) {
-            sum += getLong(table.record(runnersUp[n]));
+    private void touchRecords(int count, int runnersUp) {
+        int listed = runnersUp;
+        for (long key = keys, end = key(count); key != end; key += keyStride) {
+            lines[listed++] = recordOf(key);
         }
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
-            sum += getLong(table.keyWord(slot(Long.numberOfTrailingZeros(rest)), getInt(first(rest) + WORDS) - 1));
+            lines[listed++] = table.keyWord(slot(Long.numberOfTrailingZeros(rest)), getInt(first(rest) + WORDS) - 1);
         }
-        for (long key = keys, end = key(count); key != end; key += keyStride) {
-            sum += getLong(recordOf(key));
-        }
-        touched = sum;
+        touched = Memory.touch(lines, listed);
     }
 
     /** Which guesses are not live, or hold another key. */

@@ -153,6 +153,18 @@ public final class Memory {
         return UnsafeApi.getAndAddLong(null, address, delta);
     }
 
+    /**
+     * Reads some addresses in so few instructions that all their cache misses are in flight together. Returns the sum, which the caller
+     * must store, or the reads are optimised away.
+     */
+    public static long touch(long[] addresses, int count) {
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += getLong(addresses[i]);
+        }
+        return sum;
+    }
+
     /** The ranges may overlap. */
     public static void copy(long from, long to, long bytes) {
         UnsafeApi.copyMemory(from, to, bytes);
