@@ -141,7 +141,7 @@ final class Studies {
         var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
         int bursts = 10_000;
         try (workload) {
-            Timing.millionsPerSecond(workload, 1);
+            Timing.warmUp(workload);
             long before = threads.getCurrentThreadAllocatedBytes();
             for (int i = 0; i < bursts; i++) {
                 workload.burst();
