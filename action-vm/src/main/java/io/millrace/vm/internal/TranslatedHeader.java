@@ -112,9 +112,8 @@ final class TranslatedHeader {
         }
     }
 
-    // These two are for compiled code, whose packets are whole TCP or UDP with no options or extensions. Each writes a
-    // header
-    // that ends where the old one did, and returns the same as addressChange.
+    // These two are for compiled code, whose packets are whole TCP or UDP with no options or extensions.
+    // Each writes a header that ends where the old one did, and returns the same as addressChange.
 
     static long replaceIpv4(long old, long srcHigh, long srcLow, long dstHigh, long dstLow) {
         long ip = old + Wire.IPV4_BYTES - Wire.IPV6_BYTES;
