@@ -81,9 +81,14 @@ public final class Table {
                 : planes[word >> 3] + (long) slot * LINE_BYTES + (word & 7) * 8L;
     }
 
-    /** Whether an address of a slot's record or spill is at the same distance from the record in every slot. */
-    public boolean isBesideRecord(int slot, long address) {
-        return address >= record(slot) && address < record(slot) + stride;
+    /** For an address of a slot's record or spill: 1 if it moves half as far as the record from slot to slot, and else 0. */
+    public int strideShift(int slot, long address) {
+        return layout.spillAdjoins() && (address < record(slot) || address >= record(slot) + stride) ? 1 : 0;
+    }
+
+    /** Whether an address of a slot's record or spill shares a cache line with either end of its key. */
+    public boolean isReadByLookup(int slot, int keyWords, long address) {
+        return (address ^ record(slot)) >>> 6 == 0 || (address ^ keyWord(slot, keyWords - 1)) >>> 6 == 0;
     }
 
     public long keyWord(int slot, int word) {

@@ -55,6 +55,11 @@ public final class Keys {
         return VLAN_WORD | vlans;
     }
 
+    /** For a word of the scope. */
+    public static boolean isVlanWord(long word) {
+        return word < 0;
+    }
+
     static long tunnelWord(TunnelType type, long id) {
         return (long) type.ordinal() << TUNNEL_SHIFT | id + 1;
     }
@@ -110,7 +115,7 @@ public final class Keys {
         groups[0].hasEthernet = true;
         for (int word = version == 6 ? 5 : 2; word < words(head); word++) {
             long item = getLong(key + 8L * word);
-            if (item < 0) {
+            if (isVlanWord(item)) {
                 groups[last].vlans = item & ~VLAN_WORD;
                 groups[last].hasEthernet = true;
                 continue;
@@ -136,7 +141,7 @@ public final class Keys {
         long head = getLong(one);
         for (int word = 0; word < words(head); word++) {
             long item = getLong(one + 8L * word);
-            boolean isTunnel = word >= ((head & IPV6) != 0 ? 5 : 2) && item >= 0;
+            boolean isTunnel = word >= ((head & IPV6) != 0 ? 5 : 2) && !isVlanWord(item);
             if ((item ^ getLong(other + 8L * word)) >>> (isTunnel ? TUNNEL_SHIFT : 0) != 0) {
                 return false;
             }

@@ -310,9 +310,9 @@ public final class Connections {
         Confirmation.end(this, index);
     }
 
-    /** Reads what a change of TCP state will need. */
-    public long touchConnection(int index) {
-        return ConnectionRecord.created(record(index)) + deadlines.get(index) + evictable.rank(index);
+    /** For reading ahead. */
+    public long deadlineAddress(int index) {
+        return deadlines.addressOf(index);
     }
 
     /** Reads what a new flow will be written to. Five-tuple keys mostly leave the spill untouched, and so uncommitted. */

@@ -67,6 +67,11 @@ public final class Evictable {
         return tree.get(index);
     }
 
+    /** For reading ahead. */
+    public long addressOf(int index) {
+        return tree.addressOf(index);
+    }
+
     /** Corrects the time of a connection that is unconfirmed. False if it was right, or the connection is not. */
     public boolean noteSeen(int index, long lastSeen) {
         long leaf = tree.get(index);

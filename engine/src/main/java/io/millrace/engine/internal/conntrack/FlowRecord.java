@@ -19,8 +19,8 @@ import java.nio.ByteOrder;
  *  0          16     20         22         28      32          40           44         64
  *  | key head | plan | MAC pair | operands | count | last seen | connection | TCP side |
  *
- *  spill, IPv4:  | the rest of the key | outer headers |          ...          | long operands |
- *  spill, IPv6:  | the rest of the key | long operands | outer headers |  ...  | longer still  |
+ *  spill, IPv4:  | the rest of the key | outer headers | long operands |  ...  | longer still |
+ *  spill, IPv6:  | the rest of the key | long operands | outer headers |  ...  | longer still |
  * </pre>
  *
  * The key, the operands and the connection are fixed once the record is published. The plan and the {@link MacPairs MAC pair}
@@ -217,11 +217,13 @@ public final class FlowRecord {
         return bytes <= HEAD_OPERAND_BYTES ? flows.record(slot) + OPERANDS : spilledOperands(flows, slot, bytes);
     }
 
-    /** Where operands start that do not fit the record. An IPv6 key has been read already, so its line is the best place. */
+    /** Where operands start that do not fit the record: in the spill's first line if they fit there. */
     private static long spilledOperands(Table flows, int slot, int bytes) {
         long head = keyHead(flows.record(slot));
         int tail = Keys.words(head) - HEAD_WORDS;
-        return flows.spill(slot, Keys.isIpv6(head) && bytes <= (LINE_WORDS - tail) * Long.BYTES ? tail : OPERAND_SPILL);
+        boolean isTunnelled = tail > 1 || (tail == 1 && !Keys.isVlanWord(getLong(flows.spill(slot, 0))));
+        int free = Keys.isIpv6(head) ? tail : isTunnelled ? LINE_WORDS : tail + OuterHeaders.UNTUNNELLED_WORDS;
+        return flows.spill(slot, bytes <= (LINE_WORDS - free) * Long.BYTES ? free : OPERAND_SPILL);
     }
 
     /** Before the record is published. */

@@ -61,8 +61,8 @@ public final class MacPairs {
         return lastId.get() > FEW;
     }
 
-    public long touch(int id) {
-        return Memory.getLong(entries + (long) id * ENTRY_BYTES);
+    public long entry(int id) {
+        return entries + (long) id * ENTRY_BYTES;
     }
 
     /** Whether an Ethernet header has the pair. */
@@ -95,7 +95,7 @@ public final class MacPairs {
     }
 
     private boolean holds(int id, long first, long second) {
-        long entry = entries + (long) id * ENTRY_BYTES;
+        long entry = entry(id);
         return (Memory.getLong(entry) ^ first | Memory.getLong(entry + 8) ^ second) == 0;
     }
 
@@ -113,8 +113,8 @@ public final class MacPairs {
         if (id >= PAIRS) {
             return NONE;
         }
-        Memory.putLong(entries + (long) id * ENTRY_BYTES, first);
-        Memory.putLong(entries + (long) id * ENTRY_BYTES + 8, second);
+        Memory.putLong(entry(id), first);
+        Memory.putLong(entry(id) + 8, second);
         Memory.casInt(bucket, NONE, id);
         return id;
     }

@@ -28,6 +28,9 @@ import java.lang.invoke.VarHandle;
  * meets a write has a miss, and a second writer leaves it be.
  */
 public final class OuterHeaders {
+    /** The most that a set takes outside a tunnel: its first word, and the MACs. */
+    static final int UNTUNNELLED_WORDS = 3;
+
     private static final int WAYS = 4;
     private static final int ENTRY_BYTES = (1 + Keys.MAX_OUTER_WORDS) * Long.BYTES;
     static final int BLOCK_BYTES = (WAYS - 1) * ENTRY_BYTES + Long.BYTES;
@@ -62,10 +65,10 @@ public final class OuterHeaders {
         }
     }
 
-    /** Reads the line that a match will need, unless the flow has a MAC pair or nothing to match. */
-    public long touch(int slot) {
+    /** What a match will read first: the flow's own record if it has a MAC pair or nothing to match. */
+    public long firstRead(int slot) {
         boolean paired = FlowRecord.macPairIn(FlowRecord.planWord(flows.record(slot))) != MacPairs.NONE;
-        return !paired && mayHaveAny(slot) ? getLong(word(slot, 0, 0)) : 0;
+        return !paired && mayHaveAny(slot) ? word(slot, 0, 0) : flows.record(slot);
     }
 
     private void load(Tuple[] groups, int depth) {

@@ -50,6 +50,11 @@ public final class TimeTree {
         return get(0, leaf);
     }
 
+    /** For reading ahead. */
+    long addressOf(int leaf) {
+        return address(0, leaf);
+    }
+
     public void set(int leaf, long time) {
         Memory.putLongVolatile(address(0, leaf), time ^ NEVER);
         lowerAncestors(0, leaf, time);

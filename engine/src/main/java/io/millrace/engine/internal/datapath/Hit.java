@@ -7,13 +7,16 @@ import io.millrace.parser.internal.Descriptor;
  * What the {@link HitPath} notes in the descriptor of a packet that it has admitted.
  *
  * <pre>
- *  0      8         12                  16
- *  | flow | plan id | group, strict TCP |
+ *  0      8         12             16
+ *  | flow | plan id | group, marks |
  * </pre>
  */
 final class Hit {
-    /** Beside a group's number. */
-    static final int STRICT = 0x8000;
+    // Marks beside a group's number.
+    static final int STRICT_TCP = 0x8000;
+
+    /** Its operands lie in a cache line that the lookup has not read. */
+    static final int FAR_OPERANDS = 0x4000;
 
     private static final int FLOW = Descriptor.NOTES;
     private static final int PLAN = FLOW + Long.BYTES;
@@ -21,10 +24,10 @@ final class Hit {
 
     private Hit() {}
 
-    static void note(long descriptor, long flow, int planId, int groupAndStrict) {
+    static void note(long descriptor, long flow, int planId, int groupAndMarks) {
         Memory.putLong(descriptor + FLOW, flow);
         Memory.putInt(descriptor + PLAN, planId);
-        Memory.putInt(descriptor + GROUP, groupAndStrict);
+        Memory.putInt(descriptor + GROUP, groupAndMarks);
     }
 
     static long flow(long descriptor) {
@@ -35,11 +38,15 @@ final class Hit {
         return Memory.getInt(descriptor + PLAN);
     }
 
-    static int group(long descriptor) {
-        return Memory.getInt(descriptor + GROUP) & ~STRICT;
+    static int groupAndMarks(long descriptor) {
+        return Memory.getInt(descriptor + GROUP);
+    }
+
+    static int groupIn(int groupAndMarks) {
+        return groupAndMarks & FAR_OPERANDS - 1;
     }
 
     static boolean isStrict(long descriptor) {
-        return Memory.getInt(descriptor + GROUP) >= STRICT;
+        return (groupAndMarks(descriptor) & STRICT_TCP) != 0;
     }
 }

@@ -62,9 +62,7 @@ final class HitPath {
     private long bare;
     private long unpaired;
     private long datagrams;
-
-    @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
-    private long touched;
+    private long far;
 
     HitPath(
             Connections table,
@@ -101,7 +99,11 @@ final class HitPath {
         if (admitted == from) {
             return from;
         }
-        int end = track(from, matchOuterHeaders(from, admitted));
+        long doubtful = (table.fullKeys ? tunnelled | bare | unpaired : tunnelled) & range(from, admitted);
+        if ((doubtful & ~tunnelled | far) != 0) {
+            prefetcher.spill(doubtful & ~tunnelled, far);
+        }
+        int end = track(from, matchOuterHeaders(doubtful, admitted));
         long run = range(from, end);
         editGroups(range(from, admitted) & ~members[IN_ORDER], run);
         long later = (batch.left | members[IN_ORDER]) & run;
@@ -116,7 +118,7 @@ final class HitPath {
     /** A packet needs a current plan, and a flow that is surely alive. It is given its result, its operands and its group. */
     private int admit(int from, int limit) {
         recipes.clearIfAPlanHasLapsed();
-        unpaired = datagrams = 0;
+        unpaired = datagrams = far = 0;
         members[IN_ORDER] = 0;
         int i = admitByRecipe(from, limit);
         while (i < limit && admitByPlan(i)) {
@@ -143,10 +145,13 @@ final class HitPath {
                 unpaired |= bit;
             }
             Descriptor.setResult(at, Recipes.result(recipe));
-            Descriptor.setOperands(at, flow + Recipes.operandOffset(recipe));
-            int group = Recipes.groupAndStrict(recipe);
-            Hit.note(at, flow, planId, group);
-            members[group & ~Hit.STRICT] |= bit;
+            Descriptor.setOperands(at, Recipes.operands(recipe, flow));
+            int groupAndMarks = Recipes.groupAndMarks(recipe);
+            Hit.note(at, flow, planId, groupAndMarks);
+            members[Hit.groupIn(groupAndMarks)] |= bit;
+            if ((groupAndMarks & Hit.FAR_OPERANDS) != 0) {
+                far |= bit;
+            }
             datagrams |= bit & -(shape & FrameShape.UDP);
             key += lookup.keyStride;
             bit <<= 1;
@@ -167,33 +172,25 @@ final class HitPath {
         }
         long at = batch.descriptor(i);
         int shape = Summary.shape(Descriptor.summary(at));
-        int result = Descriptor.FORWARDED | plan.egress;
-        long operands = FlowRecord.operandsInPlace(table.flows, lookup.slot(i), plan.operandBytes);
+        int slot = lookup.slot(i);
+        long operands = FlowRecord.operandsInPlace(table.flows, slot, plan.operandBytes);
+        boolean isFar = !table.flows.isReadByLookup(slot, FlowRecord.keyWords(flow), operands);
         int group = plan.code.concernsHost() ? IN_ORDER : groupFor(plan.routines.known(shape));
-        int groupAndStrict = group | (plan.has(Shape.STRICT_TCP) ? Hit.STRICT : 0);
-        touched = Memory.getLong(operands);
-        Descriptor.setResult(at, result);
+        Descriptor.setResult(at, Descriptor.FORWARDED | plan.egress);
         Descriptor.setOperands(at, operands);
-        Hit.note(at, flow, plan.id, groupAndStrict);
+        Hit.note(at, flow, plan.id, group | (plan.has(Shape.STRICT_TCP) ? Hit.STRICT_TCP : 0) | (isFar ? Hit.FAR_OPERANDS : 0));
         members[group] |= 1L << i;
         unpaired |= 1L << i;
+        far |= isFar ? 1L << i : 0;
         datagrams |= (long) (shape & FrameShape.UDP) << i;
-        if ((group != IN_ORDER || plan.code.concernsHost())
-                && !plan.has(Shape.HAS_DEPENDENCIES)
-                && table.flows.isBesideRecord(lookup.slot(i), operands)) {
-            recipes.add(plan.id, shape, result, groupAndStrict, (int) (operands - flow));
+        if ((group != IN_ORDER || plan.code.concernsHost()) && !plan.has(Shape.HAS_DEPENDENCIES)) {
+            recipes.add(shape, at, table.flows.strideShift(slot, operands));
         }
         return true;
     }
 
     /** A packet's outer headers must have been admitted under its plan. A MAC pair shows that for a plain Ethernet frame. */
-    private int matchOuterHeaders(int from, int limit) {
-        long doubtful = (table.fullKeys ? tunnelled | bare | unpaired : tunnelled) & range(from, limit);
-        long sum = 0;
-        for (long rest = doubtful & ~tunnelled; rest != 0; rest &= rest - 1) {
-            sum += table.outerHeaders.touch(lookup.slot(Long.numberOfTrailingZeros(rest)));
-        }
-        touched = sum;
+    private int matchOuterHeaders(long doubtful, int limit) {
         for (long rest = doubtful & ~matchTunnels(doubtful & tunnelled); rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
             long at = batch.descriptor(i);
@@ -269,7 +266,7 @@ final class HitPath {
     private void editGroups(long grouped, long run) {
         batch.left = 0;
         for (long rest = grouped; rest != 0; ) {
-            int group = Hit.group(batch.descriptor(Long.numberOfTrailingZeros(rest)));
+            int group = Hit.groupIn(Hit.groupAndMarks(batch.descriptor(Long.numberOfTrailingZeros(rest))));
             long packets = members[group];
             members[group] = 0;
             rest &= ~packets;

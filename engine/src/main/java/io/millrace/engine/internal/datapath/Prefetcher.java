@@ -37,6 +37,7 @@ final class Prefetcher {
     private final long[] replyHashes = new long[BurstLookup.CAPACITY];
     private final OutsideAddress[] addresses = new OutsideAddress[BurstLookup.CAPACITY];
     private final int[] protocolsAndPorts = new int[BurstLookup.CAPACITY];
+    private final long[] lines = new long[4 * BurstLookup.CAPACITY];
     private final long[] hashes = new long[BurstLookup.CAPACITY];
 
     private long descriptors;
@@ -79,14 +80,26 @@ final class Prefetcher {
     /** For a network of many hosts ({@code overlay}). */
     private void macPairs(long packetBits) {
         MacPairs pairs = table.shared.macPairs;
-        long sum = 0;
+        int count = 0;
         for (long rest = packetBits; rest != 0; rest &= rest - 1) {
-            sum += pairs.touch(FlowRecord.macPairIn(FlowRecord.planWord(flow(rest))));
+            lines[count++] = pairs.entry(FlowRecord.macPairIn(FlowRecord.planWord(flow(rest))));
         }
-        touched = sum;
+        touched = Memory.touch(lines, count);
     }
 
-    /** The connection and the other flow, once a burst, for the packets from here on that need them ({@code conversation}). */
+    /** The outer headers of some admitted packets, and the operands of others ({@code nat64}). */
+    void spill(long outerHeaders, long operands) {
+        int count = 0;
+        for (long rest = outerHeaders; rest != 0; rest &= rest - 1) {
+            lines[count++] = table.outerHeaders.firstRead(lookup.slot(Long.numberOfTrailingZeros(rest)));
+        }
+        for (long rest = operands; rest != 0; rest &= rest - 1) {
+            lines[count++] = Descriptor.operands(descriptor(Long.numberOfTrailingZeros(rest)));
+        }
+        touched = Memory.touch(lines, count);
+    }
+
+    /** The connection and the other flow, once a burst, for the packets from here on that need them ({@code connections}). */
     void connections(int from) {
         long wanted = 0;
         for (long rest = connectionsPending >>> from << from; rest != 0; rest &= rest - 1) {
@@ -94,15 +107,20 @@ final class Prefetcher {
             wanted |= needsConnection(i) ? 1L << i : 0;
         }
         connectionsPending = 0;
-        long sum = 0;
+        int count = 0;
         for (long rest = wanted; rest != 0; rest &= rest - 1) {
-            sum += table.touchConnection(FlowRecord.connection(flow(rest)));
-            sum += table.outerHeaders.touch(lookup.slot(Long.numberOfTrailingZeros(rest)));
+            int index = FlowRecord.connection(flow(rest));
+            lines[count++] = table.record(index);
+            lines[count++] = table.deadlineAddress(index);
+            lines[count++] = table.evictable.addressOf(index);
+            lines[count++] = table.outerHeaders.firstRead(lookup.slot(Long.numberOfTrailingZeros(rest)));
         }
+        touched = Memory.touch(lines, count);
+        count = 0;
         for (long rest = wanted; rest != 0; rest &= rest - 1) {
-            sum += FlowRecord.keyHead(table.flow(table.connectionOf(flow(rest)), !FlowRecord.isReply(flow(rest))));
+            lines[count++] = table.flow(table.connectionOf(flow(rest)), !FlowRecord.isReply(flow(rest)));
         }
-        touched = sum;
+        touched += Memory.touch(lines, count);
     }
 
     /** Where the flows of new connections will go ({@code connections}, {@code syn-flood}). */
@@ -164,10 +182,14 @@ final class Prefetcher {
         if (Keys.proto(FlowRecord.keyHead(flow)) != Wire.TCP) {
             return false;
         }
-        long at = descriptors + (long) i * Descriptor.BYTES;
+        long at = descriptor(i);
         int transport =
                 (parsed >>> i & 1) != 0 ? packets[i].innermost().l4 : Summary.transportAt(Descriptor.summary(at));
         return !Side.settles(FlowRecord.tcpSide(flow), Descriptor.address(at) + transport, plan.has(Shape.STRICT_TCP));
+    }
+
+    private long descriptor(int index) {
+        return descriptors + (long) index * Descriptor.BYTES;
     }
 
     /** The flow of the first packet in a set. */

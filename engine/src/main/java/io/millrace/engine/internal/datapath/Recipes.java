@@ -1,4 +1,5 @@
 package io.millrace.engine.internal.datapath;
+import io.millrace.parser.internal.Descriptor;
 
 import io.millrace.engine.internal.plan.Generation;
 import io.millrace.hash.internal.Memory;
@@ -9,18 +10,21 @@ import io.millrace.hash.internal.Scratch;
  * five dependent loads, which was an eighth of the time in the {@code overlay} race.
  *
  * <pre>
- *  0         4       8                         12                  14                                    16
- *  | plan id | shape | the descriptor's result | group, strict TCP | the operands' offset from the flow |
+ *  0         4       8                         12              14      16               24
+ *  | plan id | shape | the descriptor's result | group, marks | shift | operand offset |
  * </pre>
+ *
+ * Records and each plane of their spill are arrays, so a shift and an offset lead from a flow to its operands.
  */
 final class Recipes {
     private static final int ENTRIES = 512;
-    private static final int ENTRY_BYTES = 16;
+    private static final int ENTRY_BYTES = 32;
 
     private static final int SHAPE = Integer.BYTES;
     private static final int RESULT = SHAPE + Integer.BYTES;
     private static final int GROUP = RESULT + Integer.BYTES;
-    private static final int OPERANDS = GROUP + Character.BYTES;
+    private static final int SHIFT = GROUP + Character.BYTES;
+    private static final int OFFSET = SHIFT + Character.BYTES;
 
     private final Scratch memory = new Scratch(ENTRIES * ENTRY_BYTES);
     private final long entries = memory.address;
@@ -43,21 +47,24 @@ final class Recipes {
         return Memory.getInt(recipe + RESULT);
     }
 
-    static int groupAndStrict(long recipe) {
+    static int groupAndMarks(long recipe) {
         return Memory.getChar(recipe + GROUP);
     }
 
-    static int operandOffset(long recipe) {
-        return Memory.getChar(recipe + OPERANDS);
+    static long operands(long recipe, long flow) {
+        return (flow >>> Memory.getChar(recipe + SHIFT)) + Memory.getLong(recipe + OFFSET);
     }
 
-    void add(int planId, int shape, int result, int groupAndStrict, int operandOffset) {
+    /** From one packet of the plan and shape. {@code shift} is how many times the flows' stride is twice that of the operands. */
+    void add(int shape, long descriptor, int shift) {
+        int planId = Hit.planId(descriptor);
         long recipe = placeOf(planId, shape);
         Memory.putInt(recipe, planId);
         Memory.putInt(recipe + SHAPE, shape);
-        Memory.putInt(recipe + RESULT, result);
-        Memory.putChar(recipe + GROUP, groupAndStrict);
-        Memory.putChar(recipe + OPERANDS, operandOffset);
+        Memory.putInt(recipe + RESULT, Descriptor.result(descriptor));
+        Memory.putChar(recipe + GROUP, Hit.groupAndMarks(descriptor));
+        Memory.putChar(recipe + SHIFT, shift);
+        Memory.putLong(recipe + OFFSET, Descriptor.operands(descriptor) - (Hit.flow(descriptor) >>> shift));
     }
 
     void clearIfAPlanHasLapsed() {
