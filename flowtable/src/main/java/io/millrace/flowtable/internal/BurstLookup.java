@@ -1,11 +1,11 @@
 package io.millrace.flowtable.internal;
-import io.millrace.hash.internal.Memory;
 
 import static io.millrace.hash.internal.Memory.getInt;
 import static io.millrace.hash.internal.Memory.getLong;
 import static io.millrace.hash.internal.Memory.putInt;
 import static io.millrace.hash.internal.Memory.putLong;
 
+import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import java.lang.invoke.VarHandle;
 import org.agrona.BitUtil;

@@ -16,21 +16,14 @@ import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Plans;
 import io.millrace.engine.internal.plan.Shape;
 import io.millrace.engine.internal.port.Ports;
-import io.millrace.engine.internal.slowpath.Demux;
 import io.millrace.engine.internal.slowpath.Segments;
 import io.millrace.engine.internal.slowpath.Upcall;
 import io.millrace.flowtable.internal.BurstLookup;
-import io.millrace.hash.internal.Memory;
-import io.millrace.parser.Burst;
 import io.millrace.parser.internal.Descriptor;
-import io.millrace.parser.internal.FrameShape;
 import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Group;
-import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
-import io.millrace.parser.internal.QuickParser;
 import io.millrace.parser.internal.Summary;
-import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +34,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class FastPath {
     final Connections table;
+    final BurstParser parser;
 
     private final Clock clock;
     private final Plans plans;
@@ -52,12 +46,6 @@ public final class FastPath {
     private final BurstLookup lookup;
     private final Prefetcher prefetcher;
     private final HitPath hitPath;
-    private final Packet[] packets = new Packet[Burst.MAX_CAPACITY];
-
-    // Packets of the burst in hand, a bit each: those that needed the full parser, and some kinds of the rest.
-    private long parsed;
-    private long tunnelled;
-    private long bare;
 
     public FastPath(
             Connections table,
@@ -80,71 +68,9 @@ public final class FastPath {
         this.upcall = upcall;
         this.accounts = accounts;
         lookup = new BurstLookup(table.access);
-        prefetcher = new Prefetcher(table, plans, ports.uplinkId, mappings, lookup, packets);
+        parser = new BurstParser(lookup);
+        prefetcher = new Prefetcher(table, plans, ports.uplinkId, mappings, lookup, parser);
         hitPath = new HitPath(table, clock, plans, lookup, prefetcher, tracking, executor, accounts);
-        Arrays.setAll(packets, i -> new Packet());
-    }
-
-    /** Returns which packets needed the full parser, a bit each. */
-    long writeKeys(Frames frames) {
-        parsed = tunnelled = bare = 0;
-        long others = parseUntaggedIpv4(frames);
-        if (others != 0) {
-            parseOutermost(frames, others);
-            parseTunnels(frames, others);
-            for (long rest = parsed; rest != 0; rest &= rest - 1) {
-                int i = Long.numberOfTrailingZeros(rest);
-                parseAndWriteKey(frames.descriptor(i), i);
-            }
-        }
-        return parsed;
-    }
-
-    /** Returns the packets that need more. */
-    private long parseUntaggedIpv4(Frames frames) {
-        long others = 0;
-        long key = lookup.keys;
-        long bit = 1;
-        for (long at = frames.first, end = frames.descriptor(frames.size); at != end; at += Descriptor.BYTES) {
-            long summary = QuickParser.untaggedIpv4(at, key);
-            Descriptor.setSummary(at, summary);
-            if (Summary.shape(summary) < 0) {
-                others |= bit;
-            }
-            key += lookup.keyStride;
-            bit <<= 1;
-        }
-        return others;
-    }
-
-    private void parseOutermost(Frames frames, long others) {
-        for (long rest = others; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            long at = frames.descriptor(i);
-            if (Descriptor.summary(at) == Summary.NONE) {
-                Descriptor.setSummary(at, QuickParser.outermost(at, lookup.key(i)));
-            }
-        }
-    }
-
-    /** It also sorts the packets by what has been found. */
-    private void parseTunnels(Frames frames, long others) {
-        for (long rest = others; rest != 0; rest &= rest - 1) {
-            int i = Long.numberOfTrailingZeros(rest);
-            long at = frames.descriptor(i);
-            long summary = Descriptor.summary(at);
-            if (Summary.shape(summary) < 0 && summary != Summary.NONE) {
-                summary = QuickParser.tunnels(at, summary, lookup.key(i));
-                Descriptor.setSummary(at, summary);
-                tunnelled |= 1L << i;
-            }
-            if (summary == Summary.NONE) {
-                parsed |= 1L << i;
-            } else {
-                bare |= Descriptor.isEthernet(at) ? 0 : 1L << i;
-                lookup.setKeyWords(i, Keys.words(Memory.getLong(lookup.key(i))));
-            }
-        }
     }
 
     /** Returns which packets have a flow, a bit each. */
@@ -164,8 +90,8 @@ public final class FastPath {
     /** Gives every packet its result. Returns which of them were no hits after all, a bit each. */
     long act(Frames frames, long found, @Nullable Layer standIn, Tracer tracer) {
         long missed = 0;
-        prefetcher.begin(frames, found, parsed, tunnelled);
-        hitPath.begin(frames.first, found & ~parsed, tunnelled, bare);
+        prefetcher.begin(frames, found);
+        hitPath.begin(frames.first, found & ~parser.parsed, parser.tunnelled, parser.bare);
         for (int i = 0; i < frames.size; ) {
             clock.advanceTo(frames.time(i));
             int end = hitPath.forward(i, frames.firstAfter(clock.now, i));
@@ -179,21 +105,12 @@ public final class FastPath {
         return missed;
     }
 
-    private void parseAndWriteKey(long descriptor, int i) {
-        Packet packet = parse(descriptor, i);
-        if (Demux.hasOwnKey(packet)) {
-            lookup.setKeyWords(i, Keys.write(packet.groups, packet.depth, Descriptor.port(descriptor), lookup.key(i)));
-        } else {
-            Memory.putLong(lookup.key(i), Keys.NO_KEY);
-        }
-    }
-
     /** Any other packet: by its flow if it is an ordinary hit, and else by the slow path. Returns whether it was a hit. */
     private boolean finish(long descriptor, int i, int slot, @Nullable Layer standIn, Tracer tracer) {
         int frameBytes = Descriptor.wireLength(descriptor);
         accounts.received(Descriptor.port(descriptor), 1, frameBytes);
         int shape = Summary.shape(Descriptor.summary(descriptor));
-        Packet packet = shape == FrameShape.NONE ? packets[i] : parse(descriptor, i);
+        Packet packet = parser.packet(descriptor, i);
         Plan plan = slot == NONE || Segments.opensOrCloses(Segments.flags(packet))
                 ? null
                 : readyPlan(table.flows.record(slot));
@@ -249,12 +166,5 @@ public final class FastPath {
         return FlowRecord.lastSeen(flow) >= clock.surelyAliveSince()
                 ? plans.current(FlowRecord.fastPlanId(flow))
                 : null;
-    }
-
-    private Packet parse(long descriptor, int i) {
-        Packet packet = packets[i];
-        Descriptor.load(descriptor, packet);
-        packet.parse();
-        return packet;
     }
 }

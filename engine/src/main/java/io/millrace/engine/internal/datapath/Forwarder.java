@@ -16,7 +16,6 @@ import io.millrace.parser.internal.Packet;
 
 /** Does to one packet what its committed outcome says. */
 public final class Forwarder {
-
     private final Tracking tracking;
     private final Executor executor;
     private final Committer committer;
@@ -24,7 +23,6 @@ public final class Forwarder {
     private final PlanOperands operands = new PlanOperands();
 
     public Forwarder(Tracking tracking, Executor executor, Committer committer, WorkerCounters counters) {
-
         this.tracking = tracking;
         this.executor = executor;
         this.committer = committer;

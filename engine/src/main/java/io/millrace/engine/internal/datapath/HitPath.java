@@ -1,5 +1,7 @@
 package io.millrace.engine.internal.datapath;
 
+import static io.millrace.engine.internal.datapath.RoutineGroups.IN_ORDER;
+
 import io.millrace.engine.internal.conntrack.Clock;
 import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.Counts;
@@ -20,9 +22,6 @@ import io.millrace.parser.internal.QuickParser;
 import io.millrace.parser.internal.Summary;
 import io.millrace.parser.internal.Wire;
 import io.millrace.vm.internal.Batch;
-import io.millrace.vm.internal.Compilation;
-import io.millrace.vm.internal.Routine;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,15 +29,10 @@ import org.jspecify.annotations.Nullable;
  * and shapes. It admits them, tracks them, edits them and counts them, with a short loop for each stage: one loop that did
  * everything ran out of registers.
  *
- * <p>Edits are grouped by {@link Routine}, since editing one packet has no effect on another. Whatever may have, an action or a step
- * that needs the interpreter, comes afterwards, in the burst's order.
+ * <p>Edits go by {@link RoutineGroups}. Whatever may affect another packet, an action or a step that needs the interpreter, comes
+ * afterwards, in the burst's order.
  */
 final class HitPath {
-    private static final int GROUPS = 256;
-
-    /** The group of the packets that are edited in the burst's order. */
-    private static final int IN_ORDER = GROUPS;
-
     private final Connections table;
     private final Clock clock;
     private final Plans plans;
@@ -49,12 +43,9 @@ final class HitPath {
     private final Accounts accounts;
     private final Batch batch;
     private final Recipes recipes = new Recipes();
+    private final RoutineGroups groups = new RoutineGroups(recipes);
     private final PlanOperands planOperands = new PlanOperands();
     private final Packet packet = new Packet();
-
-    // For each group: its code, and its packets, a bit each.
-    private final @Nullable Compilation[] compilations = new Compilation[GROUPS];
-    private final long[] members = new long[GROUPS + 1];
 
     // Packets, a bit each.
     private long candidates;
@@ -105,9 +96,9 @@ final class HitPath {
         }
         int end = track(from, matchOuterHeaders(doubtful, admitted));
         long run = range(from, end);
-        editGroups(range(from, admitted) & ~members[IN_ORDER], run);
-        long later = (batch.left | members[IN_ORDER]) & run;
-        count(later == 0 ? run : run & ~editInOrder(later));
+        batch.left = 0;
+        long inOrder = groups.edit(range(from, admitted), run, batch);
+        count((batch.left | inOrder) == 0 ? run : run & ~editInOrder(inOrder));
         return end;
     }
 
@@ -119,7 +110,6 @@ final class HitPath {
     private int admit(int from, int limit) {
         recipes.clearIfAPlanHasLapsed();
         unpaired = datagrams = far = 0;
-        members[IN_ORDER] = 0;
         int i = admitByRecipe(from, limit);
         while (i < limit && admitByPlan(i)) {
             i = admitByRecipe(i + 1, limit);
@@ -148,7 +138,7 @@ final class HitPath {
             Descriptor.setOperands(at, Recipes.operands(recipe, flow));
             int groupAndMarks = Recipes.groupAndMarks(recipe);
             Hit.note(at, flow, planId, groupAndMarks);
-            members[Hit.groupIn(groupAndMarks)] |= bit;
+            groups.add(Hit.groupIn(groupAndMarks), bit);
             if ((groupAndMarks & Hit.FAR_OPERANDS) != 0) {
                 far |= bit;
             }
@@ -175,11 +165,15 @@ final class HitPath {
         int slot = lookup.slot(i);
         long operands = FlowRecord.operandsInPlace(table.flows, slot, plan.operandBytes);
         boolean isFar = !table.flows.isReadByLookup(slot, FlowRecord.keyWords(flow), operands);
-        int group = plan.code.concernsHost() ? IN_ORDER : groupFor(plan.routines.known(shape));
+        int group = plan.code.concernsHost() ? IN_ORDER : groups.of(plan.routines.known(shape));
         Descriptor.setResult(at, Descriptor.FORWARDED | plan.egress);
         Descriptor.setOperands(at, operands);
-        Hit.note(at, flow, plan.id, group | (plan.has(Shape.STRICT_TCP) ? Hit.STRICT_TCP : 0) | (isFar ? Hit.FAR_OPERANDS : 0));
-        members[group] |= 1L << i;
+        Hit.note(
+                at,
+                flow,
+                plan.id,
+                group | (plan.has(Shape.STRICT_TCP) ? Hit.STRICT_TCP : 0) | (isFar ? Hit.FAR_OPERANDS : 0));
+        groups.add(group, 1L << i);
         unpaired |= 1L << i;
         far |= isFar ? 1L << i : 0;
         datagrams |= (long) (shape & FrameShape.UDP) << i;
@@ -216,19 +210,6 @@ final class HitPath {
         return matched;
     }
 
-    /** {@link #IN_ORDER} if the code is not ready, or its group is another's for this run. */
-    private int groupFor(@Nullable Compilation compilation) {
-        if (compilation == null || compilation.routine() == null) {
-            return IN_ORDER;
-        }
-        int group = compilation.serial & GROUPS - 1;
-        if (compilations[group] != compilation && members[group] == 0) {
-            compilations[group] = compilation;
-            recipes.clear();
-        }
-        return compilations[group] == compilation ? group : IN_ORDER;
-    }
-
     /** Stops at a segment that needs the slow path, or after one that sends others there. */
     private int track(int from, int limit) {
         long packets = range(from, limit) & ~datagrams;
@@ -238,7 +219,7 @@ final class HitPath {
             prefetcher.connections(i);
             long flow = Hit.flow(at);
             // Its copy must not reach the exception queue before an earlier packet's punt.
-            boolean waits = (members[IN_ORDER] & range(from, i)) != 0
+            boolean waits = (groups.inOrder() & range(from, i)) != 0
                     && Segments.opensOrCloses(Memory.u8(transport(at) + Wire.TCP_FLAGS));
             if (waits || !tracking.trackRare(table, flow, Hit.isStrict(at), at)) {
                 return i;
@@ -262,31 +243,13 @@ final class HitPath {
         return 0;
     }
 
-    /** Empties every group, and edits those of their packets that are in the run. */
-    private void editGroups(long grouped, long run) {
-        batch.left = 0;
-        for (long rest = grouped; rest != 0; ) {
-            int group = Hit.groupIn(Hit.groupAndMarks(batch.descriptor(Long.numberOfTrailingZeros(rest))));
-            long packets = members[group];
-            members[group] = 0;
-            rest &= ~packets;
-            Routine routine = Objects.requireNonNull(compilations[group]).routine();
-            if (routine == null) { // it has been evicted
-                members[IN_ORDER] |= packets;
-                recipes.clear();
-            } else {
-                routine.run(packets & run, batch);
-            }
-        }
-    }
-
-    /** Returns the packets that went to the interpreter, which are done with. */
-    private long editInOrder(long packets) {
-        for (long rest = packets; rest != 0; ) {
+    /** For some packets, and those that routines have left. Returns all that went to the interpreter, which are done with. */
+    private long editInOrder(long unedited) {
+        for (long rest = unedited | batch.left; rest != 0; ) {
             int first = Long.numberOfTrailingZeros(rest);
             Plan plan = plans.last(Hit.planId(batch.descriptor(first)));
             long next = 1L << first;
-            if ((members[IN_ORDER] & next) != 0) {
+            if ((unedited & next) != 0) {
                 next = plan != null && plan.code.calls() != 0 ? alike(rest) : next;
                 executor.runCompiled(plan, shapeOf(batch.descriptor(first)), batch, next);
             }

@@ -89,7 +89,7 @@ public final class Pipeline {
         clock = conntrack.clock;
         fastPath = newFastPath.apply(conntrack.newest());
         fastStages = new Stage[] {
-            (frames, none, standIn) -> fastPath.writeKeys(frames),
+            (frames, none, standIn) -> fastPath.parser.writeKeys(frames),
             (frames, parsed, standIn) -> fastPath.lookUp(frames),
             (frames, found, standIn) -> fastPath.act(frames, found, standIn, tracer)
         };

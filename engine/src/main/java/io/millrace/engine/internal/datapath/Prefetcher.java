@@ -14,8 +14,6 @@ import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Keys;
-import io.millrace.parser.internal.Packet;
-import io.millrace.parser.internal.Summary;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import io.millrace.parser.internal.Wire;
@@ -31,7 +29,7 @@ final class Prefetcher {
     private final int uplinkId;
     private final Mappings mappings;
     private final BurstLookup lookup;
-    private final Packet[] packets;
+    private final BurstParser parser;
     private final TupleStack newcomer = new TupleStack();
     private final Scratch replyKey = new Scratch(Keys.MAX_WORDS * Long.BYTES);
     private final long[] replyHashes = new long[BurstLookup.CAPACITY];
@@ -42,37 +40,36 @@ final class Prefetcher {
 
     private long descriptors;
 
-    // A bit for each packet of the burst in hand.
-    private long parsed;
+    /** A bit for each packet of the burst in hand. */
     private long connectionsPending;
 
     @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
     private long touched;
 
-    Prefetcher(Connections table, Plans plans, int uplinkId, Mappings mappings, BurstLookup lookup, Packet[] packets) {
+    Prefetcher(
+            Connections table, Plans plans, int uplinkId, Mappings mappings, BurstLookup lookup, BurstParser parser) {
         this.table = table;
         this.plans = plans;
         this.uplinkId = uplinkId;
         this.mappings = mappings;
         this.lookup = lookup;
-        this.packets = packets;
+        this.parser = parser;
     }
 
-    void begin(Frames frames, long found, long parsedPackets, long tunnelled) {
+    void begin(Frames frames, long found) {
         descriptors = frames.first;
-        parsed = parsedPackets;
         connectionsPending = found;
-        long missing = ~found & BurstLookup.firstBits(frames.size);
+        long missing = ~found & ~parser.parsed & BurstLookup.firstBits(frames.size);
         if (table.shared.macPairs.areMany()) {
-            macPairs(found & ~tunnelled);
+            macPairs(found & ~parser.tunnelled);
         }
-        if (Long.bitCount(missing & ~parsed) > 1) {
-            vacancies(missing & ~parsed);
+        if (Long.bitCount(missing) > 1) {
+            vacancies(missing);
             if (mappings.hasLeased()) {
-                mappings(missing & ~parsed);
+                mappings(missing);
             }
         }
-        if ((found & parsed) != 0) {
+        if ((found & parser.parsed) != 0) {
             connections(0); // these are tracked one at a time, with no later moment to do it
         }
     }
@@ -182,10 +179,7 @@ final class Prefetcher {
         if (Keys.proto(FlowRecord.keyHead(flow)) != Wire.TCP) {
             return false;
         }
-        long at = descriptor(i);
-        int transport =
-                (parsed >>> i & 1) != 0 ? packets[i].innermost().l4 : Summary.transportAt(Descriptor.summary(at));
-        return !Side.settles(FlowRecord.tcpSide(flow), Descriptor.address(at) + transport, plan.has(Shape.STRICT_TCP));
+        return !Side.settles(FlowRecord.tcpSide(flow), parser.transport(descriptor(i), i), plan.has(Shape.STRICT_TCP));
     }
 
     private long descriptor(int index) {

@@ -1,9 +1,9 @@
 package io.millrace.engine.internal.datapath;
-import io.millrace.parser.internal.Descriptor;
 
 import io.millrace.engine.internal.plan.Generation;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
+import io.millrace.parser.internal.Descriptor;
 
 /**
  * One worker's cache of all that the {@link HitPath} needs to know of a plan and a shape. Reading the same from the plan is a chain of
