@@ -56,7 +56,7 @@ public final class Table {
         // A burst guesses a few sets past the last; those tags stay free, and their records unwritten.
         long guessable = slots + (long) SETS_GUESSED * Tags.WAYS;
         tags = arena.reserveZeroed(guessable);
-        overflow = arena.reserveZeroed(sets + (long) Integer.BYTES);
+        overflow = arena.reserveZeroed(sets + (long) Long.BYTES);
         stride = (long) layout.recordBytes() + (layout.spillAdjoins() ? LINE_BYTES : 0);
         records = arena.reserve(guessable * stride);
         planes = new long[(layout.spillWords() + 7) / 8];
@@ -150,9 +150,12 @@ public final class Table {
     // reads go first, and take them together. They return what they read, for the caller to keep from being optimised
     // away.
 
-    /** Reads a slot's tag and record. */
-    public long touch(int slot) {
-        return Memory.getLong(Tags.wordOf(tags, slot)) + Memory.getLong(record(slot));
+    /** Adds the addresses of a slot's tag, overflow count and record to a list for {@link Memory#touch}, and returns its new size. */
+    public int listLines(int slot, long[] lines, int size) {
+        lines[size] = Tags.wordOf(tags, slot);
+        lines[size + 1] = overflow + (slot / Tags.WAYS & -Long.BYTES);
+        lines[size + 2] = record(slot);
+        return size + 3;
     }
 
     /** Reads what a search for a hash begins with. */

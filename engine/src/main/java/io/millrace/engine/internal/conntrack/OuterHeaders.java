@@ -68,7 +68,12 @@ public final class OuterHeaders {
     /** What a match will read first: the flow's own record if it has a MAC pair or nothing to match. */
     public long firstRead(int slot) {
         boolean paired = FlowRecord.macPairIn(FlowRecord.planWord(flows.record(slot))) != MacPairs.NONE;
-        return !paired && mayHaveAny(slot) ? word(slot, 0, 0) : flows.record(slot);
+        return paired ? flows.record(slot) : firstSet(slot);
+    }
+
+    /** Its address, or the record's if the flow has none. */
+    public long firstSet(int slot) {
+        return mayHaveAny(slot) ? word(slot, 0, 0) : flows.record(slot);
     }
 
     private void load(Tuple[] groups, int depth) {

@@ -1,4 +1,5 @@
 package io.millrace.engine.internal.conntrack;
+import io.millrace.hash.internal.Memory;
 
 import static io.millrace.engine.internal.conntrack.Connections.NONE;
 
@@ -12,6 +13,9 @@ public final class Sweeper {
     /** The most connections looked at to make room for one. */
     static final int ROOM_BUDGET = 1024;
 
+    /** The most that {@link #listLines} adds. */
+    static final int LINES = 9;
+
     private static final int NO_REVIEW = -1;
 
     private final Conntrack conntrack;
@@ -22,6 +26,7 @@ public final class Sweeper {
     private final Closer closer;
     private final Mover mover;
     private final Snapshot snapshot = new Snapshot();
+    private final long[] lines = new long[LINES];
     private int expiryPosition;
     private int reviewPosition = NO_REVIEW;
 
@@ -104,13 +109,17 @@ public final class Sweeper {
         }
     }
 
-    /** Fetches together what ending a connection needs. Whatever its record says, once initialised, is within bounds. */
-    long touch(Connections table, int index) {
+    /** Fetches together what ending a connection needs. */
+    void touch(Connections table, int index) {
+        touched = Memory.touch(lines, listLines(table, index, lines, 0));
+    }
+
+    /** Lists that, and returns the list's new size. Whatever a record says, once initialised, is within bounds. */
+    int listLines(Connections table, int index, long[] list, int size) {
         long connection = table.record(index);
-        int lease = ConnectionRecord.lease(connection, 0);
-        return table.flows.touch(Math.max(0, ConnectionRecord.flow(connection, false)))
-                + table.flows.touch(Math.max(0, ConnectionRecord.flow(connection, true)))
-                + (lease < 0 ? 0 : mappings.touch(lease));
+        int listed = table.flows.listLines(Math.max(0, ConnectionRecord.flow(connection, false)), list, size);
+        listed = table.flows.listLines(Math.max(0, ConnectionRecord.flow(connection, true)), list, listed);
+        return mappings.listLines(ConnectionRecord.lease(connection, 0), list, listed);
     }
 
     private @Nullable Snapshot show(@Nullable Connections table, int index, long seenSince) {
@@ -169,7 +178,7 @@ public final class Sweeper {
     /** Ends a connection that is over, and otherwise sets its deadline right. */
     private void review(Connections table, int index) {
         long deadline = table.deadlines.get(index);
-        touched = touch(table, index);
+        touch(table, index);
         if (!table.visit(index)) {
             return;
         }

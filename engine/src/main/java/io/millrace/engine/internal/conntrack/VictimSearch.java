@@ -1,4 +1,5 @@
 package io.millrace.engine.internal.conntrack;
+import io.millrace.hash.internal.Memory;
 
 import static io.millrace.engine.internal.conntrack.Connections.NONE;
 
@@ -28,6 +29,7 @@ final class VictimSearch {
     private final Sweeper sweeper;
     private final Mappings mappings;
     private final int[] ahead = new int[SAMPLE];
+    private final long[] lines = new long[SAMPLE * Sweeper.LINES];
     private int closedPosition;
     private int fetchedAhead;
 
@@ -50,7 +52,7 @@ final class VictimSearch {
             if (index == NONE) {
                 break;
             }
-            touched = sweeper.touch(table, index);
+            sweeper.touch(table, index);
             if (table.visit(index)
                     && wanted.test(table.record(index))
                     && (!table.evictable.noteSeen(index, table.lastSeen(table.record(index))) || attempt == SAMPLE)) {
@@ -101,9 +103,11 @@ final class VictimSearch {
         for (int i = 0; i < count; i++) {
             sum += ConnectionRecord.touch(table.record(ahead[i]));
         }
+        int listed = 0;
         for (int i = 0; i < count; i++) {
-            sum += sweeper.touch(table, ahead[i]);
+            listed = sweeper.listLines(table, ahead[i], lines, listed);
         }
+        sum += Memory.touch(lines, listed);
         for (int i = 0; i < count; i++) {
             sum += mappings.touchPort(ConnectionRecord.lease(table.record(ahead[i]), 0));
         }

@@ -1,4 +1,5 @@
 package io.millrace.engine.internal.datapath;
+import io.millrace.engine.internal.conntrack.ConnectionRecord;
 
 import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.FlowRecord;
@@ -99,9 +100,12 @@ final class Prefetcher {
     /** The connection and the other flow, once a burst, for the packets from here on that need them ({@code connections}). */
     void connections(int from) {
         long wanted = 0;
+        long stale = 0;
         for (long rest = connectionsPending >>> from << from; rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
-            wanted |= needsConnection(i) ? 1L << i : 0;
+            Plan plan = plans.current(FlowRecord.planId(flow(rest)));
+            stale |= plan == null ? 1L << i : 0;
+            wanted |= plan == null || needsFullTests(i, plan) ? 1L << i : 0;
         }
         connectionsPending = 0;
         int count = 0;
@@ -116,6 +120,18 @@ final class Prefetcher {
         count = 0;
         for (long rest = wanted; rest != 0; rest &= rest - 1) {
             lines[count++] = table.flow(table.connectionOf(flow(rest)), !FlowRecord.isReply(flow(rest)));
+        }
+        touched += Memory.touch(lines, count);
+        revalidations(stale);
+    }
+
+    /** The request's outer headers, and the NAT mapping ({@code reloads}). */
+    private void revalidations(long stale) {
+        int count = 0;
+        for (long rest = stale; rest != 0; rest &= rest - 1) {
+            long connection = table.connectionOf(flow(rest));
+            lines[count++] = table.outerHeaders.firstSet(ConnectionRecord.flow(connection, false));
+            count = mappings.listLines(ConnectionRecord.lease(connection, 0), lines, count);
         }
         touched += Memory.touch(lines, count);
     }
@@ -169,17 +185,10 @@ final class Prefetcher {
         touched = mappings.touchAll(hashes, count) + touchVacancies(replyHashes, free);
     }
 
-    /** Whether its plan is stale, or it is a segment that needs the full tests. */
-    private boolean needsConnection(int i) {
+    private boolean needsFullTests(int i, Plan plan) {
         long flow = BurstLookup.recordOf(lookup.key(i));
-        Plan plan = plans.current(FlowRecord.planId(flow));
-        if (plan == null) {
-            return true;
-        }
-        if (Keys.proto(FlowRecord.keyHead(flow)) != Wire.TCP) {
-            return false;
-        }
-        return !Side.settles(FlowRecord.tcpSide(flow), parser.transport(descriptor(i), i), plan.has(Shape.STRICT_TCP));
+        return Keys.proto(FlowRecord.keyHead(flow)) == Wire.TCP
+                && !Side.settles(FlowRecord.tcpSide(flow), parser.transport(descriptor(i), i), plan.has(Shape.STRICT_TCP));
     }
 
     private long descriptor(int index) {

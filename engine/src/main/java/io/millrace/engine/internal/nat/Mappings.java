@@ -161,8 +161,9 @@ public final class Mappings {
         return lastPool != null;
     }
 
-    public long touch(int lease) {
-        return mappings.touch(lease);
+    /** Adds the addresses that finding a lease's mapping reads to a list, and returns its new size. {@code NONE} adds none. */
+    public int listLines(int lease, long[] lines, int size) {
+        return lease < 0 ? size : mappings.listLines(lease, lines, size);
     }
 
     /** Reads what freeing a lease's port will write. It needs no hazard, and does nothing for {@code NONE}. */

@@ -46,9 +46,9 @@ final class References {
         }
     }
 
-    long touch(int id) {
+    int listLines(int id, long[] lines, int size) {
         Tier tier = tiers.newest().of(id);
-        return tier.table.touch(id - tier.firstId);
+        return tier.table.listLines(id - tier.firstId, lines, size);
     }
 
     int source(int id) {
