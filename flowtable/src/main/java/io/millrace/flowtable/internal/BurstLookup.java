@@ -17,8 +17,8 @@ import org.agrona.BitUtil;
  * in flight together; every trick here is earned by {@code lookup} and {@code nat} at 1M flows. The stages make one guess a key
  * without branching, protect all the guesses with one fence, and then check them. A wrong guess gets an exact search.
  *
- * <p>What is known of a key lies just before it, and the loops walk one pointer. Over arrays, the JIT compiler spent as much on bounds,
- * unrolling and spilled registers as on the work.
+ * <p>What is known of a key lies just before it, and the longer loops walk one pointer. Over arrays, the JIT compiler spent as much
+ * on their bounds, unrolling and spilled registers as on the work.
  */
 public final class BurstLookup {
     public static final int CAPACITY = Hazards.BURST;
@@ -26,8 +26,7 @@ public final class BurstLookup {
     // From a key's address.
     private static final int HASH = -24;
     private static final int RECORD = -16;
-    private static final int HOME_SLOT = -8;
-    private static final int WORDS = -4;
+    private static final int WORDS = -8;
 
     /** Key i is at {@code keys + i * keyStride}. */
     public final long keys;
@@ -41,8 +40,11 @@ public final class BurstLookup {
     /** The slot of key i is the int at {@code slots + 4 * i}. These are the hazards themselves. */
     private final long slots;
 
-    /** Addresses to read together: a record and a tail for each key, and as many other guesses. */
-    private final long[] lines = new long[3 * CAPACITY];
+    /** The first slot of each key's set. */
+    private final int[] homeSlots = new int[CAPACITY];
+
+    /** Addresses to read with the records: the keys' tails, and as many other guesses. */
+    private final long[] lines = new long[2 * CAPACITY];
 
     // A bit for each key.
     private long longKeys;
@@ -129,7 +131,7 @@ public final class BurstLookup {
         KeyHash hash = table.keyHash;
         for (long rest = shortKeys; rest != 0; rest &= rest - 1) {
             long key = first(rest);
-            setHash(key, hash.head(getLong(key), getLong(key + 8)));
+            setHash(rest, hash.head(getLong(key), getLong(key + 8)));
         }
     }
 
@@ -137,14 +139,14 @@ public final class BurstLookup {
         KeyHash hash = table.keyHash;
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
             long key = first(rest);
-            setHash(key, hash.head(getLong(key), getLong(key + 8)) + hash.tail(key, getInt(key + WORDS)));
+            setHash(rest, hash.head(getLong(key), getLong(key + 8)) + hash.tail(key, getInt(key + WORDS)));
         }
     }
 
-    private void setHash(long key, long sum) {
+    private void setHash(long keyBits, long sum) {
         long hash = KeyHash.finish(sum);
-        putLong(key + HASH, hash);
-        putInt(key + HOME_SLOT, Table.homeSet(hash, table.sets) * Tags.WAYS);
+        putLong(first(keyBits) + HASH, hash);
+        homeSlots[Long.numberOfTrailingZeros(keyBits)] = Table.homeSet(hash, table.sets) * Tags.WAYS;
     }
 
     /** Returns the keys that have no hint, having asked for their sets together. */
@@ -159,7 +161,7 @@ public final class BurstLookup {
         }
         long sum = 0;
         for (long rest = unhinted; rest != 0; rest &= rest - 1) {
-            sum += getLong(table.tags + getInt(first(rest) + HOME_SLOT));
+            sum += getLong(table.tags + homeSlots[Long.numberOfTrailingZeros(rest)]);
         }
         touched = sum;
         return unhinted;
@@ -168,16 +170,16 @@ public final class BurstLookup {
     /** Guesses the first matching way of each key's own set. Returns the keys that have not exactly one match there. */
     private long guessFromTags(int count) {
         long tags = table.tags;
-        int listed = 0;
-        for (long key = keys, end = key(count); key != end; key += keyStride) {
-            lines[listed++] = tags + getInt(key + HOME_SLOT) + Tags.WAYS / 2; // astride the set and the next
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += getLong(tags + homeSlots[i] + Tags.WAYS / 2); // astride the set and the next
         }
-        touched = Memory.touch(lines, count);
+        touched = sum;
         long doubtful = 0;
         for (long key = key(count), hazard = slots + 4L * count; hazard != slots; ) {
             key -= keyStride;
             hazard -= Integer.BYTES;
-            int home = getInt(key + HOME_SLOT);
+            int home = homeSlots[(int) (hazard - slots) >>> 2];
             long ways = Tags.likelyWays(getLong(tags + home), hashOf(key));
             guess(key, hazard, home + Tags.firstWay(ways));
             doubtful = doubtful << 1 | (Long.bitCount(ways) ^ 1L) + 15 >>> 4; // 0 for one match, without a branch
@@ -193,7 +195,7 @@ public final class BurstLookup {
         int listed = 0;
         for (long rest = doubtful; rest != 0; rest &= rest - 1) {
             long key = first(rest);
-            int home = getInt(key + HOME_SLOT);
+            int home = homeSlots[Long.numberOfTrailingZeros(rest)];
             int matches = table.matchesFrom(home, Tags.ofHash(hashOf(key)));
             int slot = matches != 0 ? home + Integer.numberOfTrailingZeros(matches) : table.vacancy(home);
             guess(key, slots + 4L * Long.numberOfTrailingZeros(rest), slot);
@@ -211,13 +213,14 @@ public final class BurstLookup {
 
     private void touchRecords(int count, int runnersUp) {
         int listed = runnersUp;
-        for (long key = keys, end = key(count); key != end; key += keyStride) {
-            lines[listed++] = recordOf(key);
-        }
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
             lines[listed++] = table.keyWord(slot(Long.numberOfTrailingZeros(rest)), getInt(first(rest) + WORDS) - 1);
         }
-        touched = Memory.touch(lines, listed);
+        long sum = Memory.touch(lines, listed);
+        for (int i = 0; i < count; i++) {
+            sum += getLong(table.record(slot(i)));
+        }
+        touched = sum;
     }
 
     /** Which guesses are not live, or hold another key. */

@@ -98,9 +98,13 @@ public final class FrameShape {
         return kind == EXTENDED_GTPU ? 16 : 8;
     }
 
-    /** The shape of a frame whose innermost group so far has turned out to be a tunnel, with another group inside. */
-    static int deeper(int shape, int kind, int innerGroup) {
-        int tunnel = inner(shape) >>> 1 << KIND_BITS | kind;
-        return (isTunnelled(shape) ? tunnels(shape) | tunnel << TUNNEL_BITS : tunnel) << GROUP_BITS | innerGroup;
+    /** Adds a tunnel inside at most one other. */
+    static int withInnermost(int tunnels, int kind, int group) {
+        int tunnel = inner(group) >>> 1 << KIND_BITS | kind;
+        return tunnels == 0 ? tunnel : tunnels | tunnel << TUNNEL_BITS;
+    }
+
+    static int ofTunnels(int tunnels) {
+        return tunnels << GROUP_BITS;
     }
 }

@@ -26,6 +26,8 @@ public final class QuickParser {
     private static final int GTPU_DATA = 0x30ff;
     private static final int EXTENDED_GTPU_DATA = 0x34ff;
     private static final int NO_TUNNEL = 0;
+    private static final int LONGEST_TUNNEL_HEADER = FrameShape.headerBytes(FrameShape.EXTENDED_GTPU);
+    private static final int LONGEST_UNSCOPED_KEY = 5 * Long.BYTES;
 
     /** Untagged IPv4 with room for a TCP header. Only a short datagram that has no padding is shorter. */
     private static final int SHORTEST_FRAME = Wire.ETHERNET_BYTES + Wire.IPV4_BYTES + Wire.TCP_BYTES;
@@ -61,8 +63,8 @@ public final class QuickParser {
         long summary = Descriptor.missing(descriptor) != 0 || end > Summary.MAX_FRAME_BYTES
                 ? NONE
                 : group(frame, 0, end, Descriptor.isEthernet(descriptor), Descriptor.port(descriptor), key);
-        if (Summary.shape(summary) >= 0) {
-            addVlans(key, frame, Summary.shape(summary));
+        if (Summary.shape(summary) >= 0 && hasVlans(Summary.shape(summary))) {
+            addScope(key, vlanWord(frame, Summary.shape(summary)));
         }
         return summary;
     }
@@ -71,48 +73,46 @@ public final class QuickParser {
     public static long tunnels(long descriptor, long outer, long key) {
         long frame = Descriptor.address(descriptor);
         long summary = outer;
-        int depth = 1;
-        do {
-            summary = inside(frame, summary, Descriptor.port(descriptor), key);
-        } while (Summary.shape(summary) < 0 && summary != NONE && ++depth < Packet.MAX_GROUPS);
-        if (Summary.shape(summary) < 0) {
-            return NONE;
+        int start = 0;
+        int tunnels = 0;
+        // The scope follows the innermost addresses, whose length is not yet known. It waits behind the longest.
+        long scope = key + LONGEST_UNSCOPED_KEY;
+        for (int depth = 1; Summary.shape(summary) < 0; depth++) {
+            int udp = Summary.transportAt(summary);
+            int end = udp + Summary.transportBytes(summary);
+            long header = frame + udp + Wire.UDP_BYTES;
+            int kind = summary == NONE || depth == Packet.MAX_GROUPS || end - udp < Wire.UDP_BYTES + LONGEST_TUNNEL_HEADER
+                    ? NO_TUNNEL
+                    : tunnelAt(header, u16(frame + udp + Wire.DST_PORT));
+            if (kind == NO_TUNNEL) {
+                return NONE;
+            }
+            scope = putVlans(scope, frame + start, Summary.shape(summary));
+            putLong(scope, tunnelWord(kind, u32(header + 4)));
+            scope += Long.BYTES;
+            tunnels = FrameShape.withInnermost(tunnels, kind, Summary.shape(summary));
+            start = udp + Wire.UDP_BYTES + FrameShape.headerBytes(kind);
+            summary = inside(frame, start, end, kind < FrameShape.GTPU, Descriptor.port(descriptor), key);
         }
-        long start = frame;
-        int tunnels = FrameShape.tunnels(Summary.shape(summary));
-        do {
-            addVlans(key, start, FrameShape.group(tunnels));
-            start += FrameShape.bytes(tunnels);
-            int kind = FrameShape.kind(tunnels);
-            long id = u32(start - FrameShape.headerBytes(kind) + 4);
-            addScope(
-                    key,
-                    kind >= FrameShape.GTPU
-                            ? Keys.tunnelWord(TunnelType.GTPU, id)
-                            : Keys.tunnelWord(
-                                    kind == FrameShape.VXLAN ? TunnelType.VXLAN : TunnelType.GENEVE, id >>> 8));
-            tunnels = FrameShape.rest(tunnels);
-        } while (tunnels != 0);
-        addVlans(key, start, Summary.shape(summary));
-        return summary;
+        scope = putVlans(scope, frame + start, Summary.shape(summary));
+        for (long word = key + LONGEST_UNSCOPED_KEY; word != scope; word += Long.BYTES) {
+            addScope(key, getLong(word));
+        }
+        return Summary.within(tunnels, summary, Summary.frameBytes(outer));
     }
 
-    private static long inside(long frame, long outer, int port, long key) {
-        int udp = Summary.transportAt(outer);
-        int end = udp + Summary.transportBytes(outer);
-        int at = udp + Wire.UDP_BYTES;
-        int kind = end - at < FrameShape.headerBytes(FrameShape.EXTENDED_GTPU)
-                ? NO_TUNNEL
-                : tunnelAt(frame + at, u16(frame + udp + Wire.DST_PORT));
-        if (kind == NO_TUNNEL) {
-            return NONE;
-        }
-        boolean bridged = kind < FrameShape.GTPU;
-        int start = at + FrameShape.headerBytes(kind);
-        long inner = bridged && end - start >= SHORTEST_FRAME && isUntaggedIpv4(frame + start)
+    private static long inside(long frame, int start, int end, boolean ethernet, int port, long key) {
+        return ethernet && end - start >= SHORTEST_FRAME && isUntaggedIpv4(frame + start)
                 ? ipv4(frame, start + Wire.ETHERNET_BYTES, end, 0, port, key)
-                : group(frame, start, end, bridged, port, key);
-        return inner == NONE ? NONE : Summary.deeper(outer, kind, inner);
+                : group(frame, start, end, ethernet, port, key);
+    }
+
+    private static long tunnelWord(int kind, long secondWord) {
+        return kind == FrameShape.VXLAN
+                ? Keys.tunnelWord(TunnelType.VXLAN, secondWord >>> 8)
+                : kind == FrameShape.GENEVE
+                        ? Keys.tunnelWord(TunnelType.GENEVE, secondWord >>> 8)
+                        : Keys.tunnelWord(TunnelType.GTPU, secondWord);
     }
 
     /** As {@link Keys#writeOuterHeaders}, for a frame that was taken. */
@@ -253,13 +253,22 @@ public final class QuickParser {
                 : u16(header) == EXTENDED_GTPU_DATA && oneWord ? FrameShape.EXTENDED_GTPU : NO_TUNNEL;
     }
 
-    private static void addVlans(long key, long ethernet, int group) {
-        int tags = FrameShape.link(group);
-        if (tags != 0 && tags != BARE_IP) {
-            long first = ethernet + Wire.ETHERNET_BYTES;
-            long vlans = Tuple.withInnerVlan(0, u16(first) & 0xfff);
-            addScope(key, Keys.vlanWord(tags == 1 ? vlans : Tuple.withInnerVlan(vlans, u16(first + 4) & 0xfff)));
+    private static boolean hasVlans(int group) {
+        return FrameShape.link(group) != 0 && FrameShape.link(group) != BARE_IP;
+    }
+
+    private static long vlanWord(long ethernet, int group) {
+        long first = ethernet + Wire.ETHERNET_BYTES;
+        long vlans = Tuple.withInnerVlan(0, u16(first) & 0xfff);
+        return Keys.vlanWord(FrameShape.link(group) == 1 ? vlans : Tuple.withInnerVlan(vlans, u16(first + 4) & 0xfff));
+    }
+
+    private static long putVlans(long to, long ethernet, int group) {
+        if (!hasVlans(group)) {
+            return to;
         }
+        putLong(to, vlanWord(ethernet, group));
+        return to + Long.BYTES;
     }
 
     private static void addScope(long key, long word) {

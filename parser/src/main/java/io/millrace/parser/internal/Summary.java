@@ -45,9 +45,8 @@ public final class Summary {
         return (int) (summary >>> 48);
     }
 
-    /** For a frame that has been parsed as far as a tunnel, and then the group inside that. */
-    static long deeper(long outer, int kind, long inner) {
-        int shape = FrameShape.deeper(shape(outer & ~HAS_MORE), kind, shape(inner & ~HAS_MORE));
-        return of(shape, transportAt(inner), transportBytes(inner), frameBytes(outer)) | inner & HAS_MORE;
+    /** For a whole frame, from its innermost group's. */
+    static long within(int tunnels, long inner, int frameBytes) {
+        return (long) frameBytes << 48 | (inner & -1L >>> 16) | (long) FrameShape.ofTunnels(tunnels) << 8;
     }
 }

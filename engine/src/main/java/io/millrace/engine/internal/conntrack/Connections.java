@@ -223,8 +223,9 @@ public final class Connections {
 
     void setReplyPlan(long connection, int planId, int macPair) {
         FlowRecord.setPlanId(flow(connection, true), planId, macPair);
-        if (!ConnectionRecord.isAlive(connection)) { // as above
-            FlowRecord.clearPlanId(flow(connection, true));
+        // Another worker may have ended it meanwhile, or given it another plan. Each changes the request's first.
+        if (planId != FlowRecord.NO_PLAN && FlowRecord.planId(flow(connection, false)) + 1 != planId) {
+            FlowRecord.setPlanId(flow(connection, true), FlowRecord.NO_PLAN, MacPairs.NONE);
         }
     }
 

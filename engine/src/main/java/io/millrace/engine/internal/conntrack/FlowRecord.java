@@ -62,7 +62,7 @@ public final class FlowRecord {
 
     private static final int PSH = 0x08;
 
-    /** PSH, URG, ECE and CWR. A segment with any other flag but ACK takes the slow path anyway. */
+    /** PSH, URG, ECE and CWR. A segment with any other flag but ACK needs the whole tracker anyway. */
     private static final int OCCASIONAL_FLAGS = 0xe8;
 
     static {
