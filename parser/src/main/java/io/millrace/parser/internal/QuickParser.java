@@ -81,9 +81,10 @@ public final class QuickParser {
             int udp = Summary.transportAt(summary);
             int end = udp + Summary.transportBytes(summary);
             long header = frame + udp + Wire.UDP_BYTES;
-            int kind = summary == NONE || depth == Packet.MAX_GROUPS || end - udp < Wire.UDP_BYTES + LONGEST_TUNNEL_HEADER
-                    ? NO_TUNNEL
-                    : tunnelAt(header, u16(frame + udp + Wire.DST_PORT));
+            int kind =
+                    summary == NONE || depth == Packet.MAX_GROUPS || end - udp < Wire.UDP_BYTES + LONGEST_TUNNEL_HEADER
+                            ? NO_TUNNEL
+                            : tunnelAt(header, u16(frame + udp + Wire.DST_PORT));
             if (kind == NO_TUNNEL) {
                 return NONE;
             }

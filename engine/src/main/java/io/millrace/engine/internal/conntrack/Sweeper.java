@@ -1,11 +1,11 @@
 package io.millrace.engine.internal.conntrack;
-import io.millrace.hash.internal.Memory;
 
 import static io.millrace.engine.internal.conntrack.Connections.NONE;
 
 import io.millrace.engine.EndReason;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.port.Ports;
+import io.millrace.hash.internal.Memory;
 import org.jspecify.annotations.Nullable;
 
 /** Expires, lists and removes connections, in bounded steps. */

@@ -1,9 +1,9 @@
 package io.millrace.engine.internal.conntrack;
-import io.millrace.hash.internal.Memory;
 
 import static io.millrace.engine.internal.conntrack.Connections.NONE;
 
 import io.millrace.engine.internal.nat.Mappings;
+import io.millrace.hash.internal.Memory;
 import java.util.function.LongPredicate;
 
 /**

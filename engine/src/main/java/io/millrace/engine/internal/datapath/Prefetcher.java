@@ -1,6 +1,6 @@
 package io.millrace.engine.internal.datapath;
-import io.millrace.engine.internal.conntrack.ConnectionRecord;
 
+import io.millrace.engine.internal.conntrack.ConnectionRecord;
 import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.FlowRecord;
 import io.millrace.engine.internal.conntrack.MacPairs;
@@ -188,7 +188,8 @@ final class Prefetcher {
     private boolean needsFullTests(int i, Plan plan) {
         long flow = BurstLookup.recordOf(lookup.key(i));
         return Keys.proto(FlowRecord.keyHead(flow)) == Wire.TCP
-                && !Side.settles(FlowRecord.tcpSide(flow), parser.transport(descriptor(i), i), plan.has(Shape.STRICT_TCP));
+                && !Side.settles(
+                        FlowRecord.tcpSide(flow), parser.transport(descriptor(i), i), plan.has(Shape.STRICT_TCP));
     }
 
     private long descriptor(int index) {
