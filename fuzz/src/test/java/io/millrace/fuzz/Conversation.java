@@ -15,6 +15,7 @@ final class Conversation {
     @SuppressWarnings("ArrayRecordComponent")
     record Sent(Conversation of, boolean reply, boolean bare, boolean damaged, byte[] bytes) {}
 
+    @SuppressWarnings("ArrayRecordComponent") // never compared
     private record Tunnel(int kind, boolean ipv6, int[] vlans) {}
 
     private final boolean tcp;

@@ -107,6 +107,10 @@ public final class FlowRecord {
         return Math.max(keyWords(record) - HEAD_WORDS, Keys.isIpv6(keyHead(record)) ? LINE_WORDS : 0);
     }
 
+    public static long secondSpillLine(Table flows, int slot) {
+        return flows.spill(slot, LINE_WORDS);
+    }
+
     public static int planId(long record) {
         return getInt(record + PLAN) & ~ANSWERED;
     }

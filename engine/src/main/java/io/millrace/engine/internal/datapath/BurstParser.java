@@ -5,6 +5,7 @@ import io.millrace.flowtable.internal.BurstLookup;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.Burst;
 import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.FrameShape;
 import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
@@ -18,6 +19,9 @@ final class BurstParser {
     long parsed;
     long tunnelled;
     long bare;
+
+    /** Those of the tunnelled whose outer headers go beyond the cache line that their key ends in. */
+    long longOuterHeaders;
 
     private final BurstLookup lookup;
     private final Packet[] packets = new Packet[Burst.MAX_CAPACITY];
@@ -42,7 +46,7 @@ final class BurstParser {
 
     /** Returns which packets needed the full parser, a bit each. */
     long writeKeys(Frames frames) {
-        parsed = tunnelled = bare = 0;
+        parsed = tunnelled = bare = longOuterHeaders = 0;
         long others = parseUntaggedIpv4(frames);
         if (others != 0) {
             parseOutermost(frames, others);
@@ -92,6 +96,9 @@ final class BurstParser {
                 summary = QuickParser.tunnels(at, summary, lookup.key(i));
                 Descriptor.setSummary(at, summary);
                 tunnelled |= 1L << i;
+                if (!QuickParser.hasShortOuterHeaders(summary) || FrameShape.isIpv6(Summary.shape(summary))) {
+                    longOuterHeaders |= 1L << i;
+                }
             }
             if (summary == Summary.NONE) {
                 parsed |= 1L << i;

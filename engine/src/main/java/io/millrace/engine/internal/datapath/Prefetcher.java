@@ -64,6 +64,9 @@ final class Prefetcher {
         if (table.shared.macPairs.areMany()) {
             macPairs(found & ~parser.tunnelled);
         }
+        if ((found & parser.longOuterHeaders) != 0) {
+            longOuterHeaders(found & parser.longOuterHeaders);
+        }
         if (Long.bitCount(missing) > 1) {
             vacancies(missing);
             if (mappings.hasLeased()) {
@@ -81,6 +84,15 @@ final class Prefetcher {
         int count = 0;
         for (long rest = packetBits; rest != 0; rest &= rest - 1) {
             lines[count++] = pairs.entry(FlowRecord.macPairIn(FlowRecord.planWord(flow(rest))));
+        }
+        touched = Memory.touch(lines, count);
+    }
+
+    /** The second line of each flow's spill ({@code three-groups}). */
+    private void longOuterHeaders(long packetBits) {
+        int count = 0;
+        for (long rest = packetBits; rest != 0; rest &= rest - 1) {
+            lines[count++] = FlowRecord.secondSpillLine(table.flows, lookup.slot(Long.numberOfTrailingZeros(rest)));
         }
         touched = Memory.touch(lines, count);
     }
