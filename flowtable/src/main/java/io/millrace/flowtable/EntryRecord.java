@@ -46,10 +46,10 @@ final class EntryRecord {
         if (stride == keyBytes && stride == keyWords * Long.BYTES && keys.byteArray() == null) {
             Objects.checkFromIndexSize(offset, count * stride, keys.capacity());
             long from = keys.addressOffset() + offset;
-            for (int word = 0; word < stride; word += Long.BYTES) {
-                for (int i = 0; i < count; i++) {
-                    Memory.putLong(to.key(i) + word, Memory.getLong(from + (long) i * stride + word));
-                }
+            for (long key = to.keys, end = to.key(count); key != end; key += to.keyStride, from += stride) {
+                Memory.putLong(key, Memory.getLong(from));
+                Memory.putLong(key + 8, Memory.getLong(from + 8));
+                Memory.copyWords(from + 16, key + 16, keyWords - 2);
             }
             Reference.reachabilityFence(keys);
             return;

@@ -26,7 +26,8 @@ public final class BurstLookup {
     // From a key's address.
     private static final int HASH = -24;
     private static final int RECORD = -16;
-    private static final int WORDS = -8;
+    private static final int HOME_SLOT = -8;
+    private static final int WORDS = -4;
 
     /** Key i is at {@code keys + i * keyStride}. */
     public final long keys;
@@ -40,7 +41,7 @@ public final class BurstLookup {
     /** The slot of key i is the int at {@code slots + 4 * i}. These are the hazards themselves. */
     private final long slots;
 
-    /** The first slot of each key's set. */
+    /** Each key's home slot again, for the loop that must be shortest. */
     private final int[] homeSlots = new int[CAPACITY];
 
     /** Addresses to read with the records: the keys' tails, and as many other guesses. */
@@ -110,7 +111,9 @@ public final class BurstLookup {
         VarHandle.releaseFence(); // the last burst's records are done with before their hazards are overwritten
         access.coverHazards(Hazards.SINGLES + count);
         long all = firstBits(count);
-        hashShortKeys(all & ~longKeys);
+        if (longKeys != all) {
+            hashAsShortKeys(count);
+        }
         hashLongKeys();
         boolean useHints = hints.consultThisBurst();
         long doubtful = useHints ? guessFromHints(count) : guessFromTags(count);
@@ -127,11 +130,12 @@ public final class BurstLookup {
         return found;
     }
 
-    private void hashShortKeys(long shortKeys) {
+    /** Long keys too, since picking the others out would cost more. */
+    private void hashAsShortKeys(int count) {
         KeyHash hash = table.keyHash;
-        for (long rest = shortKeys; rest != 0; rest &= rest - 1) {
-            long key = first(rest);
-            setHash(rest, hash.head(getLong(key), getLong(key + 8)));
+        long key = keys;
+        for (int i = 0; i < count; i++, key += keyStride) {
+            homeSlots[i] = setHash(key, hash.head(getLong(key), getLong(key + 8)));
         }
     }
 
@@ -139,14 +143,18 @@ public final class BurstLookup {
         KeyHash hash = table.keyHash;
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
             long key = first(rest);
-            setHash(rest, hash.head(getLong(key), getLong(key + 8)) + hash.tail(key, getInt(key + WORDS)));
+            long sum = hash.head(getLong(key), getLong(key + 8)) + hash.tail(key, getInt(key + WORDS));
+            homeSlots[Long.numberOfTrailingZeros(rest)] = setHash(key, sum);
         }
     }
 
-    private void setHash(long keyBits, long sum) {
+    /** Returns the first slot of the key's set. */
+    private int setHash(long key, long sum) {
         long hash = KeyHash.finish(sum);
-        putLong(first(keyBits) + HASH, hash);
-        homeSlots[Long.numberOfTrailingZeros(keyBits)] = Table.homeSet(hash, table.sets) * Tags.WAYS;
+        int home = Table.homeSet(hash, table.sets) * Tags.WAYS;
+        putLong(key + HASH, hash);
+        putInt(key + HOME_SLOT, home);
+        return home;
     }
 
     /** Returns the keys that have no hint, having asked for their sets together. */
@@ -179,7 +187,7 @@ public final class BurstLookup {
         for (long key = key(count), hazard = slots + 4L * count; hazard != slots; ) {
             key -= keyStride;
             hazard -= Integer.BYTES;
-            int home = homeSlots[(int) (hazard - slots) >>> 2];
+            int home = getInt(key + HOME_SLOT);
             long ways = Tags.likelyWays(getLong(tags + home), hashOf(key));
             guess(key, hazard, home + Tags.firstWay(ways));
             doubtful = doubtful << 1 | (Long.bitCount(ways) ^ 1L) + 15 >>> 4; // 0 for one match, without a branch
