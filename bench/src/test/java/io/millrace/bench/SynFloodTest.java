@@ -8,9 +8,11 @@ import io.millrace.engine.Timeouts;
 import io.millrace.policy.Microcode;
 import io.millrace.testkit.Dissection;
 import java.time.Duration;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** That the flood tells a good engine from a bad one. Here half-open connections expire before they fill the table. */
+@Tag("slow")
 class SynFloodTest {
     private static final Timeouts BRIEF_OPENING = Timeouts.DEFAULT.tcpOpening(Duration.ofMillis(150));
     private static final int TABLE = 10_000;

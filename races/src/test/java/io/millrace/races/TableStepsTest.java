@@ -13,11 +13,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /** A thread suspended at any step of the table's operations holds up no other, and spoils nothing. */
 @ExtendWith(Stepped.class)
+@Tag("slow")
 class TableStepsTest {
     private static final long KEY = 7;
 

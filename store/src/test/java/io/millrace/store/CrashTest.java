@@ -15,10 +15,12 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What a copy of a running store's directory restores. {@link KillTest} does it with real processes. */
+@Tag("slow")
 class CrashTest {
     @TempDir
     Path state;

@@ -103,8 +103,7 @@ final class HitPath {
     }
 
     // Each stage that tests returns the first packet that fails. No loop over ordinary packets has a call in it, around
-    // which the JIT
-    // compiler would keep its values in memory.
+    // which the JIT compiler would keep its values in memory.
 
     /** A packet needs a current plan, and a flow that is surely alive. It is given its result, its operands and its group. */
     private int admit(int from, int limit) {
