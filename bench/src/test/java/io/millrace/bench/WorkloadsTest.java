@@ -10,12 +10,14 @@ import io.millrace.testkit.Dissection;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** That the benchmarks do the work that they claim. Nothing here is timed. */
+@Tag("slow")
 class WorkloadsTest {
     private static final int FLOWS = 1024;
 

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -25,6 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
  * Checks exactly which connections survive damage. Each test starts from a crashed store's state, with a page for each
  * of five clients.
  */
+@Tag("slow")
 class RecoveryTest {
     private static final String SEGMENT = "connections-00000001.map";
     private static final int CLIENTS = 5;
