@@ -42,7 +42,7 @@ public final class Memory {
         return toNetworkOrder(UnsafeApi.getInt(address));
     }
 
-    /** And back from it. */
+    /** Converts between the machine's byte order and the network's, either way. */
     public static int toNetworkOrder(int value) {
         return SWAP ? Integer.reverseBytes(value) : value;
     }

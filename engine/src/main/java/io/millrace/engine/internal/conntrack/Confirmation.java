@@ -7,8 +7,8 @@ import io.millrace.tcp.TcpState;
  * Keeps track of which connections are unconfirmed, and so may be evicted.
  *
  * <p>A connection is confirmed once its opener has sent again after a reply; TCP with a handshake, once that is complete. A
- * direction's first packet needs the whole tracker, or else the slow path, anyway. The first reply marks the request's flow as answered, which sends the
- * opener's next packet to the slow path. So an ordinary packet does nothing for any of this.
+ * direction's first packet gets the whole tracker or the slow path anyway. The first reply marks the request's flow as answered,
+ * which sends the opener's next packet to the slow path. So an ordinary packet does nothing for any of this.
  */
 public final class Confirmation {
     private Confirmation() {}

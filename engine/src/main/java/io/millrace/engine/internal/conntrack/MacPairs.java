@@ -61,6 +61,7 @@ public final class MacPairs {
         return lastId.get() > FEW;
     }
 
+    /** Its address, for reading ahead. */
     public long entry(int id) {
         return entries + (long) id * ENTRY_BYTES;
     }

@@ -71,7 +71,7 @@ public final class OuterHeaders {
         return paired ? flows.record(slot) : firstSet(slot);
     }
 
-    /** Its address, or the record's if the flow has none. */
+    /** The address of a flow's first set of outer headers, or of its record if it has none. */
     public long firstSet(int slot) {
         return mayHaveAny(slot) ? word(slot, 0, 0) : flows.record(slot);
     }

@@ -108,7 +108,7 @@ public final class FastPath {
     /** Any other packet: by its flow if it is an ordinary hit, and else by the slow path. Returns whether it was a hit. */
     private boolean finish(long descriptor, int i, int slot, @Nullable Layer standIn, Tracer tracer) {
         int frameBytes = Descriptor.wireLength(descriptor);
-        accounts.received(Descriptor.port(descriptor), 1, frameBytes);
+        accounts.received(Descriptor.port(descriptor), frameBytes);
         int shape = Summary.shape(Descriptor.summary(descriptor));
         Packet packet = parser.packet(descriptor, i);
         Plan plan = slot == NONE || Segments.opensOrCloses(Segments.flags(packet))

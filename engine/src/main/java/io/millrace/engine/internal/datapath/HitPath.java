@@ -51,6 +51,8 @@ final class HitPath {
     private long candidates;
     private long tunnelled;
     private long bare;
+
+    // Of the run in hand: those whose MACs are still to be checked, the UDP, and those with operands in another line.
     private long unpaired;
     private long datagrams;
     private long far;
@@ -285,7 +287,7 @@ final class HitPath {
                 : executor.resume(plan, batch.steps[i], packet, planOperands.ofFlow(table, lookup.slot(i)));
         tracking.count(table, Hit.flow(at), result, Summary.frameBytes(summary), Summary.ipBytes(summary));
         tracking.noteResult(table, lookup.slot(i), result);
-        accounts.received(Descriptor.port(at), 1, Summary.frameBytes(summary));
+        accounts.received(Descriptor.port(at), Summary.frameBytes(summary));
         accounts.settle(at, packet, result);
     }
 

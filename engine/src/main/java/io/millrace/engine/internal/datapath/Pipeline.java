@@ -191,7 +191,7 @@ public final class Pipeline {
             clock.advanceTo(frames.time(i));
             Descriptor.load(descriptor, packet);
             packet.parse();
-            accounts.received(Descriptor.port(descriptor), 1, Descriptor.wireLength(descriptor));
+            accounts.received(Descriptor.port(descriptor), Descriptor.wireLength(descriptor));
             upcall.begin(
                     packet, Descriptor.port(descriptor), refusal == 0 ? standIn : NO_CONNECTION, tracer.traceOf(i));
             boolean stays = refusal != 0 && refusal != Descriptor.dropped(DropReason.NO_CONNECTION);

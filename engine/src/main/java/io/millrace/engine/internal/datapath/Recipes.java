@@ -55,7 +55,7 @@ final class Recipes {
         return (flow >>> Memory.getChar(recipe + SHIFT)) + Memory.getLong(recipe + OFFSET);
     }
 
-    /** From one packet of the plan and shape. {@code shift} is how many times the flows' stride is twice that of the operands. */
+    /** From one packet of the plan and shape. {@code shift} is 1 if operands lie half as far apart as flows do, and else 0. */
     void add(int shape, long descriptor, int shift) {
         int planId = Hit.planId(descriptor);
         long recipe = placeOf(planId, shape);

@@ -36,8 +36,8 @@ public final class Accounts {
         framing = new Framing(ports);
     }
 
-    public void received(int portId, int packets, long bytes) {
-        Traffic.receive(row(portId), packets, bytes);
+    public void received(int portId, int bytes) {
+        Traffic.receive(row(portId), 1, bytes);
     }
 
     /** The last two have a bit for each of a burst's packets. */
@@ -55,7 +55,7 @@ public final class Accounts {
             long next = forwardedAlike(at, end, row(port));
             counters.add(Count.SENT, (next - at) / Descriptor.BYTES);
             if (next == at) {
-                received(port, 1, Summary.frameBytes(Descriptor.summary(at)));
+                received(port, Summary.frameBytes(Descriptor.summary(at)));
                 Descriptor.load(at, single);
                 settle(at, single, Descriptor.result(at));
                 next += Descriptor.BYTES;
@@ -83,7 +83,7 @@ public final class Accounts {
         return at;
     }
 
-    /** One that nobody reads, if there is no such port. */
+    /** This worker's row of a port's counters. For an unknown port, one that nobody reads. */
     private long[] row(int portId) {
         if (rowsOf != ports.topology()) { // an id may have gone to another port
             rowsOf = ports.topology();
