@@ -76,9 +76,9 @@ public final class Handle implements AutoCloseable {
             }
             record.copyKeys(keys, offset, stride, count, burst);
             for (int i = 0; record.keyWords > 2 && i < count; i++) {
-                burst.setKeyWords(i, record.keyWords);
+                BurstLookup.setWords(burst.key(i), record.keyWords);
             }
-            found = burst.lookUp(count);
+            found = burst.lookUp(count, record.keyWords > 2 ? BurstLookup.firstBits(count) : 0, 0);
             return found;
         } finally {
             leave();

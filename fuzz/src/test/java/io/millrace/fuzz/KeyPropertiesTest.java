@@ -59,14 +59,50 @@ class KeyPropertiesTest {
         assertThat(Summary.transportBytes(summary)).isEqualTo(inner.ipEnd - inner.l4);
         assertThat(Summary.ipBytes(summary)).isEqualTo(inner.ipEnd - inner.l3);
         assertThat(Summary.frameBytes(summary)).isEqualTo(packet.length);
-        assertThat(QuickParser.hasShortOuterHeaders(summary))
-                .isEqualTo(packet.depth == 2 && packet.groups[0].ipVersion == 4);
-        if (QuickParser.hasShortOuterHeaders(summary)) {
-            assertThat(QuickParser.outerHeadersDiffer(packet.address, summary, withMacs, scratch.address))
+    }
+
+    @Property(tries = 6000)
+    void theShortCutsTakeTheirOwnKindOfFrameAsTheQuickParserDoes(@ForAll Random random) {
+        Frame sound = CompilerPropertiesTest.common(new MicrocodeSamples(random, false), random.nextBoolean())
+                .payload(random.nextInt(30));
+        byte[] frame = random.nextInt(4) == 0 ? KeyFrames.plain(random) : sound.bytes();
+        long descriptor = load(random.nextBoolean() ? frame : KeyFrames.damaged(frame, random), Link.ETHERNET);
+        long summary = QuickParser.parse(descriptor, scratch.address);
+        List<Long> key = summary == Summary.NONE ? List.of() : words(Keys.words(Memory.getLong(scratch.address)));
+        Group outer = packet.groups[0];
+        Group inner = packet.groups[1];
+
+        int tags = QuickParser.tagsOf(descriptor);
+        boolean ipv6 = QuickParser.looksLikeIpv6(descriptor, tags) != 0;
+        long plain = QuickParser.plain(descriptor, tags, ipv6, scratch.address);
+        assertThat(Summary.shape(plain) >= 0)
+                .isEqualTo(
+                        summary != Summary.NONE && packet.depth == 1 && outer.vlanCount() < 2 && packet.length >= 54);
+        if (Summary.shape(plain) >= 0) {
+            assertThat(plain).isEqualTo(summary);
+            assertThat(words(QuickParser.putTag(descriptor, tags, ipv6, scratch.address)))
+                    .isEqualTo(key);
+        }
+
+        long tunnelled = QuickParser.plainTunnel(descriptor, scratch.address);
+        assertThat(tunnelled != Summary.NONE)
+                .isEqualTo(summary != Summary.NONE
+                        && packet.depth == 2
+                        && outer.ipVersion + inner.ipVersion == 8
+                        && outer.vlanCount() + inner.vlanCount() == 0
+                        && outer.ipEnd == packet.length
+                        && packet.length >= 84);
+        if (tunnelled != Summary.NONE) {
+            assertThat(tunnelled).isEqualTo(summary);
+            assertThat(words(QuickParser.PLAIN_TUNNEL_KEY_WORDS)).isEqualTo(key);
+            boolean withMacs = random.nextBoolean();
+            int shape = Summary.shape(summary);
+            Keys.writeOuterHeaders(packet.groups, packet.depth, withMacs, scratch.address);
+            assertThat(QuickParser.outerHeadersDiffer(packet.address, shape, withMacs, scratch.address))
                     .isZero();
             long at = scratch.address + random.nextInt(withMacs ? 48 : 16);
             Memory.put8(at, Memory.u8(at) ^ 1 << random.nextInt(8));
-            assertThat(QuickParser.outerHeadersDiffer(packet.address, summary, withMacs, scratch.address))
+            assertThat(QuickParser.outerHeadersDiffer(packet.address, shape, withMacs, scratch.address))
                     .isNotZero();
         }
     }

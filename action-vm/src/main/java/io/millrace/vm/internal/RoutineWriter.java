@@ -4,22 +4,17 @@ import static io.millrace.vm.internal.Expression.ZERO;
 import static io.millrace.vm.internal.Expression.call;
 import static io.millrace.vm.internal.Expression.constant;
 
-import java.lang.constant.ConstantDescs;
 import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodType;
 import java.util.ArrayList;
 import java.util.List;
 import org.objectweb.asm.ClassWriter;
-import org.objectweb.asm.ConstantDynamic;
-import org.objectweb.asm.Handle;
 import org.objectweb.asm.Label;
 import org.objectweb.asm.MethodVisitor;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 
 /**
- * Writes the class of one {@link Routine}: a loop over the packets, whose body the caller fills in. The class is hidden, so the JVM
- * unloads it once its routine is unreachable.
+ * Writes the class of one {@link Routine}: a loop over the packets, whose body the caller fills in.
  */
 final class RoutineWriter {
     /** A local variable of type long. */
@@ -133,42 +128,8 @@ final class RoutineWriter {
         assign(PACKETS, PACKETS.and(PACKETS.plus(-1)));
         jump(loop);
         mark(end);
-        finish(out);
-        writeInitialisers();
-        try {
-            return (Routine) MethodHandles.lookup()
-                    .defineHiddenClassWithClassData(type.toByteArray(), wrappers, true)
-                    .lookupClass()
-                    .getDeclaredConstructor()
-                    .newInstance();
-        } catch (ReflectiveOperationException e) {
-            throw new LinkageError("cannot load a compiled program", e);
-        }
-    }
-
-    /** The wrappers go in static fields, since JDK 17 compiles no method that has a dynamic constant yet to be resolved. */
-    private void writeInitialisers() {
-        MethodVisitor constructor = type.visitMethod(Opcodes.ACC_PUBLIC, "<init>", "()V", null, null);
-        constructor.visitVarInsn(Opcodes.ALOAD, 0);
-        constructor.visitMethodInsn(Opcodes.INVOKESPECIAL, PARENT, "<init>", "()V", false);
-        finish(constructor);
-
-        String signature = MethodType.methodType(
-                        Object.class, MethodHandles.Lookup.class, String.class, Class.class, int.class)
-                .toMethodDescriptorString();
-        var classDataAt = new Handle(
-                Opcodes.H_INVOKESTATIC, Type.getInternalName(MethodHandles.class), "classDataAt", signature, false);
-        MethodVisitor statics = type.visitMethod(Opcodes.ACC_STATIC, "<clinit>", "()V", null, null);
-        for (int i = 0; i < wrappers.size(); i++) {
-            type.visitField(Opcodes.ACC_STATIC | Opcodes.ACC_FINAL, "wrapper" + i, WRAPPER, null, null);
-            statics.visitLdcInsn(new ConstantDynamic(ConstantDescs.DEFAULT_NAME, WRAPPER, classDataAt, i));
-            statics.visitFieldInsn(Opcodes.PUTSTATIC, NAME, "wrapper" + i, WRAPPER);
-        }
-        finish(statics);
-    }
-
-    private static void finish(MethodVisitor method) {
-        method.visitInsn(Opcodes.RETURN);
-        method.visitMaxs(0, 0);
+        HiddenClasses.finish(out);
+        HiddenClasses.writeInitialisers(type, NAME, PARENT, "wrapper", Wrapper.class, wrappers.size());
+        return (Routine) HiddenClasses.instantiate(MethodHandles.lookup(), type, wrappers);
     }
 }

@@ -47,8 +47,7 @@ public final class BurstLookup {
     /** Addresses to read with the records: the keys' tails, and as many other guesses. */
     private final long[] lines = new long[2 * CAPACITY];
 
-    // A bit for each key.
-    private long longKeys;
+    /** A bit for each key. */
     private long hinted;
 
     private int fillTurn;
@@ -59,10 +58,14 @@ public final class BurstLookup {
     public BurstLookup(Access access) {
         this.access = access;
         table = access.table;
-        keyStride = BitUtil.align(table.layout.maxKeyWords() * Long.BYTES - HASH, 32);
+        keyStride = keyStride(table.layout.maxKeyWords());
         memory = new Scratch(CAPACITY * (int) keyStride);
         keys = memory.address - HASH;
         slots = access.burstHazards();
+    }
+
+    public static long keyStride(int maxKeyWords) {
+        return BitUtil.align(maxKeyWords * Long.BYTES - HASH, 32);
     }
 
     /** A bit for each of the first {@code count} keys. */
@@ -84,10 +87,9 @@ public final class BurstLookup {
         return keys + index * keyStride;
     }
 
-    /** Says, before {@link #lookUp}, how many words a key has. Otherwise it has two. */
-    public void setKeyWords(int index, int words) {
-        putInt(key(index) + WORDS, words);
-        longKeys |= (long) (2 - words >>> 31) << index;
+    /** Says how long a key is, if {@link #lookUp} will be told that it is long. */
+    public static void setWords(long key, int words) {
+        putInt(key + WORDS, words);
     }
 
     public int slot(int index) {
@@ -106,27 +108,33 @@ public final class BurstLookup {
         return Hints.differs(entry, hash) == 0 && Hints.slotIn(entry) == slot;
     }
 
-    /** Returns which of the first {@code count} keys were found, a bit each. Their slots stay protected until release. */
-    public long lookUp(int count) {
+    /**
+     * Returns which of the first {@code count} keys were found, a bit each. Their slots stay protected until release.
+     *
+     * @param longKeys those that have more than two words
+     * @param threeWords those of them that are likely to have three. They are taken apart from the rest, so that the CPU can predict their length
+     */
+    public long lookUp(int count, long longKeys, long threeWords) {
         VarHandle.releaseFence(); // the last burst's records are done with before their hazards are overwritten
         access.coverHazards(Hazards.SINGLES + count);
         long all = firstBits(count);
         if (longKeys != all) {
             hashAsShortKeys(count);
         }
-        hashLongKeys();
+        hashLongKeys(threeWords);
+        hashLongKeys(longKeys & ~threeWords);
         boolean useHints = hints.consultThisBurst();
         long doubtful = useHints ? guessFromHints(count) : guessFromTags(count);
         int runnersUp = guessAgain(doubtful);
         VarHandle.fullFence(); // see Hazards
-        touchRecords(count, runnersUp);
+        touchRecords(count, longKeys, runnersUp);
         long right = all & ~wrongGuesses(count);
-        long found = right == all ? all : right | searchExactly(all & ~right);
+        right &= ~wrongTails(right & threeWords) & ~wrongTails(right & longKeys & ~threeWords);
+        long found = right == all ? all : right | searchExactly(all & ~right, longKeys);
         hinted = useHints ? right & ~doubtful : 0;
         if (useHints) {
             updateHints(count, found & ~hinted);
         }
-        longKeys = 0;
         return found;
     }
 
@@ -135,22 +143,19 @@ public final class BurstLookup {
         KeyHash hash = table.keyHash;
         long key = keys;
         for (int i = 0; i < count; i++, key += keyStride) {
-            homeSlots[i] = setHash(key, hash.head(getLong(key), getLong(key + 8)));
+            homeSlots[i] = setHash(key, KeyHash.finish(hash.head(key)));
         }
     }
 
-    private void hashLongKeys() {
-        KeyHash hash = table.keyHash;
+    private void hashLongKeys(long longKeys) {
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
             long key = first(rest);
-            long sum = hash.head(getLong(key), getLong(key + 8)) + hash.tail(key, getInt(key + WORDS));
-            homeSlots[Long.numberOfTrailingZeros(rest)] = setHash(key, sum);
+            homeSlots[Long.numberOfTrailingZeros(rest)] = setHash(key, table.hash(key, getInt(key + WORDS)));
         }
     }
 
     /** Returns the first slot of the key's set. */
-    private int setHash(long key, long sum) {
-        long hash = KeyHash.finish(sum);
+    private int setHash(long key, long hash) {
         int home = Table.homeSet(hash, table.sets) * Tags.WAYS;
         putLong(key + HASH, hash);
         putInt(key + HOME_SLOT, home);
@@ -219,10 +224,10 @@ public final class BurstLookup {
         putLong(key + RECORD, table.record(slot));
     }
 
-    private void touchRecords(int count, int runnersUp) {
+    private void touchRecords(int count, long longKeys, int runnersUp) {
         int listed = runnersUp;
         for (long rest = longKeys; rest != 0; rest &= rest - 1) {
-            lines[listed++] = table.keyWord(slot(Long.numberOfTrailingZeros(rest)), getInt(first(rest) + WORDS) - 1);
+            lines[listed++] = table.tail(slot(Long.numberOfTrailingZeros(rest))) + 2 * Long.BYTES;
         }
         long sum = Memory.touch(lines, listed);
         for (int i = 0; i < count; i++) {
@@ -231,7 +236,7 @@ public final class BurstLookup {
         touched = sum;
     }
 
-    /** Which guesses are not live, or hold another key. */
+    /** Which guesses are not live, or hold a key with another head. */
     private long wrongGuesses(int count) {
         long wrong = 0;
         for (long hazard = slots, end = slots + 4L * count; hazard != end; hazard += Integer.BYTES) {
@@ -245,7 +250,12 @@ public final class BurstLookup {
                 wrong |= bit;
             }
         }
-        for (long rest = longKeys & ~wrong; rest != 0; rest &= rest - 1) {
+        return wrong;
+    }
+
+    private long wrongTails(long longKeys) {
+        long wrong = 0;
+        for (long rest = longKeys; rest != 0; rest &= rest - 1) {
             long key = first(rest);
             if (table.tailsDiffer(slot(Long.numberOfTrailingZeros(rest)), key, getInt(key + WORDS)) != 0) {
                 wrong |= Long.lowestOneBit(rest);
@@ -254,7 +264,7 @@ public final class BurstLookup {
         return wrong;
     }
 
-    private long searchExactly(long keysToFind) {
+    private long searchExactly(long keysToFind, long longKeys) {
         long sum = 0;
         // Many at once are new flows, whose searches will need the overflow counts. One or two are wrong guesses.
         for (long rest = Long.bitCount(keysToFind) > 2 ? keysToFind : 0; rest != 0; rest &= rest - 1) {

@@ -48,6 +48,8 @@ public final class Table {
     private final long[] planes;
     private final long firstPlane;
     private final long firstPlaneStride;
+    private final long tails;
+    private final long tailStride;
 
     public Table(Arena arena, Layout layout, int entries, int threads, RandomGenerator random) {
         this.layout = layout;
@@ -65,6 +67,8 @@ public final class Table {
         }
         firstPlane = planes.length == 0 ? 0 : planes[0];
         firstPlaneStride = layout.spillAdjoins() ? stride : LINE_BYTES;
+        tails = layout.headWords() == 2 ? firstPlane - 2 * Long.BYTES : records;
+        tailStride = layout.headWords() == 2 ? firstPlaneStride : stride;
         hazards = new Hazards(arena, threads);
         retired = new AtomicReferenceArray<>(threads);
         keyHash = new KeyHash(layout.maxKeyWords(), random);
@@ -117,8 +121,8 @@ public final class Table {
 
     /** Returns a retired slot to use, once no hazard names it. Exactly one thread does so. */
     public void free(int slot, int keyWords) {
-        long sum = keyHash.head(Memory.getLong(record(slot)), Memory.getLong(record(slot) + 8));
-        for (int word = 2; word < keyWords; word++) {
+        long sum = keyHash.head(record(slot)) + (keyWords > 2 ? keyHash.tail(tail(slot), keyWords) : 0);
+        for (int word = KeyHash.QUICK_WORDS; word < keyWords; word++) {
             sum += keyHash.word(word, Memory.getLong(keyWord(slot, word)));
         }
         addOverflow(homeSet(KeyHash.finish(sum), sets), slot / Tags.WAYS, -1);
@@ -126,16 +130,25 @@ public final class Table {
     }
 
     public long hash(long key, int words) {
-        return KeyHash.finish(keyHash.head(Memory.getLong(key), Memory.getLong(key + 8)) + keyHash.tail(key, words));
+        long sum = keyHash.head(key) + (words > 2 ? keyHash.tail(key, words) : 0);
+        for (int word = KeyHash.QUICK_WORDS; word < words; word++) {
+            sum += keyHash.word(word, Memory.getLong(key + 8L * word));
+        }
+        return KeyHash.finish(sum);
     }
 
-    /** Which slots of a set and the three after it have a tag, a bit each. Only a guess: nothing protects the reads. */
+    /**
+     * Which slots of a set and the next have a tag, a bit each; or failing that, of the two after. Only a guess: nothing protects the
+     * reads.
+     */
     int matchesFrom(int firstSlot, int tag) {
-        int matches = 0;
-        for (int way = 0; way < SETS_GUESSED * Tags.WAYS; way += Tags.WAYS) {
-            matches |= Tags.asBits(Tags.ways(Memory.getLong(tags + firstSlot + way), tag)) << way;
-        }
-        return matches;
+        int near = matchesInPair(firstSlot, tag);
+        return near != 0 ? near : matchesInPair(firstSlot + 2 * Tags.WAYS, tag) << 2 * Tags.WAYS;
+    }
+
+    private int matchesInPair(int firstSlot, int tag) {
+        return Tags.asBits(Tags.ways(Memory.getLong(tags + firstSlot), tag))
+                | Tags.asBits(Tags.ways(Memory.getLong(tags + firstSlot + Tags.WAYS), tag)) << Tags.WAYS;
     }
 
     /** The first free slot of a set or the next, or some slot. */
@@ -186,21 +199,24 @@ public final class Table {
 
     /** 0 if a slot's key has the same words after the second. */
     long tailsDiffer(int slot, long key, int words) {
-        if (layout.headWords() == 2 && words <= 6) {
-            // Keys of several lengths mix in a burst, so the last word is read again in place of a loop that would be
-            // mispredicted.
-            long tail = spill(slot, 0) - 16;
-            int last = 8 * (words - 1);
-            return wordsDiffer(tail, key, 16)
-                    | wordsDiffer(tail, key, Math.min(24, last))
-                    | wordsDiffer(tail, key, Math.min(32, last))
-                    | wordsDiffer(tail, key, last);
+        long tail = tail(slot);
+        if (words == 3) {
+            return wordsDiffer(tail, key, 16);
         }
-        long difference = 0;
-        for (int word = 2; word < words; word++) {
+        long last = KeyHash.lastQuickWord(words);
+        long difference = wordsDiffer(tail, key, 16)
+                | wordsDiffer(tail, key, 24)
+                | wordsDiffer(tail, key, last - 8)
+                | wordsDiffer(tail, key, last);
+        for (int word = KeyHash.QUICK_WORDS; word < words; word++) {
             difference |= Memory.getLong(keyWord(slot, word)) ^ Memory.getLong(key + 8L * word);
         }
         return difference;
+    }
+
+    /** Where a slot's key would start, if its head lay directly before the words that follow it. */
+    long tail(int slot) {
+        return tails + slot * tailStride;
     }
 
     private static long wordsDiffer(long one, long other, long at) {

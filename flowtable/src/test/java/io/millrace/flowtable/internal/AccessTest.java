@@ -45,7 +45,7 @@ class AccessTest {
                 Memory.putLong(stopped.burst.key(i), keys[i]);
                 assertThat(running.find(keys[i]) == NONE).isEqualTo(i < gone);
             }
-            assertThat(stopped.burst.lookUp(keys.length)).isEqualTo((1L << keys.length) - (1L << gone));
+            assertThat(stopped.burst.lookUp(keys.length, 0, 0)).isEqualTo((1L << keys.length) - (1L << gone));
             running.remove(keys[gone]);
         }
         assertNothingIsLeft();
@@ -101,7 +101,7 @@ class AccessTest {
         int inBurst = running.insert(keys[1]);
         stopped.find(keys[0]);
         Memory.putLong(stopped.burst.key(0), keys[1]);
-        assertThat(stopped.burst.lookUp(1)).isOne();
+        assertThat(stopped.burst.lookUp(1, 0, 0)).isOne();
         assertThat(running.remove(keys[0]) && running.remove(keys[1])).isTrue();
         churn(single, inBurst);
         assertThat(slotsInUse()).containsExactly(single, inBurst);
@@ -147,10 +147,10 @@ class AccessTest {
             running.insert(i);
             Memory.putLong(stopped.burst.key(i), i);
         }
-        assertThat(stopped.burst.lookUp(count)).isEqualTo(0xffff);
+        assertThat(stopped.burst.lookUp(count, 0, 0)).isEqualTo(0xffff);
         assertThat(stopped.burst.foundInL1()).isZero();
         for (int round = 0; round < count; round++) {
-            stopped.burst.lookUp(count);
+            stopped.burst.lookUp(count, 0, 0);
         }
         assertThat(stopped.burst.foundInL1()).isEqualTo(0xffff);
         assertThat(stopped.burst.isInL1(stopped.burst.key(3), WORDS, stopped.burst.slot(3)))
@@ -160,7 +160,7 @@ class AccessTest {
 
         running.remove(3);
 
-        assertThat(stopped.burst.lookUp(count)).isEqualTo(0xfff7);
+        assertThat(stopped.burst.lookUp(count, 0, 0)).isEqualTo(0xfff7);
         assertThat(stopped.burst.foundInL1()).isEqualTo(0xfff7);
     }
 

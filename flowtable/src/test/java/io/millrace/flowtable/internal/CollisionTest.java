@@ -30,7 +30,10 @@ class CollisionTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"2, 0", "2, 1", "3, 2", "12, 0", "12, 2", "12, 9", "12, 10", "12, 11"})
+    @CsvSource({
+        "2, 0", "2, 1", "3, 2", "4, 2", "4, 3", "5, 3", "5, 4", "6, 3", "6, 4", "6, 5", "7, 6", "12, 0", "12, 2",
+        "12, 9", "12, 10", "12, 11"
+    })
     void aKeyIsNeverTakenForOneThatDiffersInASingleWord(int words, int word) {
         long twin = twinOfZero(words, word);
         int slot = insert(key(0, word, 0), words);
@@ -46,7 +49,7 @@ class CollisionTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"2, 0", "2, 1", "12, 2", "12, 11"})
+    @CsvSource({"2, 0", "2, 1", "3, 2", "4, 3", "5, 3", "5, 4", "6, 4", "6, 5", "12, 2", "12, 11"})
     void everyWordScattersKeysByEitherHalf(int words, int word) {
         for (int shift : new int[] {0, 32}) {
             assertThat(LongStream.range(0, table.sets)
@@ -90,8 +93,8 @@ class CollisionTest {
 
         key(1, 0, twin);
         key(2, 0, twin);
-        burst.setKeyWords(0, MAX_WORDS);
-        assertThat(burst.lookUp(3)).isEqualTo(0b110);
+        BurstLookup.setWords(burst.key(0), MAX_WORDS);
+        assertThat(burst.lookUp(3, 0b001, 0)).isEqualTo(0b110);
     }
 
     private long twinOfZero(int words, int word) {
@@ -118,9 +121,10 @@ class CollisionTest {
     private long lookUp(int words, int word, long... values) {
         for (int i = 0; i < values.length; i++) {
             key(i, word, values[i]);
-            burst.setKeyWords(i, words);
+            BurstLookup.setWords(burst.key(i), words);
         }
-        return burst.lookUp(values.length);
+        long longKeys = words > 2 ? BurstLookup.firstBits(values.length) : 0;
+        return burst.lookUp(values.length, longKeys, longKeys & 0b101);
     }
 
     private int insert(long key, int words) {

@@ -5,9 +5,11 @@ import static io.millrace.hash.internal.Memory.getLong;
 import static io.millrace.hash.internal.Memory.putInt;
 import static io.millrace.hash.internal.Memory.putLong;
 
+import io.millrace.hash.internal.Memory;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.Link;
 import io.millrace.parser.Verdict;
+import java.nio.ByteOrder;
 
 /**
  * One packet of a burst. Descriptors are in native memory so that a stage walks them with one pointer and no bounds
@@ -43,6 +45,11 @@ public final class Descriptor {
     /** Where the rest begins, which the engine lays out. */
     public static final int NOTES = OPERANDS + Long.BYTES;
 
+    private static final boolean LITTLE_ENDIAN = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN;
+    /** In the long that holds the origin and the missing bytes. */
+    private static final long NOT_WHOLE_ETHERNET =
+            Long.rotateLeft(-1L << Integer.SIZE | BARE_IP, LITTLE_ENDIAN ? 0 : Integer.SIZE);
+
     private static final Verdict[] VERDICTS = Verdict.values();
     private static final DropReason[] REASONS = DropReason.values();
 
@@ -75,7 +82,7 @@ public final class Descriptor {
 
     /** The port, with {@link #BARE_IP} set if the packet has no Ethernet header. */
     public static int portAndLink(long at) {
-        return getInt(at + ORIGIN) & 0xffff;
+        return Memory.getChar(at + ORIGIN + (LITTLE_ENDIAN ? 0 : Character.BYTES));
     }
 
     public static int port(long at) {
@@ -88,7 +95,7 @@ public final class Descriptor {
 
     /** Whether it starts with an Ethernet header, and no capture has cut it. */
     static boolean isWholeEthernet(long at) {
-        return (getInt(at + ORIGIN) & BARE_IP | missing(at)) == 0;
+        return (getLong(at + ORIGIN) & NOT_WHOLE_ETHERNET) == 0;
     }
 
     public static int headroom(long at) {
@@ -110,6 +117,34 @@ public final class Descriptor {
     /** The {@link Summary} of the frame as it arrived. */
     public static long summary(long at) {
         return getLong(at + SUMMARY);
+    }
+
+    // Parts of the summary of a frame that the quick parser took. Each is one load, where a shift and a mask take three
+    // instructions.
+
+    public static int shape(long at) {
+        return Memory.getChar(at + partOfSummary(Summary.SHAPE_SHIFT, Character.BYTES));
+    }
+
+    /** The address of the innermost transport header, until the packet is edited. */
+    public static long transport(long at) {
+        return address(at) + Memory.u8(at + partOfSummary(0, Byte.BYTES));
+    }
+
+    public static int transportBytes(long at) {
+        return Memory.getChar(at + partOfSummary(Summary.TRANSPORT_BYTES_SHIFT, Character.BYTES));
+    }
+
+    public static int ipBytes(long at) {
+        return FrameShape.ipHeaderBytes(shape(at)) + transportBytes(at);
+    }
+
+    public static int frameBytes(long at) {
+        return Memory.getChar(at + partOfSummary(Summary.FRAME_BYTES_SHIFT, Character.BYTES));
+    }
+
+    private static int partOfSummary(int shift, int bytes) {
+        return SUMMARY + (LITTLE_ENDIAN ? shift / Byte.SIZE : Long.BYTES - bytes - shift / Byte.SIZE);
     }
 
     public static void setSummary(long at, long summary) {
@@ -171,7 +206,7 @@ public final class Descriptor {
     }
 
     public static boolean isForwarded(int result) {
-        return (result & ~0xffff) == FORWARDED;
+        return hasVerdict(result, Verdict.FORWARD);
     }
 
     public static boolean hasVerdict(int result, Verdict verdict) {
@@ -179,7 +214,7 @@ public final class Descriptor {
     }
 
     public static Verdict verdictOf(int result) {
-        return VERDICTS[result >>> 16];
+        return isForwarded(result) ? Verdict.FORWARD : VERDICTS[result >>> 16]; // the JIT folds the first case
     }
 
     public static int egressOf(int result) {

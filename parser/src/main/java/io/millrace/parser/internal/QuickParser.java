@@ -1,9 +1,11 @@
 package io.millrace.parser.internal;
 
+import static io.millrace.hash.internal.Memory.getInt;
 import static io.millrace.hash.internal.Memory.getLong;
 import static io.millrace.hash.internal.Memory.i32;
 import static io.millrace.hash.internal.Memory.i64;
 import static io.millrace.hash.internal.Memory.putLong;
+import static io.millrace.hash.internal.Memory.toNetworkOrder;
 import static io.millrace.hash.internal.Memory.u16;
 import static io.millrace.hash.internal.Memory.u32;
 import static io.millrace.hash.internal.Memory.u8;
@@ -19,6 +21,9 @@ import io.millrace.parser.TunnelType;
  * <p>It takes only what {@link FrameParser} finds sound, and writes what {@link Keys} would; KeyPropertiesTest holds it to both.
  */
 public final class QuickParser {
+    /** Of a frame that {@link #plainTunnel} takes. */
+    public static final int PLAIN_TUNNEL_KEY_WORDS = 3;
+
     private static final int IPV4_NO_OPTIONS = 0x45;
     private static final int FRAGMENT_BITS = (Wire.IPV4_MF | Wire.IPV4_OFFSET_MASK) << 16;
     private static final long VXLAN_HEADER = 0x08L << 56;
@@ -32,45 +37,108 @@ public final class QuickParser {
     /** Untagged IPv4 with room for a TCP header. Only a short datagram that has no padding is shorter. */
     private static final int SHORTEST_FRAME = Wire.ETHERNET_BYTES + Wire.IPV4_BYTES + Wire.TCP_BYTES;
 
+    /** After an IP packet. It bounds what a frame has besides its innermost one. */
+    private static final int LONGEST_TRAILER = 255;
+
+    private static final int UNTAGGED_IPV4_UDP = Wire.ETHERNET_BYTES + Wire.IPV4_BYTES;
+    /** To the end of the inner IP header, with the longest that can come before it. */
+    private static final int PLAIN_TUNNEL_BYTES =
+            2 * UNTAGGED_IPV4_UDP + Wire.UDP_BYTES + FrameShape.headerBytes(FrameShape.VXLAN);
+
     private QuickParser() {}
 
-    /**
-     * Writes a frame's key and returns its {@link Summary}. For a frame that it does not take, the key is left undefined. A burst takes
-     * the three steps in a loop each, since the JIT compiler runs out of registers on all at once.
-     */
+    /** Writes a frame's key and returns its {@link Summary}. For a frame that it does not take, the key is left undefined. */
     public static long parse(long descriptor, long key) {
-        long summary = untaggedIpv4(descriptor, key);
-        summary = summary == NONE ? outermost(descriptor, key) : summary;
-        return summary != NONE && Summary.shape(summary) < 0 ? tunnels(descriptor, summary, key) : summary;
+        long summary = outermost(descriptor, key);
+        return hasMore(summary) ? tunnels(descriptor, summary, key) : summary;
     }
 
-    /** As {@link #outermost}, for the commonest frames only. */
-    public static long untaggedIpv4(long descriptor, long key) {
+    /** Whether a summary is only of an outermost group, behind which there may be a tunnel. */
+    public static boolean hasMore(long summary) {
+        return Summary.shape(summary) < 0 && summary != NONE;
+    }
+
+    /** 1 if a frame's first type is a VLAN tag's, and else 0. Tags come in no order that a CPU could predict, so this has no branch on them. */
+    public static int tagsOf(long descriptor) {
+        return Descriptor.length(descriptor) < SHORTEST_FRAME
+                ? 0
+                : Wire.vlanTags(u16(Descriptor.address(descriptor) + Wire.ETH_TYPE));
+    }
+
+    /** 1 or 0, likewise. It is only a guess, to sort frames by. */
+    public static int looksLikeIpv6(long descriptor, int tags) {
+        return Descriptor.length(descriptor) < SHORTEST_FRAME
+                ? 0
+                : u8(Descriptor.address(descriptor) + Wire.ETHERNET_BYTES + Wire.VLAN_BYTES * tags) >>> 5 & 1;
+    }
+
+    /** As {@link #outermost}, for the commonest frames only: Ethernet, of one family, with no tag or the one that {@link #tagsOf} found. */
+    public static long plain(long descriptor, int tags, boolean ipv6, long key) {
         long frame = Descriptor.address(descriptor);
         int end = Descriptor.length(descriptor);
-        return Descriptor.isWholeEthernet(descriptor)
-                        && end >= SHORTEST_FRAME
-                        && end <= Summary.MAX_FRAME_BYTES
-                        && isUntaggedIpv4(frame)
-                ? ipv4(frame, Wire.ETHERNET_BYTES, end, 0, Descriptor.port(descriptor), key)
-                : NONE;
+        if (!Descriptor.isWholeEthernet(descriptor) || end < SHORTEST_FRAME || end > Summary.MAX_FRAME_BYTES) {
+            return NONE;
+        }
+        int ip = Wire.ETHERNET_BYTES + Wire.VLAN_BYTES * tags;
+        if (ipv6
+                ? i32(frame + ip - 2) >>> 12 != (Wire.TYPE_IPV6 << 4 | 6)
+                : !isUntaggedIpv4(frame + ip - Wire.ETHERNET_BYTES)) {
+            return NONE;
+        }
+        return ipv6
+                ? ipv6(frame, ip, end, tags, tags, descriptor, key)
+                : ipv4(frame, ip, end, tags, tags, descriptor, key);
     }
 
-    /** Parses the outermost group. If its summary has a negative shape and is not {@code NONE}, {@link #tunnels} goes on. */
-    public static long outermost(long descriptor, long key) {
+    /** Completes the key of a {@link #plain} frame that may have a tag, and returns its length in words. */
+    public static int putTag(long descriptor, int tags, boolean ipv6, long key) {
+        int words = ipv6 ? 5 : 2;
+        putLong(key + 8L * words, vlanWord(Descriptor.address(descriptor), 1 << FrameShape.LINK_SHIFT));
+        return words + tags;
+    }
+
+    private static long outermost(long descriptor, long key) {
         long frame = Descriptor.address(descriptor);
         int end = Descriptor.length(descriptor);
         long summary = Descriptor.missing(descriptor) != 0 || end > Summary.MAX_FRAME_BYTES
                 ? NONE
-                : group(frame, 0, end, Descriptor.isEthernet(descriptor), Descriptor.port(descriptor), key);
+                : group(frame, 0, end, Descriptor.isEthernet(descriptor), descriptor, key);
         if (Summary.shape(summary) >= 0 && hasVlans(Summary.shape(summary))) {
             addScope(key, vlanWord(frame, Summary.shape(summary)));
         }
         return summary;
     }
 
+    /** As {@link #parse}, for the commonest tunnelled frames only: IPv4 in one tunnel over IPv4, with no tag. */
+    public static long plainTunnel(long descriptor, long key) {
+        long frame = Descriptor.address(descriptor);
+        int length = Descriptor.length(descriptor);
+        long ip = frame + Wire.ETHERNET_BYTES;
+        if (!Descriptor.isWholeEthernet(descriptor)
+                || length < PLAIN_TUNNEL_BYTES
+                || length > Summary.MAX_FRAME_BYTES
+                || !isUntaggedIpv4(frame)
+                || protocolUnlessFragment(ip) != Wire.UDP
+                || u16(ip + Wire.IPV4_LENGTH) != length - Wire.ETHERNET_BYTES
+                || u16(frame + UNTAGGED_IPV4_UDP + Wire.UDP_LENGTH) != length - UNTAGGED_IPV4_UDP) {
+            return NONE;
+        }
+        long header = frame + UNTAGGED_IPV4_UDP + Wire.UDP_BYTES;
+        int kind = tunnelAt(header, u16(frame + UNTAGGED_IPV4_UDP + Wire.DST_PORT));
+        int start = UNTAGGED_IPV4_UDP + Wire.UDP_BYTES + FrameShape.headerBytes(kind);
+        int link = kind < FrameShape.GTPU ? 0 : BARE_IP;
+        if (kind == NO_TUNNEL || (link == 0 ? !isUntaggedIpv4(frame + start) : u8(frame + start) != IPV4_NO_OPTIONS)) {
+            return NONE;
+        }
+        putLong(key + 2 * Long.BYTES, tunnelWord(kind, u32(header + 4)));
+        long inner = ipv4(frame, start + FrameShape.linkBytes(link), length, link, 1, descriptor, key);
+        return Summary.shape(inner) < 0
+                ? NONE
+                : Summary.within(FrameShape.withInnermost(0, kind, FrameShape.UDP), inner, length);
+    }
+
     /** Parses what lies inside an outermost group. */
-    public static long tunnels(long descriptor, long outer, long key) {
+    private static long tunnels(long descriptor, long outer, long key) {
         long frame = Descriptor.address(descriptor);
         long summary = outer;
         int start = 0;
@@ -93,19 +161,13 @@ public final class QuickParser {
             scope += Long.BYTES;
             tunnels = FrameShape.withInnermost(tunnels, kind, Summary.shape(summary));
             start = udp + Wire.UDP_BYTES + FrameShape.headerBytes(kind);
-            summary = inside(frame, start, end, kind < FrameShape.GTPU, Descriptor.port(descriptor), key);
+            summary = group(frame, start, end, kind < FrameShape.GTPU, descriptor, key);
         }
         scope = putVlans(scope, frame + start, Summary.shape(summary));
         for (long word = key + LONGEST_UNSCOPED_KEY; word != scope; word += Long.BYTES) {
             addScope(key, getLong(word));
         }
         return Summary.within(tunnels, summary, Summary.frameBytes(outer));
-    }
-
-    private static long inside(long frame, int start, int end, boolean ethernet, int port, long key) {
-        return ethernet && end - start >= SHORTEST_FRAME && isUntaggedIpv4(frame + start)
-                ? ipv4(frame, start + Wire.ETHERNET_BYTES, end, 0, port, key)
-                : group(frame, start, end, ethernet, port, key);
     }
 
     private static long tunnelWord(int kind, long secondWord) {
@@ -141,22 +203,13 @@ public final class QuickParser {
         return (int) (at - to) / Long.BYTES;
     }
 
-    /** Whether a frame is in one tunnel, over IPv4. */
-    public static boolean hasShortOuterHeaders(long summary) {
-        int tunnels = FrameShape.tunnels(Summary.shape(summary));
-        return tunnels != 0 && FrameShape.rest(tunnels) == 0 && !FrameShape.isIpv6(FrameShape.group(tunnels));
-    }
-
-    /** For a frame that {@link #hasShortOuterHeaders}: 0 if they are the words that {@link #writeOuterHeaders} would write. */
-    public static long outerHeadersDiffer(long frame, long summary, boolean withMacs, long words) {
-        int shape = Summary.shape(summary);
-        int outer = FrameShape.group(FrameShape.tunnels(shape));
-        long ip = frame + FrameShape.linkBytes(FrameShape.link(outer));
-        long difference = (getLong(words) ^ Keys.outerWord(4, Wire.UDP, u16(ip + Wire.IPV4_BYTES + Wire.DST_PORT)))
-                | (getLong(words + 8) ^ i64(ip + Wire.IPV4_SRC));
-        long inner = frame + Summary.transportAt(summary) - FrameShape.transportAt(shape);
+    /** For a frame that {@link #plainTunnel} took: 0 if these are the words that {@link #writeOuterHeaders} would write. */
+    public static long outerHeadersDiffer(long frame, int shape, boolean withMacs, long words) {
+        long difference = (getLong(words) ^ Keys.outerWord(4, Wire.UDP, u16(frame + UNTAGGED_IPV4_UDP + Wire.DST_PORT)))
+                | (getLong(words + 8) ^ i64(frame + Wire.ETHERNET_BYTES + Wire.IPV4_SRC));
+        long inner = frame + UNTAGGED_IPV4_UDP + Wire.UDP_BYTES + FrameShape.headerBytes(FrameShape.VXLAN);
         return withMacs
-                ? difference | macsDiffer(frame, outer, words + 16) | macsDiffer(inner, shape, words + 32)
+                ? difference | macsDiffer(frame, 0, words + 16) | macsDiffer(inner, shape, words + 32)
                 : difference;
     }
 
@@ -174,7 +227,7 @@ public final class QuickParser {
         return FrameShape.link(group) == BARE_IP ? 0 : Keys.HAS_MACS | u32(ethernet + 8);
     }
 
-    private static long group(long frame, int start, int end, boolean ethernet, int port, long key) {
+    private static long group(long frame, int start, int end, boolean ethernet, long descriptor, long key) {
         if (end - start < (ethernet ? Wire.ETHERNET_BYTES : 0) + Wire.IPV4_BYTES + Wire.UDP_BYTES) {
             return NONE;
         }
@@ -182,31 +235,39 @@ public final class QuickParser {
         int ip = start + FrameShape.linkBytes(link);
         int first = u8(frame + ip);
         if (first == IPV4_NO_OPTIONS) {
-            return !ethernet || u16(frame + ip - 2) == Wire.TYPE_IPV4 ? ipv4(frame, ip, end, link, port, key) : NONE;
+            return !ethernet || u16(frame + ip - 2) == Wire.TYPE_IPV4
+                    ? ipv4(frame, ip, end, link, 0, descriptor, key)
+                    : NONE;
         }
         return first >>> 4 == 6 && (!ethernet || u16(frame + ip - 2) == Wire.TYPE_IPV6)
-                ? ipv6(frame, ip, end, link, port, key)
+                ? ipv6(frame, ip, end, link, 0, descriptor, key)
                 : NONE;
     }
 
     private static boolean isUntaggedIpv4(long ethernet) {
-        return i32(ethernet + Wire.ETH_TYPE) >>> 8 == (Wire.TYPE_IPV4 << 8 | IPV4_NO_OPTIONS);
+        return (getInt(ethernet + Wire.ETH_TYPE) & toNetworkOrder(-1 << 8))
+                == toNetworkOrder(Wire.TYPE_IPV4 << 16 | IPV4_NO_OPTIONS << 8);
     }
 
     private static int tags(long type) {
         return !Wire.isVlan(u16(type)) ? 0 : Wire.isVlan(u16(type + Wire.VLAN_BYTES)) ? 2 : 1;
     }
 
-    private static long ipv4(long frame, int at, int end, int link, int port, long key) {
+    private static long ipv4(long frame, int at, int end, int link, int scope, long descriptor, long key) {
         long ip = frame + at;
-        // With the TTL masked out, anything but the bare protocol is a fragment.
-        int proto = i32(ip + Wire.IPV4_FRAGMENT) & (FRAGMENT_BITS | 0xff);
+        int proto = protocolUnlessFragment(ip);
         int bytes = u16(ip + Wire.IPV4_LENGTH) - Wire.IPV4_BYTES;
         putAddresses(ip, false, key + Long.BYTES);
-        return transport(frame, at + Wire.IPV4_BYTES, end, proto, bytes, link << FrameShape.LINK_SHIFT, port, key);
+        return transport(
+                frame, at + Wire.IPV4_BYTES, end, proto, bytes, link << FrameShape.LINK_SHIFT, scope, descriptor, key);
     }
 
-    private static long ipv6(long frame, int at, int end, int link, int port, long key) {
+    /** With the TTL masked out, anything but the bare protocol is a fragment. */
+    private static int protocolUnlessFragment(long ip) {
+        return i32(ip + Wire.IPV4_FRAGMENT) & (FRAGMENT_BITS | 0xff);
+    }
+
+    private static long ipv6(long frame, int at, int end, int link, int scope, long descriptor, long key) {
         if (end - at < Wire.IPV6_BYTES) {
             return NONE;
         }
@@ -214,26 +275,31 @@ public final class QuickParser {
         putAddresses(ip, true, key + Long.BYTES);
         int shape = link << FrameShape.LINK_SHIFT | FrameShape.IPV6;
         int bytes = u16(ip + Wire.IPV6_LENGTH);
-        return transport(frame, at + Wire.IPV6_BYTES, end, u8(ip + Wire.IPV6_NEXT), bytes, shape, port, key);
+        return transport(
+                frame, at + Wire.IPV6_BYTES, end, u8(ip + Wire.IPV6_NEXT), bytes, shape, scope, descriptor, key);
     }
 
-    /** TCP and UDP come in no order that a CPU could predict, so a header is tested as both, and a product says if either fits. */
-    private static long transport(long frame, int at, int end, int proto, int bytes, int shape, int port, long key) {
-        if (bytes < Wire.UDP_BYTES || bytes > end - at) {
+    /** TCP and UDP come in no order that a CPU could predict, so a header is tested as both, and the lesser fault says if either fits. */
+    private static long transport(
+            long frame, int at, int end, int proto, int bytes, int shape, int scope, long descriptor, long key) {
+        int trailer = end - at - bytes;
+        if (bytes < Wire.UDP_BYTES || (trailer & ~LONGEST_TRAILER) != 0) {
             return NONE;
         }
         long header = frame + at;
-        int headerBytes = end - at < Wire.TCP_BYTES ? 0 : u8(header + Wire.TCP_DATA_OFFSET) >>> 2 & 0x3c;
-        long notTcp = proto ^ Wire.TCP | (headerBytes - Wire.TCP_BYTES | bytes - headerBytes) >>> 31;
-        long notUdp = proto ^ Wire.UDP | u16(header + Wire.UDP_LENGTH) ^ bytes;
-        if (notTcp * notUdp != 0) {
-            return NONE;
-        }
         int ports = i32(header);
-        int udp = proto & FrameShape.UDP;
-        putLong(key, Keys.head(ports, proto, FrameShape.isIpv6(shape), port));
-        long summary = Summary.of(shape | udp, at, bytes, end);
-        return Wire.isParsedUdpPort(ports & 0xffff) && udp != 0 ? summary | Summary.HAS_MORE : summary;
+        putLong(
+                key,
+                Keys.head(ports, proto, FrameShape.isIpv6(shape), Descriptor.port(descriptor))
+                        + scope * Keys.ONE_SCOPE_WORD);
+        long summary = Summary.of(shape | proto & FrameShape.UDP, at, bytes, end);
+        if (Wire.isParsedUdpPort(ports & 0xffff) && proto == Wire.UDP) {
+            summary |= Summary.HAS_MORE;
+        }
+        int headerBytes = end - at < Wire.TCP_BYTES ? 0 : u8(header + Wire.TCP_DATA_OFFSET) >>> 2 & 0x3c;
+        int notTcp = proto ^ Wire.TCP | (headerBytes - Wire.TCP_BYTES | bytes - headerBytes) >>> 31;
+        int notUdp = proto ^ Wire.UDP | u16(header + Wire.UDP_LENGTH) ^ bytes;
+        return Math.min(notTcp, notUdp) == 0 ? summary : NONE;
     }
 
     /** Only a header with no option or flag that an unwrap would have to look at. */

@@ -17,15 +17,20 @@ public final class Summary {
     /** While it is parsed: the group is UDP to a port that the parser looks behind. It makes the shape negative. */
     static final long HAS_MORE = 1L << 31;
 
+    static final int SHAPE_SHIFT = 8;
+    static final int TRANSPORT_BYTES_SHIFT = 32;
+    static final int FRAME_BYTES_SHIFT = 48;
+
     private Summary() {}
 
     static long of(int shape, int transportAt, int transportBytes, int frameBytes) {
-        return (long) (frameBytes << 16 | transportBytes) << 32 | (shape << 8 | transportAt);
+        return (long) (frameBytes << 16 | transportBytes) << TRANSPORT_BYTES_SHIFT
+                | (shape << SHAPE_SHIFT | transportAt);
     }
 
     /** Negative unless the frame has been parsed to its end. */
     public static int shape(long summary) {
-        return (int) summary >> 8;
+        return (int) summary >> SHAPE_SHIFT;
     }
 
     public static int transportAt(long summary) {
@@ -34,7 +39,7 @@ public final class Summary {
 
     /** By the IP length, so without padding. */
     public static int transportBytes(long summary) {
-        return (char) (summary >>> 32);
+        return (char) (summary >>> TRANSPORT_BYTES_SHIFT);
     }
 
     public static int ipBytes(long summary) {
@@ -42,11 +47,13 @@ public final class Summary {
     }
 
     public static int frameBytes(long summary) {
-        return (int) (summary >>> 48);
+        return (int) (summary >>> FRAME_BYTES_SHIFT);
     }
 
     /** For a whole frame, from its innermost group's. */
     static long within(int tunnels, long inner, int frameBytes) {
-        return (long) frameBytes << 48 | (inner & -1L >>> 16) | (long) FrameShape.ofTunnels(tunnels) << 8;
+        return (long) frameBytes << FRAME_BYTES_SHIFT
+                | (inner & -1L >>> 16)
+                | (long) FrameShape.ofTunnels(tunnels) << SHAPE_SHIFT;
     }
 }

@@ -96,7 +96,13 @@ public final class Wire {
     private Wire() {}
 
     public static boolean isVlan(int etherType) {
-        return etherType == TPID_CUSTOMER || etherType == TPID_SERVICE || etherType == TPID_LEGACY;
+        return vlanTags(etherType) != 0;
+    }
+
+    /** 1 for a VLAN tag's type, and else 0, without a branch. */
+    static int vlanTags(int etherType) {
+        // Two of the three types differ in one bit.
+        return (((etherType | TPID_CUSTOMER ^ TPID_LEGACY) ^ TPID_LEGACY) - 1 | (etherType ^ TPID_SERVICE) - 1) >>> 31;
     }
 
     /** Whether the parser looks inside UDP that is sent to this port. */

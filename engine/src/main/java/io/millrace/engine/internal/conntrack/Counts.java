@@ -24,22 +24,19 @@ public final class Counts {
     private Counts() {}
 
     public static void add(Connections table, long flow, int frameBytes, int ipBytes) {
-        if (!addInFlow(flow, frameBytes, ipBytes)) {
+        if ((frameBytes - ipBytes) >>> OVERHEAD_BITS != 0 || !addInFlow(flow, frameBytes, ipBytes)) {
             flush(table, flow, frameBytes, ipBytes);
         }
     }
 
-    /** False, with nothing changed, if the packet is to be counted by {@link #flush}. */
-    public static boolean addInFlow(long flow, int frameBytes, int ipBytes) {
+    /** For an overhead under 2,048. False, with nothing changed, if the packet is to be counted by {@link #flush}. */
+    public static boolean addInFlow(long flow, long frameBytes, long ipBytes) {
         long word = Integer.toUnsignedLong(FlowRecord.count(flow));
-        long overhead = (long) frameBytes - ipBytes;
-        long addend = ((long) ipBytes << IP_SHIFT) + (overhead << PACKET_BITS);
+        long addend = (ipBytes << IP_SHIFT) + (frameBytes - ipBytes << PACKET_BITS);
         long sum = word + addend + 1;
         // All three fields are added at once. A bit of the sum that its addends do not explain is a carry out of the
         // field below.
-        if (overhead >>> OVERHEAD_BITS != 0
-                || sum >>> Integer.SIZE != 0
-                || ((sum ^ word ^ addend) & (1 << PACKET_BITS | 1 << IP_SHIFT)) != 0) {
+        if ((sum >>> Integer.SIZE | (sum ^ word ^ addend) & (1 << PACKET_BITS | 1 << IP_SHIFT)) != 0) {
             return false;
         }
         FlowRecord.setCount(flow, (int) sum);

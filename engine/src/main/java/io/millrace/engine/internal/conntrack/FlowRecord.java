@@ -39,7 +39,7 @@ public final class FlowRecord {
     private static final int ANSWERED = 1 << 31;
 
     private static final int HEAD_OPERAND_BYTES = 6;
-    private static final int HEAD_WORDS = 2;
+    static final int HEAD_WORDS = 2;
     private static final int PLAN = HEAD_WORDS * Long.BYTES;
     private static final int OPERANDS = PLAN + Integer.BYTES + Character.BYTES;
     private static final int COUNT = OPERANDS + HEAD_OPERAND_BYTES;

@@ -80,17 +80,12 @@ public final class OuterHeaders {
         words = Keys.writeOuterHeaders(groups, depth, withMacs, loaded);
     }
 
-    /** Whether a tunnelled frame that {@link QuickParser} took matches a flow's first set. False if that is not quick to tell. */
-    public boolean matchesFirst(int slot, int planId, long frame, long summary) {
-        int count = withMacs ? 6 : 2;
-        int first = FlowRecord.outerHeaderWord(flows.record(slot));
-        if (!QuickParser.hasShortOuterHeaders(summary) || (first & 7) + count > 7) {
-            return false;
-        }
-        long entry = flows.spill(slot, first);
+    /** Whether a frame in a {@link QuickParser#plainTunnel plain tunnel} matches its flow's first set. */
+    public boolean matchesFirst(int slot, int planId, long frame, int shape) {
+        long entry = flows.spill(slot, QuickParser.PLAIN_TUNNEL_KEY_WORDS - FlowRecord.HEAD_WORDS);
         long header = Memory.getLongAcquire(entry);
-        return QuickParser.outerHeadersDiffer(frame, summary, withMacs, entry + Long.BYTES) == 0
-                && isUnchanged(entry, header, planId, count);
+        return QuickParser.outerHeadersDiffer(frame, shape, withMacs, entry + Long.BYTES) == 0
+                && isUnchanged(entry, header, planId, withMacs ? 6 : 2);
     }
 
     /** For a frame that {@link QuickParser} took. A flow that has lost its MAC pair to a revalidation gets it again here. */

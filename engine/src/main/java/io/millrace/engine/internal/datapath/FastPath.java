@@ -70,12 +70,12 @@ public final class FastPath {
         lookup = new BurstLookup(table.access);
         parser = new BurstParser(lookup);
         prefetcher = new Prefetcher(table, plans, ports.uplinkId, mappings, lookup, parser);
-        hitPath = new HitPath(table, clock, plans, lookup, prefetcher, tracking, executor, accounts);
+        hitPath = new HitPath(table, clock, plans, lookup, parser, prefetcher, tracking, executor, accounts);
     }
 
     /** Returns which packets have a flow, a bit each. */
-    long lookUp(Frames frames) {
-        return lookup.lookUp(frames.size);
+    long lookUp(Frames frames, long longKeys) {
+        return lookup.lookUp(frames.size, longKeys, longKeys & ~parser.ipv6 & ~parser.longOuterHeaders);
     }
 
     long foundInL1() {
@@ -91,7 +91,7 @@ public final class FastPath {
     long act(Frames frames, long found, @Nullable Layer standIn, Tracer tracer) {
         long missed = 0;
         prefetcher.begin(frames, found);
-        hitPath.begin(frames.first, found & ~parser.parsed, parser.tunnelled, parser.bare);
+        hitPath.begin(frames.first, found);
         for (int i = 0; i < frames.size; ) {
             clock.advanceTo(frames.time(i));
             int end = hitPath.forward(i, frames.firstAfter(clock.now, i));

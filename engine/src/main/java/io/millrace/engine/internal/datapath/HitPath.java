@@ -22,6 +22,8 @@ import io.millrace.parser.internal.QuickParser;
 import io.millrace.parser.internal.Summary;
 import io.millrace.parser.internal.Wire;
 import io.millrace.vm.internal.Batch;
+import io.millrace.vm.internal.Outliner;
+import java.lang.invoke.MethodHandles;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,35 +35,44 @@ import org.jspecify.annotations.Nullable;
  * afterwards, in the burst's order.
  */
 final class HitPath {
+    /** One of the loops over ordinary packets. Its two numbers are the packets' bounds, or sets of them. */
+    interface Loop {
+        long run(HitPath path, long one, long other);
+    }
+
+    private static final Loop ADMIT = outline((path, from, limit) -> path.admitByRecipe((int) from, (int) limit));
+    private static final Loop MATCH = outline((path, packets, none) -> path.matchTunnels(packets));
+    private static final Loop TRACK = outline(HitPath::trackAlone);
+    private static final Loop COUNT = outline((path, first, end) -> path.countInFlows(first, end));
+
     private final Connections table;
     private final Clock clock;
     private final Plans plans;
     private final BurstLookup lookup;
+    private final BurstParser parser;
     private final Prefetcher prefetcher;
     private final Tracking tracking;
     private final Executor executor;
     private final Accounts accounts;
     private final Batch batch;
     private final Recipes recipes = new Recipes();
-    private final RoutineGroups groups = new RoutineGroups(recipes);
+    private final Hits hits = new Hits();
+    private final RoutineGroups groups = new RoutineGroups(recipes, hits);
     private final PlanOperands planOperands = new PlanOperands();
     private final Packet packet = new Packet();
 
     // Packets, a bit each.
     private long candidates;
-    private long tunnelled;
-    private long bare;
 
-    // Of the run in hand: those whose MACs are still to be checked, the UDP, and those with operands in another line.
+    /** Of the run in hand: those whose MACs are still to be checked. */
     private long unpaired;
-    private long datagrams;
-    private long far;
 
     HitPath(
             Connections table,
             Clock clock,
             Plans plans,
             BurstLookup lookup,
+            BurstParser parser,
             Prefetcher prefetcher,
             Tracking tracking,
             Executor executor,
@@ -70,6 +81,7 @@ final class HitPath {
         this.clock = clock;
         this.plans = plans;
         this.lookup = lookup;
+        this.parser = parser;
         this.prefetcher = prefetcher;
         this.tracking = tracking;
         this.executor = executor;
@@ -77,12 +89,10 @@ final class HitPath {
         batch = new Batch(executor);
     }
 
-    /** Each set has a bit for each packet: those that may be forwarded here, and those that are tunnelled or lack Ethernet. */
-    void begin(long firstDescriptor, long hits, long inTunnels, long bareIp) {
+    /** {@code found} has a bit for each packet that has a flow. */
+    void begin(long firstDescriptor, long found) {
         batch.descriptors = firstDescriptor;
-        candidates = hits;
-        tunnelled = inTunnels;
-        bare = bareIp;
+        candidates = found & ~parser.parsed;
     }
 
     /** Forwards a run that starts at {@code from} and ends by {@code limit}, and returns its end. It may be empty. */
@@ -92,14 +102,16 @@ final class HitPath {
         if (admitted == from) {
             return from;
         }
-        long doubtful = (table.fullKeys ? tunnelled | bare | unpaired : tunnelled) & range(from, admitted);
+        long tunnelled = parser.tunnelled;
+        long doubtful = (table.fullKeys ? tunnelled | parser.bare | unpaired : tunnelled) & range(from, admitted);
+        long far = hits.marked(range(from, admitted), Hits.FAR_OPERANDS);
         if ((doubtful & ~tunnelled | far) != 0) {
             prefetcher.spill(doubtful & ~tunnelled, far);
         }
         int end = track(from, matchOuterHeaders(doubtful, admitted));
         long run = range(from, end);
         batch.left = 0;
-        long inOrder = groups.edit(range(from, admitted), run, batch);
+        long inOrder = groups.edit(run, batch);
         count((batch.left | inOrder) == 0 ? run : run & ~editInOrder(inOrder));
         return end;
     }
@@ -110,10 +122,19 @@ final class HitPath {
     /** A packet needs a current plan, and a flow that is surely alive. It is given its result, its operands and its group. */
     private int admit(int from, int limit) {
         recipes.clearIfAPlanHasLapsed();
-        unpaired = datagrams = far = 0;
-        int i = admitByRecipe(from, limit);
-        while (i < limit && admitByPlan(i)) {
-            i = admitByRecipe(i + 1, limit);
+        unpaired = 0;
+        int i = from;
+        while (i < limit) {
+            // Tested here too, so that the JIT compiler never sees the loop leave at once, and takes its body for rare.
+            long planWord = FlowRecord.planWord(BurstLookup.recordOf(lookup.key(i)));
+            long use = Recipes.use(FlowRecord.fastPlanIdIn(planWord), Descriptor.shape(batch.descriptor(i)));
+            if (Recipes.isFor(recipes.placeOf(use), use)) {
+                i = (int) ADMIT.run(this, i, limit);
+            }
+            if (i == limit || !admitByPlan(from, i)) {
+                break;
+            }
+            i++;
         }
         return i;
     }
@@ -122,35 +143,29 @@ final class HitPath {
         long surelyAliveSince = clock.surelyAliveSince();
         MacPairs pairs = table.shared.macPairs;
         long key = lookup.key(from);
-        long bit = 1L << from;
-        for (long at = batch.descriptor(from), end = batch.descriptor(limit); at != end; at += Descriptor.BYTES) {
+        long place = hits.places + from;
+        for (long at = batch.descriptor(from), end = hits.places + limit; place != end; at += Descriptor.BYTES) {
             long flow = BurstLookup.recordOf(key);
             long planWord = FlowRecord.planWord(flow);
             int planId = FlowRecord.fastPlanIdIn(planWord);
-            int shape = Summary.shape(Descriptor.summary(at));
-            long recipe = recipes.placeOf(planId, shape);
-            if (!Recipes.isFor(recipe, planId, shape) || FlowRecord.lastSeen(flow) < surelyAliveSince) {
-                return Long.numberOfTrailingZeros(bit);
-            }
-            if (!pairs.isOfFrame(FlowRecord.macPairIn(planWord), Descriptor.address(at))) {
-                unpaired |= bit;
+            long use = Recipes.use(planId, Descriptor.shape(at));
+            long recipe = recipes.placeOf(use);
+            if (!Recipes.isFor(recipe, use) || FlowRecord.lastSeen(flow) < surelyAliveSince) {
+                break;
             }
             Descriptor.setResult(at, Recipes.result(recipe));
             Descriptor.setOperands(at, Recipes.operands(recipe, flow));
-            int groupAndMarks = Recipes.groupAndMarks(recipe);
-            Hit.note(at, flow, planId, groupAndMarks);
-            groups.add(Hit.groupIn(groupAndMarks), bit);
-            if ((groupAndMarks & Hit.FAR_OPERANDS) != 0) {
-                far |= bit;
+            Hits.note(at, place, flow, planId, Recipes.group(recipe), Recipes.marks(recipe));
+            if (!pairs.isOfFrame(FlowRecord.macPairIn(planWord), Descriptor.address(at))) {
+                unpaired |= 1L << place - hits.places;
             }
-            datagrams |= bit & -(shape & FrameShape.UDP);
-            key += lookup.keyStride;
-            bit <<= 1;
+            key += BurstParser.KEY_STRIDE;
+            place++;
         }
-        return limit;
+        return (int) (place - hits.places);
     }
 
-    private boolean admitByPlan(int i) {
+    private boolean admitByPlan(int from, int i) {
         long flow = BurstLookup.recordOf(lookup.key(i));
         Plan plan = plans.current(FlowRecord.fastPlanId(flow));
         if (plan == null
@@ -162,35 +177,33 @@ final class HitPath {
             return false;
         }
         long at = batch.descriptor(i);
-        int shape = Summary.shape(Descriptor.summary(at));
+        int shape = Descriptor.shape(at);
         int slot = lookup.slot(i);
         long operands = FlowRecord.operandsInPlace(table.flows, slot, plan.operandBytes);
         boolean isFar = !table.flows.isReadByLookup(slot, FlowRecord.keyWords(flow), operands);
-        int group = plan.code.concernsHost() ? IN_ORDER : groups.of(plan.routines.known(shape));
+        int group = plan.code.concernsHost() ? IN_ORDER : groups.of(plan.routines.known(shape), range(from, i));
+        int marks = (FrameShape.isUdp(shape) ? 1 << Hits.DATAGRAM : 0)
+                | (plan.has(Shape.STRICT_TCP) ? 1 << Hits.STRICT_TCP : 0)
+                | (isFar ? 1 << Hits.FAR_OPERANDS : 0);
         Descriptor.setResult(at, Descriptor.FORWARDED | plan.egress);
         Descriptor.setOperands(at, operands);
-        Hit.note(
-                at,
-                flow,
-                plan.id,
-                group | (plan.has(Shape.STRICT_TCP) ? Hit.STRICT_TCP : 0) | (isFar ? Hit.FAR_OPERANDS : 0));
-        groups.add(group, 1L << i);
+        hits.use(marks);
+        Hits.note(at, hits.places + i, flow, plan.id, group, marks);
         unpaired |= 1L << i;
-        far |= isFar ? 1L << i : 0;
-        datagrams |= (long) (shape & FrameShape.UDP) << i;
         if ((group != IN_ORDER || plan.code.concernsHost()) && !plan.has(Shape.HAS_DEPENDENCIES)) {
-            recipes.add(shape, at, table.flows.strideShift(slot, operands));
+            recipes.add(at, group, marks, table.flows.strideShift(slot, operands));
         }
         return true;
     }
 
     /** A packet's outer headers must have been admitted under its plan. A MAC pair shows that for a plain Ethernet frame. */
     private int matchOuterHeaders(long doubtful, int limit) {
-        for (long rest = doubtful & ~matchTunnels(doubtful & tunnelled); rest != 0; rest &= rest - 1) {
+        long plain = doubtful & parser.tunnelled & ~parser.longOuterHeaders;
+        for (long rest = doubtful & ~(plain == 0 ? 0 : MATCH.run(this, plain, 0)); rest != 0; rest &= rest - 1) {
             int i = Long.numberOfTrailingZeros(rest);
             long at = batch.descriptor(i);
             if (!table.outerHeaders.matches(
-                    lookup.slot(i), Hit.planId(at), Descriptor.address(at), Descriptor.summary(at))) {
+                    lookup.slot(i), Hits.planId(at), Descriptor.address(at), Descriptor.summary(at))) {
                 return i;
             }
         }
@@ -204,7 +217,7 @@ final class HitPath {
             int i = Long.numberOfTrailingZeros(rest);
             long at = batch.descriptor(i);
             if (!table.outerHeaders.matchesFirst(
-                    lookup.slot(i), Hit.planId(at), Descriptor.address(at), Descriptor.summary(at))) {
+                    lookup.slot(i), Hits.planId(at), Descriptor.address(at), Descriptor.shape(at))) {
                 matched &= ~(1L << i);
             }
         }
@@ -213,16 +226,17 @@ final class HitPath {
 
     /** Stops at a segment that needs the slow path, or after one that sends others there. */
     private int track(int from, int limit) {
-        long packets = range(from, limit) & ~datagrams;
-        for (long rest = trackAlone(packets); rest != 0; rest = trackAlone(rest & rest - 1)) {
+        long packets = range(from, limit) & ~hits.marked(range(from, limit), Hits.DATAGRAM);
+        long strict = hits.marked(packets, Hits.STRICT_TCP);
+        for (long rest = TRACK.run(this, packets, strict); rest != 0; rest = TRACK.run(this, rest & rest - 1, strict)) {
             int i = Long.numberOfTrailingZeros(rest);
             long at = batch.descriptor(i);
             prefetcher.connections(i);
-            long flow = Hit.flow(at);
+            long flow = Hits.flow(at);
             // Its copy must not reach the exception queue before an earlier packet's punt.
-            boolean waits = (groups.inOrder() & range(from, i)) != 0
-                    && Segments.opensOrCloses(Memory.u8(transport(at) + Wire.TCP_FLAGS));
-            if (waits || !tracking.trackRare(table, flow, Hit.isStrict(at), at)) {
+            boolean waits = Segments.opensOrCloses(Memory.u8(Descriptor.transport(at) + Wire.TCP_FLAGS))
+                    && hits.inGroup(range(from, i), IN_ORDER) != 0;
+            if (waits || !tracking.trackRare(table, flow, (strict >>> i & 1) != 0, at)) {
                 return i;
             }
             if (FlowRecord.isReply(flow) && FlowRecord.isAnswered(table.flow(table.connectionOf(flow), false))) {
@@ -233,11 +247,14 @@ final class HitPath {
     }
 
     /** Returns the segments from the first that needs more than its own flow's cache line. */
-    private long trackAlone(long packets) {
+    private long trackAlone(long packets, long strict) {
         for (long rest = packets; rest != 0; rest &= rest - 1) {
             long at = batch.descriptor(Long.numberOfTrailingZeros(rest));
             if (!Tracking.trackAlone(
-                    Hit.flow(at), Hit.isStrict(at), transport(at), Summary.transportBytes(Descriptor.summary(at)))) {
+                    Hits.flow(at),
+                    strict != 0 && (strict & Long.lowestOneBit(rest)) != 0,
+                    Descriptor.transport(at),
+                    Descriptor.transportBytes(at))) {
                 return rest;
             }
         }
@@ -248,11 +265,11 @@ final class HitPath {
     private long editInOrder(long unedited) {
         for (long rest = unedited | batch.left; rest != 0; ) {
             int first = Long.numberOfTrailingZeros(rest);
-            Plan plan = plans.last(Hit.planId(batch.descriptor(first)));
+            Plan plan = plans.last(Hits.planId(batch.descriptor(first)));
             long next = 1L << first;
             if ((unedited & next) != 0) {
                 next = plan != null && plan.code.calls() != 0 ? alike(rest) : next;
-                executor.runCompiled(plan, shapeOf(batch.descriptor(first)), batch, next);
+                executor.runCompiled(plan, Descriptor.shape(batch.descriptor(first)), batch, next);
             }
             long left = batch.left & next; // one at most, and the packets after it have not been begun
             if (left != 0) {
@@ -269,7 +286,7 @@ final class HitPath {
         long rest = packets & packets - 1;
         for (; rest != 0; rest &= rest - 1) {
             long at = batch.descriptor(Long.numberOfTrailingZeros(rest));
-            if (Hit.planId(at) != Hit.planId(first) || shapeOf(at) != shapeOf(first)) {
+            if (Hits.planId(at) != Hits.planId(first) || Descriptor.shape(at) != Descriptor.shape(first)) {
                 break;
             }
         }
@@ -285,7 +302,7 @@ final class HitPath {
         int result = plan == null
                 ? Descriptor.dropped(DropReason.CONTENDED)
                 : executor.resume(plan, batch.steps[i], packet, planOperands.ofFlow(table, lookup.slot(i)));
-        tracking.count(table, Hit.flow(at), result, Summary.frameBytes(summary), Summary.ipBytes(summary));
+        tracking.count(table, Hits.flow(at), result, Summary.frameBytes(summary), Summary.ipBytes(summary));
         tracking.noteResult(table, lookup.slot(i), result);
         accounts.received(Descriptor.port(at), Summary.frameBytes(summary));
         accounts.settle(at, packet, result);
@@ -295,9 +312,8 @@ final class HitPath {
         for (long rest = packets; rest != 0; rest &= rest + Long.lowestOneBit(rest)) { // by unbroken stretches
             long first = batch.descriptor(Long.numberOfTrailingZeros(rest));
             long end = batch.descriptor(Long.numberOfTrailingZeros(rest + Long.lowestOneBit(rest)));
-            for (long at = countInFlows(first, end); at != end; at = countInFlows(at + Descriptor.BYTES, end)) {
-                long summary = Descriptor.summary(at);
-                Counts.flush(table, Hit.flow(at), Summary.frameBytes(summary), Summary.ipBytes(summary));
+            for (long at = COUNT.run(this, first, end); at != end; at = COUNT.run(this, at + Descriptor.BYTES, end)) {
+                Counts.flush(table, Hits.flow(at), Descriptor.frameBytes(at), Descriptor.ipBytes(at));
             }
             accounts.forwarded(first, end);
         }
@@ -308,25 +324,20 @@ final class HitPath {
         long now = clock.now;
         long at = first;
         for (; at != end; at += Descriptor.BYTES) {
-            long flow = Hit.flow(at);
-            long summary = Descriptor.summary(at);
+            long flow = Hits.flow(at);
             FlowRecord.setLastSeen(flow, now);
-            if (!Counts.addInFlow(flow, Summary.frameBytes(summary), Summary.ipBytes(summary))) {
+            if (!Counts.addInFlow(flow, Descriptor.frameBytes(at), Descriptor.ipBytes(at))) {
                 break;
             }
         }
         return at;
     }
 
-    private static int shapeOf(long descriptor) {
-        return Summary.shape(Descriptor.summary(descriptor));
-    }
-
-    private static long transport(long descriptor) {
-        return Descriptor.address(descriptor) + Summary.transportAt(Descriptor.summary(descriptor));
-    }
-
     private static long range(int from, int end) {
         return BurstLookup.firstBits(end - from) << from;
+    }
+
+    private static Loop outline(Loop loop) {
+        return Outliner.outline(MethodHandles.lookup(), Loop.class, loop);
     }
 }

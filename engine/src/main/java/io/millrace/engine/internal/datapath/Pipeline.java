@@ -19,19 +19,25 @@ import io.millrace.parser.Verdict;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Packet;
+import io.millrace.vm.internal.Outliner;
+import java.lang.invoke.MethodHandles;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** What one worker does with bursts: process, install, resend and poll. The caller has entered the engine. */
 public final class Pipeline {
-    /**
-     * Parsing, looking up or acting. Calling all three from one place keeps the JIT compiler from inlining them into the caller's loop,
-     * where they used up its budget and left the smallest methods as calls ({@code nat}).
-     */
-    private interface Stage {
+    /** Parsing, looking up or acting. */
+    interface Stage {
         /** Takes and returns a set of packets, a bit each. */
-        long run(Frames frames, long packets, @Nullable Layer standIn);
+        long run(Pipeline pipeline, Frames frames, long packets, @Nullable Layer standIn);
     }
+
+    private static final Stage PARSE =
+            outline((pipeline, frames, none, standIn) -> pipeline.fastPath.parser.writeKeys(frames));
+    private static final Stage LOOK_UP =
+            outline((pipeline, frames, longKeys, standIn) -> pipeline.fastPath.lookUp(frames, longKeys));
+    private static final Stage ACT = outline(
+            (pipeline, frames, found, standIn) -> pipeline.fastPath.act(frames, found, standIn, pipeline.tracer));
 
     /** The most connections that one poll looks at, for expiry and for each walk: some tens of microseconds. */
     private static final int POLL_BUDGET = 64;
@@ -57,8 +63,6 @@ public final class Pipeline {
     private final Function<Connections, FastPath> newFastPath;
     private final Packet packet = new Packet();
     private final ClockGuard clockGuard = new ClockGuard();
-    private final Stage[] fastStages;
-    private final Stage[] bypassStages = {(frames, before, standIn) -> 0, (frames, before, standIn) -> 0, this::bypass};
     private FastPath fastPath;
 
     public Pipeline(
@@ -88,11 +92,6 @@ public final class Pipeline {
         this.newFastPath = newFastPath;
         clock = conntrack.clock;
         fastPath = newFastPath.apply(conntrack.newest());
-        fastStages = new Stage[] {
-            (frames, none, standIn) -> fastPath.parser.writeKeys(frames),
-            (frames, parsed, standIn) -> fastPath.lookUp(frames),
-            (frames, found, standIn) -> fastPath.act(frames, found, standIn, tracer)
-        };
     }
 
     public void process(Frames frames, long now, boolean fast) {
@@ -170,11 +169,12 @@ public final class Pipeline {
         try {
             FastPath stages = fastPath();
             tracer.begin(frames);
-            long missed = 0;
-            for (Stage stage : fast ? fastStages : bypassStages) {
-                missed = stage.run(frames, fast ? missed : refused, standIn);
-                tracer.lap();
-            }
+            long longKeys = fast ? PARSE.run(this, frames, 0, standIn) : 0;
+            tracer.lap();
+            long found = fast ? LOOK_UP.run(this, frames, longKeys, standIn) : 0;
+            tracer.lap();
+            long missed = fast ? ACT.run(this, frames, found, standIn) : bypass(frames, refused, standIn);
+            tracer.lap();
             accounts.lookedUp(frames.size, missed, stages.foundInL1());
             tracer.report(frames, missed, stages.foundInL1());
         } finally {
@@ -249,5 +249,9 @@ public final class Pipeline {
         Descriptor.load(descriptor, packet);
         exceptions.unmark(packet);
         Descriptor.store(descriptor, packet);
+    }
+
+    private static Stage outline(Stage stage) {
+        return Outliner.outline(MethodHandles.lookup(), Stage.class, stage);
     }
 }

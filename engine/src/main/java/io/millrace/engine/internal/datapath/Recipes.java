@@ -10,20 +10,24 @@ import io.millrace.parser.internal.Descriptor;
  * five dependent loads, which was an eighth of the time in the {@code overlay} race.
  *
  * <pre>
- *  0         4       8                         12              14      16               24
- *  | plan id | shape | the descriptor's result | group, marks | shift | operand offset |
+ *  0                 8                         12      13      14      16               24
+ *  | plan id, shape  | the descriptor's result | group | marks | shift | operand offset |
  * </pre>
  *
  * Records and each plane of their spill are arrays, so a shift and an offset lead from a flow to its operands.
  */
 final class Recipes {
-    private static final int ENTRIES = 512;
+    private static final int ENTRY_BITS = 9;
+    private static final int ENTRIES = 1 << ENTRY_BITS;
+    /** Its product has twice the plan's id, plus 149 times the shape, in its top bits. */
+    private static final long SCATTER = 2L << -ENTRY_BITS | 149L << Integer.SIZE - ENTRY_BITS;
+
     private static final int ENTRY_BYTES = 32;
 
-    private static final int SHAPE = Integer.BYTES;
-    private static final int RESULT = SHAPE + Integer.BYTES;
+    private static final int RESULT = Long.BYTES;
     private static final int GROUP = RESULT + Integer.BYTES;
-    private static final int SHIFT = GROUP + Character.BYTES;
+    private static final int MARKS = GROUP + Byte.BYTES;
+    private static final int SHIFT = MARKS + Byte.BYTES;
     private static final int OFFSET = SHIFT + Character.BYTES;
 
     private final Scratch memory = new Scratch(ENTRIES * ENTRY_BYTES);
@@ -34,21 +38,30 @@ final class Recipes {
         clear();
     }
 
-    /** Where a recipe would be. Plans that were made one after another, and their TCP and UDP, have different places. */
-    long placeOf(int planId, int shape) {
-        return entries + (2 * planId + 149 * shape & ENTRIES - 1) * (long) ENTRY_BYTES;
+    /** A plan and a shape as one number. */
+    static long use(int planId, int shape) {
+        return (long) shape << Integer.SIZE | Integer.toUnsignedLong(planId);
     }
 
-    static boolean isFor(long recipe, int planId, int shape) {
-        return Memory.getInt(recipe) == planId && Memory.getInt(recipe + SHAPE) == shape;
+    /** Where a recipe would be. Plans that were made one after another, and their TCP and UDP, have different places. */
+    long placeOf(long use) {
+        return entries + (use * SCATTER >>> -ENTRY_BITS) * ENTRY_BYTES;
+    }
+
+    static boolean isFor(long recipe, long use) {
+        return Memory.getLong(recipe) == use;
     }
 
     static int result(long recipe) {
         return Memory.getInt(recipe + RESULT);
     }
 
-    static int groupAndMarks(long recipe) {
-        return Memory.getChar(recipe + GROUP);
+    static int group(long recipe) {
+        return Memory.u8(recipe + GROUP);
+    }
+
+    static int marks(long recipe) {
+        return Memory.u8(recipe + MARKS);
     }
 
     static long operands(long recipe, long flow) {
@@ -56,15 +69,15 @@ final class Recipes {
     }
 
     /** From one packet of the plan and shape. {@code shift} is 1 if operands lie half as far apart as flows do, and else 0. */
-    void add(int shape, long descriptor, int shift) {
-        int planId = Hit.planId(descriptor);
-        long recipe = placeOf(planId, shape);
-        Memory.putInt(recipe, planId);
-        Memory.putInt(recipe + SHAPE, shape);
+    void add(long descriptor, int group, int marks, int shift) {
+        long use = use(Hits.planId(descriptor), Descriptor.shape(descriptor));
+        long recipe = placeOf(use);
+        Memory.putLong(recipe, use);
         Memory.putInt(recipe + RESULT, Descriptor.result(descriptor));
-        Memory.putChar(recipe + GROUP, Hit.groupAndMarks(descriptor));
+        Memory.put8(recipe + GROUP, group);
+        Memory.put8(recipe + MARKS, marks);
         Memory.putChar(recipe + SHIFT, shift);
-        Memory.putLong(recipe + OFFSET, Descriptor.operands(descriptor) - (Hit.flow(descriptor) >>> shift));
+        Memory.putLong(recipe + OFFSET, Descriptor.operands(descriptor) - (Hits.flow(descriptor) >>> shift));
     }
 
     void clearIfAPlanHasLapsed() {

@@ -11,58 +11,53 @@ import org.jspecify.annotations.Nullable;
  * no effect on another, so their order does not matter. Sets of packets have a bit for each.
  */
 final class RoutineGroups {
-    private static final int GROUPS = 256;
+    private static final int GROUPS = 255;
 
     /** The group of the packets that are left to be edited in the burst's order. */
     static final int IN_ORDER = GROUPS;
 
     private final Recipes recipes;
+    private final Hits hits;
     private final @Nullable Compilation[] compilations = new Compilation[GROUPS];
-    private final long[] members = new long[GROUPS + 1];
 
     /** It clears the recipes when a group ceases to be what they say. */
-    RoutineGroups(Recipes recipes) {
+    RoutineGroups(Recipes recipes, Hits hits) {
         this.recipes = recipes;
+        this.hits = hits;
     }
 
-    /** {@link #IN_ORDER} if the code is not ready, or its group is another's for this run. */
-    int of(@Nullable Compilation compilation) {
+    /** {@link #IN_ORDER} if the code is not ready, or its group is another's for a packet that has been admitted to the run. */
+    int of(@Nullable Compilation compilation, long admitted) {
         if (compilation == null || compilation.routine() == null) {
             return IN_ORDER;
         }
-        int group = compilation.serial & GROUPS - 1;
-        if (compilations[group] != compilation && members[group] == 0) {
+        int group = Math.floorMod(compilation.serial, GROUPS);
+        if (compilations[group] != compilation && hits.inGroup(admitted, group) == 0) {
             compilations[group] = compilation;
             recipes.clear();
         }
         return compilations[group] == compilation ? group : IN_ORDER;
     }
 
-    void add(int group, long packets) {
-        members[group] |= packets;
-    }
-
-    long inOrder() {
-        return members[IN_ORDER];
-    }
-
-    /** Edits the packets that are in the run, and empties every group. Returns those that are left to be edited in order. */
-    long edit(long added, long run, Batch batch) {
-        long inOrder = members[IN_ORDER];
-        members[IN_ORDER] = 0;
-        for (long rest = added & ~inOrder; rest != 0; ) {
-            int group = Hit.groupIn(Hit.groupAndMarks(batch.descriptor(Long.numberOfTrailingZeros(rest))));
-            long packets = members[group];
-            members[group] = 0;
+    /** Returns the packets that are left to be edited in order. */
+    long edit(long run, Batch batch) {
+        long inOrder = 0;
+        for (long rest = run; rest != 0; ) {
+            int group = hits.group(Long.numberOfTrailingZeros(rest));
+            long packets = hits.inGroup(run, group);
             rest &= ~packets;
-            Routine routine = Objects.requireNonNull(compilations[group]).routine();
-            if (routine == null) { // it has been evicted
-                inOrder |= packets;
-                recipes.clear();
+            Routine routine = group == IN_ORDER
+                    ? null
+                    : Objects.requireNonNull(compilations[group]).routine();
+            if (routine != null) {
+                routine.run(packets, batch);
             } else {
-                routine.run(packets & run, batch);
+                inOrder |= packets;
+                if (group != IN_ORDER) { // it has been evicted
+                    recipes.clear();
+                }
             }
         }
-        return inOrder & run;
+        return inOrder;
     }
 }

@@ -60,8 +60,7 @@ public final class Tracking {
      */
     boolean trackOrdinary(
             Connections table, long flow, boolean strict, long header, int capturedBytes, int segmentBytes) {
-        return !Segments.opensOrCloses(Memory.u8(header + Wire.TCP_FLAGS))
-                && Side.hasSent(FlowRecord.tcpSide(flow))
+        return isOrdinary(flow, Memory.u8(header + Wire.TCP_FLAGS))
                 && (track(table, flow, strict, header, capturedBytes, segmentBytes) || !strict);
     }
 
@@ -96,8 +95,8 @@ public final class Tracking {
         int at = Summary.transportAt(summary);
         int bytes = Summary.transportBytes(summary);
         int flags = Memory.u8(frame + at + Wire.TCP_FLAGS);
-        if (!Segments.opensOrCloses(flags) && Side.hasSent(FlowRecord.tcpSide(flow))) {
-            return track(table, flow, strict, frame + at, bytes, bytes) || !strict;
+        if (isOrdinary(flow, flags)) {
+            return trackOrdinary(table, flow, strict, frame + at, bytes, bytes);
         }
         // A SYN may begin another connection, and a resize may have copied this one already.
         if (Tracker.asksToOpen(flags)
@@ -153,6 +152,10 @@ public final class Tracking {
         if (Descriptor.verdictOf(result) == Verdict.DROP) {
             ConnectionRecord.noteDrop(table.record(table.indexOf(slot)), Descriptor.reasonOf(result), clock.now);
         }
+    }
+
+    private static boolean isOrdinary(long flow, int flags) {
+        return !Segments.opensOrCloses(flags) && Side.hasSent(FlowRecord.tcpSide(flow));
     }
 
     /** False for a segment out of the window. */

@@ -9,7 +9,6 @@ import io.millrace.flowtable.internal.BurstLookup;
 import io.millrace.parser.Verdict;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Packet;
-import io.millrace.parser.internal.Summary;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -55,7 +54,7 @@ public final class Accounts {
             long next = forwardedAlike(at, end, row(port));
             counters.add(Count.SENT, (next - at) / Descriptor.BYTES);
             if (next == at) {
-                received(port, Summary.frameBytes(Descriptor.summary(at)));
+                received(port, Descriptor.frameBytes(at));
                 Descriptor.load(at, single);
                 settle(at, single, Descriptor.result(at));
                 next += Descriptor.BYTES;
@@ -66,20 +65,26 @@ public final class Accounts {
 
     /** Counts packets while they are from one port, need no framing and go to ports that it has met. Returns the first that is not so. */
     private long forwardedAlike(long first, long end, long[] ingress) {
-        long[] @Nullable [] known = rows;
         int origin = Descriptor.portAndLink(first);
-        long bytes = 0;
+        long received = 0;
         long at = first;
-        for (; at != end && Descriptor.portAndLink(at) == origin; at += Descriptor.BYTES) {
-            int egress = Descriptor.egressOf(Descriptor.result(at));
-            long[] row = egress < known.length ? known[egress] : null;
-            if (row == null || (origin >= Descriptor.BARE_IP && framing.needsEthernet(Descriptor.result(at)))) {
+        while (at != end && Descriptor.portAndLink(at) == origin) {
+            int result = Descriptor.result(at);
+            int egress = Descriptor.egressOf(result);
+            long[] row = egress < rows.length ? rows[egress] : null;
+            if (row == null || (origin >= Descriptor.BARE_IP && framing.needsEthernet(result))) {
                 break;
             }
-            Traffic.send(row, Descriptor.length(at));
-            bytes += Summary.frameBytes(Descriptor.summary(at));
+            long start = at;
+            long sent = 0;
+            do {
+                sent += Descriptor.length(at);
+                received += Descriptor.frameBytes(at);
+                at += Descriptor.BYTES;
+            } while (at != end && Descriptor.result(at) == result && Descriptor.portAndLink(at) == origin);
+            Traffic.send(row, (int) (at - start) / Descriptor.BYTES, sent);
         }
-        Traffic.receive(ingress, (int) ((at - first) / Descriptor.BYTES), bytes);
+        Traffic.receive(ingress, (int) (at - first) / Descriptor.BYTES, received);
         return at;
     }
 
@@ -126,7 +131,7 @@ public final class Accounts {
     private void count(Packet packet, int ingress, int result) {
         if (Descriptor.isForwarded(result)) {
             counters.increment(Count.SENT);
-            Traffic.send(row(Descriptor.egressOf(result)), packet.length + packet.missing);
+            Traffic.send(row(Descriptor.egressOf(result)), 1, packet.length + packet.missing);
         } else if (result == Descriptor.PUNTED) {
             counters.increment(Count.PUNTED);
         } else if (Descriptor.verdictOf(result) == Verdict.DROP) {

@@ -36,9 +36,9 @@ public final class Traffic {
         row[RECEIVED + 1] += bytes;
     }
 
-    public static void send(long[] row, int bytes) {
+    public static void send(long[] row, int packets, long bytes) {
         row[SENT + 1] += bytes;
-        row[SENT]++;
+        row[SENT] += packets;
     }
 
     public static void drop(long[] row, DropReason reason) {
