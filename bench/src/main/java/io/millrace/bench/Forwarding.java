@@ -42,6 +42,14 @@ final class Forwarding implements Workload {
         clients.fill(gateway, count, server);
     }
 
+    /** Has every connection send data both ways. Each direction's first needs the whole tracker, which a short run would mostly measure. */
+    Forwarding playRound(int flows) {
+        for (int sent = 0; sent < 2 * flows; sent += BURST) {
+            burst();
+        }
+        return this;
+    }
+
     @Override
     public void verify() {
         Workload.require(gateway.engine.counters().slowPath() == missesBefore, "packets missed their flows");

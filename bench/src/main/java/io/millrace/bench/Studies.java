@@ -31,7 +31,10 @@ final class Studies {
             entry("two-workers", Comparisons::twoWorkers),
             entry(
                     "tenfold",
-                    (flows, seconds) -> Comparisons.of(Workloads.nat(10 * flows), Workloads.nat(flows), seconds)),
+                    (flows, seconds) -> Comparisons.of(
+                            Workloads.nat(10 * flows).playRound(10 * flows),
+                            Workloads.nat(flows).playRound(flows),
+                            seconds)),
             entry("l1", Comparisons::thrashingL1),
             entry("churn", (flows, seconds) -> latency(new Churn(flows), seconds)),
             entry("reloads", Studies::reloads),

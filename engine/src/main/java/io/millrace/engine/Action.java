@@ -37,6 +37,11 @@ public interface Action {
          * {@code run} gets the packet. It may be skipped for any packet, and the argument is valid only until it returns.
          */
         boolean tryConform(PacketInfo packet);
+
+        /** Whether {@link #tryConform} reads {@link PacketInfo#connection}. That costs a cache miss, so otherwise it is 0. */
+        default boolean readsConnection() {
+            return false;
+        }
     }
 
     /** What is known of a packet without parsing it, as the action's step meets it. */
@@ -56,6 +61,9 @@ public interface Action {
         /** What the connection gave an action that {@link #takesKey}; else 0. */
         long key();
 
+        /** The same for all of a connection's life, and never another's; 0 for a packet that has none. */
+        long connection();
+
         long nowNanos();
 
         /** The worker's number, from 0 and below {@link Engine.Builder#maxWorkers}. */
@@ -68,9 +76,6 @@ public interface Action {
         int payloadBytes();
 
         boolean isIcmpError();
-
-        /** The same for all of a connection's life, and never another's; 0 for a packet that has none. */
-        long connection();
 
         /**
          * Runs a program on the packet, and returns why that dropped it, or null.

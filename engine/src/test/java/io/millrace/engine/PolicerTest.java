@@ -32,6 +32,40 @@ class PolicerTest extends Rig {
         assertThat(asked).isEqualTo(run).containsExactly(List.of(6, 58, OUTSIDE.high(), OUTSIDE.low(), -7L, now, 0));
     }
 
+    @Test
+    void aPolicerThatAsksIsToldEachPacketsOwnConnection() {
+        List<Long> told = new ArrayList<>();
+        List<Long> inRun = new ArrayList<>();
+        Step asking = Step.calling(
+                new Action.Policer() {
+                    @Override
+                    public boolean tryConform(PacketInfo packet) {
+                        told.add(packet.connection());
+                        return false;
+                    }
+
+                    @Override
+                    public DropReason run(Call call) {
+                        inRun.add(call.connection());
+                        return null;
+                    }
+
+                    @Override
+                    public boolean readsConnection() {
+                        return true;
+                    }
+                },
+                null);
+        start(decision -> decision.run(asking));
+        for (int round = 0; round < 2; round++) { // by the slow path, and then as hits
+            out(Frame.udp("10.0.0.5:4000", "198.51.100.7:53")).leaves("wan");
+            out(Frame.udp("10.0.0.5:4001", "198.51.100.7:53")).leaves("wan");
+        }
+
+        assertThat(told).isEqualTo(inRun).hasSize(4).doesNotContain(0L);
+        assertThat(told.get(0)).isEqualTo(told.get(2)).isNotEqualTo(told.get(1));
+    }
+
     /** Leaves every packet to {@link #run}. */
     private final class Noting implements Action.Policer {
         @Override

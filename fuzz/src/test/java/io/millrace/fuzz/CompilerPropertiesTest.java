@@ -10,6 +10,7 @@ import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.QuickParser;
 import io.millrace.parser.internal.Summary;
+import io.millrace.parser.internal.Wire;
 import io.millrace.testkit.Frame;
 import io.millrace.vm.Program;
 import io.millrace.vm.internal.Batch;
@@ -180,7 +181,7 @@ class CompilerPropertiesTest {
         int expected = interpreted.load(frame, ethernet, headroom, 0).run(code, operands, noting(expectedCalls, keys));
 
         List<Call> calls = new ArrayList<>();
-        Batch batch = new Batch((index, key, ipVersion, ipBytes, srcHigh, srcLow) ->
+        Batch batch = new Batch((at, index, key, ipVersion, ipBytes, srcHigh, srcLow) ->
                 ipBytes % 8 != 1 && calls.add(new Call(index, key, ipVersion, ipBytes, srcHigh, srcLow)));
         Packet packet = compiled.load(frame, ethernet, headroom, 0).packet;
         compiled.setOperands(code, operands);
@@ -262,7 +263,11 @@ class CompilerPropertiesTest {
         int version = samples.oneIn(3) ? 6 : 4;
         String source = samples.address(version);
         String destination = samples.address(version);
-        Frame outer = switch (samples.below(4)) {
+        Frame outer = switch (samples.below(8)) {
+            case 4 -> frame.inIp(source, destination);
+            case 5 -> frame.inGre(source, destination);
+            case 6 -> frame.inGre(source, destination, ~samples.below(1 << 30));
+            case 7 -> frame.inNvgre(source, destination, samples.below(1 << 24));
             case 0 -> frame.inVxlan(source, destination, samples.below(1 << 24));
             case 1 -> frame.inGeneve(source, destination, samples.below(1 << 24));
             case 2 -> frame.inGtpu(source, destination, ~samples.below(1 << 30));
@@ -287,7 +292,7 @@ class CompilerPropertiesTest {
             var headers = packet.groups[group];
             int transport = headers.l4 + (headers.proto == 6 ? 16 : 6);
             for (int at : headers.ipVersion == 4 ? List.of(headers.l3 + 10, transport) : List.of(transport)) {
-                if (samples.oneIn(3)) {
+                if (samples.oneIn(3) && (at != transport || Wire.hasPorts(headers.proto))) {
                     frame[at] = frame[at + 1] = (byte) (samples.below(3) - 1);
                 }
             }

@@ -37,7 +37,7 @@ final class Conversation {
         seenServer = server = ipv6 ? "[64:ff9b::808:808]:80" : "198.51.100.7:80";
         vlans = tags(dice);
         for (int depth = dice.pick(0, 0, 0, 1, 1, 2); depth > 0; depth--) {
-            tunnels.add(new Tunnel(dice.nextInt(4), dice.oneIn(3), tags(dice)));
+            tunnels.add(new Tunnel(dice.nextInt(8), dice.oneIn(3), tags(dice)));
         }
         bare = dice.oneIn(8);
         next[0] = dice.pick(0L, 0xffff_ff00L, 0x7fff_ff00L);
@@ -103,6 +103,10 @@ final class Conversation {
             case 0 -> inner.inVxlan(from, to, 7);
             case 1 -> inner.inGeneve(from, to, 8);
             case 2 -> inner.inGtpu(from, to, 9);
+            case 3 -> inner.inIp(from, to);
+            case 4 -> inner.inGre(from, to);
+            case 5 -> inner.inGre(from, to, 10);
+            case 6 -> inner.inNvgre(from, to, 11);
             default -> inner.inGtpu(from, to, 9).uplinkQfi(5);
         };
         return outer.vlans(tunnel.vlans);

@@ -88,6 +88,7 @@ class KeyPropertiesTest {
         assertThat(tunnelled != Summary.NONE)
                 .isEqualTo(summary != Summary.NONE
                         && packet.depth == 2
+                        && outer.proto == 17
                         && outer.ipVersion + inner.ipVersion == 8
                         && outer.vlanCount() + inner.vlanCount() == 0
                         && outer.ipEnd == packet.length

@@ -223,8 +223,10 @@ final class MicrocodeSamples {
     private Field writable() {
         List<Field> endpoints =
                 List.of(Field.IPV4_SRC, Field.IPV4_DST, Field.IPV6_SRC, Field.IPV6_DST, Field.SRC_PORT, Field.DST_PORT);
-        Field field = oneOf(oneIn(2) ? endpoints : List.of(Field.values()));
-        return field.isWritable() && (wild || !RESHAPING.contains(field)) ? field : writable();
+        return oneOf((oneIn(2) ? endpoints : List.of(Field.values()))
+                .stream()
+                        .filter(field -> field.isWritable() && (wild || !RESHAPING.contains(field)))
+                        .toList());
     }
 
     private String value(Field field) {

@@ -11,7 +11,7 @@ public final class Batch {
          * Whether a packet has passed the program's {@code index}th call untouched. If not, the call has had no effect. The key is
          * 0 for a call that takes none, and the rest is of the outermost IP header as the call meets it.
          */
-        boolean conforms(int index, long key, int ipVersion, int ipBytes, long srcHigh, long srcLow);
+        boolean conforms(long descriptor, int index, long key, int ipVersion, int ipBytes, long srcHigh, long srcLow);
     }
 
     /** For each packet that is left, the step that comes next. */

@@ -25,8 +25,18 @@ final class Primitives {
         batch.leave(packets, (int) step);
     }
 
-    static long conforms(Batch batch, long call, long key, long ipVersion, long ipBytes, long srcHigh, long srcLow) {
-        return batch.policers.conforms((int) call, key, (int) ipVersion, (int) ipBytes, srcHigh, srcLow) ? 1 : 0;
+    static long conforms(
+            Batch batch,
+            long descriptor,
+            long call,
+            long key,
+            long ipVersion,
+            long ipBytes,
+            long srcHigh,
+            long srcLow) {
+        return batch.policers.conforms(descriptor, (int) call, key, (int) ipVersion, (int) ipBytes, srcHigh, srcLow)
+                ? 1
+                : 0;
     }
 
     static long frame(long descriptor) {

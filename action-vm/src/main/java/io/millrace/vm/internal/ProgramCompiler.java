@@ -181,6 +181,7 @@ public final class ProgramCompiler {
         Expression conforms = call(
                 "conforms",
                 BATCH,
+                RoutineWriter.DESCRIPTOR,
                 constant(step.callIndex),
                 step.instruction instanceof KeyedCall ? call("get64", OPERANDS.plus(step.operandBase)) : ZERO,
                 constant(outermost.ipVersion),

@@ -33,7 +33,7 @@ final class Specimen {
 
     Specimen(int shape) {
         int tunnels = FrameShape.tunnels(shape);
-        ByteBuffer frame = within(tunnels, group(FrameShape.inner(shape), EPHEMERAL_PORT, ByteBuffer.allocate(0)));
+        ByteBuffer frame = within(tunnels, FrameShape.inner(shape));
         restore(new State(
                 frame, FrameShape.link(tunnels == 0 ? shape : FrameShape.group(tunnels)) != FrameShape.BARE_IP));
     }
@@ -60,27 +60,55 @@ final class Specimen {
         return interpreter.run(new Code(List.of(instruction)), 0, packet, end, Host.NONE) == Results.GO_ON;
     }
 
-    private static ByteBuffer within(int tunnels, ByteBuffer inner) {
-        return tunnels == 0
-                ? inner
-                : tunnel(FrameShape.kind(tunnels), FrameShape.group(tunnels), within(FrameShape.rest(tunnels), inner));
-    }
-
-    private static ByteBuffer tunnel(int tunnel, int outer, ByteBuffer inner) {
-        ByteBuffer payload = ByteBuffer.allocate(MAX_FRAME_BYTES);
-        int port = tunnel == FrameShape.VXLAN
-                ? Wire.VXLAN_PORT
-                : tunnel == FrameShape.GENEVE ? Wire.GENEVE_PORT : Wire.GTPU_PORT;
-        switch (tunnel) {
-            case FrameShape.VXLAN -> payload.putLong(0x0800_0000_0000_0000L);
-            case FrameShape.GENEVE -> payload.putInt(Wire.TYPE_ETHERNET).putInt(0);
-            case FrameShape.GTPU -> payload.putLong(0x30ff_0000_0000_0000L);
-            default -> payload.putLong(0x34ff_0000_0000_0000L).putLong(0x0000_0085_0100_0000L);
+    /** A list of tunnels around a group. */
+    private static ByteBuffer within(int tunnels, int innermost) {
+        if (tunnels == 0) {
+            return FrameShape.isUdp(innermost)
+                    ? group(innermost, Wire.UDP, udp(EPHEMERAL_PORT, ByteBuffer.allocate(0)))
+                    : group(
+                            innermost,
+                            Wire.TCP,
+                            ByteBuffer.allocate(Wire.TCP_BYTES).putInt(Wire.TCP_DATA_OFFSET, Wire.TCP_BYTES / 4 << 28));
         }
-        return group(outer, port, payload.put(inner).flip());
+        int rest = FrameShape.rest(tunnels);
+        int next = rest == 0 ? innermost : FrameShape.group(rest);
+        boolean ipv6 = FrameShape.isIpv6(next);
+        int type = FrameShape.link(next) != FrameShape.BARE_IP ? Wire.TYPE_ETHERNET : Links.etherType(ipv6 ? 6 : 4);
+        int kind = FrameShape.kind(tunnels);
+        ByteBuffer payload = ByteBuffer.allocate(MAX_FRAME_BYTES);
+        switch (kind) {
+            case FrameShape.VXLAN -> payload.putLong(0x0800_0000_0000_0000L);
+            case FrameShape.GENEVE -> payload.putInt(type).putInt(0);
+            case FrameShape.GTPU -> payload.putLong(0x30ff_0000_0000_0000L);
+            case FrameShape.EXTENDED_GTPU ->
+                payload.putLong(0x34ff_0000_0000_0000L).putLong(0x0000_0085_0100_0000L);
+            case FrameShape.GRE -> payload.putInt(type);
+            case FrameShape.KEYED_GRE -> payload.putInt(0x2000_0000 | type).putInt(0);
+            default -> {}
+        }
+        payload.put(within(rest, innermost)).flip();
+        int outer = FrameShape.group(tunnels);
+        return switch (kind) {
+            case FrameShape.VXLAN -> group(outer, Wire.UDP, udp(Wire.VXLAN_PORT, payload));
+            case FrameShape.GENEVE -> group(outer, Wire.UDP, udp(Wire.GENEVE_PORT, payload));
+            case FrameShape.GTPU, FrameShape.EXTENDED_GTPU -> group(outer, Wire.UDP, udp(Wire.GTPU_PORT, payload));
+            case FrameShape.IPIP -> group(outer, ipv6 ? Wire.IPV6_IN_IP : Wire.IPV4_IN_IP, payload);
+            default -> group(outer, Wire.GRE, payload);
+        };
     }
 
-    private static ByteBuffer group(int group, int dstPort, ByteBuffer payload) {
+    private static ByteBuffer udp(int dstPort, ByteBuffer payload) {
+        int length = Wire.UDP_BYTES + payload.remaining();
+        // A translation drops plain UDP that has no checksum, and an unwrap drops Geneve that has a wrong one.
+        int checksum = dstPort == EPHEMERAL_PORT ? 1 : 0;
+        return ByteBuffer.allocate(length)
+                .putInt(dstPort)
+                .putInt(length << 16 | checksum)
+                .put(payload)
+                .flip();
+    }
+
+    private static ByteBuffer group(int group, int proto, ByteBuffer payload) {
         ByteBuffer bytes = ByteBuffer.allocate(MAX_FRAME_BYTES);
         boolean ipv6 = FrameShape.isIpv6(group);
         if (FrameShape.link(group) != FrameShape.BARE_IP) {
@@ -90,23 +118,13 @@ final class Specimen {
             }
             bytes.putShort((short) Links.etherType(ipv6 ? 6 : 4));
         }
-        boolean udp = FrameShape.isUdp(group);
-        int proto = udp ? Wire.UDP : Wire.TCP;
-        int length = (udp ? Wire.UDP_BYTES : Wire.TCP_BYTES) + payload.remaining();
         if (ipv6) {
-            bytes.putInt(6 << 28).putInt(length << 16 | proto << 8).put(new byte[32]);
+            bytes.putInt(6 << 28).putInt(payload.remaining() << 16 | proto << 8).put(new byte[32]);
         } else {
-            int first = 0x45 << 24 | Wire.IPV4_BYTES + length;
+            int first = 0x45 << 24 | Wire.IPV4_BYTES + payload.remaining();
             bytes.putInt(first)
                     .putLong(proto << 16 | Sums.finish(first + proto))
                     .putLong(0);
-        }
-        bytes.putInt(dstPort);
-        if (udp) {
-            // A translation drops plain UDP that has no checksum, and an unwrap drops Geneve that has a wrong one.
-            bytes.putInt(length << 16 | (dstPort == EPHEMERAL_PORT ? 1 : 0));
-        } else {
-            bytes.putLong(0).putInt(Wire.TCP_BYTES / 4 << 28).putInt(0);
         }
         return bytes.put(payload).flip();
     }

@@ -21,6 +21,7 @@ import io.millrace.engine.internal.datapath.Outbox;
 import io.millrace.engine.internal.datapath.Pipeline;
 import io.millrace.engine.internal.datapath.Resets;
 import io.millrace.engine.internal.datapath.Responder;
+import io.millrace.engine.internal.datapath.Revalidator;
 import io.millrace.engine.internal.datapath.Tracking;
 import io.millrace.engine.internal.fragment.Datagrams;
 import io.millrace.engine.internal.nat.Mappings;
@@ -112,6 +113,8 @@ public final class WorkerSlot implements AutoCloseable {
         Forwarder forwarder = new Forwarder(tracking, executor, committer, counters);
         Dispatcher dispatcher =
                 new Dispatcher(clock, demux, slowPath, committer, forwarder, datagrams, outbox, counters);
+        Revalidator revalidator = new Revalidator(
+                slowPath, committer, forwarder, new Upcall(new Reservations(conntrack, mappings, evictor, false)));
         pipeline = new Pipeline(
                 conntrack,
                 ports,
@@ -134,6 +137,7 @@ public final class WorkerSlot implements AutoCloseable {
                         executor,
                         forwarder,
                         dispatcher,
+                        revalidator,
                         upcall,
                         accounts));
     }

@@ -239,15 +239,14 @@ public final class BurstLookup {
     /** Which guesses are not live, or hold a key with another head. */
     private long wrongGuesses(int count) {
         long wrong = 0;
-        for (long hazard = slots, end = slots + 4L * count; hazard != end; hazard += Integer.BYTES) {
-            if (Tags.peek(table.tags, getInt(hazard)) < Tags.FIRST_LIVE) {
-                wrong |= 1L << (hazard - slots >>> 2);
-            }
-        }
-        VarHandle.acquireFence(); // a key is whole only once its tag is live; pairs with Access.publish
-        for (long key = keys, end = key(count), bit = 1; key != end; key += keyStride, bit <<= 1) {
-            if (Table.headsDiffer(recordOf(key), key) != 0) {
-                wrong |= bit;
+        long tags = table.tags;
+        for (long key = keys, stride = keyStride, first = slots, hazard = first, end = first + 4L * count;
+                hazard != end;
+                hazard += Integer.BYTES, key += stride) {
+            int tag = Tags.peek(tags, getInt(hazard));
+            VarHandle.acquireFence(); // a key is whole only once its tag is live; pairs with Access.publish
+            if (tag < Tags.FIRST_LIVE || Table.headsDiffer(recordOf(key), key) != 0) {
+                wrong |= 1L << (hazard - first >>> 2);
             }
         }
         return wrong;

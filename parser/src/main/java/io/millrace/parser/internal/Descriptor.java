@@ -136,7 +136,7 @@ public final class Descriptor {
     }
 
     public static int ipBytes(long at) {
-        return FrameShape.ipHeaderBytes(shape(at)) + transportBytes(at);
+        return Memory.u8(at + partOfSummary(Summary.IP_HEADER_SHIFT, Byte.BYTES)) + transportBytes(at);
     }
 
     public static int frameBytes(long at) {

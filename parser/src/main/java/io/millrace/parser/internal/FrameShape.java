@@ -25,6 +25,11 @@ public final class FrameShape {
 
     /** With one extension of one word, as the PDU session container is. */
     public static final int EXTENDED_GTPU = 4;
+    // These are not over UDP.
+    public static final int IPIP = 5;
+    public static final int GRE = 6;
+    /** With a key. Around Ethernet it is NVGRE. */
+    public static final int KEYED_GRE = 7;
 
     /** With no other bit, the key has two words. It is also the bit that UDP's protocol number has and TCP's lacks. */
     public static final int UDP = 1;
@@ -55,13 +60,14 @@ public final class FrameShape {
         return tunnels & (1 << KIND_BITS) - 1;
     }
 
+    /** Its UDP bit means nothing. */
     public static int group(int tunnels) {
         return inner(tunnels >>> KIND_BITS - 1 | UDP);
     }
 
     /** From its link header to the end of its own. */
     static int bytes(int tunnels) {
-        return transportAt(group(tunnels)) + Wire.UDP_BYTES + headerBytes(kind(tunnels));
+        return transportAt(group(tunnels)) + headerBytes(kind(tunnels));
     }
 
     public static int inner(int shape) {
@@ -94,8 +100,9 @@ public final class FrameShape {
         return linkBytes(link(group)) + ipHeaderBytes(group);
     }
 
+    /** From the end of the IP header. */
     static int headerBytes(int kind) {
-        return kind == EXTENDED_GTPU ? 16 : 8;
+        return kind >= IPIP ? 4 * (kind - IPIP) : Wire.UDP_BYTES + (kind == EXTENDED_GTPU ? 16 : 8);
     }
 
     /** Adds a tunnel inside at most one other. */

@@ -16,7 +16,7 @@ import io.millrace.parser.TunnelType;
 
 /**
  * Goes from a common frame straight to its key, and fills in no {@link Packet}. It takes whole TCP and UDP in IPv4 without options
- * or IPv6 without extensions, under at most two VLAN tags, and inside at most two VXLAN, Geneve or GTP-U tunnels, whose own headers meet the same terms.
+ * or IPv6 without extensions, under at most two VLAN tags, and inside at most two VXLAN, Geneve, GTP-U, GRE, NVGRE or IP-in-IP tunnels, whose own headers meet the same terms.
  *
  * <p>It takes only what {@link FrameParser} finds sound, and writes what {@link Keys} would; KeyPropertiesTest holds it to both.
  */
@@ -30,7 +30,11 @@ public final class QuickParser {
     private static final long VNI = 0xffff_ff00L;
     private static final int GTPU_DATA = 0x30ff;
     private static final int EXTENDED_GTPU_DATA = 0x34ff;
+    private static final int GRE_KEY = 0x2000;
     private static final int NO_TUNNEL = 0;
+    /** In place of an EtherType. */
+    private static final int ANY_IP = -1;
+
     private static final int LONGEST_TUNNEL_HEADER = FrameShape.headerBytes(FrameShape.EXTENDED_GTPU);
     private static final int LONGEST_UNSCOPED_KEY = 5 * Long.BYTES;
 
@@ -42,8 +46,7 @@ public final class QuickParser {
 
     private static final int UNTAGGED_IPV4_UDP = Wire.ETHERNET_BYTES + Wire.IPV4_BYTES;
     /** To the end of the inner IP header, with the longest that can come before it. */
-    private static final int PLAIN_TUNNEL_BYTES =
-            2 * UNTAGGED_IPV4_UDP + Wire.UDP_BYTES + FrameShape.headerBytes(FrameShape.VXLAN);
+    private static final int PLAIN_TUNNEL_BYTES = 2 * UNTAGGED_IPV4_UDP + FrameShape.headerBytes(FrameShape.VXLAN);
 
     private QuickParser() {}
 
@@ -55,7 +58,7 @@ public final class QuickParser {
 
     /** Whether a summary is only of an outermost group, behind which there may be a tunnel. */
     public static boolean hasMore(long summary) {
-        return Summary.shape(summary) < 0 && summary != NONE;
+        return !Summary.isComplete(summary) && summary != NONE;
     }
 
     /** 1 if a frame's first type is a VLAN tag's, and else 0. Tags come in no order that a CPU could predict, so this has no branch on them. */
@@ -103,13 +106,13 @@ public final class QuickParser {
         long summary = Descriptor.missing(descriptor) != 0 || end > Summary.MAX_FRAME_BYTES
                 ? NONE
                 : group(frame, 0, end, Descriptor.isEthernet(descriptor), descriptor, key);
-        if (Summary.shape(summary) >= 0 && hasVlans(Summary.shape(summary))) {
+        if (Summary.isComplete(summary) && hasVlans(Summary.shape(summary))) {
             addScope(key, vlanWord(frame, Summary.shape(summary)));
         }
         return summary;
     }
 
-    /** As {@link #parse}, for the commonest tunnelled frames only: IPv4 in one tunnel over IPv4, with no tag. */
+    /** As {@link #parse}, for the commonest tunnelled frames only: IPv4 in one tunnel over IPv4 and UDP, with no tag. */
     public static long plainTunnel(long descriptor, long key) {
         long frame = Descriptor.address(descriptor);
         int length = Descriptor.length(descriptor);
@@ -125,14 +128,14 @@ public final class QuickParser {
         }
         long header = frame + UNTAGGED_IPV4_UDP + Wire.UDP_BYTES;
         int kind = tunnelAt(header, u16(frame + UNTAGGED_IPV4_UDP + Wire.DST_PORT));
-        int start = UNTAGGED_IPV4_UDP + Wire.UDP_BYTES + FrameShape.headerBytes(kind);
+        int start = UNTAGGED_IPV4_UDP + FrameShape.headerBytes(kind);
         int link = kind < FrameShape.GTPU ? 0 : BARE_IP;
         if (kind == NO_TUNNEL || (link == 0 ? !isUntaggedIpv4(frame + start) : u8(frame + start) != IPV4_NO_OPTIONS)) {
             return NONE;
         }
-        putLong(key + 2 * Long.BYTES, tunnelWord(kind, u32(header + 4)));
+        putLong(key + 2 * Long.BYTES, tunnelWord(kind, link == 0, u32(header + 4)));
         long inner = ipv4(frame, start + FrameShape.linkBytes(link), length, link, 1, descriptor, key);
-        return Summary.shape(inner) < 0
+        return !Summary.isComplete(inner)
                 ? NONE
                 : Summary.within(FrameShape.withInnermost(0, kind, FrameShape.UDP), inner, length);
     }
@@ -145,23 +148,31 @@ public final class QuickParser {
         int tunnels = 0;
         // The scope follows the innermost addresses, whose length is not yet known. It waits behind the longest.
         long scope = key + LONGEST_UNSCOPED_KEY;
-        for (int depth = 1; Summary.shape(summary) < 0; depth++) {
-            int udp = Summary.transportAt(summary);
-            int end = udp + Summary.transportBytes(summary);
-            long header = frame + udp + Wire.UDP_BYTES;
-            int kind =
-                    summary == NONE || depth == Packet.MAX_GROUPS || end - udp < Wire.UDP_BYTES + LONGEST_TUNNEL_HEADER
-                            ? NO_TUNNEL
-                            : tunnelAt(header, u16(frame + udp + Wire.DST_PORT));
+        for (int depth = 1; !Summary.isComplete(summary); depth++) {
+            int at = Summary.transportAt(summary);
+            int end = at + Summary.transportBytes(summary);
+            if (summary == NONE || depth == Packet.MAX_GROUPS || end - at < LONGEST_TUNNEL_HEADER) {
+                return NONE;
+            }
+            int proto = protocol(frame + start, Summary.shape(summary));
+            int kind = proto == Wire.UDP
+                    ? tunnelAt(frame + at + Wire.UDP_BYTES, u16(frame + at + Wire.DST_PORT))
+                    : proto != Wire.GRE ? FrameShape.IPIP : greAt(frame + at);
             if (kind == NO_TUNNEL) {
                 return NONE;
             }
+            int payload = payloadType(kind, proto, frame + at);
+            boolean ethernet = payload == Wire.TYPE_ETHERNET;
             scope = putVlans(scope, frame + start, Summary.shape(summary));
-            putLong(scope, tunnelWord(kind, u32(header + 4)));
+            putLong(scope, tunnelWord(kind, ethernet, u32(frame + at + (proto == Wire.UDP ? Wire.UDP_BYTES : 0) + 4)));
             scope += Long.BYTES;
             tunnels = FrameShape.withInnermost(tunnels, kind, Summary.shape(summary));
-            start = udp + Wire.UDP_BYTES + FrameShape.headerBytes(kind);
-            summary = group(frame, start, end, kind < FrameShape.GTPU, descriptor, key);
+            start = at + FrameShape.headerBytes(kind);
+            summary = group(frame, start, end, ethernet, descriptor, key);
+            int family = FrameShape.isIpv6(Summary.shape(summary)) ? Wire.TYPE_IPV6 : Wire.TYPE_IPV4;
+            if (!ethernet && payload != ANY_IP && payload != family) {
+                return NONE;
+            }
         }
         scope = putVlans(scope, frame + start, Summary.shape(summary));
         for (long word = key + LONGEST_UNSCOPED_KEY; word != scope; word += Long.BYTES) {
@@ -170,12 +181,37 @@ public final class QuickParser {
         return Summary.within(tunnels, summary, Summary.frameBytes(outer));
     }
 
-    private static long tunnelWord(int kind, long secondWord) {
-        return kind == FrameShape.VXLAN
-                ? Keys.tunnelWord(TunnelType.VXLAN, secondWord >>> 8)
-                : kind == FrameShape.GENEVE
-                        ? Keys.tunnelWord(TunnelType.GENEVE, secondWord >>> 8)
-                        : Keys.tunnelWord(TunnelType.GTPU, secondWord);
+    private static int protocol(long start, int group) {
+        long ip = start + FrameShape.linkBytes(FrameShape.link(group));
+        return FrameShape.isIpv6(group) ? u8(ip + Wire.IPV6_NEXT) : protocolUnlessFragment(ip);
+    }
+
+    private static int greAt(long header) {
+        return u16(header) == 0 ? FrameShape.GRE : u16(header) == GRE_KEY ? FrameShape.KEYED_GRE : NO_TUNNEL;
+    }
+
+    /** The EtherType of what a tunnel carries. Its header follows an IP header with this protocol. */
+    private static int payloadType(int kind, int proto, long header) {
+        return switch (kind) {
+            case FrameShape.VXLAN, FrameShape.GENEVE -> Wire.TYPE_ETHERNET;
+            case FrameShape.GTPU, FrameShape.EXTENDED_GTPU -> ANY_IP;
+            case FrameShape.IPIP -> proto == Wire.IPV4_IN_IP ? Wire.TYPE_IPV4 : Wire.TYPE_IPV6;
+            default -> u16(header + 2);
+        };
+    }
+
+    private static long tunnelWord(int kind, boolean aroundEthernet, long secondWord) {
+        return switch (kind) {
+            case FrameShape.VXLAN -> Keys.tunnelWord(TunnelType.VXLAN, secondWord >>> 8);
+            case FrameShape.GENEVE -> Keys.tunnelWord(TunnelType.GENEVE, secondWord >>> 8);
+            case FrameShape.IPIP -> Keys.tunnelWord(TunnelType.IPIP, Tuple.ABSENT);
+            case FrameShape.GRE -> Keys.tunnelWord(TunnelType.GRE, Tuple.ABSENT);
+            case FrameShape.KEYED_GRE ->
+                aroundEthernet
+                        ? Keys.tunnelWord(TunnelType.NVGRE, secondWord >>> 8)
+                        : Keys.tunnelWord(TunnelType.GRE, secondWord);
+            default -> Keys.tunnelWord(TunnelType.GTPU, secondWord);
+        };
     }
 
     /** As {@link Keys#writeOuterHeaders}, for a frame that was taken. */
@@ -186,9 +222,9 @@ public final class QuickParser {
         for (int tunnels = FrameShape.tunnels(shape); tunnels != 0; tunnels = FrameShape.rest(tunnels)) {
             int group = FrameShape.group(tunnels);
             boolean ipv6 = FrameShape.isIpv6(group);
-            putLong(
-                    at,
-                    Keys.outerWord(ipv6 ? 6 : 4, Wire.UDP, u16(start + FrameShape.transportAt(group) + Wire.DST_PORT)));
+            int proto = protocol(start, group);
+            int port = proto == Wire.UDP ? u16(start + FrameShape.transportAt(group) + Wire.DST_PORT) : 0;
+            putLong(at, Keys.outerWord(ipv6 ? 6 : 4, proto, port));
             at = putAddresses(start + FrameShape.linkBytes(FrameShape.link(group)), ipv6, at + Long.BYTES);
             start += FrameShape.bytes(tunnels);
         }
@@ -207,7 +243,7 @@ public final class QuickParser {
     public static long outerHeadersDiffer(long frame, int shape, boolean withMacs, long words) {
         long difference = (getLong(words) ^ Keys.outerWord(4, Wire.UDP, u16(frame + UNTAGGED_IPV4_UDP + Wire.DST_PORT)))
                 | (getLong(words + 8) ^ i64(frame + Wire.ETHERNET_BYTES + Wire.IPV4_SRC));
-        long inner = frame + UNTAGGED_IPV4_UDP + Wire.UDP_BYTES + FrameShape.headerBytes(FrameShape.VXLAN);
+        long inner = frame + UNTAGGED_IPV4_UDP + FrameShape.headerBytes(FrameShape.VXLAN);
         return withMacs
                 ? difference | macsDiffer(frame, 0, words + 16) | macsDiffer(inner, shape, words + 32)
                 : difference;
@@ -292,14 +328,19 @@ public final class QuickParser {
                 key,
                 Keys.head(ports, proto, FrameShape.isIpv6(shape), Descriptor.port(descriptor))
                         + scope * Keys.ONE_SCOPE_WORD);
-        long summary = Summary.of(shape | proto & FrameShape.UDP, at, bytes, end);
+        long summary = Summary.of(shape, at, bytes, end) | (proto & FrameShape.UDP) << Summary.SHAPE_SHIFT;
         if (Wire.isParsedUdpPort(ports & 0xffff) && proto == Wire.UDP) {
             summary |= Summary.HAS_MORE;
         }
         int headerBytes = end - at < Wire.TCP_BYTES ? 0 : u8(header + Wire.TCP_DATA_OFFSET) >>> 2 & 0x3c;
         int notTcp = proto ^ Wire.TCP | (headerBytes - Wire.TCP_BYTES | bytes - headerBytes) >>> 31;
         int notUdp = proto ^ Wire.UDP | u16(header + Wire.UDP_LENGTH) ^ bytes;
-        return Math.min(notTcp, notUdp) == 0 ? summary : NONE;
+        if (Math.min(notTcp, notUdp) == 0) {
+            return summary;
+        }
+        return proto == Wire.GRE || proto == Wire.IPV4_IN_IP || proto == Wire.IPV6_IN_IP
+                ? summary | Summary.HAS_MORE
+                : NONE;
     }
 
     /** Only a header with no option or flag that an unwrap would have to look at. */

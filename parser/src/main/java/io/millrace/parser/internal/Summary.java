@@ -4,8 +4,8 @@ package io.millrace.parser.internal;
  * What {@link QuickParser} found in a frame, packed in a long. The transport is the innermost group's.
  *
  * <pre>
- *  63            47                31      7                  0
- *  | frame bytes | transport bytes | shape | transport offset |
+ *  63            47                31         30                23      7                  0
+ *  | frame bytes | transport bytes | has more | IP header bytes | shape | transport offset |
  * </pre>
  */
 public final class Summary {
@@ -14,10 +14,11 @@ public final class Summary {
 
     static final int MAX_FRAME_BYTES = 0xffff;
 
-    /** While it is parsed: the group is UDP to a port that the parser looks behind. It makes the shape negative. */
+    /** While it is parsed: the group is of a protocol, or to a UDP port, that the parser looks behind. It makes the shape negative. */
     static final long HAS_MORE = 1L << 31;
 
     static final int SHAPE_SHIFT = 8;
+    static final int IP_HEADER_SHIFT = 24;
     static final int TRANSPORT_BYTES_SHIFT = 32;
     static final int FRAME_BYTES_SHIFT = 48;
 
@@ -25,12 +26,17 @@ public final class Summary {
 
     static long of(int shape, int transportAt, int transportBytes, int frameBytes) {
         return (long) (frameBytes << 16 | transportBytes) << TRANSPORT_BYTES_SHIFT
-                | (shape << SHAPE_SHIFT | transportAt);
+                | (FrameShape.ipHeaderBytes(shape) << IP_HEADER_SHIFT | shape << SHAPE_SHIFT | transportAt);
     }
 
-    /** Negative unless the frame has been parsed to its end. */
+    /** Whether the frame has been parsed to its end. */
+    public static boolean isComplete(long summary) {
+        return (int) summary >= 0;
+    }
+
+    /** Negative unless it {@link #isComplete}. */
     public static int shape(long summary) {
-        return (int) summary >> SHAPE_SHIFT;
+        return (int) summary < 0 ? (int) summary >> SHAPE_SHIFT : (char) (summary >> SHAPE_SHIFT);
     }
 
     public static int transportAt(long summary) {

@@ -50,8 +50,13 @@ class KeysTest {
 
     @Test
     void theShortcutWritesTheParsersKeyAndTakesNothingThatIsMalformed() {
-        for (Frame plain :
-                List.of(UDP.padTo(0), TCP.padTo(0).vlans(5), TCP.padTo(0).inVxlan("fd00::1", "fd00::2", 7))) {
+        for (Frame plain : List.of(
+                UDP.padTo(0),
+                TCP.padTo(0).vlans(5),
+                TCP.padTo(0).inVxlan("fd00::1", "fd00::2", 7),
+                TCP.padTo(0).inIp("192.0.2.1", "192.0.2.2"),
+                TCP.padTo(0).inGre("192.0.2.1", "192.0.2.2"),
+                TCP.padTo(0).inNvgre("fd00::1", "fd00::2", 7))) {
             assertThat(shortcutAgrees(plain.bytes())).isTrue();
             for (int at = 12; at < plain.bytes().length; at++) {
                 for (int change : new int[] {-1, 1, 0x10, -0x10, 0x20}) {
@@ -62,7 +67,7 @@ class KeysTest {
                 assertThat(shortcutAgrees(Arrays.copyOf(plain.bytes(), at))).isFalse();
             }
         }
-        assertThat(shortcutAgrees(UDP.inGre("192.0.2.1", "192.0.2.2", 7).bytes()))
+        assertThat(shortcutAgrees(UDP.inVxlanGpe("192.0.2.1", "192.0.2.2", 7).bytes()))
                 .isFalse();
     }
 

@@ -41,18 +41,25 @@ public final class Committer {
      * if there was no room.
      */
     public boolean commit(Outcome outcome, Packet packet) {
+        if (outcome.kind == Outcome.Kind.OPEN) {
+            sweeper.expire(outcome.table, EXPIRY_PER_OPEN);
+            return open(outcome, null);
+        }
+        if (outcome.kind == Outcome.Kind.FOLLOW) {
+            admit(outcome, packet);
+        }
+        return commitChange(outcome);
+    }
+
+    /** As {@link #commit}, for the outcome of a revalidation. */
+    public boolean commitChange(Outcome outcome) {
         switch (outcome.kind) {
-            case OPEN -> {
-                sweeper.expire(outcome.table, EXPIRY_PER_OPEN);
-                return open(outcome, null);
-            }
-            case FOLLOW -> admit(outcome, packet);
             case KEEP -> keep(outcome.table, outcome.connection, outcome.evaluation);
             case MOVE -> {
                 return move(outcome.table, outcome.connection, outcome.evaluation) && !outcome.isInterim();
             }
             case END -> closer.end(outcome.table, outcome.connection, outcome.endReason);
-            case STOP, REFUSE, ALONE, RETRY -> {}
+            case OPEN, FOLLOW, STOP, REFUSE, ALONE, RETRY -> {}
         }
         return !outcome.isInterim();
     }
@@ -120,15 +127,14 @@ public final class Committer {
             table.outerHeaders.forget(slot);
             table.outerHeaders.forget(ConnectionRecord.flow(connection, true));
         }
-        if (evaluation.checkedOuterHeaders) {
-            table.outerHeaders.readmit(slot, evaluation.plan.id);
-        }
+        int pair =
+                evaluation.checkedOuterHeaders ? table.outerHeaders.readmit(slot, evaluation.plan.id) : MacPairs.NONE;
         if (table.extras.get(index, Extras.USER_DATA) != evaluation.userData) {
             table.extras.set(index, Extras.USER_DATA, evaluation.userData);
             table.shared.markChanged(index);
         }
         describe(table, index, evaluation);
-        table.setPlan(connection, evaluation.plan.id);
+        table.setPlan(connection, evaluation.plan.id, pair);
         if (evaluation.admitsAnyReply && FlowRecord.planIdIn(oldReply) != FlowRecord.NO_PLAN) {
             table.setReplyPlan(connection, evaluation.plan.twin.id, FlowRecord.macPairIn(oldReply));
         } else {

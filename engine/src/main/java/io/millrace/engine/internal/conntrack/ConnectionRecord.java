@@ -108,6 +108,10 @@ public final class ConnectionRecord {
         return (int) state(at) & 3;
     }
 
+    public static boolean isLive(long at) {
+        return life(at) == LIVE;
+    }
+
     /** Whether it is live or moving. */
     public static boolean isAlive(long at) {
         return isAliveIn(state(at));

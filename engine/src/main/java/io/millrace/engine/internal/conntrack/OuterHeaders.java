@@ -177,13 +177,16 @@ public final class OuterHeaders {
         FlowRecord.forgetMacPair(flows.record(slot));
     }
 
-    /** Admits a flow's first set again, if it still is the one that {@link #restore} last read. */
-    void readmit(int slot, int planId) {
+    /** Admits a flow's first set again, if it still is the one that {@link #restore} last read. Returns as {@link #admit} does. */
+    int readmit(int slot, int planId) {
         long entry = word(slot, 0, 0);
         long header = words == 0 ? WRITING : Memory.getLongAcquire(entry);
-        if ((header & WRITING) == 0 && (int) header >>> 24 == words && hasLoadedWords(slot, 0, entry)) {
-            Memory.casLong(entry, header, describe(planId, words) | header + 2 & VERSION);
-        }
+        boolean readmitted = (header & WRITING) == 0
+                && (int) header >>> 24 == words
+                && hasLoadedWords(slot, 0, entry)
+                && Memory.casLong(entry, header, describe(planId, words) | header + 2 & VERSION);
+        int pair = FlowRecord.macPairIn(FlowRecord.planWord(flows.record(slot)));
+        return readmitted && connections.macPairs.isOfWords(pair, loaded) ? pair : MacPairs.NONE;
     }
 
     /** Fills in the outer groups of a stack read from this flow's key, and loads those headers. False if they are changing. */

@@ -78,7 +78,7 @@ final class BurstParser {
         for (long key = keys, end = end(descriptors, frames); at != end; at += Descriptor.BYTES, key += KEY_STRIDE) {
             long summary = QuickParser.plain(at, 0, false, key);
             Descriptor.setSummary(at, summary);
-            if (Summary.shape(summary) < 0) {
+            if (!Summary.isComplete(summary)) {
                 return frames & -1L << (at - descriptors) / Descriptor.BYTES;
             }
         }
@@ -147,7 +147,7 @@ final class BurstParser {
     private static boolean parsePlain(long descriptor, boolean isIpv6, long key) {
         int tags = (int) Descriptor.summary(descriptor);
         long summary = QuickParser.plain(descriptor, tags, isIpv6, key);
-        if (Summary.shape(summary) < 0) {
+        if (!Summary.isComplete(summary)) {
             return false;
         }
         Descriptor.setSummary(descriptor, summary);

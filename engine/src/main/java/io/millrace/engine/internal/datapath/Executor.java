@@ -98,7 +98,7 @@ public final class Executor extends ActionCall implements Host, Batch.Policers, 
         Descriptor.store(single.descriptors, packet);
         single.setOperands(0, values.own(next));
         single.left = 0;
-        runCompiled(next, shape, single, 1);
+        runCompiled(next, shape, single, 1, values);
         if (single.left != 0 && single.steps[0] == 0) {
             return resume(next, 0, packet, values);
         }
@@ -111,15 +111,16 @@ public final class Executor extends ActionCall implements Host, Batch.Policers, 
     }
 
     /** Takes packets of a batch as far as compiled code can. Without any, it leaves the first at its first step. */
-    void runCompiled(@Nullable Plan next, int shape, Batch batch, long packets) {
+    void runCompiled(@Nullable Plan next, int shape, Batch batch, long packets, PlanOperands values) {
         Compilation compilation = next == null ? null : next.routines.of(shape);
         Routine routine = compilation == null ? null : compilation.routine();
         if (next == null || routine == null) {
             batch.leave(packets, 0);
             return;
         }
-        if (plan != next) {
+        if (plan != next || operands != values) {
             plan = next;
+            operands = values;
         }
         routine.run(packets, batch);
     }
@@ -171,9 +172,12 @@ public final class Executor extends ActionCall implements Host, Batch.Policers, 
     }
 
     @Override
-    public boolean conforms(int index, long key, int ipVersion, int ipBytes, long srcHigh, long srcLow) {
+    public boolean conforms(
+            long descriptor, int index, long key, int ipVersion, int ipBytes, long srcHigh, long srcLow) {
         Action.Policer policer = plan.policer(index);
-        return policer != null && tryConform(policer, policed.set(ipVersion, ipBytes, srcHigh, srcLow, key, clock.now));
+        long connection = plan.policersReadConnection ? operands.connectionOf(descriptor) : 0;
+        return policer != null
+                && tryConform(policer, policed.set(ipVersion, ipBytes, srcHigh, srcLow, key, connection, clock.now));
     }
 
     @Override

@@ -41,6 +41,7 @@ public final class FastPath {
     private final Tracking tracking;
     private final Forwarder forwarder;
     private final Dispatcher dispatcher;
+    private final Revalidator revalidator;
     private final Upcall upcall;
     private final Accounts accounts;
     private final BurstLookup lookup;
@@ -57,6 +58,7 @@ public final class FastPath {
             Executor executor,
             Forwarder forwarder,
             Dispatcher dispatcher,
+            Revalidator revalidator,
             Upcall upcall,
             Accounts accounts) {
         this.table = table;
@@ -65,12 +67,14 @@ public final class FastPath {
         this.tracking = tracking;
         this.forwarder = forwarder;
         this.dispatcher = dispatcher;
+        this.revalidator = revalidator;
         this.upcall = upcall;
         this.accounts = accounts;
         lookup = new BurstLookup(table.access);
         parser = new BurstParser(lookup);
         prefetcher = new Prefetcher(table, plans, ports.uplinkId, mappings, lookup, parser);
-        hitPath = new HitPath(table, clock, plans, lookup, parser, prefetcher, tracking, executor, accounts);
+        hitPath =
+                new HitPath(table, clock, plans, lookup, parser, prefetcher, revalidator, tracking, executor, accounts);
     }
 
     /** Returns which packets have a flow, a bit each. */
@@ -91,7 +95,8 @@ public final class FastPath {
     long act(Frames frames, long found, @Nullable Layer standIn, Tracer tracer) {
         long missed = 0;
         prefetcher.begin(frames, found);
-        hitPath.begin(frames.first, found);
+        revalidator.beginBurst();
+        hitPath.begin(frames.first, found, tracer.isOn());
         for (int i = 0; i < frames.size; ) {
             clock.advanceTo(frames.time(i));
             int end = hitPath.forward(i, frames.firstAfter(clock.now, i));
@@ -102,7 +107,7 @@ public final class FastPath {
             }
             i = Math.max(end, i + 1);
         }
-        return missed;
+        return missed | revalidator.kept;
     }
 
     /** Any other packet: by its flow if it is an ordinary hit, and else by the slow path. Returns whether it was a hit. */
@@ -111,10 +116,15 @@ public final class FastPath {
         accounts.received(Descriptor.port(descriptor), frameBytes);
         int shape = Summary.shape(Descriptor.summary(descriptor));
         Packet packet = parser.packet(descriptor, i);
-        Plan plan = slot == NONE || Segments.opensOrCloses(Segments.flags(packet))
+        boolean wasStale = revalidator.isWaiting(i);
+        int result = wasStale ? revalidator.finish(packet, Descriptor.port(descriptor)) : 0;
+        if (result != 0) {
+            accounts.settle(descriptor, packet, result);
+            return false;
+        }
+        Plan plan = slot == NONE || wasStale || Segments.opensOrCloses(Segments.flags(packet))
                 ? null
                 : readyPlan(table.flows.record(slot));
-        int result = 0;
         if (plan != null && isOrdinary(packet, plan, slot)) {
             int ipBytes = Tracking.ipBytes(packet);
             result = forwarder.run(table, slot, plan, packet, shape);
@@ -139,7 +149,7 @@ public final class FastPath {
             result = dispatcher.dispatch(upcall);
         }
         accounts.settle(descriptor, packet, result);
-        return upcall.lookup == Lookup.L2;
+        return upcall.lookup == Lookup.L2 && !wasStale;
     }
 
     /** Whether the flow has admitted such a packet. If so, it has now been tracked. */

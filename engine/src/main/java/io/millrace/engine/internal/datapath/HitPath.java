@@ -51,6 +51,7 @@ final class HitPath {
     private final BurstLookup lookup;
     private final BurstParser parser;
     private final Prefetcher prefetcher;
+    private final Revalidator revalidator;
     private final Tracking tracking;
     private final Executor executor;
     private final Accounts accounts;
@@ -64,6 +65,8 @@ final class HitPath {
     // Packets, a bit each.
     private long candidates;
 
+    private boolean revalidates;
+
     /** Of the run in hand: those whose MACs are still to be checked. */
     private long unpaired;
 
@@ -74,6 +77,7 @@ final class HitPath {
             BurstLookup lookup,
             BurstParser parser,
             Prefetcher prefetcher,
+            Revalidator revalidator,
             Tracking tracking,
             Executor executor,
             Accounts accounts) {
@@ -83,14 +87,16 @@ final class HitPath {
         this.lookup = lookup;
         this.parser = parser;
         this.prefetcher = prefetcher;
+        this.revalidator = revalidator;
         this.tracking = tracking;
         this.executor = executor;
         this.accounts = accounts;
         batch = new Batch(executor);
     }
 
-    /** {@code found} has a bit for each packet that has a flow. */
-    void begin(long firstDescriptor, long found) {
+    /** {@code found} has a bit for each packet that has a flow. A capture needs the slow path's account of a revalidation. */
+    void begin(long firstDescriptor, long found, boolean captured) {
+        revalidates = !captured;
         batch.descriptors = firstDescriptor;
         candidates = found & ~parser.parsed;
     }
@@ -123,6 +129,7 @@ final class HitPath {
     private int admit(int from, int limit) {
         recipes.clearIfAPlanHasLapsed();
         unpaired = 0;
+        int firstControl = -1;
         int i = from;
         while (i < limit) {
             // Tested here too, so that the JIT compiler never sees the loop leave at once, and takes its body for rare.
@@ -131,12 +138,33 @@ final class HitPath {
             if (Recipes.isFor(recipes.placeOf(use), use)) {
                 i = (int) ADMIT.run(this, i, limit);
             }
-            if (i == limit || !admitByPlan(from, i)) {
+            if (i == limit) {
                 break;
+            }
+            if (!admitByPlan(from, i)) {
+                firstControl = firstControl < 0 && revalidates ? firstControl(from, limit) : firstControl;
+                if (i >= firstControl || !revalidate(i) || !admitByPlan(from, i)) {
+                    break;
+                }
             }
             i++;
         }
         return i;
+    }
+
+    /** The first SYN, FIN or RST. It may open or end a connection, and so change what a later revalidation would find. */
+    private int firstControl(int from, int limit) {
+        int i = from;
+        while (i < limit
+                && (FrameShape.isUdp(Descriptor.shape(batch.descriptor(i))) || !opensOrCloses(batch.descriptor(i)))) {
+            i++;
+        }
+        return i;
+    }
+
+    private boolean revalidate(int i) {
+        prefetcher.connections(i);
+        return revalidator.keep(i, table, lookup.slot(i));
     }
 
     private int admitByRecipe(int from, int limit) {
@@ -234,8 +262,7 @@ final class HitPath {
             prefetcher.connections(i);
             long flow = Hits.flow(at);
             // Its copy must not reach the exception queue before an earlier packet's punt.
-            boolean waits = Segments.opensOrCloses(Memory.u8(Descriptor.transport(at) + Wire.TCP_FLAGS))
-                    && hits.inGroup(range(from, i), IN_ORDER) != 0;
+            boolean waits = opensOrCloses(at) && hits.inGroup(range(from, i), IN_ORDER) != 0;
             if (waits || !tracking.trackRare(table, flow, (strict >>> i & 1) != 0, at)) {
                 return i;
             }
@@ -269,7 +296,8 @@ final class HitPath {
             long next = 1L << first;
             if ((unedited & next) != 0) {
                 next = plan != null && plan.code.calls() != 0 ? alike(rest) : next;
-                executor.runCompiled(plan, Descriptor.shape(batch.descriptor(first)), batch, next);
+                executor.runCompiled(
+                        plan, Descriptor.shape(batch.descriptor(first)), batch, next, planOperands.ofHits(table));
             }
             long left = batch.left & next; // one at most, and the packets after it have not been begun
             if (left != 0) {
@@ -331,6 +359,10 @@ final class HitPath {
             }
         }
         return at;
+    }
+
+    private static boolean opensOrCloses(long segment) {
+        return Segments.opensOrCloses(Memory.u8(Descriptor.transport(segment) + Wire.TCP_FLAGS));
     }
 
     private static long range(int from, int end) {

@@ -168,18 +168,26 @@ public final class Pipeline {
         frames.busy = true;
         try {
             FastPath stages = fastPath();
-            tracer.begin(frames);
+            boolean traced = tracer.begin(frames);
             long longKeys = fast ? PARSE.run(this, frames, 0, standIn) : 0;
-            tracer.lap();
+            lap(traced);
             long found = fast ? LOOK_UP.run(this, frames, longKeys, standIn) : 0;
-            tracer.lap();
+            lap(traced);
             long missed = fast ? ACT.run(this, frames, found, standIn) : bypass(frames, refused, standIn);
-            tracer.lap();
+            lap(traced);
             accounts.lookedUp(frames.size, missed, stages.foundInL1());
-            tracer.report(frames, missed, stages.foundInL1());
+            if (traced) {
+                tracer.report(frames, missed, stages.foundInL1());
+            }
         } finally {
             frames.busy = false;
             frames.writeBack(); // so that no packet is forwarded without its edits
+        }
+    }
+
+    private void lap(boolean traced) {
+        if (traced) {
+            tracer.lap();
         }
     }
 

@@ -44,6 +44,11 @@ final class PlanOperands {
         return this;
     }
 
+    /** For compiled code on the {@link HitPath}, which asks only for {@link #connectionOf}. */
+    PlanOperands ofHits(Connections in) {
+        return ofFlow(in, Connections.NONE);
+    }
+
     PlanOperands ofEvaluation(Evaluation evaluated, long connection) {
         evaluation = evaluated;
         identity = connection;
@@ -84,6 +89,12 @@ final class PlanOperands {
         return continuation != 0
                 ? Memory.getLong(continuation)
                 : evaluation != null ? identity : table.identity(table.indexOf(slot));
+    }
+
+    long connectionOf(long descriptor) {
+        return continuation == 0 && evaluation == null && slot == Connections.NONE
+                ? table.identity(FlowRecord.connection(Hits.flow(descriptor)))
+                : connection();
     }
 
     long userData() {

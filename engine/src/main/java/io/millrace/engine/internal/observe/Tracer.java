@@ -42,22 +42,26 @@ public final class Tracer {
         this.onError = onError;
     }
 
-    /** Notes a burst as it arrives. While no capture is open, this and the burst's other calls do nothing. */
-    public void begin(Frames frames) {
+    /** Notes a burst as it arrives. Returns whether a capture is open; only then does it want the laps and the report. */
+    public boolean begin(Frames frames) {
         if (taps != captures.current()) { // spares the collector's write barrier
             taps = captures.current();
         }
         if (taps.length > 0) {
             noteArrivals(frames);
         }
+        return isOn();
+    }
+
+    /** Whether a capture is open for the burst in hand. */
+    public boolean isOn() {
+        return taps.length > 0;
     }
 
     /** Ends a stage: parsing, lookup, or the rest. */
     public void lap() {
         try {
-            if (taps.length > 0) {
-                laps[lap++] = taps[0].stopwatch.getAsLong();
-            }
+            laps[lap++] = taps[0].stopwatch.getAsLong();
         } catch (RuntimeException e) {
             onError.accept(e);
         }
@@ -70,7 +74,7 @@ public final class Tracer {
 
     /** The last two have a bit for each packet. */
     public void report(Frames frames, long missed, long foundInL1) {
-        for (int i = 0; taps.length > 0 && i < frames.size; i++) {
+        for (int i = 0; i < frames.size; i++) {
             PacketTrace path = traces[i];
             path.level = (missed >>> i & 1) != 0
                     ? PacketTrace.Level.SLOW

@@ -39,6 +39,7 @@ public final class Plan {
     public final long guard;
 
     public final boolean rewritesSource;
+    public final boolean policersReadConnection;
 
     final Shape shape;
 
@@ -87,6 +88,8 @@ public final class Plan {
         policers = Arrays.stream(actions)
                 .map(action -> action instanceof Action.Policer policer ? policer : null)
                 .toArray(Action.Policer[]::new);
+        policersReadConnection =
+                Arrays.stream(policers).anyMatch(policer -> policer != null && policer.readsConnection());
         keyOffsets = Arrays.stream(actionParts)
                 .map(part -> program(part).operandBytes() == 0 ? -1 : operandOffset(part))
                 .toArray();

@@ -56,9 +56,10 @@ public final class Plans {
         return plan != null && plan.id == id ? plan : null;
     }
 
-    /** The request's plan for a shape; null if there is no room for another. */
-    public @Nullable Plan of(Shape shape) {
-        Plan known = byShape.get(shape);
+    /** The request's plan for a shape; null if there is no room for another. A plan that is likely to be it spares a search. */
+    public @Nullable Plan of(Shape shape, @Nullable Plan likely) {
+        Plan known =
+                likely != null && likely.shape.equals(shape) && last(likely.id) != null ? likely : byShape.get(shape);
         if (known != null && last(known.id) != null) {
             return known;
         }

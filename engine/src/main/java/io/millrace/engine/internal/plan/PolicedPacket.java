@@ -10,18 +10,21 @@ public final class PolicedPacket implements Action.PacketInfo {
     private long srcHigh;
     private long srcLow;
     private long key;
+    private long connection;
     private long nowNanos;
 
     public PolicedPacket(int worker) {
         this.worker = worker;
     }
 
-    public PolicedPacket set(int ipVersion, int ipBytes, long srcHigh, long srcLow, long key, long nowNanos) {
+    public PolicedPacket set(
+            int ipVersion, int ipBytes, long srcHigh, long srcLow, long key, long connection, long nowNanos) {
         this.ipVersion = ipVersion;
         this.ipBytes = ipBytes;
         this.srcHigh = srcHigh;
         this.srcLow = srcLow;
         this.key = key;
+        this.connection = connection;
         this.nowNanos = nowNanos;
         return this;
     }
@@ -49,6 +52,11 @@ public final class PolicedPacket implements Action.PacketInfo {
     @Override
     public long key() {
         return key;
+    }
+
+    @Override
+    public long connection() {
+        return connection;
     }
 
     @Override

@@ -302,11 +302,11 @@ public final class Evaluator {
             }
         }
         if (evaluation.result == PASSES || evaluation.answeredBy != null) {
-            Plan plan = plans.of(evaluation.shape);
+            Plan plan = plans.of(evaluation.shape, evaluation.plan);
             if (plan == null) {
                 evaluation.answeredBy = null;
                 draft.drop(DropReason.TOO_MANY_PROGRAMS);
-            } else {
+            } else if (evaluation.plan != plan) { // spares the collector's write barrier
                 evaluation.plan = plan;
             }
         }

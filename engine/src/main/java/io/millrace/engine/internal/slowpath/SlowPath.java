@@ -82,6 +82,20 @@ public final class SlowPath {
         }
     }
 
+    /** For a protected flow of an ordinary packet. False, with nothing decided, unless its connection is alive and must be revalidated. */
+    public boolean decideIfStale(Outcome outcome, Connections table, int slot) {
+        long flow = table.flows.record(slot);
+        boolean stale = table.shared.successor == null
+                && FlowRecord.lastSeen(flow) >= conntrack.clock.surelyAliveSince()
+                && ConnectionRecord.isLive(table.connectionOf(flow))
+                && table.currentPlan(FlowRecord.connection(flow)) == null;
+        if (stale) {
+            outcome.begin(table, slot);
+            revalidateFlow(outcome, null);
+        }
+        return stale;
+    }
+
     /** Decides a protected connection as its first packet would be decided now, with a controller's layer if it has one. */
     public void revalidate(Outcome outcome, int index, @Nullable Layer installed, @Nullable Trace trace) {
         Connections table = outcome.table;
@@ -221,14 +235,7 @@ public final class SlowPath {
         Plan request = finder.currentPlan(table, index);
         if (request == null) {
             upcall.found(Lookup.STALE);
-            revalidate(outcome, index, table.shared.installedLayer(index), upcall.trace);
-            FlowKey expected = outcome.evaluation.replyKey;
-            if (outcome.kind == Kind.MOVE
-                    && reply
-                    && !expected.isSameAs(upcall.key)
-                    && !expected.differsOnlyInTunnelIds(upcall.key)) {
-                outcome.result = dropped(DropReason.CONNECTION_MOVED);
-            }
+            revalidateFlow(outcome, upcall.trace);
             return;
         }
         int flags = upcall.relation == Relation.MEMBER ? Segments.flags(upcall.packet) : 0;
@@ -241,6 +248,20 @@ public final class SlowPath {
             }
         }
         follow(upcall, index, reply ? request.twin : request);
+    }
+
+    /** For a packet of the outcome's flow. A reply is lost if its connection no longer expects it. */
+    private void revalidateFlow(Outcome outcome, @Nullable Trace trace) {
+        Connections table = outcome.table;
+        int index = table.indexOf(outcome.slot);
+        revalidate(outcome, index, table.shared.installedLayer(index), trace);
+        if (outcome.kind == Kind.MOVE && FlowRecord.isReply(table.flows.record(outcome.slot))) {
+            FlowKey expected = outcome.evaluation.replyKey;
+            FlowKey arrived = table.keyOf(table.record(index), true);
+            if (!expected.isSameAs(arrived) && !expected.differsOnlyInTunnelIds(arrived)) {
+                outcome.result = dropped(DropReason.CONNECTION_MOVED);
+            }
+        }
     }
 
     /** For a packet of a connection that has a current plan. */

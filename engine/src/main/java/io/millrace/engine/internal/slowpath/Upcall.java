@@ -88,9 +88,10 @@ public final class Upcall {
     }
 
     /** Gives the packet its own key. */
-    public void relate(Relation to) {
+    public Upcall relate(Relation to) {
         relation = to;
         key.set(packet.groups, packet.depth, ingress);
+        return this;
     }
 
     /** Readies the packet for a plan's program. A datagram's id is not its flow's affair, so no program can set it. */

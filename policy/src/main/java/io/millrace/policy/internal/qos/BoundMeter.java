@@ -18,19 +18,22 @@ final class BoundMeter extends Binding {
         this.metering = metering;
         account = Account.of(qos, metering.marker(), predecessor == null ? null : predecessor.account);
         table = metering.scope().hasOneBucket() ? null : qos.bucketTable();
-        // A policer may not edit a packet, and is not told its connection.
-        boolean polices =
-                metering.green().equals(Treatment.PASS) && !metering.scope().isPerConnection();
+        boolean polices = metering.green().equals(Treatment.PASS); // a policer may not edit a packet
         setActions(List.of(polices ? new Policing() : new EachPacket()));
     }
 
     /** The address of the state of a packet's bucket, to be charged before {@link #release}. */
-    private long open(Action.PacketInfo packet, long keyLow) {
+    private long open(Action.PacketInfo packet) {
         long now = packet.nowNanos();
         long state = table == null
                 ? account.common
                 : table.of(packet.worker())
-                        .open(account, metering.scope().keyHigh(packet), keyLow, packet.ipBytes(), now);
+                        .open(
+                                account,
+                                metering.scope().keyHigh(packet),
+                                metering.scope().keyLow(packet),
+                                packet.ipBytes(),
+                                now);
         account.marker.forgetWrongTime(state, now);
         return state;
     }
@@ -48,7 +51,7 @@ final class BoundMeter extends Binding {
             if (packet.ipBytes() == Headers.ABSENT) {
                 return null;
             }
-            long state = open(packet, metering.scope().keyLow(packet));
+            long state = open(packet);
             Colour colour = account.marker.colour(state, packet.ipBytes(), Colour.GREEN, packet.nowNanos());
             release(packet);
             return metering.treatment(colour).apply(packet);
@@ -63,10 +66,15 @@ final class BoundMeter extends Binding {
     private final class Policing extends EachPacket implements Action.Policer {
         @Override
         public boolean tryConform(PacketInfo packet) {
-            long state = open(packet, metering.scope().sharedKeyLow(packet));
+            long state = open(packet);
             boolean green = account.marker.tryGreen(state, packet.ipBytes(), packet.nowNanos());
             release(packet);
             return green;
+        }
+
+        @Override
+        public boolean readsConnection() {
+            return metering.scope().isPerConnection();
         }
     }
 }

@@ -49,12 +49,10 @@ public record Scope(boolean outbound, Selector selector, Per per, boolean keyed)
         return per == Per.SOURCE && !keyed ? packet.srcHigh() : 0;
     }
 
-    long keyLow(Action.Call packet) {
-        return isPerConnection() ? packet.connection() : sharedKeyLow(packet);
-    }
-
-    /** As {@link #keyLow}, unless it {@link #isPerConnection}. */
-    long sharedKeyLow(Action.PacketInfo packet) {
+    long keyLow(Action.PacketInfo packet) {
+        if (isPerConnection()) {
+            return packet.connection();
+        }
         return per == Per.SOURCE && !keyed
                 ? packet.srcLow() | (packet.ipVersion() == 4 ? IPV4_MAPPED : 0)
                 : packet.key();
