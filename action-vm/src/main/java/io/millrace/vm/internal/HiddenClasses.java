@@ -5,20 +5,19 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.util.List;
 import org.objectweb.asm.ClassWriter;
-import org.objectweb.asm.ConstantDynamic;
-import org.objectweb.asm.Handle;
 import org.objectweb.asm.MethodVisitor;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 
-/** Loads generated classes that have objects as constants. They are hidden, so the JVM unloads each once it is unreachable. */
+/**
+ * Loads generated classes that have objects as constants. They are hidden, so the JVM unloads each once it is unreachable.
+ *
+ * <p>An embedder's other libraries may choose the version of ASM, so this package uses nothing that ASM 5 lacks.
+ */
 final class HiddenClasses {
     private HiddenClasses() {}
 
-    /**
-     * Writes a constructor, and a static field for each constant, named by a prefix and its index. JDK 17 compiles no method that has a
-     * dynamic constant yet to be resolved, so the fields stand in for them.
-     */
+    /** Writes a constructor, and a static field for each constant, named by a prefix and its index. */
     static void writeInitialisers(
             ClassWriter out, String name, String parent, String prefix, Class<?> constantType, int constants) {
         MethodVisitor constructor = out.visitMethod(Opcodes.ACC_PUBLIC, "<init>", "()V", null, null);
@@ -26,16 +25,21 @@ final class HiddenClasses {
         constructor.visitMethodInsn(Opcodes.INVOKESPECIAL, parent, "<init>", "()V", false);
         finish(constructor);
 
-        String signature = MethodType.methodType(
+        String handles = Type.getInternalName(MethodHandles.class);
+        String lookup = MethodType.methodType(MethodHandles.Lookup.class).toMethodDescriptorString();
+        String classDataAt = MethodType.methodType(
                         Object.class, MethodHandles.Lookup.class, String.class, Class.class, int.class)
                 .toMethodDescriptorString();
-        var classDataAt = new Handle(
-                Opcodes.H_INVOKESTATIC, Type.getInternalName(MethodHandles.class), "classDataAt", signature, false);
         String type = Type.getDescriptor(constantType);
         MethodVisitor statics = out.visitMethod(Opcodes.ACC_STATIC, "<clinit>", "()V", null, null);
         for (int i = 0; i < constants; i++) {
             out.visitField(Opcodes.ACC_STATIC | Opcodes.ACC_FINAL, prefix + i, type, null, null);
-            statics.visitLdcInsn(new ConstantDynamic(ConstantDescs.DEFAULT_NAME, type, classDataAt, i));
+            statics.visitMethodInsn(Opcodes.INVOKESTATIC, handles, "lookup", lookup, false);
+            statics.visitLdcInsn(ConstantDescs.DEFAULT_NAME);
+            statics.visitLdcInsn(Type.getType(constantType));
+            statics.visitLdcInsn(i);
+            statics.visitMethodInsn(Opcodes.INVOKESTATIC, handles, "classDataAt", classDataAt, false);
+            statics.visitTypeInsn(Opcodes.CHECKCAST, Type.getInternalName(constantType));
             statics.visitFieldInsn(Opcodes.PUTSTATIC, name, prefix + i, type);
         }
         finish(statics);

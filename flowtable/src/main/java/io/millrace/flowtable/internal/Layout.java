@@ -5,11 +5,5 @@ package io.millrace.flowtable.internal;
  * spill, so keys of different lengths must differ within the head.
  *
  * @param spillWords room beside each record, which costs memory only where it is used
- * @param spillAdjoins whether the spill's first line directly follows its record, which is then one line. That line so always costs
- *     memory, but no TLB miss of its own
  */
-public record Layout(int recordBytes, int headWords, int maxKeyWords, int spillWords, boolean spillAdjoins) {
-    public Layout(int recordBytes, int headWords, int maxKeyWords, int spillWords) {
-        this(recordBytes, headWords, maxKeyWords, spillWords, false);
-    }
-}
+public record Layout(int recordBytes, int headWords, int maxKeyWords, int spillWords) {}

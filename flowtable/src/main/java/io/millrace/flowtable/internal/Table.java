@@ -47,7 +47,6 @@ public final class Table {
 
     private final long[] planes;
     private final long firstPlane;
-    private final long firstPlaneStride;
     private final long tails;
     private final long tailStride;
 
@@ -59,16 +58,15 @@ public final class Table {
         long guessable = slots + (long) SETS_GUESSED * Tags.WAYS;
         tags = arena.reserveZeroed(guessable);
         overflow = arena.reserveZeroed(sets + (long) Long.BYTES);
-        stride = (long) layout.recordBytes() + (layout.spillAdjoins() ? LINE_BYTES : 0);
+        stride = layout.recordBytes();
         records = arena.reserve(guessable * stride);
         planes = new long[(layout.spillWords() + 7) / 8];
         for (int i = 0; i < planes.length; i++) {
-            planes[i] = i == 0 && layout.spillAdjoins() ? records + LINE_BYTES : arena.reserve(guessable * LINE_BYTES);
+            planes[i] = arena.reserve(guessable * LINE_BYTES);
         }
         firstPlane = planes.length == 0 ? 0 : planes[0];
-        firstPlaneStride = layout.spillAdjoins() ? stride : LINE_BYTES;
         tails = layout.headWords() == 2 ? firstPlane - 2 * Long.BYTES : records;
-        tailStride = layout.headWords() == 2 ? firstPlaneStride : stride;
+        tailStride = layout.headWords() == 2 ? LINE_BYTES : stride;
         hazards = new Hazards(arena, threads);
         retired = new AtomicReferenceArray<>(threads);
         keyHash = new KeyHash(layout.maxKeyWords(), random);
@@ -80,14 +78,7 @@ public final class Table {
 
     /** The address of one spill word. A key's tail takes the first of them. */
     public long spill(int slot, int word) {
-        return word < LINE_WORDS
-                ? firstPlane + slot * firstPlaneStride + word * 8L
-                : planes[word >> 3] + (long) slot * LINE_BYTES + (word & 7) * 8L;
-    }
-
-    /** For an address of a slot's record or spill: 1 if it moves half as far as the record from slot to slot, and else 0. */
-    public int strideShift(int slot, long address) {
-        return layout.spillAdjoins() && (address < record(slot) || address >= record(slot) + stride) ? 1 : 0;
+        return (word < LINE_WORDS ? firstPlane : planes[word >> 3]) + (long) slot * LINE_BYTES + (word & 7) * 8L;
     }
 
     /** Whether an address of a slot's record or spill shares a cache line with either end of its key. */
@@ -180,12 +171,6 @@ public final class Table {
     /** Reads the record that an insert would take. */
     public long touchVacancy(long hash) {
         return Memory.getLong(record(vacancy(homeSet(hash, sets) * Tags.WAYS)));
-    }
-
-    /** As {@link #touchVacancy}, with the first line of its spill. */
-    public long touchVacancyAndSpill(long hash) {
-        int slot = vacancy(homeSet(hash, sets) * Tags.WAYS);
-        return Memory.getLong(record(slot)) + Memory.getLong(spill(slot, 0));
     }
 
     /** 0 if two keys have the same first two words. */

@@ -72,7 +72,7 @@ public final class Committer {
             closer.end(table, outcome.connection, EndReason.REUSED);
         }
         outcome.slot = NONE;
-        touched = table.touchVacancy(evaluation.replyKey.hashIn(table.flows));
+        touched = table.flows.touchVacancy(evaluation.replyKey.hashIn(table.flows));
         DropReason shortage =
                 evaluation.reservations.takeRoom(table, evaluation.first, evaluation.peer, NONE, history == null);
         if (shortage == null && !ownsKeysAlone(table, evaluation)) {
@@ -120,15 +120,17 @@ public final class Committer {
     private static void keep(Connections table, int index, Evaluation evaluation) {
         long connection = table.record(index);
         int slot = ConnectionRecord.flow(connection, false);
-        int oldPlanId = FlowRecord.planId(table.flows.record(slot));
+        long oldRequest = FlowRecord.planWord(table.flows.record(slot));
+        int oldPlanId = FlowRecord.planIdIn(oldRequest);
         long oldReply = FlowRecord.planWord(table.flow(connection, true));
         if (oldPlanId == evaluation.plan.id
                 || oldPlanId == FlowRecord.NO_PLAN) { // what that plan admitted may be refused now
             table.outerHeaders.forget(slot);
             table.outerHeaders.forget(ConnectionRecord.flow(connection, true));
         }
-        int pair =
-                evaluation.checkedOuterHeaders ? table.outerHeaders.readmit(slot, evaluation.plan.id) : MacPairs.NONE;
+        int pair = evaluation.checkedOuterHeaders
+                ? table.outerHeaders.readmit(slot, evaluation.plan.id, FlowRecord.macPairIn(oldRequest))
+                : MacPairs.NONE;
         if (table.extras.get(index, Extras.USER_DATA) != evaluation.userData) {
             table.extras.set(index, Extras.USER_DATA, evaluation.userData);
             table.shared.markChanged(index);

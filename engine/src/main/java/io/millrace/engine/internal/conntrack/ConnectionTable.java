@@ -41,10 +41,10 @@ public final class ConnectionTable {
     private final AtomicReference<@Nullable AtomicReferenceArray<@Nullable Layer>> installed = new AtomicReference<>();
 
     /** It takes over {@code arena}, which holds nothing else. */
-    ConnectionTable(Arena arena, int limit, int workers, boolean fullKeys, long serialBase, RandomGenerator random) {
+    ConnectionTable(Arena arena, int limit, int workers, long serialBase, RandomGenerator random) {
         this.limit = limit;
         memory = arena;
-        flows = new Table(arena, FlowRecord.layout(fullKeys), 2 * limit, workers, random);
+        flows = new Table(arena, FlowRecord.LAYOUT, 2 * limit, workers, random);
         int capacity = limit + workers * (RetireList.capacity(workers * Hazards.PER_THREAD) + 1);
         records = new BlockPool(arena, capacity, ConnectionRecord.BYTES);
         extras = new Extras(arena, records);

@@ -315,9 +315,4 @@ public final class Connections {
     public long deadlineAddress(int index) {
         return deadlines.addressOf(index);
     }
-
-    /** Reads what a new flow will be written to. Five-tuple keys mostly leave the spill untouched, and so uncommitted. */
-    public long touchVacancy(long hash) {
-        return fullKeys ? flows.touchVacancyAndSpill(hash) : flows.touchVacancy(hash);
-    }
 }

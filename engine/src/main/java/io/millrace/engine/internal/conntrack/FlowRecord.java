@@ -60,21 +60,21 @@ public final class FlowRecord {
     /** The top bit of the connection's word: the connection's record knows that this direction has sent a PSH. */
     private static final int PSH_NOTED = 1 << 31;
 
+    /** The next bit: the spill has a set of outer headers. */
+    private static final int HAS_FIRST_SET = 1 << 30;
+
     private static final int PSH = 0x08;
 
     /** PSH, URG, ECE and CWR. A segment with any other flag but ACK needs the whole tracker anyway. */
     private static final int OCCASIONAL_FLAGS = 0xe8;
+
+    static final Layout LAYOUT = new Layout(BYTES, HEAD_WORDS, Keys.MAX_WORDS, OPERAND_SPILL + LINE_WORDS);
 
     static {
         assert TCP + Side.BYTES <= BYTES : "a flow must fit its cache line";
     }
 
     private FlowRecord() {}
-
-    /** With full keys every flow has outer headers, so the spill's first line costs no more beside its record. */
-    static Layout layout(boolean fullKeys) {
-        return new Layout(BYTES, HEAD_WORDS, Keys.MAX_WORDS, OPERAND_SPILL + LINE_WORDS, fullKeys);
-    }
 
     public static void init(long record, int connection, boolean reply, long now) {
         putLong(record + PLAN, NO_PLAN); // and no MAC pair
@@ -187,11 +187,21 @@ public final class FlowRecord {
     }
 
     public static int connection(long record) {
-        return (getInt(record + CONNECTION) & ~PSH_NOTED) >>> 1;
+        return (getInt(record + CONNECTION) & ~(PSH_NOTED | HAS_FIRST_SET)) >>> 1;
     }
 
     public static boolean isReply(long record) {
         return (getInt(record + CONNECTION) & 1) != 0;
+    }
+
+    /** See {@link OuterHeaders}. */
+    static boolean hasFirstSet(long record) {
+        return (getInt(record + CONNECTION) & HAS_FIRST_SET) != 0;
+    }
+
+    /** Before the record is published. */
+    static void setHasFirstSet(long record) {
+        putInt(record + CONNECTION, getInt(record + CONNECTION) | HAS_FIRST_SET);
     }
 
     public static long tcpSide(long record) {

@@ -61,6 +61,11 @@ public final class MacPairs {
         return lastId.get() > FEW;
     }
 
+    /** Whether a new flow must allow for its pairs finding no room. */
+    boolean isNearlyFull() {
+        return lastId.get() > PAIRS / 4 * 3;
+    }
+
     /** Its address, for reading ahead. */
     public long entry(int id) {
         return entries + (long) id * ENTRY_BYTES;

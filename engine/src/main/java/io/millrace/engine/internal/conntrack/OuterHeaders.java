@@ -18,7 +18,8 @@ import java.lang.invoke.VarHandle;
 /**
  * One worker's access to the outer headers that each flow has admitted: the MACs, and the addresses and ports of its tunnels. Keys
  * leave them out (see {@link Keys}), since a reply's cannot be foreseen. A flow keeps one set in its record's spill, and three more
- * in a block if it ever needs them.
+ * in a block if it ever needs them. For a flow with a two-word key the {@link MacPairs MAC pair} in its record stands in for the first
+ * set, while there are pairs to be had. Its spill is then never touched, and takes no memory.
  *
  * <pre>
  *  | plan id (32) | words (8) | version (24) | the headers' words ...
@@ -58,9 +59,11 @@ public final class OuterHeaders {
         flows = connections.flows;
     }
 
-    /** Empties a new flow's set. One with a two-word key and no MACs will never have any, and leaves its spill untouched. */
+    /** Empties a new flow's first set, if it is to have one. */
     void init(int slot) {
-        if (mayHaveAny(slot)) {
+        long record = flows.record(slot);
+        if (FlowRecord.keyWords(record) > FlowRecord.HEAD_WORDS || (withMacs && connections.macPairs.isNearlyFull())) {
+            FlowRecord.setHasFirstSet(record);
             putLong(word(slot, 0, 0), 0);
         }
     }
@@ -73,7 +76,7 @@ public final class OuterHeaders {
 
     /** The address of a flow's first set of outer headers, or of its record if it has none. */
     public long firstSet(int slot) {
-        return mayHaveAny(slot) ? word(slot, 0, 0) : flows.record(slot);
+        return hasFirstSet(slot) ? word(slot, 0, 0) : flows.record(slot);
     }
 
     private void load(Tuple[] groups, int depth) {
@@ -129,7 +132,7 @@ public final class OuterHeaders {
     }
 
     private boolean matchesLoaded(int slot, int planId) {
-        if (words == 0 || matches(slot, 0, planId)) {
+        if (words == 0 || (hasFirstSet(slot) && matches(slot, 0, planId))) {
             return true;
         }
         for (int way = block(slot) == BlockPool.NONE ? WAYS : 1; way < WAYS; way++) {
@@ -140,17 +143,36 @@ public final class OuterHeaders {
         return false;
     }
 
-    /** Returns the headers' MAC pair, or none, for the caller to set together with the plan. */
+    /** Returns the MAC pair that the flow is to have, or none. A caller that sets its plan sets that with it. */
     int admit(int slot, int planId, Tuple[] groups, int depth) {
         load(groups, depth);
-        if (words != 0) {
-            admitLoaded(slot, planId);
+        int pair = withMacs && depth == 1 && planId != UNADMITTED ? loadedPair() : MacPairs.NONE;
+        if (words != 0 && hasFirstSet(slot)) {
+            admitLoaded(
+                    slot, planId, isAdmitted(slot, 0, planId) && ensureBlock(slot) ? chooseWay(slot, planId, 0) : 0);
+        } else if (words != 0 && planId != UNADMITTED) {
+            return admitPair(slot, planId, pair);
         }
-        return withMacs && depth == 1 && planId != UNADMITTED ? loadedPair() : MacPairs.NONE;
+        return pair;
     }
 
-    private void admitLoaded(int slot, int planId) {
-        int way = chooseWay(slot, planId);
+    /** For a flow with no first set. A pair that has brought no packet of late, as a wrong guess at a reply's has not, gives way. */
+    private int admitPair(int slot, int planId, int pair) {
+        long record = flows.record(slot);
+        long planWord = FlowRecord.planWord(record);
+        int held = FlowRecord.planIdIn(planWord) == planId ? FlowRecord.macPairIn(planWord) : MacPairs.NONE;
+        boolean isBusy = held != MacPairs.NONE && held != pair && Counts.recentPackets(record) != 0;
+        if ((isBusy || pair == MacPairs.NONE) && ensureBlock(slot)) {
+            admitLoaded(slot, planId, chooseWay(slot, planId, 1));
+            return held;
+        }
+        if (FlowRecord.planIdIn(planWord) == planId) {
+            FlowRecord.setMacPair(record, planWord, pair);
+        }
+        return pair;
+    }
+
+    private void admitLoaded(int slot, int planId, int way) {
         long entry = word(slot, way, 0);
         long header = Memory.getLongAcquire(entry);
         if ((header & WRITING) != 0) {
@@ -171,27 +193,29 @@ public final class OuterHeaders {
 
     /** Makes no packet match what a flow has admitted so far. */
     void forget(int slot) {
-        for (int way = 0; mayHaveAny(slot) && way < (block(slot) == BlockPool.NONE ? 1 : WAYS); way++) {
+        for (int way = hasFirstSet(slot) ? 0 : 1; way < (block(slot) == BlockPool.NONE ? 1 : WAYS); way++) {
             setPlan(slot, way, UNADMITTED);
         }
         FlowRecord.forgetMacPair(flows.record(slot));
     }
 
-    /** Admits a flow's first set again, if it still is the one that {@link #restore} last read. Returns as {@link #admit} does. */
-    int readmit(int slot, int planId) {
+    /** Admits a flow's first set again, if it still is the one that {@link #restore} last read. Returns its pair, if that was the flow's. */
+    int readmit(int slot, int planId, int pair) {
+        if (!hasFirstSet(slot)) {
+            return pair;
+        }
         long entry = word(slot, 0, 0);
         long header = words == 0 ? WRITING : Memory.getLongAcquire(entry);
         boolean readmitted = (header & WRITING) == 0
                 && (int) header >>> 24 == words
                 && hasLoadedWords(slot, 0, entry)
                 && Memory.casLong(entry, header, describe(planId, words) | header + 2 & VERSION);
-        int pair = FlowRecord.macPairIn(FlowRecord.planWord(flows.record(slot)));
         return readmitted && connections.macPairs.isOfWords(pair, loaded) ? pair : MacPairs.NONE;
     }
 
     /** Fills in the outer groups of a stack read from this flow's key, and loads those headers. False if they are changing. */
     public boolean restore(int slot, TupleStack stack) {
-        if (!withMacs && stack.depth == 1) {
+        if (!hasFirstSet(slot) || (!withMacs && stack.depth == 1)) {
             words = 0;
             return true;
         }
@@ -208,8 +232,8 @@ public final class OuterHeaders {
         return true;
     }
 
-    private boolean mayHaveAny(int slot) {
-        return withMacs || FlowRecord.keyWords(flows.record(slot)) > 2;
+    private boolean hasFirstSet(int slot) {
+        return FlowRecord.hasFirstSet(flows.record(slot));
     }
 
     private void setPlan(int slot, int way, int planId) {
@@ -250,17 +274,14 @@ public final class OuterHeaders {
         return (long) planId << 32 | (long) words << 24;
     }
 
-    /** A way that this plan has not filled, or else each in turn. With no block to be had, the first. */
-    private int chooseWay(int slot, int planId) {
-        if (!isAdmitted(slot, 0, planId) || !ensureBlock(slot)) {
-            return 0;
-        }
+    /** For a flow that has a block: a way of it that this plan has not filled, or else each from {@code first} in turn. */
+    private int chooseWay(int slot, int planId, int first) {
         for (int way = 1; way < WAYS; way++) {
             if (!isAdmitted(slot, way, planId)) {
                 return way;
             }
         }
-        return turn++ & (WAYS - 1);
+        return first + Math.floorMod(turn++, WAYS - first);
     }
 
     private boolean isAdmitted(int slot, int way, int planId) {

@@ -6,7 +6,6 @@ import io.millrace.engine.internal.base.Settings;
 import io.millrace.engine.internal.plan.Plans;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.hash.internal.Arena;
-import io.millrace.parser.KeyProfile;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.random.RandomGenerator;
 
@@ -57,12 +56,6 @@ public final class Tables {
 
     /** One thread at a time. Serials start at random, so that another engine's handle names nothing here. */
     public ConnectionTable newTable(int limit) {
-        return new ConnectionTable(
-                arena.section(),
-                limit,
-                settings.maxWorkers(),
-                settings.keyProfile() == KeyProfile.FULL,
-                (long) epoch.get() << 44,
-                random);
+        return new ConnectionTable(arena.section(), limit, settings.maxWorkers(), (long) epoch.get() << 44, random);
     }
 }

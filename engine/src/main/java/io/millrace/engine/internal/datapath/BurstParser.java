@@ -145,7 +145,7 @@ final class BurstParser {
     }
 
     private static boolean parsePlain(long descriptor, boolean isIpv6, long key) {
-        int tags = (int) Descriptor.summary(descriptor);
+        int tags = (int) Descriptor.summary(descriptor) & 1;
         long summary = QuickParser.plain(descriptor, tags, isIpv6, key);
         if (!Summary.isComplete(summary)) {
             return false;

@@ -219,7 +219,7 @@ final class HitPath {
         Hits.note(at, hits.places + i, flow, plan.id, group, marks);
         unpaired |= 1L << i;
         if ((group != IN_ORDER || plan.code.concernsHost()) && !plan.has(Shape.HAS_DEPENDENCIES)) {
-            recipes.add(at, group, marks, table.flows.strideShift(slot, operands));
+            recipes.add(at, group, marks);
         }
         return true;
     }

@@ -163,7 +163,7 @@ final class Prefetcher {
             sum += table.flows.touchSet(keyHashes[i]);
         }
         for (int i = 0; i < count; i++) {
-            sum += table.touchVacancy(keyHashes[i]);
+            sum += table.flows.touchVacancy(keyHashes[i]);
         }
         return sum;
     }

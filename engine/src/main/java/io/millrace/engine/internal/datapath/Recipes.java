@@ -10,11 +10,11 @@ import io.millrace.parser.internal.Descriptor;
  * five dependent loads, which was an eighth of the time in the {@code overlay} race.
  *
  * <pre>
- *  0                 8                         12      13      14      16               24
- *  | plan id, shape  | the descriptor's result | group | marks | shift | operand offset |
+ *  0                 8                         12      13      16               24
+ *  | plan id, shape  | the descriptor's result | group | marks | operand offset |
  * </pre>
  *
- * Records and each plane of their spill are arrays, so a shift and an offset lead from a flow to its operands.
+ * Records and each plane of their spill are arrays of one stride, so an offset leads from a flow to its operands.
  */
 final class Recipes {
     private static final int ENTRY_BITS = 9;
@@ -27,8 +27,7 @@ final class Recipes {
     private static final int RESULT = Long.BYTES;
     private static final int GROUP = RESULT + Integer.BYTES;
     private static final int MARKS = GROUP + Byte.BYTES;
-    private static final int SHIFT = MARKS + Byte.BYTES;
-    private static final int OFFSET = SHIFT + Character.BYTES;
+    private static final int OFFSET = 2 * Long.BYTES;
 
     private final Scratch memory = new Scratch(ENTRIES * ENTRY_BYTES);
     private final long entries = memory.address;
@@ -65,19 +64,18 @@ final class Recipes {
     }
 
     static long operands(long recipe, long flow) {
-        return (flow >>> Memory.getChar(recipe + SHIFT)) + Memory.getLong(recipe + OFFSET);
+        return flow + Memory.getLong(recipe + OFFSET);
     }
 
-    /** From one packet of the plan and shape. {@code shift} is 1 if operands lie half as far apart as flows do, and else 0. */
-    void add(long descriptor, int group, int marks, int shift) {
+    /** From one packet of the plan and shape. */
+    void add(long descriptor, int group, int marks) {
         long use = use(Hits.planId(descriptor), Descriptor.shape(descriptor));
         long recipe = placeOf(use);
         Memory.putLong(recipe, use);
         Memory.putInt(recipe + RESULT, Descriptor.result(descriptor));
         Memory.put8(recipe + GROUP, group);
         Memory.put8(recipe + MARKS, marks);
-        Memory.putChar(recipe + SHIFT, shift);
-        Memory.putLong(recipe + OFFSET, Descriptor.operands(descriptor) - (Hits.flow(descriptor) >>> shift));
+        Memory.putLong(recipe + OFFSET, Descriptor.operands(descriptor) - Hits.flow(descriptor));
     }
 
     void clearIfAPlanHasLapsed() {

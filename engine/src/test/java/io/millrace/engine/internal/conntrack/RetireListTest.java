@@ -15,7 +15,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class RetireListTest {
     private final Arena arena = new Arena("test connections");
-    private final ConnectionTable connections = new ConnectionTable(arena, 4, 2, true, 0, new SplittableRandom(1));
+    private final ConnectionTable connections = new ConnectionTable(arena, 4, 2, 0, new SplittableRandom(1));
     private final Access own = new Access(connections.flows, 0);
     private final Access other = new Access(connections.flows, 1);
     private final RetireList retired = new RetireList(connections);
