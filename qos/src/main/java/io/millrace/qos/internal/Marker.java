@@ -102,6 +102,26 @@ public final class Marker {
         return peak == null ? take(at, COMMITTED, committed, bytes, now) : takeBoth(at, peak, bytes, now);
     }
 
+    /**
+     * As {@link #tryGreen} for one bucket, at the very time that it last saw, which is how most of a burst's packets come. False, with
+     * nothing charged, says nothing of the colour.
+     */
+    public boolean tryGreenAgain(long at, int bytes, long now) {
+        // Worked out first, since the JIT compiler reads every field again after a volatile read.
+        long clock = committed.clock(now);
+        long room = peak == null && !hasExcess() ? committed.depth : -1;
+        long cost = committed.cost(bytes);
+        long span = spanNanos;
+        long mark = getLongVolatile(at + COMMITTED); // before the times, as in charge
+        long debt = Math.max(0, mark - clock) + cost;
+        long epoch = timeAt(at + EPOCH);
+        return debt <= room
+                && timeAt(at + LATEST) == now
+                && now >= epoch
+                && Long.compareUnsigned(now - epoch, span) <= 0
+                && casLong(at + COMMITTED, mark, clock + debt);
+    }
+
     /** Whether the committed bucket has these tokens. */
     public boolean holds(long at, int bytes, long now) {
         long time = advance(at, now);

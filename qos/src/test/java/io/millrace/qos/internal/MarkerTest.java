@@ -37,6 +37,18 @@ class MarkerTest {
     }
 
     @Test
+    void chargingAgainIsExactAndOnlyForOneBucketAtItsLastTime() {
+        assertThat(PLAIN.tryGreenAgain(state, 1, NOW)).isFalse();
+        PLAIN.tryGreen(state, 700, NOW);
+        assertThat(PLAIN.tryGreenAgain(state, 1, NOW + MS)).isFalse();
+        assertThat(SINGLE.tryGreenAgain(state, 1, NOW)).isFalse();
+        assertThat(DUAL.tryGreenAgain(state, 1, NOW)).isFalse();
+        assertThat(PLAIN.tryGreenAgain(state, 301, NOW)).isFalse();
+        assertThat(PLAIN.tryGreenAgain(state, 300, NOW)).isTrue();
+        assertThat(PLAIN.holds(state, 1, NOW)).isFalse();
+    }
+
+    @Test
     void aSingleRateStateIsFullWhenBothItsBucketsAreAndThePacketInHandIsPaid() {
         spend(SINGLE, state, 12, NOW);
         assertThat(SINGLE.fullAt(state, 100, NOW + 10 * MS)).isBetween(NOW + 130 * MS, NOW + 130 * MS + 2);

@@ -66,6 +66,10 @@ final class BoundMeter extends Binding {
     private final class Policing extends EachPacket implements Action.Policer {
         @Override
         public boolean tryConform(PacketInfo packet) {
+            if (table == null && account.marker.tryGreenAgain(account.common, packet.ipBytes(), packet.nowNanos())) {
+                Reference.reachabilityFence(account);
+                return true;
+            }
             long state = open(packet);
             boolean green = account.marker.tryGreen(state, packet.ipBytes(), packet.nowNanos());
             release(packet);
