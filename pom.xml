@@ -195,26 +195,15 @@
         </plugins>
       </build>
     </profile>
-    <!-- The formatter, Error Prone and NullAway. The launchers leave them out with -Dquick. -->
+    <!-- Error Prone and NullAway. They double the time to compile, and see only what is compiled, so run them after a clean. -->
     <profile>
-      <id>checks</id>
-      <activation>
-        <property>
-          <name>!quick</name>
-        </property>
-      </activation>
-      <properties>
-        <!-- The compiler stops at the first class with a warning; set this false to see them all. -->
-        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
-      </properties>
+      <id>lint</id>
       <build>
         <plugins>
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
-              <showWarnings>true</showWarnings>
-              <compilerArgs>
-                <arg>-Xlint:all,-options,-processing,-module,-requires-automatic,-requires-transitive-automatic,-exports,-classfile</arg>
+              <compilerArgs combine.children="append">
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
               </compilerArgs>
@@ -249,6 +238,32 @@
                 </configuration>
               </execution>
             </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- The formatter, the compiler's warnings and the limits on dependencies. The launchers leave them out with -Dquick. -->
+    <profile>
+      <id>checks</id>
+      <activation>
+        <property>
+          <name>!quick</name>
+        </property>
+      </activation>
+      <properties>
+        <!-- The compiler stops at the first class with a warning; set this false to see them all. -->
+        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <showWarnings>true</showWarnings>
+              <compilerArgs combine.children="append">
+                <arg>-Xlint:all,-options,-processing,-module,-requires-automatic,-requires-transitive-automatic,-exports,-classfile</arg>
+              </compilerArgs>
+            </configuration>
           </plugin>
           <plugin>
             <artifactId>maven-enforcer-plugin</artifactId>
