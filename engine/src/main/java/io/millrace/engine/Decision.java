@@ -217,8 +217,11 @@ public sealed interface Decision extends Headers permits LayerDecision {
     /** The traits of the port's layers, by {@link #position}. */
     List<Traits> portTraits();
 
-    /** Whether the packet is for the virtual endpoint of any port's {@link Traits.Service}. */
+    /** Whether the packet is for the virtual endpoint of any port's {@link Traits.Service}, or for any port's forward. */
     boolean isForService();
+
+    /** Whether the packet's source is one at which some port's {@linkplain Traits#forwarding forward} is called. */
+    boolean isFromForward();
 
     /** Whether any port's service has a backend at an address. */
     boolean isBackend(Address address);

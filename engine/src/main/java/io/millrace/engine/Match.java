@@ -6,6 +6,7 @@ import io.millrace.engine.internal.match.Field;
 import io.millrace.engine.internal.match.Numbers;
 import io.millrace.engine.internal.match.Ranges;
 import io.millrace.engine.internal.match.Rule;
+import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -142,6 +143,11 @@ public final class Match {
     /** Whether every packet that fits the other match fits this one. */
     public boolean covers(Match other) {
         return Rule.of(this).covers(Rule.of(other));
+    }
+
+    /** The prefixes that hold every destination that it allows. Empty if that may be any address of a family. */
+    public List<Prefix> destinations() {
+        return criteria.destinations();
     }
 
     /** Whether it gives values for a field, named as in a policy file, such as {@code icmp_type}. */

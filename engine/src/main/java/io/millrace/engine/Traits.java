@@ -45,6 +45,7 @@ public final class Traits {
 
     private List<Prefix> addresses = List.of();
     private List<Service> services = List.of();
+    private List<Match> forwards = List.of();
     private List<Predicate<Decision>> hiders = List.of();
     private @Nullable Hop hop;
     private @Nullable TunnelEnd tunnel;
@@ -70,6 +71,14 @@ public final class Traits {
         return with(copy -> copy.services = List.copyOf(virtual));
     }
 
+    /**
+     * It redirects inbound packets that fit these matches, so a NAT with the same address lets them by, and leases none of the
+     * ports that they name. Only their destination addresses, protocols and ports count.
+     */
+    public Traits forwarding(List<Match> calls) {
+        return with(copy -> copy.forwards = List.copyOf(calls));
+    }
+
     /** It hides the addresses that these inbound packets call, so another layer's RST or ICMP error must not show them. */
     public Traits hiding(Predicate<Decision> calls) {
         return with(copy -> copy.hiders = List.of(calls));
@@ -93,6 +102,7 @@ public final class Traits {
         return with(copy -> {
             copy.addresses = union(addresses, other.addresses);
             copy.services = union(services, other.services);
+            copy.forwards = union(forwards, other.forwards);
             copy.hiders = union(hiders, other.hiders);
             copy.hop = hop != null ? hop : other.hop;
             copy.tunnel = Stream.concat(Stream.ofNullable(tunnel), Stream.ofNullable(other.tunnel))
@@ -109,6 +119,10 @@ public final class Traits {
 
     public List<Service> services() {
         return services;
+    }
+
+    public List<Match> forwards() {
+        return forwards;
     }
 
     public boolean hides(Decision inbound) {
@@ -140,6 +154,7 @@ public final class Traits {
         Traits copy = new Traits();
         copy.addresses = addresses;
         copy.services = services;
+        copy.forwards = forwards;
         copy.hiders = hiders;
         copy.hop = hop;
         copy.tunnel = tunnel;

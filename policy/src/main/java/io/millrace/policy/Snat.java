@@ -86,6 +86,9 @@ public final class Snat implements Layer {
         if (forPool) {
             decision.hairpin();
         }
+        if (hasOwnOutsideAddress(decision)) {
+            return;
+        }
         Headers quote = decision.quote();
         if (quote != null && quote.replyMatches(match)) {
             decision.drop(DropReason.NO_CONNECTION); // it would show the address that it quotes
@@ -103,6 +106,12 @@ public final class Snat implements Layer {
                 && !Routing.isTo(pool, packet)
                 && !toGroup
                 && packet.replyMatches(match);
+    }
+
+    /** Whether an earlier layer has given the packet a source at which its sender can be called, as {@link Nat} does. */
+    private static boolean hasOwnOutsideAddress(Decision packet) {
+        Headers sent = packet.arrived();
+        return (sent.srcLow() != packet.srcLow() || sent.srcHigh() != packet.srcHigh()) && packet.isFromForward();
     }
 
     private void translate(Decision decision) {

@@ -17,6 +17,8 @@ final class Layers {
     static final List<Kind> KINDS = List.of(
             new Kind("acl", AclReader.KEYS, AclReader::read),
             new Kind("snat", SnatReader.KEYS, SnatReader::read),
+            new Kind("dnat", DnatReader.KEYS, DnatReader::read),
+            new Kind("nat", NatReader.KEYS, (settings, context) -> NatReader.read(settings)),
             new Kind("balancer", BalancerReader.KEYS, (settings, context) -> BalancerReader.read(settings)),
             new Kind("route", RouteReader.KEYS, (settings, context) -> RouteReader.read(settings)),
             new Kind("tunnel", TunnelReader.KEYS, (settings, context) -> TunnelReader.read(settings)),

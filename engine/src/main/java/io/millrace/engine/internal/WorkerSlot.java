@@ -1,5 +1,6 @@
 package io.millrace.engine.internal;
 
+import io.millrace.engine.Address;
 import io.millrace.engine.Explanation;
 import io.millrace.engine.Explanation.Lookup;
 import io.millrace.engine.Preview;
@@ -34,6 +35,7 @@ import io.millrace.engine.internal.observe.Tracer;
 import io.millrace.engine.internal.observe.WorkerCounters;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Topology;
+import io.millrace.engine.internal.port.Vips;
 import io.millrace.engine.internal.slowpath.Admission;
 import io.millrace.engine.internal.slowpath.Demux;
 import io.millrace.engine.internal.slowpath.Evaluator;
@@ -42,6 +44,7 @@ import io.millrace.engine.internal.slowpath.Upcall;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
+import io.millrace.parser.internal.Tuple;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -69,6 +72,7 @@ public final class WorkerSlot implements AutoCloseable {
     private final Datagrams datagrams;
     private final Evictor evictor;
     private final EndpointKey endpoint = new EndpointKey();
+    private final Tuple called = new Tuple();
 
     /** The ports by which leases avoid services' ports: those in force, or during a preview those that it tries. */
     private Supplier<Topology> topology;
@@ -79,11 +83,7 @@ public final class WorkerSlot implements AutoCloseable {
         Clock clock = new Clock(core.tables.idleLimits());
         topology = ports::topology;
         onError = new ErrorReporter(counters, core.settings.onError());
-        mappings = new Mappings(
-                core.nat,
-                worker,
-                () -> clock.now,
-                (address, protocol, port) -> topology.get().vips.isVirtual(endpoint, address, protocol, port));
+        mappings = new Mappings(core.nat, worker, () -> clock.now, this::isReserved);
         datagrams = new Datagrams(core.datagrams, worker);
         conntrack = new Conntrack(core.tables, mappings, worker, clock);
 
@@ -166,6 +166,12 @@ public final class WorkerSlot implements AutoCloseable {
         }
         return dryRun(
                 () -> previewer.topology, nowNanos, slowPath -> previewer.step(conntrack, slowPath, budget, visitor));
+    }
+
+    private boolean isReserved(Address address, int protocol, int port) {
+        Vips vips = topology.get().vips;
+        return vips.isVirtual(endpoint, address, protocol, port)
+                || vips.forwards.reserves(called, address, protocol, port);
     }
 
     /** Wires the same slow path to parts that change nothing, and puts the clock back afterwards. */

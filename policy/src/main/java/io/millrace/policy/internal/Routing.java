@@ -39,6 +39,15 @@ public final class Routing {
                 && one.dstPort() == other.dstPort();
     }
 
+    /** Has an outbound packet come in again, from the pool if it has a port to map and no layer gives it another source. */
+    public static void hairpin(Decision decision, NatPool pool) {
+        if (decision.hasSourcePort()) {
+            decision.hairpin(pool);
+        } else {
+            decision.hairpin();
+        }
+    }
+
     /** The prefix that holds only this address. */
     public static Prefix alone(Address address) {
         return Prefix.of(address.toString());

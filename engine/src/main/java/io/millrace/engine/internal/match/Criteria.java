@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -50,12 +51,21 @@ public final class Criteria {
         return new Criteria(changed);
     }
 
-    Criteria onlyDestination() {
-        Ranges[] kept = new Ranges[values.length];
-        Arrays.fill(kept, Ranges.ANY);
-        kept[slot(Field.DST, 4)] = get(Field.DST, 4);
-        kept[slot(Field.DST, 6)] = get(Field.DST, 6);
+    /** What it asks of these fields, whatever else a packet has. */
+    Criteria only(Set<Field> fields) {
+        Ranges[] kept = untested();
+        for (Field field : fields) {
+            kept[slot(field, 4)] = get(field, 4);
+            kept[slot(field, 6)] = get(field, 6);
+        }
         return new Criteria(kept);
+    }
+
+    /** The prefixes that hold every destination that it allows; none if that may be any address of a family. */
+    public List<Prefix> destinations() {
+        List<Prefix> prefixes =
+                tests(Field.DST) ? prefixes(Field.DST).stream().map(Prefix::of).toList() : List.of();
+        return prefixes.stream().anyMatch(prefix -> prefix.length() == 0) ? List.of() : prefixes;
     }
 
     public Criteria withPrefixes(Field field, String... prefixes) {

@@ -3,6 +3,7 @@ package io.millrace.engine.internal.match;
 import io.millrace.engine.Match;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A {@link Match}, ready to be tested against tuples. Immutable. */
@@ -54,7 +55,12 @@ public final class Rule {
 
     /** What matches this one's destination addresses, whatever else a packet has. */
     public Rule onlyDestination() {
-        return new Rule(given.onlyDestination());
+        return new Rule(given.only(Set.of(Field.DST)));
+    }
+
+    /** What matches this one's destination addresses, protocols and ports, whatever else a packet has. */
+    public Rule onlyEndpoints() {
+        return new Rule(given.only(Set.of(Field.DST, Field.PROTO, Field.DST_PORT)));
     }
 
     public boolean hasVni() {

@@ -19,7 +19,7 @@ final class Owners {
     static final int NONE = -1;
     static final Owners EMPTY = new Owners(null, List.of());
 
-    private record Claim(int portId, Rule rule) {}
+    record Claim(int portId, Rule rule) {}
 
     private final @Nullable Owners earlier;
     private final List<Claim> claims;
@@ -41,9 +41,15 @@ final class Owners {
                 added.add(new Claim(config.port.id(), adapt.apply(config.owns)));
             }
         }
-        if (added.isEmpty()) {
+        return plus(added);
+    }
+
+    /** With these claims after the ones that it has. */
+    Owners plus(List<Claim> later) {
+        if (later.isEmpty()) {
             return this;
         }
+        List<Claim> added = new ArrayList<>(later);
         Owners kept = this;
         for (; kept != null && kept.claims.size() < 2 * added.size(); kept = kept.earlier) {
             added.addAll(0, kept.claims);

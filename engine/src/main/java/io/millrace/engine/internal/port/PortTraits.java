@@ -57,6 +57,7 @@ public final class PortTraits {
                             : next.get(position).and(traits));
             known = List.copyOf(next);
             vips.add(config.port.id(), traits);
+            vips.forwards.add(config.port.id(), traits);
             return learnt.get(position).add(traits) && traits != Traits.UNKNOWN;
         }
     }

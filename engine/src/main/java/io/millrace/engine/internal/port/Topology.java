@@ -43,6 +43,7 @@ public final class Topology {
         configs.forEach(config -> byId[config.port.id()] = config);
         vips = new Vips();
         configs.forEach(vips::add);
+        vips.forwards.addAll(configs, old == null ? null : old.vips.forwards);
         ownerOfTheRest = configs.stream()
                 .filter(config -> config.owns == null)
                 .mapToInt(config -> config.port.id())
@@ -86,6 +87,7 @@ public final class Topology {
         byId[id] = added;
         vips = old.vips;
         vips.add(added);
+        vips.forwards.addAll(newcomer, null);
         owners = old.owners.plus(newcomer, rule -> true, UnaryOperator.identity());
         tunnelOwners = old.tunnelOwners.plus(newcomer, Rule::hasVni, UnaryOperator.identity());
         ownerOfTheRest = old.ownerOfTheRest == Owners.NONE && added.owns == null ? id : old.ownerOfTheRest;

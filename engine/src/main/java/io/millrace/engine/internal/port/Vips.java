@@ -15,6 +15,8 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class Vips {
     public static final int NONE = -1;
 
+    public final Forwards forwards = new Forwards();
+
     private final Map<EndpointKey, Integer> portIds = new ConcurrentHashMap<>();
     private final Set<EndpointKey> backends = ConcurrentHashMap.newKeySet();
 

@@ -232,9 +232,7 @@ public final class Evaluator {
         }
         boolean translated = draft.noteTranslation();
         boolean bare = draft.wrapped == 0;
-        int servicePort = bare && (draft.hairpins || translated)
-                ? decision.portOfService(draft.topology, draft.read(0, 0), false)
-                : Vips.NONE;
+        int servicePort = bare && (draft.hairpins || translated) ? portServing(draft.read(0, 0)) : Vips.NONE;
         PortConfig neighbour = bare ? draft.topology.neighbourOf(sender, evaluation.leaving.outermost()) : null;
         if (draft.chosenEgress != null) {
             forward(draft.chosenEgress, bare, trace);
@@ -246,6 +244,12 @@ public final class Evaluator {
         } else if (ports.uplinkId != Ports.NO_UPLINK) {
             evaluation.shape.egress = ports.uplinkId;
         }
+    }
+
+    /** The id of the port that has a service or a forward at a packet's destination, or {@link Vips#NONE}. */
+    private int portServing(Tuple packet) {
+        int port = decision.portOfService(draft.topology, packet, false);
+        return port != Vips.NONE ? port : draft.topology.vips.forwards.portOf(packet);
     }
 
     private void forward(PortState egress, boolean local, @Nullable Trace trace) {

@@ -43,6 +43,7 @@ public final class LayerDecision extends HeaderView implements Decision {
     private final HeaderView quote = new HeaderView(draft, QUOTE);
     private final DeferredDrop deferred = new DeferredDrop();
     private final EndpointKey key = new EndpointKey();
+    private final Tuple answer = new Tuple();
 
     private PortConfig config;
     private int position;
@@ -430,7 +431,15 @@ public final class LayerDecision extends HeaderView implements Decision {
         if (isOpen()) {
             config.traits.probe(config, draft.topology.vips);
         }
-        return portOfService(draft.topology, read(0), false) != Vips.NONE;
+        return portOfService(draft.topology, read(0), false) != Vips.NONE
+                || draft.topology.vips.forwards.covers(read(0));
+    }
+
+    @Override
+    public boolean isFromForward() {
+        answer.copyValues(read(0));
+        answer.reverse();
+        return draft.topology.vips.forwards.portOf(answer) != Vips.NONE;
     }
 
     @Override
