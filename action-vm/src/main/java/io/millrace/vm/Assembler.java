@@ -87,7 +87,7 @@ final class Assembler {
     private static Encapsulation encapsulation(Words words) {
         String type = Names.find("tunnel", words.next("a type of tunnel"), TUNNELS, Function.identity());
         Clauses clauses = new Clauses(
-                words, "id", "src", "dst", "src_mac", "dst_mac", "ttl", "option", "downlink_qfi", "uplink_qfi");
+                words, "id", "src", "dst", "src_mac", "dst_mac", "link", "ttl", "option", "downlink_qfi", "uplink_qfi");
         Encapsulation outer =
                 Encapsulation.named(type, clauses.required("src"), Words.valueOf(clauses.required("dst")));
         if (clauses.optional("id") != null) {
@@ -95,6 +95,10 @@ final class Assembler {
         }
         if (clauses.optional("src_mac") != null || clauses.optional("dst_mac") != null) {
             outer = outer.macs(clauses.required("src_mac"), clauses.required("dst_mac"));
+        }
+        if (clauses.optional("link") != null) {
+            Names.find("use of the link header", clauses.required("link"), List.of("keep"), Function.identity());
+            outer = outer.keepLink();
         }
         if (clauses.optional("ttl") != null) {
             outer = outer.ttl(Literals.integer("ttl", clauses.required("ttl")));

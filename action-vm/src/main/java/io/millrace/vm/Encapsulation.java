@@ -35,6 +35,7 @@ public final class Encapsulation {
 
         long srcMac = Wrap.NONE;
         long dstMac = Wrap.NONE;
+        boolean keepsLink;
         int ttl = DEFAULT_TTL;
         final List<Wrap.Option> options = new ArrayList<>();
     }
@@ -110,6 +111,11 @@ public final class Encapsulation {
         });
     }
 
+    /** Leaves the frame's own MACs and tags in front of the outer IP header. For a type that carries only IP. */
+    public Encapsulation keepLink() {
+        return with(settings -> settings.keepsLink = true);
+    }
+
     /** At first 64. */
     public Encapsulation ttl(int ttl) {
         return with(settings -> settings.ttl = ttl);
@@ -132,6 +138,7 @@ public final class Encapsulation {
                 remote.as(Wrap.remoteField(from)),
                 settings.srcMac,
                 settings.dstMac,
+                settings.keepsLink,
                 settings.ttl,
                 List.copyOf(settings.options),
                 settings.session);

@@ -81,6 +81,8 @@ class CompilerPropertiesTest {
                         + "\ndec_ttl\nset ip.dscp@1 46");
         Stream<String> others = Stream.of(
                 "set ipv4.src $0\nset ipv6.src $0\nset src_port $16\ncheck_hop\ndec_ttl\nset eth.dst 02:00:00:00:00:09",
+                "check_mtu 1480\nwrap ipip src 10.0.0.1 dst $0 link keep\ndec_ttl",
+                "wrap gue src fd00::1 dst $0 link keep\nset eth.dst 02:00:00:00:00:09",
                 "if has tunnel\nunwrap vxlan\nend\npush_vlan $0\nswap eth.src eth.dst",
                 "to_ipv4 src $0 dst $4\nset src_port $8\nto_ipv6 src $0 dst $16\ndec_ttl\nsplit_over 1280",
                 "if ip.ttl > 9\npop_ethernet\nelse\nmark_ce\nend\npush_ethernet\ncopy src_port ipv4.id");

@@ -72,7 +72,10 @@ final class MicrocodeSamples {
             case 2 -> oneOf(List.of("push_ethernet", "pop_ethernet", "check_hop", "call"));
             case 3 -> oneIn(4) ? oneOf(List.of("forward", "drop", "punt")) : "clamp_mss" + group() + " 500";
             case 4 -> oneOf(List.of("check_mtu ", "split_over ")) + (1 + below(3000));
-            case 5 -> wrap(oneOf(WRAPS), oneIn(2) ? 4 : 6, !oneIn(4));
+            case 5 ->
+                oneIn(4)
+                        ? wrap(oneOf(List.of("ipip", "gre", "gue", "gtpu")), oneIn(2) ? 4 : 6, false) + " link keep"
+                        : wrap(oneOf(WRAPS), oneIn(2) ? 4 : 6, !oneIn(4));
             case 6 -> "unwrap " + oneOf(TUNNELS);
             case 7 -> translation(4);
             case 8 -> translation(6);

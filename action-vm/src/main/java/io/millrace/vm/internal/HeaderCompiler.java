@@ -97,21 +97,25 @@ final class HeaderCompiler {
         if (bridged && shed != 0) {
             return false;
         }
-        Expression innerBytes = out.keep(ipEnd().plus(-shed));
+        int kept = wrap.keepsLink() ? specimen.group(0).l3 : 0;
+        Expression innerBytes = out.keep(ipEnd().plus(-shed - kept));
         fields.require(innerBytes, Relation.AT_MOST, constant(wrapper.maxInnerBytes()));
         Group innermost = packet.innermost();
         Expression ports = call("get32", FRAME.plus(innermost.l4));
         Expression entropy = out.keep(call("ipv" + innermost.ipVersion + "Entropy", FRAME.plus(innermost.l3), ports));
         Expression ecn = out.keep(fields.get(Field.IP_ECN, 0));
         Value remote = Objects.requireNonNull(fields.load(wrap.remote(), Wrap.remoteField(wrap.local()), operandBase));
-        resize(innerBytes.plus(wrapper.bytes()));
+        resize(innerBytes.plus(kept + wrapper.bytes()));
+        if (kept != 0) {
+            moveLink(kept, wrap.local().version());
+        }
         for (int word = 0; word < wrapper.words().length; word++) {
-            out.keep(call("put64", FRAME.plus(wrapper.offsetOf(word)), constant(wrapper.words()[word])));
+            out.keep(call("put64", FRAME.plus(kept + wrapper.offsetOf(word)), constant(wrapper.words()[word])));
         }
         out.run(
                 "fillTemplate",
                 out.constantOf(wrapper),
-                FRAME,
+                FRAME.plus(kept),
                 innerBytes,
                 constant(bridged ? Wire.TYPE_ETHERNET : Links.etherType(specimen.group(0).ipVersion)),
                 ecn,
@@ -120,6 +124,15 @@ final class HeaderCompiler {
                 remote.low(),
                 OPERANDS.plus(operandBase));
         return true;
+    }
+
+    /** Moves the MACs and tags to the front of a frame that has just grown, where an IP header will follow them. */
+    private void moveLink(int bytes, int ipVersion) {
+        int typeAt = bytes - Short.BYTES;
+        for (int at = 0; at < typeAt; at += Integer.BYTES) {
+            out.keep(FieldCompiler.put(FRAME.plus(at), Integer.SIZE, call("get32", FRAME.plus(growth + at))));
+        }
+        out.keep(FieldCompiler.put(FRAME.plus(typeAt), Short.SIZE, constant(Links.etherType(ipVersion))));
     }
 
     private boolean unwrap(TunnelType type) {

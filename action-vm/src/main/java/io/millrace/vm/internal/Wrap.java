@@ -16,6 +16,7 @@ public record Wrap(
         Source remote,
         long srcMac,
         long dstMac,
+        boolean keepsLink,
         int ttl,
         List<Option> options,
         @Nullable SessionContainer session)
@@ -53,6 +54,8 @@ public record Wrap(
         }
         require(session == null || type == WrapType.GTPU, "only gtpu has a QFI");
         require(remote.slot() == null, "a tunnel's remote address is a literal or an operand, not a field");
+        require(!keepsLink || !type.carriesEthernet(), name + " carries the link header, so remove 'link keep'");
+        require(!keepsLink || srcMac == NONE, "'link keep' keeps the frame's own MACs, so remove src_mac and dst_mac");
         require(ttl >= 1 && ttl <= 0xff, "ttl is 1 to 255, not " + ttl);
         require(options.isEmpty() || type == WrapType.GENEVE, "only geneve has options");
         require(
@@ -87,7 +90,7 @@ public record Wrap(
             text.append(" src_mac ").append(Addresses.formatMac(srcMac));
             text.append(" dst_mac ").append(Addresses.formatMac(dstMac));
         }
-        text.append(" ttl ").append(ttl);
+        text.append(keepsLink ? " link keep" : "").append(" ttl ").append(ttl);
         for (Option option : options) {
             text.append(" option 0x%04x:0x%02x:%s".formatted(option.optionClass, option.type, option.hex));
         }

@@ -32,6 +32,7 @@ import java.util.Arrays;
 @SuppressWarnings("ArrayRecordComponent") // never compared
 record Wrapper(
         WrapType type,
+        boolean keepsLink,
         int bytes,
         int ipAt,
         boolean ipv4,
@@ -74,6 +75,7 @@ record Wrapper(
         SessionContainer session = wrap.session();
         return new Wrapper(
                 wrap.type(),
+                wrap.keepsLink(),
                 bytes,
                 template.ipAt,
                 wrap.local().version() == 4,
@@ -95,9 +97,10 @@ record Wrapper(
             return Results.MISSING_HEADER;
         }
         // What stays outside the tunnel: the whole link header, or for NVGRE its tags (RFC 7637, 3.3).
-        int shed = !bridged ? inner.l3 : type == WrapType.NVGRE ? Wire.VLAN_BYTES * inner.vlanCount() : 0;
+        int kept = keepsLink ? inner.l3 : 0;
+        int shed = !bridged ? inner.l3 - kept : type == WrapType.NVGRE ? Wire.VLAN_BYTES * inner.vlanCount() : 0;
         int end = Math.min(packet.length + packet.missing, ip ? inner.ipEnd : Integer.MAX_VALUE);
-        int refusal = refusal(packet, end, shed);
+        int refusal = refusal(packet, end, shed, kept);
         if (refusal != GO_ON) {
             return refusal;
         }
@@ -107,13 +110,16 @@ record Wrapper(
         if (shed != 0) {
             Room.splice(packet, bridged ? Wire.ETH_TYPE : 0, -shed);
         }
-        Room.splice(packet, 0, bytes);
+        Room.splice(packet, kept, bytes);
         int payloadType = bridged ? Wire.TYPE_ETHERNET : Links.etherType(inner.ipVersion);
         for (int i = 0; i < words.length; i++) {
-            putLong(packet.address + offsetOf(i), words[i]);
+            putLong(packet.address + kept + offsetOf(i), words[i]);
         }
-        fill(packet.address, end - shed, payloadType, ecn, entropy, remoteHigh, remoteLow, operands);
-        packet.ethernet = ipAt != 0;
+        fill(packet.address + kept, end - shed - kept, payloadType, ecn, entropy, remoteHigh, remoteLow, operands);
+        if (kept != 0) {
+            put16(packet.address + kept - Short.BYTES, Links.etherType(ipv4 ? 4 : 6));
+        }
+        packet.ethernet = ipAt + kept != 0;
         packet.parse();
         return GO_ON;
     }
@@ -169,12 +175,12 @@ record Wrapper(
         }
     }
 
-    private int refusal(Packet packet, int end, int shed) {
+    private int refusal(Packet packet, int end, int shed, int kept) {
         // GUE hides the groups inside it from the parser, so it makes no packet deeper.
         if (packet.depth == Packet.MAX_GROUPS && type != WrapType.GUE) {
             return Results.TOO_DEEP;
         }
-        if (end - shed > maxInnerBytes()) {
+        if (end - shed - kept > maxInnerBytes()) {
             return Results.TOO_BIG;
         }
         if (!ipv4 && proto == Wire.UDP && end > packet.length) {
