@@ -22,6 +22,12 @@ public interface Action {
         return false;
     }
 
+    /**
+     * Called once for each connection whose requests have this action, when its first packet has opened it. A
+     * connection that is restored, installed or revalidated is not new. The key is as {@link PacketInfo#key}.
+     */
+    default void onOpen(long key) {}
+
     /** Whether it only looks at the packet, and so runs for an explanation too. */
     default boolean isCheck() {
         return false;

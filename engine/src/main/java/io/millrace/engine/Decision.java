@@ -195,6 +195,7 @@ public sealed interface Decision extends Headers permits LayerDecision {
     /**
      * Says that replies take another path, as with direct server return. No packet is then taken for one. {@link #previous} and
      * {@link Connection} then show its endpoints untranslated, so keep a choice that must last in its user data.
+     * TCP is tracked {@linkplain PortPolicy#oneWayTcp(boolean) one way}.
      */
     void expectNoReplies();
 
@@ -208,6 +209,15 @@ public sealed interface Decision extends Headers permits LayerDecision {
      * asked again. A connection depends on at most three keys; with more it is dropped as {@code TOO_MANY_ACTIONS}.
      */
     void dependOn(long key);
+
+    /**
+     * As the other form, for data that seldom changes. Call it before reading the data. A connection depends on at most
+     * four revisions.
+     */
+    void dependOn(Revision revision);
+
+    /** What this engine's layers keep under a name. */
+    <S> S state(LayerState<S> state);
 
     // The other layers.
 

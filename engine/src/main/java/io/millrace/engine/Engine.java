@@ -127,7 +127,20 @@ public final class Engine implements AutoCloseable {
      * @throws IllegalStateException if 1,024 such requests are waiting
      */
     public CompletableFuture<Integer> removeConnections(Predicate<Connection> filter) {
-        return core.tables.sweeps.remove(Objects.requireNonNull(filter));
+        return core.tables.sweeps.remove(Objects.requireNonNull(filter), false);
+    }
+
+    /**
+     * As {@link #removeConnections}, and sends a RST to both ends of each open TCP connection. One whose SYN is still
+     * unanswered is only removed, so that the layers decide the next copy of that SYN afresh.
+     */
+    public CompletableFuture<Integer> resetConnections(Predicate<Connection> filter) {
+        return core.tables.sweeps.remove(Objects.requireNonNull(filter), true);
+    }
+
+    /** What this engine's layers keep under a name. */
+    public <S> S state(LayerState<S> state) {
+        return core.ports.states.get(state);
     }
 
     /**

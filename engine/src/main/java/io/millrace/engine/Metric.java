@@ -2,6 +2,7 @@ package io.millrace.engine;
 
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
@@ -17,6 +18,12 @@ public record Metric(String name, Kind kind, String help, Map<String, String> la
         /** It only rises, until what it counts for is replaced. */
         COUNTER,
         GAUGE
+    }
+
+    /** Something with metrics of its own, such as a layer. Any thread may ask it. */
+    @FunctionalInterface
+    public interface Source {
+        List<Metric> metrics();
     }
 
     public Metric {

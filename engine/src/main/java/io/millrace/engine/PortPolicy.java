@@ -15,6 +15,7 @@ public final class PortPolicy {
     private int maxConnections = Integer.MAX_VALUE;
     private Link link = Link.ETHERNET;
     private boolean strictTcp;
+    private boolean oneWayTcp;
     private boolean resetOnEnd;
 
     private PortPolicy(String name) {
@@ -85,6 +86,13 @@ public final class PortPolicy {
         return copy;
     }
 
+    /** Says that replies may take another path, so that one side's segments establish and close a TCP connection. */
+    public PortPolicy oneWayTcp(boolean oneWay) {
+        PortPolicy copy = copy();
+        copy.oneWayTcp = oneWay;
+        return copy;
+    }
+
     /** Sends a RST to both ends of an open TCP connection that expires, is revoked or is removed. */
     public PortPolicy resetOnEnd(boolean reset) {
         PortPolicy copy = copy();
@@ -120,6 +128,10 @@ public final class PortPolicy {
         return strictTcp;
     }
 
+    public boolean oneWayTcp() {
+        return oneWayTcp;
+    }
+
     public boolean resetOnEnd() {
         return resetOnEnd;
     }
@@ -132,6 +144,7 @@ public final class PortPolicy {
         copy.maxConnections = maxConnections;
         copy.link = link;
         copy.strictTcp = strictTcp;
+        copy.oneWayTcp = oneWayTcp;
         copy.resetOnEnd = resetOnEnd;
         return copy;
     }

@@ -47,6 +47,7 @@ public final class Traits {
     private List<Service> services = List.of();
     private List<Match> forwards = List.of();
     private List<Predicate<Decision>> hiders = List.of();
+    private List<Metric.Source> sources = List.of();
     private @Nullable Hop hop;
     private @Nullable TunnelEnd tunnel;
     private boolean mayTranslate = true;
@@ -84,6 +85,11 @@ public final class Traits {
         return with(copy -> copy.hiders = List.of(calls));
     }
 
+    /** It has metrics, which the engine lists among its own, with the labels {@code port} and {@code layer}. */
+    public Traits reporting(Metric.Source source) {
+        return with(copy -> copy.sources = List.of(source));
+    }
+
     public Traits routing(Hop router) {
         return with(copy -> copy.hop = Objects.requireNonNull(router));
     }
@@ -104,6 +110,7 @@ public final class Traits {
             copy.services = union(services, other.services);
             copy.forwards = union(forwards, other.forwards);
             copy.hiders = union(hiders, other.hiders);
+            copy.sources = union(sources, other.sources);
             copy.hop = hop != null ? hop : other.hop;
             copy.tunnel = Stream.concat(Stream.ofNullable(tunnel), Stream.ofNullable(other.tunnel))
                     .min(Comparator.comparingInt(end -> end.mtu - end.addedBytes))
@@ -123,6 +130,10 @@ public final class Traits {
 
     public List<Match> forwards() {
         return forwards;
+    }
+
+    public List<Metric.Source> metricSources() {
+        return sources;
     }
 
     public boolean hides(Decision inbound) {
@@ -156,6 +167,7 @@ public final class Traits {
         copy.services = services;
         copy.forwards = forwards;
         copy.hiders = hiders;
+        copy.sources = sources;
         copy.hop = hop;
         copy.tunnel = tunnel;
         copy.mayTranslate = mayTranslate;

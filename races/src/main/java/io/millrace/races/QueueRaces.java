@@ -112,7 +112,7 @@ public final class QueueRaces {
         private final Sweeps sweeps = new Sweeps();
 
         public OneWorkerTakesAChore() {
-            var unused = sweeps.remove(connection -> true);
+            var unused = sweeps.remove(connection -> true, false);
         }
 
         @Actor
@@ -131,7 +131,7 @@ public final class QueueRaces {
     @Outcome(id = "true, true, false", expect = ACCEPTABLE, desc = "Both have failed, and none is left waiting")
     public static class ClosingFailsEveryChore {
         private final Sweeps sweeps = new Sweeps();
-        private final CompletableFuture<Integer> taken = sweeps.remove(connection -> true);
+        private final CompletableFuture<Integer> taken = sweeps.remove(connection -> true, false);
         private CompletableFuture<Integer> added = new CompletableFuture<>();
 
         @Actor
@@ -140,7 +140,7 @@ public final class QueueRaces {
             if (removal != null) {
                 sweeps.putBack(removal);
             }
-            added = sweeps.remove(connection -> true);
+            added = sweeps.remove(connection -> true, false);
         }
 
         @Actor

@@ -72,7 +72,7 @@ final class Opening {
         if (Shared.isOpening(events) && (answersSyn || aheadOfSyn) && mayOpen(events, receiver, me, seq, end)) {
             long earlier = earlierSynAck(shared, events, sender, me);
             openWithAck(shared, sender, me, header, end);
-            long role = events == 0 && me == Shared.INITIATOR ? INITIATOR_IS_SERVER : 0;
+            long role = Shared.isNew(events) && me == Shared.INITIATOR ? INITIATOR_IS_SERVER : 0;
             long parties = (SYN | offer) << me | (SYN_ACKED | CLIENT) << peer;
             long replaced = (OFFER | CLIENT) << me | (has(earlier, Stray.MASK) ? Stray.MASK : 0);
             return Shared.update(shared, replaced, parties | role | earlier);

@@ -17,7 +17,7 @@ final class Reset {
 
     static int track(long shared, long sender, long receiver, int me, long header) {
         long events = Shared.events(shared);
-        if (events == 0) {
+        if (Shared.isNew(events)) {
             return Shared.update(shared, 0, RESET | UNENFORCED);
         }
         int peer = Shared.peerOf(me);

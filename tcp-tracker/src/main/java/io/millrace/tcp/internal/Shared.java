@@ -44,6 +44,9 @@ final class Shared {
     /** The client's SYN has replaced another, and the stray is what remains of that earlier handshake. */
     static final long RENUMBERED = 1L << 22;
 
+    /** Not an event: the caller has said that it may see only one party. */
+    static final long ONE_WAY = 1L << 23;
+
     private static final int ISNS = Long.BYTES;
 
     /** An attempt fails only when another thread has just tracked a SYN, FIN or RST of the same connection. */
@@ -88,6 +91,11 @@ final class Shared {
         return both(events, SYN) || either(events, SYN_ACKED) ? TcpState.SYN_RECEIVED : TcpState.SYN_SENT;
     }
 
+    /** Whether no segment has been accepted yet. */
+    static boolean isNew(long events) {
+        return (events & ~ONE_WAY) == 0;
+    }
+
     static boolean isOpening(long events) {
         return !has(events, RESET | UNENFORCED) && !both(events, SYN_ACKED);
     }
@@ -105,7 +113,7 @@ final class Shared {
                 break;
             }
             if (Memory.casLong(shared, before, after)) {
-                return before == 0 || state(before) != state(after) ? Tracker.STATE_CHANGED : 0;
+                return isNew(before) || state(before) != state(after) ? Tracker.STATE_CHANGED : 0;
             }
         }
         return 0;

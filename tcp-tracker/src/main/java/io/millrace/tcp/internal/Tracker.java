@@ -96,6 +96,11 @@ public final class Tracker {
         Shared.update(shared, 0, Shared.MISSED_DATA);
     }
 
+    /** Lets one party's segments alone open and close the connection, from now on. */
+    public static void allowOneWay(long shared) {
+        Shared.update(shared, 0, Shared.ONE_WAY);
+    }
+
     /** Some stacks take a SYN with a FIN for a SYN. */
     public static boolean asksToOpen(int flags) {
         return (flags & (SYN | ACK | RST)) == SYN;
@@ -106,6 +111,10 @@ public final class Tracker {
         int kind = Segment.flags(header) & KIND;
         if ((kind & RST) != 0) {
             return Reset.track(shared, sender, receiver, me, header);
+        }
+        if ((kind & ~FIN) == ACK && Shared.has(Shared.events(shared), Shared.ONE_WAY)) {
+            int result = OneWay.ack(shared, sender, receiver, me, header, segmentBytes);
+            return kind != ACK && isAccepted(result) ? result | OneWay.fin(shared, receiver, me) : result;
         }
         return switch (kind) {
             case SYN -> Opening.syn(shared, sender, receiver, me, header, capturedBytes, segmentBytes);

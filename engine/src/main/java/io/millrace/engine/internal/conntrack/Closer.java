@@ -11,6 +11,7 @@ import io.millrace.engine.EndReason;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.TcpState;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -77,6 +78,17 @@ public final class Closer {
             finish(table, index, plan, reason);
         }
         return detached;
+    }
+
+    /** Resets an answered, open TCP connection that is about to end, unless its port will as it ends. */
+    void reset(Connections table, int index) {
+        long connection = table.record(index);
+        TcpState state = table.tcpState(connection);
+        Plan plan = lastPlan(table, index);
+        boolean answered = state != null && state != TcpState.SYN_SENT;
+        if (plan != null && answered && !table.isClosed(connection) && !wantsReset(table, connection)) {
+            resetter.reset(table, index, plan);
+        }
     }
 
     /** The plan that the two ends know each other by, retired or not. A detached connection no longer names it. */

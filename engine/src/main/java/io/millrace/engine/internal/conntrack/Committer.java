@@ -4,6 +4,7 @@ import static io.millrace.engine.internal.conntrack.Connections.NONE;
 
 import io.millrace.engine.EndReason;
 import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.plan.Shape;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Keys;
@@ -11,6 +12,7 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import io.millrace.parser.internal.Wire;
+import io.millrace.tcp.internal.Tracker;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -208,6 +210,9 @@ public final class Committer {
     private static void describe(Connections table, int index, Evaluation evaluation) {
         if (table.shared.installedLayer(index) != evaluation.installed) {
             table.shared.setInstalledLayer(index, evaluation.installed);
+        }
+        if (evaluation.shape.has(Shape.ONE_WAY)) {
+            Tracker.allowOneWay(ConnectionRecord.tcp(table.record(index)));
         }
         table.extras.set(index, Extras.DEPENDENCIES, evaluation.dependencies);
         table.extras.set(index, Extras.EVALUATED_AT, evaluation.dependencies == 0 ? 0 : evaluation.evaluatedAt);

@@ -168,6 +168,9 @@ public final class Sweeper {
 
     /** One that is moving cannot end here. The walk meets it again in the larger table, or here if the move has to wait. */
     private void removeSelected(Sweeps.Removal removal, Connections table) {
+        if (removal.resets) {
+            closer.reset(table, removal.walk.index);
+        }
         if (closer.end(table, removal.walk.index, EndReason.REMOVED)) {
             removal.removed++;
         } else if (table != conntrack.newest() && !mover.move(table, conntrack.newest(), removal.walk.index)) {

@@ -16,13 +16,15 @@ public final class Sweeps {
     /** A walk that removes what its filter selects. Each step is taken by whichever worker is next. */
     public static final class Removal {
         public final Predicate<Connection> filter;
+        public final boolean resets;
         public final CompletableFuture<Integer> result = new CompletableFuture<>();
         public final Walk walk = new Walk();
         public int removed;
         private final AtomicBoolean taken = new AtomicBoolean();
 
-        Removal(Predicate<Connection> filter) {
+        Removal(Predicate<Connection> filter, boolean resets) {
             this.filter = filter;
+            this.resets = resets;
         }
     }
 
@@ -33,8 +35,8 @@ public final class Sweeps {
     private volatile long wrongSince = Long.MAX_VALUE;
     private volatile boolean closed;
 
-    public CompletableFuture<Integer> remove(Predicate<Connection> filter) {
-        Removal removal = new Removal(filter);
+    public CompletableFuture<Integer> remove(Predicate<Connection> filter, boolean resets) {
+        Removal removal = new Removal(filter, resets);
         removals.updateAndGet(waiting -> {
             if (waiting.length == MAX_WAITING) {
                 throw new IllegalStateException(MAX_WAITING + " removals are waiting; poll a worker");

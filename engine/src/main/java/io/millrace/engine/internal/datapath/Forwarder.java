@@ -75,6 +75,7 @@ public final class Forwarder {
         int result = follow(upcall, outcome);
         if (Descriptor.verdictOf(result) != Verdict.DROP || !committer.takeBack(outcome)) {
             counters.increment(Count.CONNECTIONS_CREATED);
+            executor.announceOpening(outcome.plan, outcome.evaluation.operands(false));
         }
         return result;
     }

@@ -30,15 +30,18 @@ public final class Resets implements Closer.Resetter {
 
     @Override
     public void reset(Connections table, int index, Plan request) {
-        send(table, table.record(index), request);
-        send(table, table.record(index), request.twin);
+        stack.readKey(table.keyOf(table.record(index), false).address);
+        boolean inOthersTunnel = stack.depth - 1 != request.tunnelsUnwrapped();
+        if (!inOthersTunnel) {
+            send(table, table.record(index), request);
+            send(table, table.record(index), request.twin);
+        }
     }
 
     /** A RST as this direction's sender would send it, at the exact number that RFC 5961, 3.2 demands. */
     private void send(Connections table, long connection, Plan plan) {
         stack.readKey(table.keyOf(connection, plan.reply).address);
-        boolean inOthersTunnel = stack.depth - 1 != plan.tunnelsUnwrapped();
-        if (inOthersTunnel || ports.require(plan.egress & ~Plan.HAIRPIN).isRemoved()) {
+        if (ports.require(plan.egress & ~Plan.HAIRPIN).isRemoved()) {
             return;
         }
         Tuple segment = stack.innermost();
@@ -49,7 +52,9 @@ public final class Resets implements Closer.Resetter {
         segment.dstMac = ConnectionRecord.senderMac(connection, !plan.reply);
         long sender = FlowRecord.tcpSide(table.flow(connection, plan.reply));
         long receiver = FlowRecord.tcpSide(table.flow(connection, !plan.reply));
-        int seq = Side.hasSent(sender) ? Side.nextSeq(sender) : Side.hasAcked(receiver) ? Side.highestAck(receiver) : 0;
+        // A sender that has not been seen to ack may be sending by another path, so its peer knows better.
+        boolean byAck = Side.hasAcked(receiver) && !Side.hasAcked(sender);
+        int seq = byAck ? Side.highestAck(receiver) : Side.hasSent(sender) ? Side.nextSeq(sender) : 0;
         Packet reset = Side.hasSent(receiver)
                 ? writer.tcp(segment, seq, Side.nextSeq(receiver), Wire.RST | Wire.ACK)
                 : writer.tcp(segment, seq, 0, Wire.RST);

@@ -9,15 +9,18 @@ import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Traffic;
 import io.millrace.parser.DropReason;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /** Names the engine's counters. It reads nothing but the heap, so any thread may ask, even once the engine is closed. */
 public final class Metrics {
     private final List<Metric> all = new ArrayList<>();
+    private final Set<Metric.Source> reported = new HashSet<>();
 
     private Metrics() {}
 
@@ -26,6 +29,7 @@ public final class Metrics {
         metrics.addEngine(tables, sum, fastPath);
         ports.all().forEach(port -> metrics.addPort((PortState) port));
         ports.topology().configs().forEach(metrics::addLayers);
+        metrics.all.addAll(ports.states.metrics());
         return List.copyOf(metrics.all);
     }
 
@@ -91,7 +95,28 @@ public final class Metrics {
         for (int layer = 0; layer < config.layers.length; layer++) {
             addLayer(config, layer, true);
             addLayer(config, layer, false);
+            addLayersOwn(config, layer);
         }
+    }
+
+    /**
+     * A source that several ports share is listed under the first. Where the parts of one layer give the same name and
+     * labels, the values are added, since a registry takes each only once.
+     */
+    private void addLayersOwn(PortConfig config, int layer) {
+        Map<List<Object>, Metric> own = new LinkedHashMap<>();
+        for (Metric.Source source : config.traits.all().get(layer).metricSources()) {
+            for (Metric metric : reported.add(source) ? source.metrics() : List.<Metric>of()) {
+                Map<String, String> labels =
+                        labels(Map.of(), "port", config.policy.name(), "layer", Integer.toString(layer + 1));
+                labels.putAll(metric.labels());
+                own.compute(List.of(metric.name(), labels), (key, earlier) -> {
+                    long value = metric.value() + (earlier == null ? 0 : earlier.value());
+                    return new Metric(metric.name(), metric.kind(), metric.help(), labels, value);
+                });
+            }
+        }
+        all.addAll(own.values());
     }
 
     private void addLayer(PortConfig config, int layer, boolean outbound) {

@@ -139,7 +139,8 @@ final class Restorer {
         @Override
         public boolean isConfirmed() {
             TcpState state = tcpState(saved);
-            return saved.packets[REPLY] > 0
+            // The responder of a one-way connection is known to have sent, though none of its packets was seen.
+            return (saved.packets[REPLY] > 0 || (state != null && saved.tcp.responder.hasSent))
                     && saved.packets[REQUEST] > 1
                     && state != TcpState.SYN_SENT
                     && state != TcpState.SYN_RECEIVED;

@@ -65,6 +65,17 @@ public abstract non-sealed class ActionCall implements Action.Call {
         }
     }
 
+    /** Tells a request plan's actions that a connection with these operands has opened. */
+    public final void announceOpening(Plan plan, long operands) {
+        for (int call = 0; call < plan.calls(); call++) {
+            try {
+                plan.action(call).onOpen(plan.keyOfAction(call, operands));
+            } catch (RuntimeException e) {
+                onError.accept(e);
+            }
+        }
+    }
+
     protected final Packet packet() {
         if (packet == null || caller != Thread.currentThread().getId()) {
             throw new IllegalStateException("a call is valid only during Action.run, on its thread");

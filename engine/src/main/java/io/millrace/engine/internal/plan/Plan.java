@@ -58,6 +58,7 @@ public final class Plan {
     private final Generation generation;
     private final Generation peerGeneration;
     private final Generation networkGeneration;
+    private final Generation[] revisions;
 
     Plan(Shape shape, int id, @Nullable Plan request) {
         this.shape = shape;
@@ -69,6 +70,7 @@ public final class Plan {
         generation = shape.generation;
         peerGeneration = shape.peerGeneration;
         networkGeneration = shape.networkGeneration;
+        revisions = shape.revisions;
         flags = reply ? shape.flags & ~Shape.READS_OUTER_HEADERS : shape.flags;
         guard = reply ? 0 : shape.guard;
         rewritesSource = has(reply ? Shape.REWRITES_DESTINATION : Shape.REWRITES_SOURCE);
@@ -100,6 +102,11 @@ public final class Plan {
     }
 
     public boolean isRetired() {
+        for (Generation revision : revisions) {
+            if (revision.retired) {
+                return true;
+            }
+        }
         return generation.retired || peerGeneration.retired || networkGeneration.retired;
     }
 
@@ -118,6 +125,10 @@ public final class Plan {
 
     public Program program(int part) {
         return shape.programs[2 * stepOf(part) + (reply ? 1 : 0)];
+    }
+
+    public int calls() {
+        return actions.length;
     }
 
     public Action action(int call) {

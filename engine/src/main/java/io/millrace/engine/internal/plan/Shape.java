@@ -36,6 +36,11 @@ public final class Shape {
     /** Each connection depends on keys of its own, which every packet must check. */
     public static final int HAS_DEPENDENCIES = 1 << 7;
 
+    /** Replies may take another path, so one party's segments open and close a TCP connection. */
+    public static final int ONE_WAY = 1 << 8;
+
+    private static final int MAX_REVISIONS = 4;
+
     private static final Generation NO_GENERATION = new Generation();
 
     /** The port whose layers were asked first. */
@@ -48,6 +53,11 @@ public final class Shape {
 
     /** Retired when a port joins the network, which may take these connections' packets. */
     public Generation networkGeneration = NO_GENERATION;
+
+    /** The generation of each {@link Generations} that the layers depend on. */
+    final Generation[] revisions;
+
+    private int revisionCount;
 
     public int flags;
 
@@ -67,17 +77,18 @@ public final class Shape {
     final Program[] programs;
 
     public Shape() {
-        this(MAX_STEPS);
+        this(MAX_STEPS, MAX_REVISIONS);
     }
 
-    private Shape(int capacity) {
+    private Shape(int capacity, int revisionCapacity) {
+        revisions = new Generation[revisionCapacity];
         steps = new Step[capacity];
         programs = new Program[2 * capacity];
     }
 
     public void begin(int ingressPort) {
         ingress = egress = ingressPort;
-        size = flags = wraps = unwraps = 0;
+        size = flags = wraps = unwraps = revisionCount = 0;
         guard = 0;
     }
 
@@ -97,8 +108,24 @@ public final class Shape {
         size++;
     }
 
+    /** False if it has too many already. */
+    public boolean dependOn(Generation revision) {
+        for (int i = 0; i < revisionCount; i++) {
+            if (revisions[i] == revision) {
+                return true;
+            }
+        }
+        if (revisionCount == revisions.length) {
+            return false;
+        }
+        revisions[revisionCount++] = revision;
+        return true;
+    }
+
     Shape copy() {
-        Shape copy = new Shape(size);
+        Shape copy = new Shape(size, revisionCount);
+        System.arraycopy(revisions, 0, copy.revisions, 0, revisionCount);
+        copy.revisionCount = revisionCount;
         System.arraycopy(steps, 0, copy.steps, 0, size);
         System.arraycopy(programs, 0, copy.programs, 0, 2 * size);
         copy.size = size;
@@ -123,6 +150,7 @@ public final class Shape {
                 && networkGeneration == that.networkGeneration
                 && (ingress ^ that.ingress | egress ^ that.egress | flags ^ that.flags) == 0
                 && (guard ^ that.guard | wraps ^ that.wraps | unwraps ^ that.unwraps) == 0
+                && Arrays.equals(revisions, 0, revisionCount, that.revisions, 0, that.revisionCount)
                 && Arrays.equals(steps, 0, size, that.steps, 0, that.size)
                 && Arrays.equals(programs, 0, 2 * size, that.programs, 0, 2 * size);
     }
@@ -130,6 +158,9 @@ public final class Shape {
     @Override
     public int hashCode() {
         int hash = ((generation.hashCode() * 31 + peerGeneration.hashCode()) * 31 + ingress) * 31 + egress;
+        for (int i = 0; i < revisionCount; i++) {
+            hash = hash * 31 + revisions[i].hashCode();
+        }
         for (int i = 0; i < size; i++) {
             hash = (hash + steps[i].hashCode()) * 0x9e3779b9 + programs[2 * i].hashCode();
             hash = (hash ^ hash >>> 15) * 0x85ebca6b + programs[2 * i + 1].hashCode();

@@ -41,6 +41,7 @@ public final class Ports {
     }
 
     public final int uplinkId;
+    public final LayerStates states = new LayerStates();
 
     final int maxWorkers;
 

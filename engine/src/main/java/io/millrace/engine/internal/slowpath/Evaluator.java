@@ -279,6 +279,7 @@ public final class Evaluator {
         Shape shape = draft.evaluation.shape;
         shape.peerGeneration = config.generation;
         shape.flags |= config.policy.strictTcp() ? Shape.STRICT_TCP : 0;
+        shape.flags |= config.policy.oneWayTcp() ? Shape.ONE_WAY : 0;
         shape.egress = config.port.id();
         if (!draft.framed
                 && (shape.has(Shape.MIRRORED)

@@ -7,15 +7,18 @@ import io.millrace.engine.Decision;
 import io.millrace.engine.Endpoint;
 import io.millrace.engine.Headers;
 import io.millrace.engine.Layer;
+import io.millrace.engine.LayerState;
 import io.millrace.engine.NatPool;
 import io.millrace.engine.Port;
 import io.millrace.engine.PortPolicy;
+import io.millrace.engine.Revision;
 import io.millrace.engine.Step;
 import io.millrace.engine.Traits;
 import io.millrace.engine.internal.base.EndpointKey;
 import io.millrace.engine.internal.conntrack.Dependencies;
 import io.millrace.engine.internal.conntrack.Evaluation;
 import io.millrace.engine.internal.conntrack.Reservations;
+import io.millrace.engine.internal.plan.Generations;
 import io.millrace.engine.internal.plan.Services;
 import io.millrace.engine.internal.plan.Shape;
 import io.millrace.engine.internal.port.PortConfig;
@@ -393,6 +396,7 @@ public final class LayerDecision extends HeaderView implements Decision {
     @Override
     public void expectNoReplies() {
         evaluation().expectsReplies = false;
+        evaluation().shape.flags |= Shape.ONE_WAY;
     }
 
     @Override
@@ -411,6 +415,19 @@ public final class LayerDecision extends HeaderView implements Decision {
             evaluation().dependencies = dependencies;
             evaluation().shape.flags |= Shape.HAS_DEPENDENCIES;
         }
+    }
+
+    @Override
+    public void dependOn(Revision revision) {
+        if (makesConnection() && !evaluation().shape.dependOn(((Generations) revision).current())) {
+            drop(DropReason.TOO_MANY_ACTIONS);
+        }
+    }
+
+    @Override
+    public <S> S state(LayerState<S> state) {
+        draft.current();
+        return ports.states.get(state);
     }
 
     @Override
