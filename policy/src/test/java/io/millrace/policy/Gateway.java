@@ -2,6 +2,8 @@ package io.millrace.policy;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.engine.Connection;
+import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Endpoint;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Layer;
@@ -14,6 +16,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 
@@ -131,6 +134,15 @@ abstract class Gateway {
 
     int open() {
         return engine.counters().connectionsOpen();
+    }
+
+    /** Something of each connection. */
+    <T> List<T> connections(Function<Connection, T> part) {
+        List<T> parts = new ArrayList<>();
+        for (ConnectionCursor cursor = new ConnectionCursor(); !cursor.isDone(); ) {
+            worker.walk(cursor, now, 1000, connection -> parts.add(part.apply(connection)));
+        }
+        return parts;
     }
 
     static String client(int number) {

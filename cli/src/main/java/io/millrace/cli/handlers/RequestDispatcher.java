@@ -15,15 +15,26 @@ public final class RequestDispatcher implements RequestHandler {
         var service = new ServiceHandler(managed);
         var migration = new MigrationHandler(managed);
         verbs = Map.of(
-                "explain", new ExplainHandler(managed),
-                "connections", new ConnectionsHandler(managed),
-                "preview", new PreviewHandler(managed),
-                "capture", new CaptureHandler(managed),
-                "fast-path", service::setFastPath,
-                "grow", service::grow,
-                "dump", service::dump,
-                "export", migration::exportConnections,
-                "import", migration::importConnections);
+                "explain",
+                new ExplainHandler(managed),
+                "connections",
+                new ConnectionsHandler(managed),
+                "preview",
+                new PreviewHandler(managed),
+                "capture",
+                new CaptureHandler(managed),
+                "backend",
+                new BackendHandler(managed),
+                "fast-path",
+                service::setFastPath,
+                "grow",
+                service::grow,
+                "dump",
+                service::dump,
+                "export",
+                migration::exportConnections,
+                "import",
+                migration::importConnections);
     }
 
     @Override

@@ -15,6 +15,7 @@ public final class Commands {
                 new ExplainCommand(console),
                 new CaptureCommand(console),
                 new PreviewCommand(console),
+                new BackendCommand(console),
                 new ServiceCommand(console),
                 new ExportCommand(console),
                 new ImportCommand(console));

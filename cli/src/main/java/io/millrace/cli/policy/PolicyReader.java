@@ -92,7 +92,7 @@ final class PolicyReader {
         port = settings.apply(port, "network", (p, network) -> p.network(name(network)));
         port = settings.apply(
                 port, "max_connections", (p, most) -> p.maxConnections(most.integer(1, Integer.MAX_VALUE)));
-        port = settings.apply(port, "tcp", (p, mode) -> p.strictTcp(isStrict(mode)));
+        port = settings.apply(port, "tcp", PolicyReader::withTcpMode);
         port = settings.apply(port, "reset_on_end", (p, reset) -> p.resetOnEnd(reset.bool()));
         if (port.owns().isEmpty()) {
             setDefaultPort(value);
@@ -174,8 +174,9 @@ final class PolicyReader {
         defaultPort = port;
     }
 
-    private static boolean isStrict(Value mode) {
-        return mode.oneOf(List.of("strict", "loose")).equals("strict");
+    private static PortPolicy withTcpMode(PortPolicy port, Value value) {
+        String mode = value.oneOf(List.of("strict", "loose", "one-way"));
+        return port.strictTcp(mode.equals("strict")).oneWayTcp(mode.equals("one-way"));
     }
 
     private static Link link(Settings settings) {

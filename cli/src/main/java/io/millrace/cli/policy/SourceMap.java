@@ -22,13 +22,14 @@ public final class SourceMap {
         parsed.forEach(port -> ports.put(port.port().name(), port.text()));
     }
 
-    /** An ACL's rule, or with a negative {@code rule} the layer itself. Both count from 0. */
+    /** An ACL's rule or a balancer's service, or with a negative {@code rule} the layer itself. Both count from 0. */
     public Optional<Location> of(String port, int position, boolean outbound, int rule) {
         Optional<Node> layer = Optional.ofNullable(ports.get(port))
                 .flatMap(node -> entry(node, "layers"))
                 .flatMap(layers -> item(layers, position));
         Optional<Node> acl = layer.flatMap(node -> entry(node, "acl"));
         return acl.flatMap(node -> entry(node, outbound ? "out" : "in"))
+                .or(() -> layer.flatMap(node -> entry(node, "balancer")).flatMap(node -> entry(node, "services")))
                 .flatMap(rules -> item(rules, rule))
                 .map(this::location)
                 .or(() -> layer.map(

@@ -35,6 +35,7 @@ public final class Dashboard {
         board.ports();
         board.engine();
         board.layers();
+        board.backends();
         return board.sections.toString();
     }
 
@@ -58,6 +59,14 @@ public final class Dashboard {
         warnOfEach(table, "standing_by", 1, port -> "it is not forwarding yet");
         warnOfEach(table, "fast_path", 0, port -> "the fast path is off; 'millrace service fast-path on' turns it on");
         warnOfEach(table, "state_saving", 0, port -> "connections are not being saved; see the process's log");
+        List<Metric> down = sample.named("backend_down");
+        if (!down.isEmpty()) {
+            table.add(
+                    "!",
+                    down.size() == 1
+                            ? "the backend " + label(down.get(0), "backend") + " is marked down"
+                            : Formats.count(down.size(), "backend") + " are marked down; see 'millrace backend list'");
+        }
         long limit = value("connections_limit");
         if (limit > 0 && 100 * value("connections_open") >= NEARLY_FULL_PERCENT * limit) {
             table.add(
@@ -173,6 +182,30 @@ public final class Dashboard {
                         sample.rateText(List.of(metric))));
         if (!decisions.isEmpty()) {
             sections.add(table.take() + rest(decisions));
+        }
+    }
+
+    /** The backends to which clients send the most. */
+    private void backends() {
+        List<Metric> received = sample.named("backend_packets", "direction", "in");
+        Table table = new Table("lllrrrr").add("PORT", "SERVICE", "BACKEND", "CONNECTIONS", "/S", "PACKETS IN", "/S");
+        if (!received.isEmpty()) {
+            sections.add(tabulate(received, table, packets -> {
+                List<Metric> opened = sample.named("backend_connections").stream()
+                        .filter(metric -> packets.labels()
+                                .entrySet()
+                                .containsAll(metric.labels().entrySet()))
+                        .toList();
+                return new String[] {
+                    label(packets, "port"),
+                    label(packets, "service"),
+                    label(packets, "backend"),
+                    Formats.number(Sample.total(opened)),
+                    sample.rateText(opened),
+                    Formats.number(packets.value()),
+                    sample.rateText(List.of(packets))
+                };
+            }));
         }
     }
 

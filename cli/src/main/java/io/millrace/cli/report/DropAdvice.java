@@ -39,7 +39,7 @@ public final class DropAdvice {
             case OUT_OF_WINDOW -> "outside the TCP window, and the port has 'tcp: strict'";
             case NAT_PORTS_EXHAUSTED -> "the NAT has no free port; widen 'pool' or 'ports'";
             case NAT_SOURCE_LIMIT -> "the host has used its 'ports_per_source'";
-            case NO_BACKEND -> "the balancer's 'backends' is empty";
+            case NO_BACKEND -> "the service has no backend that is up and has a weight";
             case EXCEPTION_QUEUE_FULL -> "punted faster than the controller reads";
             case BUFFER_FULL -> "no room to hold or copy it";
             case WORKER_CLOSED -> "it was being held when forwarding stopped";

@@ -84,6 +84,13 @@ class RefusalTest {
             - balancer: {proto: icmp}                              => 5 => proto must be tcp, udp or sctp, not 'icmp'
             - balancer:;    vip: [fd00::1]:80                      => 6 => put the IPv6 address in quotes
             - balancer: {proto: 6, vip: 1.1.1.1:1, backends: [;   2.2.2.2:2,;   2.2.2.2:2]} => 7 => is listed twice
+            - balancer: {}                                         => 5 => balancer needs 'services'
+            - balancer:;    services: [];    vip: 1.1.1.1:1        => 7 => move it into an item of that list
+            - balancer: {services: [&s {proto: 6, vip: 1.1.1.1:1, backends: []},;   {<<: *s, vip: 1.1.1.1:1}]} => 6 => listed twice
+            - balancer: {proto: 6, vip: 1.1.1.1:1, backends: [;   2.2.2.2]} => 6 => needs a port, as in 2.2.2.2:1
+            - balancer: {proto: 6, vip: 1.1.1.1:1, backends: [{at: 2.2.2.2:2,;   weight: -1}]} => 6 => from 0 to 65535
+            - balancer: {services: [], direct_return: {;   type: ipp}} => 6 => did you mean 'ipip'?
+            - balancer: {proto: 6, vip: 1.1.1.1:1, direct_return: {type: gue, local: 3.3.3.3}, backends: [;   2.2.2.2:2]} => 6 => write 2.2.2.2
             - route:;    mac: 02:00:00:00:00:01;    gateway_mac: 2 => 7 => a MAC address
             - microcode:;    in: |;;      dec_ttl;      dec_tll    => 9 => did you mean 'dec_ttl'?
             - microcode:;    in: "dec_ttl\\ndec_tll"               => 6 => microcode line 2:

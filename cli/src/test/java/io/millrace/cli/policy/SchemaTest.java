@@ -50,6 +50,9 @@ class SchemaTest {
                         "match", Matches.KEYS,
                         "owns", Matches.OWNS_KEYS)
                 .forEach((name, keys) -> assertKeys(document.at("/definitions/" + name), keys));
+        assertKeys(document.at("/definitions/service"), BalancerReader.SERVICE_KEYS);
+        assertKeys(document.at("/definitions/weighted_backend"), BalancerReader.BACKEND_KEYS);
+        assertKeys(document.at("/definitions/direct_return"), BalancerReader.DIRECT_RETURN_KEYS);
         Layers.KINDS.forEach(kind -> assertKeys(document.at("/definitions/" + kind.name()), kind.keys()));
         assertThat(document.at("/definitions/name/pattern").asText()).isEqualTo("^" + PolicyReader.NAME + "$");
     }
