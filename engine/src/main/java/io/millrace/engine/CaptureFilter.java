@@ -39,7 +39,7 @@ public final class CaptureFilter {
                 new Selection(selection.points(), Objects.requireNonNull(name), selection.rule(), selection.oneIn()));
     }
 
-    /** Only packets with a header group that fits, as they are at that point. */
+    /** Only packets with a header group that fits, as they are at that point. None fits {@link Match#from}. */
     public CaptureFilter match(Match match) {
         return new CaptureFilter(
                 new Selection(selection.points(), selection.port(), Rule.of(match), selection.oneIn()));

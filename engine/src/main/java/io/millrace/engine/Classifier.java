@@ -28,7 +28,8 @@ public final class Classifier {
 
     /** The index of the first match that fits, or -1. It allocates nothing. */
     public int first(Headers packet) {
-        return index.first(((HeaderView) packet).read(index.unkeyedFields()));
+        HeaderView view = (HeaderView) packet;
+        return index.first(view.read(index.unkeyedFields()), view.context());
     }
 
     /** The matches that contradict themselves, or that one earlier match covers. */

@@ -7,7 +7,7 @@ import io.millrace.engine.internal.match.Numbers;
 import io.millrace.engine.internal.match.Ranges;
 import io.millrace.engine.internal.match.Rule;
 import java.util.List;
-import java.util.Locale;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,14 +42,50 @@ public final class Match {
         return ANY;
     }
 
+    /** Matches what any of 1 to 1,024 matches does. A field that is then given is given to each of them. */
+    public static Match anyOf(List<Match> alternatives) {
+        return new Match(
+                Criteria.anyOf(alternatives.stream().map(one -> one.criteria).toList()));
+    }
+
     /** The source address: addresses or prefixes, of either family. */
     public Match src(String... prefixes) {
-        return new Match(criteria.withPrefixes(Field.SRC, prefixes));
+        return src(List.of(), prefixes);
+    }
+
+    /** The source address is in a set, as that is when the packet is evaluated. */
+    public Match src(AddressSet set) {
+        return src(List.of(set));
+    }
+
+    /** The source address is in any of these sets, or of these prefixes. */
+    public Match src(List<AddressSet> sets, String... prefixes) {
+        return change(one -> one.withAddresses(Field.SRC, sets, prefixes));
     }
 
     /** The destination address: addresses or prefixes, of either family. */
     public Match dst(String... prefixes) {
-        return new Match(criteria.withPrefixes(Field.DST, prefixes));
+        return dst(List.of(), prefixes);
+    }
+
+    /** The destination address is in a set, as that is when the packet is evaluated. */
+    public Match dst(AddressSet set) {
+        return dst(List.of(set));
+    }
+
+    /** The destination address is in any of these sets, or of these prefixes. */
+    public Match dst(List<AddressSet> sets, String... prefixes) {
+        return change(one -> one.withAddresses(Field.DST, sets, prefixes));
+    }
+
+    /** The name of the port that sent the packet, or the uplink's. A packet that has hairpinned counts as the uplink's. */
+    public Match from(String... ports) {
+        return change(one -> one.from(ports));
+    }
+
+    /** The packet does not fit another match. One that lacks a field fits none that tests it, and so is not excluded. */
+    public Match not(Match excluded) {
+        return change(one -> one.excluding(excluded.criteria));
     }
 
     /** The IP protocol, after any IPv6 extension headers, 0 to 255. */
@@ -140,7 +176,7 @@ public final class Match {
         return with(Field.VNI, Numbers.parse(Field.VNI, values));
     }
 
-    /** Whether every packet that fits the other match fits this one. */
+    /** Whether every packet that fits the other match fits this one. False if sets or exclusions leave that in doubt. */
     public boolean covers(Match other) {
         return Rule.of(this).covers(Rule.of(other));
     }
@@ -150,9 +186,9 @@ public final class Match {
         return criteria.destinations();
     }
 
-    /** Whether it gives values for a field, named as in a policy file, such as {@code icmp_type}. */
+    /** Whether it gives values for a field, named as in a policy file, such as {@code icmp_type}. Each alternative must. */
     public boolean tests(String field) {
-        return criteria.tests(Field.valueOf(field.toUpperCase(Locale.ROOT)));
+        return criteria.tests(field);
     }
 
     @Override
@@ -172,6 +208,10 @@ public final class Match {
     }
 
     private Match with(Field field, Ranges values) {
-        return new Match(criteria.with(field, values));
+        return change(one -> one.with(field, values));
+    }
+
+    private Match change(UnaryOperator<Criteria> setter) {
+        return new Match(criteria.each(setter));
     }
 }

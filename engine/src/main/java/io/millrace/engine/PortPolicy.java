@@ -1,5 +1,6 @@
 package io.millrace.engine;
 
+import io.millrace.engine.internal.match.Rule;
 import io.millrace.parser.Link;
 import java.util.List;
 import java.util.Objects;
@@ -11,6 +12,7 @@ public final class PortPolicy {
     private final String name;
     private List<Layer> layers = List.of();
     private @Nullable Match owns;
+    private @Nullable Match sources;
     private @Nullable String network;
     private int maxConnections = Integer.MAX_VALUE;
     private Link link = Link.ETHERNET;
@@ -47,11 +49,33 @@ public final class PortPolicy {
 
     /**
      * Which frames from the uplink are this port's; where ports overlap, the one added first wins. A match with a VNI
-     * may name the addresses of either the outer or the inner packet. One port may go without, and gets what is left.
+     * may name the addresses of either the outer or the inner packet. One port may go without, and gets what is left. For
+     * alternatives, use {@link Match#anyOf}.
+     *
+     * @throws IllegalArgumentException if the match names a sending port, or a set that is not frozen
      */
     public PortPolicy owns(Match match) {
+        if (!Rule.of(match).isFixed()) {
+            throw new IllegalArgumentException(
+                    "owns cannot name a sending port or a set that may change; freeze the set, or filter with a layer");
+        }
         PortPolicy copy = copy();
         copy.owns = Objects.requireNonNull(match);
+        return copy;
+    }
+
+    /**
+     * The addresses or prefixes that the port may send from. Any other IP packet is dropped as {@code SPOOFED} before the layers,
+     * unless it is a reply, or neighbour discovery from a link-local or the unspecified address.
+     */
+    public PortPolicy sources(String... prefixes) {
+        return sources(List.of(), prefixes);
+    }
+
+    /** As the other form, with the members of these sets too. */
+    public PortPolicy sources(List<AddressSet> sets, String... prefixes) {
+        PortPolicy copy = copy();
+        copy.sources = Match.any().src(sets, prefixes);
         return copy;
     }
 
@@ -112,6 +136,11 @@ public final class PortPolicy {
         return Optional.ofNullable(owns);
     }
 
+    /** A match of the source address alone. */
+    public Optional<Match> sources() {
+        return Optional.ofNullable(sources);
+    }
+
     public Optional<String> network() {
         return Optional.ofNullable(network);
     }
@@ -140,6 +169,7 @@ public final class PortPolicy {
         PortPolicy copy = new PortPolicy(name);
         copy.layers = layers;
         copy.owns = owns;
+        copy.sources = sources;
         copy.network = network;
         copy.maxConnections = maxConnections;
         copy.link = link;

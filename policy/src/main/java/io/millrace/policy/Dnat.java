@@ -38,7 +38,7 @@ public final class Dnat implements Layer {
 
     private Dnat(Match match, Address host, int port) {
         List<Prefix> called = match.destinations();
-        if (!Match.any().etherType("ipv" + host.version()).covers(match) && match.tests("dst")) {
+        if (called.stream().anyMatch(prefix -> prefix.address().version() != host.version())) {
             throw new IllegalArgumentException(
                     "%s is IPv%d, so the match's dst must be too; use a layer for each family"
                             .formatted(host, host.version()));

@@ -16,8 +16,8 @@ final class AclReader {
         List<Value> in = settings.list("in");
         List<Value> out = settings.list("out");
         Acl.Builder builder = Acl.builder();
-        addRules(in, builder::in);
-        addRules(out, builder::out);
+        addRules(in, builder::in, context);
+        addRules(out, builder::out, context);
         Acl acl = builder.build();
         context.check(() -> acl.deadRules().stream()
                 .map(dead -> new Context.Warning(
@@ -26,10 +26,10 @@ final class AclReader {
         return acl;
     }
 
-    private static void addRules(List<Value> items, BiConsumer<Acl.Action, Match> direction) {
+    private static void addRules(List<Value> items, BiConsumer<Acl.Action, Match> direction, Context context) {
         for (Value item : items) {
             Value rule = item.onlyEntry("rule", ACTIONS);
-            direction.accept(Acl.Action.valueOf(rule.name().toUpperCase(Locale.ROOT)), Matches.ofRule(rule));
+            direction.accept(Acl.Action.valueOf(rule.name().toUpperCase(Locale.ROOT)), Matches.ofRule(rule, context));
         }
     }
 }

@@ -8,9 +8,11 @@ import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** What a layer's reader may need of the whole file: the ports' names, and somewhere to put warnings. */
+/** What a layer's reader may need of the whole file: the ports' names, the sets, and somewhere to put warnings. */
 final class Context {
     record Warning(int line, String cause) {}
+
+    final Sets sets = new Sets();
 
     private final Set<String> portNames = new LinkedHashSet<>();
     private final List<Supplier<Stream<Warning>>> checks = new ArrayList<>();

@@ -22,7 +22,7 @@ public final class FlagValues {
     public static Match match(String flag, String text) {
         String mapping = text.strip().startsWith("{") ? text : "{" + text + "}";
         try {
-            return Matches.ofRule(new Value("the match", 1, YamlTree.of(Source.text(mapping.getBytes(UTF_8)))));
+            return Matches.ofFlag(new Value("the match", 1, YamlTree.of(Source.text(mapping.getBytes(UTF_8)))));
         } catch (PolicyLineException error) {
             throw new UsageException(flag + ": " + error.getMessage());
         }

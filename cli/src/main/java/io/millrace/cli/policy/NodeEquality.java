@@ -14,31 +14,41 @@ final class NodeEquality {
     private final Map<String, Integer> numbers = new HashMap<>();
     private final IdentityHashMap<Node, Integer> walked = new IdentityHashMap<>();
 
-    boolean same(Node one, Node other) {
-        return number(one) == number(other);
+    private final Map<String, Node> oneSets;
+    private final Map<String, Node> otherSets;
+
+    /** For nodes of two files, with these sets. A reference to a set says what the set does. */
+    NodeEquality(Map<String, Node> oneSets, Map<String, Node> otherSets) {
+        this.oneSets = oneSets;
+        this.otherSets = otherSets;
     }
 
-    private int number(Node node) {
+    boolean same(Node one, Node other) {
+        return number(one, oneSets) == number(other, otherSets);
+    }
+
+    private int number(Node node, Map<String, Node> sets) {
         Integer number = walked.get(node);
         if (number == null) {
-            number = number(content(node));
+            number = number(content(node, sets));
             walked.put(node, number);
         }
         return number;
     }
 
-    private String content(Node node) {
+    private String content(Node node, Map<String, Node> sets) {
         if (node instanceof Node.Scalar scalar) {
-            return "text " + scalar.text();
+            Node set = sets.get(scalar.text().strip());
+            return set == null ? "text " + scalar.text() : "set " + number(set, sets) + " " + scalar.text();
         }
         List<Integer> parts = new ArrayList<>();
         if (node instanceof Node.Sequence sequence) {
-            sequence.items().forEach(item -> parts.add(number(item)));
+            sequence.items().forEach(item -> parts.add(number(item, sets)));
             return "list " + parts;
         }
         if (node instanceof Node.Mapping mapping) {
             mapping.entries()
-                    .forEach((key, value) -> parts.addAll(List.of(number("key " + key), number(value.node()))));
+                    .forEach((key, value) -> parts.addAll(List.of(number("key " + key), number(value.node(), sets))));
             return "mapping " + parts;
         }
         return "nothing";

@@ -17,13 +17,23 @@ public final class Policy {
     private final String uplink;
     private final Link uplinkLink;
     private final Timeouts timeouts;
+    /** The text of each set, by the way in which ports refer to it. */
+    private final Map<String, Node> sets;
+
     private final List<ParsedPort> ports;
 
-    Policy(String file, String uplink, Link uplinkLink, Timeouts timeouts, List<ParsedPort> ports) {
+    Policy(
+            String file,
+            String uplink,
+            Link uplinkLink,
+            Timeouts timeouts,
+            Map<String, Node> sets,
+            List<ParsedPort> ports) {
         this.file = file;
         this.uplink = uplink;
         this.uplinkLink = uplinkLink;
         this.timeouts = timeouts;
+        this.sets = sets;
         this.ports = List.copyOf(ports);
     }
 
@@ -62,7 +72,7 @@ public final class Policy {
     public Policy reusingPortsOf(Policy earlier) {
         Map<String, ParsedPort> before =
                 earlier.ports.stream().collect(Collectors.toMap(old -> old.port.name(), old -> old));
-        NodeEquality equality = new NodeEquality();
+        NodeEquality equality = new NodeEquality(earlier.sets, sets);
         List<ParsedPort> kept = ports.stream()
                 .map(next -> {
                     ParsedPort old = before.get(next.port.name());
@@ -71,6 +81,6 @@ public final class Policy {
                             : next;
                 })
                 .toList();
-        return new Policy(file, uplink, uplinkLink, timeouts, kept);
+        return new Policy(file, uplink, uplinkLink, timeouts, sets, kept);
     }
 }

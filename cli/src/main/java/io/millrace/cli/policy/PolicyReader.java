@@ -6,24 +6,22 @@ import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Timeouts;
 import io.millrace.parser.Link;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one file's uplink, timeouts and ports, and checks that the ports do not conflict. */
 final class PolicyReader {
-    static final List<String> KEYS = List.of("uplink", "timeouts", "ports", "$schema");
+    static final List<String> KEYS = List.of("uplink", "timeouts", "sets", "ports", "$schema");
     static final List<String> UPLINK_KEYS = List.of("name", "link");
     static final List<String> TIMEOUT_KEYS = List.of("udp", "icmp", "tcp_opening", "tcp_established", "tcp_closing");
     static final List<String> PORT_KEYS =
-            List.of("owns", "network", "max_connections", "link", "tcp", "reset_on_end", "layers");
+            List.of("owns", "sources", "network", "max_connections", "link", "tcp", "reset_on_end", "layers");
 
     /**
      * Names are restricted because a port's name is used as a file name, and before the = of {@code --in PORT=FILE}.
@@ -34,9 +32,6 @@ final class PolicyReader {
     private static final int MAX_PORTS = 32_766;
 
     private static final int MAX_LAYERS = 64;
-    /** Limits the policy's size with aliases expanded. No file within the other limits reaches it without aliases. */
-    private static final long MAX_EXPANDED_SIZE = 2L * YamlTree.MAX_VALUES;
-
     private final Context context;
     private final Map<String, Value> namesInLowerCase = new HashMap<>();
     private final Map<Match, Value> owners = new HashMap<>();
@@ -64,12 +59,23 @@ final class PolicyReader {
             throw ports.get(MAX_PORTS).error("a policy has at most " + MAX_PORTS + " ports");
         }
         ports.forEach(port -> declare(port.key("a port's name")));
-        refuseAliasBomb(ports);
+        List<Value> sets = policy.optional("sets")
+                .filter(value -> !value.isEmpty())
+                .map(Value::entries)
+                .orElse(List.of());
+        refuseAliasBomb(sets, ports);
+        Map<String, Node> setsByReference = new HashMap<>();
+        for (Value set : sets) {
+            String name = name(set.key("a set's name"));
+            context.sets.declare(name, set);
+            setsByReference.put(Sets.SIGIL + name, set.node());
+        }
         return new Policy(
                 file,
                 uplink.text(),
                 link,
                 timeouts,
+                setsByReference,
                 ports.stream()
                         .map(port -> new Policy.ParsedPort(port(port), port.node()))
                         .toList());
@@ -89,6 +95,7 @@ final class PolicyReader {
         Settings settings = value.settings(PORT_KEYS);
         PortPolicy port = PortPolicy.named(value.name().strip()).link(link(settings));
         port = settings.apply(port, "owns", (p, owns) -> p.owns(claim(value, owns)));
+        port = settings.apply(port, "sources", (p, sources) -> context.sets.read(sources, p::sources));
         port = settings.apply(port, "network", (p, network) -> p.network(name(network)));
         port = settings.apply(
                 port, "max_connections", (p, most) -> p.maxConnections(most.integer(1, Integer.MAX_VALUE)));
@@ -117,27 +124,16 @@ final class PolicyReader {
         return layers;
     }
 
-    /**
-     * Adds up the size that aliases expand to, before any layer is read. A whole layer that aliases repeat is read
-     * once, and so counts once.
-     */
-    private static void refuseAliasBomb(List<Value> ports) {
-        Set<Node> counted = Collections.newSetFromMap(new IdentityHashMap<>());
-        long expandedSize = 0;
+    /** Comes before any set or layer is read. */
+    private static void refuseAliasBomb(List<Value> sets, List<Value> ports) {
+        ExpandedSize size = new ExpandedSize();
+        sets.forEach(size::add);
         for (Value port : ports) {
             Settings settings = port.settings(PORT_KEYS);
-            List<Value> parts = layersOf(settings);
-            parts.removeIf(layer -> !counted.add(layer.node()));
+            layersOf(settings).forEach(size::addLayer);
             PORT_KEYS.stream()
                     .filter(key -> !key.equals("layers"))
-                    .forEach(key -> settings.optional(key).ifPresent(parts::add));
-            for (Value part : parts) {
-                expandedSize += part.node().expandedSize();
-                if (expandedSize > MAX_EXPANDED_SIZE) {
-                    throw part.error("aliases expand the policy to more than " + MAX_EXPANDED_SIZE
-                            + " values; an alias of a whole layer counts only once");
-                }
-            }
+                    .forEach(key -> settings.optional(key).ifPresent(size::add));
         }
     }
 

@@ -25,8 +25,9 @@ final class ShaperReader {
         shaper = settings.apply(
                 shaper,
                 "priorities",
-                (layer, value) -> layer.priorities(
-                        value.list().stream().map(Matches::ofRule).toArray(Match[]::new)));
+                (layer, value) -> layer.priorities(value.list().stream()
+                        .map(rule -> Matches.ofRule(rule, context))
+                        .toArray(Match[]::new)));
         return settings.apply(shaper, "ecn", (layer, value) -> withEcn(layer, value.settings(ECN_KEYS)));
     }
 

@@ -62,7 +62,8 @@ public final class DropAdvice {
             case BAD_CHECKSUM -> "it was corrupted on its way here";
             case SOURCE_ROUTE -> "a filter passes no source-routed packet";
             case FRAGMENT_OVERLAP -> "a filter passes no fragment that overlaps another";
-            case SPOOFED -> "it came from the uplink, with a source that a port of the network owns";
+            case SPOOFED ->
+                "its source is not in its port's 'sources', or is from the uplink and owned by a port of the network";
             case UNKNOWN_PEER -> "its sender is not in the tunnel's 'peers', 'flood' or 'accept'";
             case HIDDEN_ADDRESS -> "the NAT hides its destination; add a forward or an 'allow' rule";
             case NO_LISTENER -> "it is for a balancer's address, but not for a 'vip' port";

@@ -7,6 +7,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The rules of one IP version, as bit vectors (Lakshman and Stiliadis, 1998) with summaries and rearranged rules (Baboescu
@@ -38,6 +39,8 @@ final class Index {
     // By place in the vectors.
     private final int[] numbers;
     private final Box[] boxes;
+    /** Null for a rule that asks no more than its box. */
+    private final @Nullable Rule[] conditional;
 
     Index(Rule[] all, int ipVersion) {
         int[] present = IntStream.range(0, all.length)
@@ -51,20 +54,24 @@ final class Index {
         summaryWords = Sieve.wordsFor(Sieve.wordsFor(placed.length));
         numbers = Arrays.stream(placed).map(at -> present[at]).toArray();
         boxes = Arrays.stream(placed).mapToObj(at -> inOrder[at]).toArray(Box[]::new);
+        conditional = new Rule[numbers.length];
+        for (int place = 0; place < numbers.length; place++) {
+            conditional[place] = all[numbers[place]].isConditional() ? all[numbers[place]] : null;
+        }
     }
 
-    int first(Tuple tuple) {
-        return (int) search(tuple);
+    int first(Tuple tuple, MatchContext context) {
+        return (int) search(tuple, context);
     }
 
     int comparisons(Tuple tuple) {
-        return (int) (search(tuple) >>> Integer.SIZE);
+        return (int) (search(tuple, MatchContext.NONE) >>> Integer.SIZE);
     }
 
     /** The earliest rule's number, below a count of the rules compared. */
-    private long search(Tuple tuple) {
+    private long search(Tuple tuple, MatchContext context) {
         if (sieves.length == 0) {
-            return scan(tuple);
+            return scan(tuple, context);
         }
         long near = 0;
         long far = 0;
@@ -87,7 +94,7 @@ final class Index {
                         break;
                     }
                     compared++;
-                    if (boxes[place].contains(tuple)) {
+                    if (fits(place, tuple, context)) {
                         best = numbers[place];
                     }
                 }
@@ -96,13 +103,18 @@ final class Index {
         return result(best, compared);
     }
 
-    private long scan(Tuple tuple) {
+    private long scan(Tuple tuple, MatchContext context) {
         for (int place = 0; place < numbers.length; place++) {
-            if (boxes[place].contains(tuple)) {
+            if (fits(place, tuple, context)) {
                 return result(numbers[place], place + 1);
             }
         }
         return result(NO_RULE, numbers.length);
+    }
+
+    private boolean fits(int place, Tuple tuple, MatchContext context) {
+        Rule rule = conditional[place];
+        return boxes[place].contains(tuple) && (rule == null || rule.meetsConditions(tuple, context));
     }
 
     private long liveWords(int summary, long near, long far) {

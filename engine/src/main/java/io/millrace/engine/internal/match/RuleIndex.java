@@ -45,8 +45,13 @@ public final class RuleIndex {
     }
 
     /** The index of the first matching rule, or -1. Allocates nothing. */
+    public int first(Tuple tuple, MatchContext context) {
+        return indexFor(tuple).first(tuple, context);
+    }
+
+    /** For a packet that no port has sent, and with no dependency on a set. */
     public int first(Tuple tuple) {
-        return indexFor(tuple).first(tuple);
+        return first(tuple, MatchContext.NONE);
     }
 
     /** The union of the rules' {@link Rule#unkeyedFields}. */

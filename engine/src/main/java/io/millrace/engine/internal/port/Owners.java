@@ -37,8 +37,10 @@ final class Owners {
     Owners plus(List<PortConfig> configs, Predicate<Rule> include, UnaryOperator<Rule> adapt) {
         List<Claim> added = new ArrayList<>();
         for (PortConfig config : configs) {
-            if (config.owns != null && include.test(config.owns)) {
-                added.add(new Claim(config.port.id(), adapt.apply(config.owns)));
+            for (Rule rule : config.owns == null ? List.<Rule>of() : config.owns.alternatives()) {
+                if (include.test(rule)) {
+                    added.add(new Claim(config.port.id(), adapt.apply(rule)));
+                }
             }
         }
         return plus(added);

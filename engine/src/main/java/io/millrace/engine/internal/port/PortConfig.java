@@ -20,7 +20,13 @@ public final class PortConfig {
     /** Whether a later fragment can be decided without its first. */
     public final boolean needsOnlyAddresses;
 
+    /** Null if it may send from any address. */
+    public final @Nullable Sources sources;
+
     final @Nullable Rule owns;
+    /** Those of its alternatives that name a VNI, and so may be about the packet inside a tunnel. */
+    final List<Rule> ownsInTunnels;
+
     final @Nullable String network;
 
     PortConfig(PortState port, PortPolicy policy) {
@@ -38,6 +44,10 @@ public final class PortConfig {
         traits = samePolicy == null ? new PortTraits(layers) : samePolicy.traits;
         needsOnlyAddresses = !traits.needsPorts();
         owns = policy.owns().map(Rule::of).orElse(null);
+        ownsInTunnels = owns == null
+                ? List.of()
+                : owns.alternatives().stream().filter(Rule::hasVni).toList();
+        sources = policy.sources().map(Sources::new).orElse(null);
         network = policy.network().orElse(null);
     }
 

@@ -154,8 +154,11 @@ public final class Topology {
         if (rule == null) {
             return size == 1 || ownerIdOf(groups, depth, scratch) == config.port.id();
         }
-        return rule.matches(groups[0])
-                || (depth > 1 && rule.hasVni() && rule.matches(scratch.copyInside(groups[1], groups[0])));
+        boolean owned = rule.matches(groups[0]);
+        for (int i = 0; !owned && depth > 1 && i < config.ownsInTunnels.size(); i++) {
+            owned = config.ownsInTunnels.get(i).matches(scratch.copyInside(groups[1], groups[0]));
+        }
+        return owned;
     }
 
     /** Another port of the sender's network that owns this destination. */

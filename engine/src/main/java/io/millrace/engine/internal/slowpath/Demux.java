@@ -9,6 +9,7 @@ import io.millrace.engine.internal.conntrack.Counts;
 import io.millrace.engine.internal.conntrack.Finder;
 import io.millrace.engine.internal.conntrack.FlowRecord;
 import io.millrace.engine.internal.fragment.Datagrams;
+import io.millrace.engine.internal.match.MatchContext;
 import io.millrace.engine.internal.nat.NatTable;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.port.PortConfig;
@@ -178,7 +179,7 @@ public final class Demux {
     private int error(Upcall upcall) {
         Packet packet = upcall.packet;
         Group error = packet.innermost();
-        if (upcall.ingress == ports.uplinkId && isFromNeighbour(packet)) {
+        if (upcall.ingress == ports.uplinkId ? isFromNeighbour(packet) : hasForeignSource(upcall)) {
             return dropped(DropReason.SPOOFED);
         }
         if (!packet.parseQuote(error, quote) || Checksums.isErrorWrong(packet, error, quote)) {
@@ -197,6 +198,13 @@ public final class Demux {
         Topology topology = ports.topology();
         PortConfig owner = topology.ownerOf(packet.groups, packet.depth, scratch);
         return owner != null && topology.isFromNeighbour(owner, packet.innermost(), scratch);
+    }
+
+    private boolean hasForeignSource(Upcall upcall) {
+        PortConfig sender = ports.topology().config(upcall.ingress);
+        return sender != null
+                && sender.sources != null
+                && !sender.sources.permit(upcall.packet.groups[0], MatchContext.NONE);
     }
 
     /** Whether the packet would meet no layer, or else none but those that need only its addresses. */

@@ -7,12 +7,14 @@ import io.millrace.engine.Endpoint;
 import io.millrace.engine.Layer;
 import io.millrace.engine.NatPool;
 import io.millrace.engine.Step;
+import io.millrace.engine.internal.conntrack.Dependencies;
 import io.millrace.engine.internal.conntrack.Evaluation;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.plan.Shape;
 import io.millrace.engine.internal.port.PortConfig;
 import io.millrace.engine.internal.port.PortState;
+import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Topology;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
@@ -83,6 +85,7 @@ final class Draft {
     boolean learntTraits;
 
     final OperandWriter operands = new OperandWriter(this);
+    final DraftContext context;
 
     private final Predictor predictor = new Predictor();
     private final Tuple outer = new Tuple();
@@ -91,6 +94,10 @@ final class Draft {
 
     /** The id of the thread that is evaluating, or 0. A layer may have kept its decision, or handed it on. */
     private long caller;
+
+    Draft(Ports ports, Dependencies dependencies) {
+        context = new DraftContext(this, ports, dependencies);
+    }
 
     /** The evaluation has the headers to evaluate. */
     void begin(Evaluation into, Purpose why, @Nullable Layer inPlaceOfPunt, @Nullable Tuple leaving, long data) {
@@ -106,6 +113,7 @@ final class Draft {
     /** Forgets all that layers have said. */
     void restart(int ingress, Topology ports, long dependencyTime, boolean counts) {
         evaluation.clear();
+        context.clear();
         evaluation.installed = installed;
         evaluation.userData = userData;
         evaluation.evaluatedAt = dependencyTime;

@@ -45,7 +45,7 @@ public final class Evaluator {
     private final Dependencies dependencies;
     private final Admission admission;
     private final Consumer<Throwable> onError;
-    private final Draft draft = new Draft();
+    private final Draft draft;
     private final LayerDecision decision;
     private final Group quote = new Group();
     private final TupleStack stack = new TupleStack();
@@ -65,6 +65,7 @@ public final class Evaluator {
         this.dependencies = dependencies;
         this.admission = admission;
         this.onError = onError;
+        draft = new Draft(ports, dependencies);
         decision = new LayerDecision(draft, ports, services);
     }
 
@@ -195,6 +196,11 @@ public final class Evaluator {
             draft.noteRead(0, evaluation.leaving.outermost(), fromUplink ? draft.topology.unkeyedFields() : 0);
             arrive(first, !fromUplink, trace);
         } else {
+            if (first.sources != null
+                    && (ingress & MIRRORED) == 0
+                    && !first.sources.permit(draft.read(0, 0), draft.context)) {
+                draft.drop(DropReason.SPOOFED);
+            }
             cross(first, true, false, trace);
             leave(first, trace);
         }
@@ -299,6 +305,7 @@ public final class Evaluator {
 
     /** Makes the plan, which throws if users' programs are together over a limit, and foresees the reply's key. */
     private void conclude(Evaluation evaluation) {
+        draft.context.addDependencies();
         if (evaluation.result == PASSES && draft.purpose != Purpose.ALONE) {
             if (evaluation.leaving.innermost().ipVersion == 0) {
                 draft.drop(DropReason.UNTRANSLATABLE);

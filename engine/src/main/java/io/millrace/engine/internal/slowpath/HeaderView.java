@@ -4,6 +4,7 @@ import io.millrace.engine.Endpoint;
 import io.millrace.engine.Headers;
 import io.millrace.engine.Match;
 import io.millrace.engine.internal.conntrack.Snapshot;
+import io.millrace.engine.internal.match.MatchContext;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Packet;
@@ -39,6 +40,11 @@ public sealed class HeaderView implements Headers permits LayerDecision {
             draft.read(Math.max(shown, 0), unkeyedFields);
         }
         return group;
+    }
+
+    /** What a match needs beside the group. A quote is of a packet that went the other way. */
+    public final MatchContext context() {
+        return shown == QUOTE ? draft.context.ofReply : draft.context;
     }
 
     /** The group, for its VLANs and its tunnel's type and id, which a key has of every group. */
@@ -182,7 +188,7 @@ public sealed class HeaderView implements Headers permits LayerDecision {
     @Override
     public final boolean matches(Match match) {
         Rule rule = Rule.of(match);
-        return rule.matches(read(rule.unkeyedFields()));
+        return rule.matches(read(rule.unkeyedFields()), context());
     }
 
     /** A quote has no link header, so its reply has the error's tags. A reply's queue pair cannot be foreseen. */
@@ -198,7 +204,7 @@ public sealed class HeaderView implements Headers permits LayerDecision {
             case Tuple.ECHO_REPLY -> reply.ipVersion == 4 ? 0 : 129;
             default -> ABSENT;
         };
-        return rule.matches(reply);
+        return rule.matches(reply, shown == QUOTE ? draft.context : draft.context.ofReply);
     }
 
     final Tuple requireIp(int unkeyedFields) {

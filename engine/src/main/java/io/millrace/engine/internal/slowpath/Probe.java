@@ -3,6 +3,7 @@ package io.millrace.engine.internal.slowpath;
 import io.millrace.engine.Layer;
 import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Traits;
+import io.millrace.engine.internal.conntrack.Dependencies;
 import io.millrace.engine.internal.conntrack.Evaluation;
 import io.millrace.engine.internal.conntrack.Reservations;
 import io.millrace.engine.internal.port.PortConfig;
@@ -21,7 +22,7 @@ public final class Probe {
     public static Traits traitsOf(Layer layer) {
         Ports ports = new Ports(null, List.of(PortPolicy.named("probe").layers(layer)), 1, new Ports.Listener() {});
         PortConfig config = ports.topology().configs().get(0);
-        Draft draft = new Draft();
+        Draft draft = new Draft(ports, new Dependencies());
         LayerDecision decision = new LayerDecision(draft, ports, null);
         Evaluation evaluation = new Evaluation(new Reservations(null, null, null, true));
         evaluation.request.depth = 1;
