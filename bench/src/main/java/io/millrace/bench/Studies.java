@@ -34,6 +34,8 @@ final class Studies {
                     (flows, seconds) -> Comparisons.of(Workloads.nat(10 * flows), Workloads.nat(flows), seconds)),
             entry("l1", Comparisons::thrashingL1),
             entry("churn", (flows, seconds) -> latency(new Churn(flows), seconds)),
+            entry("branches", (prefixes, seconds) -> Branching.againstTen(prefixes, true, seconds)),
+            entry("distinct-branches", (prefixes, seconds) -> Branching.againstTen(prefixes, false, seconds)),
             entry("reloads", Studies::reloads),
             entry("shaper-accuracy", Studies::shaperAccuracy),
             entry(

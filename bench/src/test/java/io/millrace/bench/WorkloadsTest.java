@@ -48,6 +48,16 @@ class WorkloadsTest {
     }
 
     @Test
+    void eachSynThroughABranchOpensAConnection() {
+        try (Branching branching = new Branching(1000, 1000)) {
+            for (int i = 0; i < 1000; i++) {
+                branching.burst();
+            }
+            assertThatCode(branching::verify).doesNotThrowAnyException();
+        }
+    }
+
+    @Test
     void natTranslatesItsFrames() {
         try (Forwarding nat = Workloads.nat(FLOWS)) {
             nat.burst();

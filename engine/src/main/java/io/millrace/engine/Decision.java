@@ -18,6 +18,9 @@ public sealed interface Decision extends Headers permits LayerDecision {
     /** The same as {@link Headers#ABSENT}. */
     int ABSENT = Headers.ABSENT;
 
+    /** How deep calls of {@link #ask} may lie within each other. */
+    int MAX_NESTING = 4;
+
     // What is being decided.
 
     /** The port whose policy this is. */
@@ -220,6 +223,16 @@ public sealed interface Decision extends Headers permits LayerDecision {
     <S> S state(LayerState<S> state);
 
     // The other layers.
+
+    /**
+     * Asks some layers in this one's place, as a port asks its own: outward from first to last, inward from last to first, and
+     * until one gives a verdict. To them, {@link #position} and {@link #portTraits} show the port as if they stood there. The
+     * caller's own traits must include theirs.
+     *
+     * @param choice what explanations call these layers, by its {@code toString}
+     * @throws IllegalStateException if such calls are nested more than {@link #MAX_NESTING} deep
+     */
+    void ask(Object choice, List<Layer> layers);
 
     /** Adds to the traits of the layer that is being asked. A layer begins by declaring its own, so that a lambda can wrap it. */
     void declare(Traits traits);

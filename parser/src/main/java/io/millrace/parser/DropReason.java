@@ -97,7 +97,9 @@ public enum DropReason {
     /** It is for a balancer's virtual address, and for none of its services. */
     NO_LISTENER,
     /** Its connection needs a new combination of programs, and the engine has its maximum in use. */
-    TOO_MANY_PROGRAMS;
+    TOO_MANY_PROGRAMS,
+    /** No branch has a prefix that holds its far end. */
+    NO_BRANCH;
 
     private final String label = name().toLowerCase(Locale.ROOT).replace('_', '-');
 

@@ -3,6 +3,7 @@ package io.millrace.policy;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
+import io.millrace.engine.Prefix;
 import io.millrace.engine.Traits;
 import io.millrace.policy.internal.qos.Metering;
 import io.millrace.policy.internal.qos.Scope;
@@ -82,6 +83,11 @@ public final class Meter implements Layer {
     /** Passes the colour with this DSCP, from 0 to 63. */
     public Meter remark(Colour colour, int dscp) {
         return new Meter(metering.with(colour, Treatment.remark(dscp)));
+    }
+
+    /** For a branch, which has buckets of its own. */
+    Meter under(Prefix branch) {
+        return new Meter(metering.with(metering.scope().under(branch)));
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.millrace.policy;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
+import io.millrace.engine.Prefix;
 import io.millrace.engine.Traits;
 import io.millrace.policy.internal.qos.Scope;
 import io.millrace.policy.internal.qos.Shaping;
@@ -76,6 +77,11 @@ public final class Shaper implements Layer {
      */
     public Shaper ecn(long minBytes, long maxBytes, double maxProbability) {
         return new Shaper(shaping.with(shaping.limits().withEcn(minBytes, maxBytes, maxProbability)));
+    }
+
+    /** For a branch, which has buckets of its own. */
+    Shaper under(Prefix branch) {
+        return new Shaper(shaping.with(shaping.scope().under(branch)));
     }
 
     @Override

@@ -149,7 +149,7 @@ record ExplanationReport(
     }
 
     private Optional<SourceMap.Location> locationOf(Explanation.Ruling answer) {
-        return sourceMap.of(answer.port(), answer.layer() - 1, answer.outbound(), answer.rule() - 1);
+        return sourceMap.of(answer);
     }
 
     private static void section(Table table, String heading, List<String> lines) {

@@ -1,8 +1,13 @@
 package io.millrace.cli.policy;
 
 import io.millrace.engine.Layer;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.function.BiFunction;
+import java.util.stream.Stream;
 
 /**
  * The layers that a file may name. A new one needs a reader, a line here, and its part of {@code
@@ -13,6 +18,11 @@ import java.util.function.BiFunction;
  */
 final class Layers {
     record Kind(String name, List<String> keys, BiFunction<Settings, Context, Layer> reader) {}
+
+    /** Its keys are the user's prefixes, so it is no {@link Kind}. */
+    static final String BRANCH = "branch";
+
+    private static final int MAX_LAYERS = 64;
 
     static final List<Kind> KINDS = List.of(
             new Kind("acl", AclReader.KEYS, AclReader::read),
@@ -29,13 +39,43 @@ final class Layers {
             new Kind("shaper", ShaperReader.KEYS, ShaperReader::read),
             new Kind("microcode", MicrocodeReader.KEYS, MicrocodeReader::read));
 
-    static final List<String> NAMES = KINDS.stream().map(Kind::name).toList();
+    static final List<String> NAMES =
+            Stream.concat(KINDS.stream().map(Kind::name), Stream.of(BRANCH)).toList();
 
-    private Layers() {}
+    private final Context context;
+    private final Map<String, IdentityHashMap<Node, Layer>> readByKind = new HashMap<>();
 
-    /** Reads one layer. An error that the reader does not tie to a particular value is reported at the layer's line. */
-    static Layer read(Value layer, Context context) {
+    Layers(Context context) {
+        this.context = context;
+    }
+
+    /** The layers of a port or of a branch's prefix, each under the name of its kind. */
+    static List<Value> listed(List<Value> items) {
+        if (items.size() > MAX_LAYERS) {
+            throw items.get(MAX_LAYERS)
+                    .error("a port has at most " + MAX_LAYERS + " layers, and so has each prefix of a branch");
+        }
+        return items.stream().map(item -> item.onlyEntry("layer", NAMES)).toList();
+    }
+
+    List<Layer> read(List<Value> items) {
+        return listed(items).stream().map(this::readOnce).toList();
+    }
+
+    private Layer readOnce(Value layer) {
+        Map<Node, Layer> known = readByKind.computeIfAbsent(layer.name(), kind -> new IdentityHashMap<>());
+        if (!known.containsKey(layer.node())) {
+            known.put(layer.node(), layer.build(() -> read(layer)));
+        }
+        return Objects.requireNonNull(known.get(layer.node()));
+    }
+
+    /** An error that the reader does not tie to a particular value is reported at the layer's line. */
+    private Layer read(Value layer) {
+        if (layer.name().equals(BRANCH)) {
+            return BranchReader.read(layer, this);
+        }
         Kind kind = KINDS.get(NAMES.indexOf(layer.name()));
-        return layer.build(() -> kind.reader().apply(layer.settings(kind.keys()), context));
+        return kind.reader().apply(layer.settings(kind.keys()), context);
     }
 }

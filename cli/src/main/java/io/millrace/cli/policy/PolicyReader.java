@@ -1,13 +1,10 @@
 package io.millrace.cli.policy;
 
-import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Timeouts;
 import io.millrace.parser.Link;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -35,11 +32,12 @@ final class PolicyReader {
     private final Context context;
     private final Map<String, Value> namesInLowerCase = new HashMap<>();
     private final Map<Match, Value> owners = new HashMap<>();
-    private final Map<String, IdentityHashMap<Node, Layer>> layersByKind = new HashMap<>();
+    private final Layers layers;
     private @Nullable Value defaultPort;
 
     PolicyReader(Context context) {
         this.context = context;
+        layers = new Layers(context);
     }
 
     Policy read(String file, Value root) {
@@ -104,24 +102,7 @@ final class PolicyReader {
         if (port.owns().isEmpty()) {
             setDefaultPort(value);
         }
-        return port.layers(layersOf(settings).stream().map(this::layer).toList());
-    }
-
-    private Layer layer(Value layer) {
-        return layersByKind
-                .computeIfAbsent(layer.name(), kind -> new IdentityHashMap<>())
-                .computeIfAbsent(layer.node(), node -> Layers.read(layer, context));
-    }
-
-    private static List<Value> layersOf(Settings port) {
-        List<Value> layers = new ArrayList<>();
-        for (Value item : port.list("layers")) {
-            if (layers.size() == MAX_LAYERS) {
-                throw item.error("a port has at most " + MAX_LAYERS + " layers");
-            }
-            layers.add(item.onlyEntry("layer", Layers.NAMES));
-        }
-        return layers;
+        return port.layers(layers.read(settings.list("layers")));
     }
 
     /** Comes before any set or layer is read. */
@@ -130,7 +111,7 @@ final class PolicyReader {
         sets.forEach(size::add);
         for (Value port : ports) {
             Settings settings = port.settings(PORT_KEYS);
-            layersOf(settings).forEach(size::addLayer);
+            size.addLayers(settings.list("layers"));
             PORT_KEYS.stream()
                     .filter(key -> !key.equals("layers"))
                     .forEach(key -> settings.optional(key).ifPresent(size::add));

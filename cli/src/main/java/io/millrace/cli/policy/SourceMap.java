@@ -2,10 +2,14 @@ package io.millrace.cli.policy;
 
 import static java.util.stream.Collectors.joining;
 
+import io.millrace.engine.Explanation;
+import io.millrace.engine.Prefix;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 
 /** Finds, in a policy's file, the layers and rules that an engine names by number. Immutable. */
 public final class SourceMap {
@@ -13,6 +17,8 @@ public final class SourceMap {
     public record Location(String at, String text) {}
 
     private static final int MAX_ITEMS = 8;
+    /** In the name of an answer: a branch's prefix, and the place of a layer there. */
+    private static final Pattern BRANCH = Pattern.compile("branch (\\S+), layer (\\d+): ");
 
     private final String file;
     private final Map<String, Node> ports = new HashMap<>();
@@ -22,15 +28,24 @@ public final class SourceMap {
         parsed.forEach(port -> ports.put(port.port().name(), port.text()));
     }
 
-    /** An ACL's rule or a balancer's service, or with a negative {@code rule} the layer itself. Both count from 0. */
-    public Optional<Location> of(String port, int position, boolean outbound, int rule) {
-        Optional<Node> layer = Optional.ofNullable(ports.get(port))
+    /** The ACL's rule or the balancer's service that gave an answer, or else its layer, which may be in a branch. */
+    public Optional<Location> of(Explanation.Ruling answer) {
+        Optional<Node> layer = Optional.ofNullable(ports.get(answer.port()))
                 .flatMap(node -> entry(node, "layers"))
-                .flatMap(layers -> item(layers, position));
+                .flatMap(layers -> item(layers, answer.layer() - 1));
+        for (MatchResult step : BRANCH.matcher(answer.name()).results().toList()) {
+            layer = layer.flatMap(node -> entry(node, Layers.BRANCH))
+                    .flatMap(branch -> layersOf(branch, Prefix.of(step.group(1))))
+                    .flatMap(layers -> item(layers, Integer.parseInt(step.group(2)) - 1));
+        }
+        return locate(layer, answer);
+    }
+
+    private Optional<Location> locate(Optional<Node> layer, Explanation.Ruling answer) {
         Optional<Node> acl = layer.flatMap(node -> entry(node, "acl"));
-        return acl.flatMap(node -> entry(node, outbound ? "out" : "in"))
+        return acl.flatMap(node -> entry(node, answer.outbound() ? "out" : "in"))
                 .or(() -> layer.flatMap(node -> entry(node, "balancer")).flatMap(node -> entry(node, "services")))
-                .flatMap(rules -> item(rules, rule))
+                .flatMap(rules -> item(rules, answer.rule() - 1))
                 .map(this::location)
                 .or(() -> layer.map(
                         node -> acl.isPresent() ? new Location(at(node), "no rule matches") : location(node)));
@@ -50,6 +65,14 @@ public final class SourceMap {
         return node instanceof Node.Mapping mapping
                 ? Optional.ofNullable(mapping.entries().get(key)).map(Value::node)
                 : Optional.empty();
+    }
+
+    private static Optional<Node> layersOf(Node branch, Prefix prefix) {
+        return ((Node.Mapping) branch)
+                .entries().values().stream()
+                        .filter(entry -> Prefix.of(entry.name().strip()).equals(prefix))
+                        .map(Value::node)
+                        .findFirst();
     }
 
     private static Optional<Node> item(Node node, int index) {

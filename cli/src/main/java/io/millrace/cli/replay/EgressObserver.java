@@ -3,6 +3,7 @@ package io.millrace.cli.replay;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Layer;
 import io.millrace.engine.PortPolicy;
+import io.millrace.policy.Branch;
 import io.millrace.policy.Shaper;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
@@ -67,7 +68,9 @@ final class EgressObserver implements Layer {
     }
 
     private PortPolicy around(PortPolicy port) {
-        if (port.layers().stream().noneMatch(Shaper.class::isInstance)) {
+        if (port.layers().stream()
+                .noneMatch(layer ->
+                        layer instanceof Shaper || (layer instanceof Branch branch && branch.has(Shaper.class)))) {
             return port;
         }
         List<Layer> layers = new ArrayList<>(port.layers());

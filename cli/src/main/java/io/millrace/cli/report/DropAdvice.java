@@ -51,6 +51,7 @@ public final class DropAdvice {
             case NO_HEADROOM -> "no room in front of it for new headers";
             case TOO_BIG -> "over the MTU; see the tunnel's 'mtu' and 'clamp_mss'";
             case UNTRANSLATABLE -> "it has no equivalent in the other IP family";
+            case NO_BRANCH -> "no prefix of the 'branch' holds its far end; 0.0.0.0/0 and ::/0 take the rest";
             case NO_PEER -> "none of the tunnel's 'peers' covers its destination";
             case WRONG_TUNNEL -> "not of the tunnel's 'type', 'vni' and 'local'";
             case TUNNEL_OPTION -> "a tunnel option or version that is not understood";

@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class PrefixTableTest {
@@ -41,6 +42,30 @@ class PrefixTableTest {
                         .orElse(null);
                 assertThat(table.find(probe.version(), probe.high(), probe.low()))
                         .isEqualTo(longest);
+            }
+        }
+    }
+
+    @Test
+    void theIndexFindsEachOfManyPrefixesWhereverTheyCluster() {
+        for (int bits : new int[] {32, 128}) {
+            for (int hostBits = 0; hostBits <= bits - 16; hostBits += 8) {
+                BigInteger base =
+                        new BigInteger(bits, random).shiftRight(hostBits + 12).shiftLeft(12);
+                Map<Prefix, Integer> entries = new HashMap<>(Map.of(Prefix.of(bits == 32 ? "0.0.0.0/0" : "::/0"), -1));
+                Address[] firsts = new Address[4096];
+                for (int n = 0; n < firsts.length; n++) {
+                    firsts[n] = address(bits, base.add(BigInteger.valueOf(n)).shiftLeft(hostBits));
+                    if (n % 7 < 2) {
+                        entries.put(Prefix.of(firsts[n] + "/" + (bits - hostBits)), n);
+                    }
+                }
+                PrefixTable<Integer> table = new PrefixTable<>(entries);
+
+                assertThat(IntStream.range(0, firsts.length))
+                        .as("/%d of %d", bits - hostBits, bits)
+                        .allMatch(n -> Integer.valueOf(n % 7 < 2 ? n : -1)
+                                .equals(table.find(firsts[n].version(), firsts[n].high(), firsts[n].low())));
             }
         }
     }

@@ -39,6 +39,8 @@ public final class LayerDecision extends HeaderView implements Decision {
     /** For a lambda that calls only transparent layers, and translates by itself. */
     private static final Traits TRANSLATING = Traits.UNKNOWN.owning(List.of());
 
+    private static final Layer NOTHING = decision -> {};
+
     private final Ports ports;
     private final Services services;
     private final HeaderView arrived = new HeaderView(draft, ARRIVED);
@@ -47,12 +49,15 @@ public final class LayerDecision extends HeaderView implements Decision {
     private final DeferredDrop deferred = new DeferredDrop();
     private final EndpointKey key = new EndpointKey();
     private final Tuple answer = new Tuple();
+    private final Nesting nesting = new Nesting();
 
     private PortConfig config;
     private int position;
     private boolean outbound;
     private boolean local;
     private boolean askingInstalled;
+    /** Where answers go while a layer is being asked, if anywhere. */
+    private @Nullable Trace tracing;
 
     /** Which of its {@link #rules} the layer being asked went by, from 1; or 0. */
     private int rule;
@@ -96,6 +101,7 @@ public final class LayerDecision extends HeaderView implements Decision {
         rule = 0;
         if (trace != null) {
             trace.show(evaluation.leaving.outermost());
+            tracing = trace;
         }
         try {
             layer.decide(this);
@@ -109,7 +115,50 @@ public final class LayerDecision extends HeaderView implements Decision {
                 config.counters.count(position, outbound, result != PASSES, rule, rules);
             }
             if (trace != null) {
-                trace.add(config, position, outbound, rule, result, evaluation.shape.size > steps, evaluation);
+                tracing = null;
+                trace.add(config, position, nesting, outbound, rule, result, steps, evaluation);
+            }
+        }
+    }
+
+    @Override
+    public void ask(Object choice, List<Layer> layers) {
+        if (!isOpen()) {
+            return;
+        }
+        int ownRule = rule;
+        int ownRules = rules;
+        nesting.enter(choice, layers);
+        try {
+            for (int i = 0; i < layers.size() && isOpen(); i++) {
+                askNested(nesting.select(outbound ? i : layers.size() - 1 - i));
+            }
+            if (layers.isEmpty()) {
+                askNested(NOTHING); // so that an explanation shows the choice
+            }
+        } finally {
+            nesting.depth--;
+            rule = ownRule;
+            rules = ownRules;
+        }
+    }
+
+    /** Its answer is explained, and counted only as part of its asker's. */
+    private void askNested(Layer layer) {
+        Evaluation evaluation = draft.evaluation;
+        Trace trace = tracing;
+        int steps = evaluation.shape.size;
+        int result = Descriptor.dropped(DropReason.LAYER_FAILED);
+        rule = 0;
+        if (trace != null) {
+            trace.show(evaluation.leaving.outermost());
+        }
+        try {
+            layer.decide(this);
+            result = evaluation.result;
+        } finally {
+            if (trace != null) {
+                trace.add(config, position, nesting, outbound, rule, result, steps, evaluation);
             }
         }
     }
@@ -173,7 +222,7 @@ public final class LayerDecision extends HeaderView implements Decision {
     @Override
     public int position() {
         draft.current();
-        return position;
+        return position + nesting.offset();
     }
 
     @Override
@@ -431,7 +480,11 @@ public final class LayerDecision extends HeaderView implements Decision {
     }
 
     @Override
+    @SuppressWarnings("ReferenceEquality") // traits are told apart by identity
     public void declare(Traits traits) {
+        if (nesting.depth > 0 && nesting.selected().traits() == traits) {
+            return; // its asker's include them
+        }
         if (config().traits.learn(position, traits, config, draft.topology.vips)) {
             draft.learntTraits |= draft.readTraits || !traits.services().isEmpty();
         }
@@ -440,7 +493,7 @@ public final class LayerDecision extends HeaderView implements Decision {
     @Override
     public List<Traits> portTraits() {
         draft.current().readTraits = true;
-        return config.traits.all();
+        return nesting.depth == 0 ? config.traits.all() : nesting.flatten(config.traits.all(), position);
     }
 
     @Override

@@ -14,12 +14,16 @@ public final class Trace {
     @SuppressWarnings("NullAway.Init") // never read before it is filled
     private static final class Answer {
         final Tuple packet = new Tuple();
+        final Nesting nesting = new Nesting();
         PortConfig config;
         int position;
         boolean outbound;
         int rule;
         int result;
         boolean acts;
+        /** How many steps the connection had after it. */
+        int steps;
+
         boolean redirects;
 
         @Nullable
@@ -29,6 +33,8 @@ public final class Trace {
             packet.copyValues(other.packet);
             config = other.config;
             position = other.position;
+            nesting.copyFrom(other.nesting);
+            steps = other.steps;
             outbound = other.outbound;
             rule = other.rule;
             result = other.result;
@@ -84,16 +90,27 @@ public final class Trace {
         shown.copyValues(packet);
     }
 
-    /** {@code rule} counts from 1, and is 0 for none. {@code result} is 0 unless the layer stopped the packet. */
+    /** {@code rule} counts from 1, and is 0 for none. {@code result} is 0 unless the layer stopped the packet.
+     * {@code steps} is how many the connection had before. */
     void add(
             PortConfig config,
             int position,
+            Nesting nesting,
             boolean outbound,
             int rule,
             int result,
-            boolean acts,
+            int steps,
             Evaluation evaluation) {
         Tuple packet = evaluation.leaving.outermost();
+        Answer last = answers[Math.max(0, size - 1)];
+        if (size > 0
+                && last.config == config
+                && last.position == position
+                && last.nesting.liesWithin(nesting)
+                && last.result == result
+                && last.steps == evaluation.shape.size) {
+            return; // the layers that it asked have said it all
+        }
         size = Math.min(size + 1, answers.length);
         Answer answer = answers[size - 1];
         answer.config = config;
@@ -101,7 +118,9 @@ public final class Trace {
         answer.outbound = outbound;
         answer.rule = rule;
         answer.result = result;
-        answer.acts = acts;
+        answer.nesting.copyFrom(nesting);
+        answer.steps = evaluation.shape.size;
+        answer.acts = evaluation.shape.size > steps;
         answer.dropName = evaluation.dropName;
         answer.redirects = !hasEndsOf(shown, packet);
         answer.packet.copyValues(packet);
@@ -122,7 +141,7 @@ public final class Trace {
                         answer.config.policy.name(),
                         answer.outbound,
                         answer.position + 1,
-                        answer.config.layerNames.get(answer.position),
+                        answer.config.layerNames.get(answer.position) + answer.nesting.path(),
                         answer.rule,
                         answer.outcome()))
                 .toList();

@@ -54,7 +54,10 @@ public final class LinkProfile {
             Traits.Hop hop = layer.hop();
             Traits.TunnelEnd tunnel = layer.tunnel();
             if (tunnel != null) {
-                outside = new ArrayList<>(List.of(Routing.alone(tunnel.local())));
+                // A layer that lists its tunnel's address among its own has the others beside the tunnel, not inside
+                // it.
+                Prefix local = Routing.alone(tunnel.local());
+                outside = new ArrayList<>(layer.addresses().contains(local) ? layer.addresses() : List.of(local));
                 source = tunnel.mac();
                 destination = tunnel.gatewayMac();
                 mtu = tunnel.mtu();

@@ -1,0 +1,83 @@
+package io.millrace.bench;
+
+import io.millrace.engine.Address;
+import io.millrace.engine.Layer;
+import io.millrace.engine.Match;
+import io.millrace.engine.Prefix;
+import io.millrace.policy.Acl;
+import io.millrace.policy.Branch;
+import io.millrace.policy.Nat;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * New connections through a {@link Branch}, each a SYN from a random host of a random prefix. The prefixes are /24s scattered over
+ * 32.0.0.0/3, and each has a filter and a one-to-one NAT. The table is small and full, so each SYN evicts an earlier one.
+ */
+final class Branching implements Workload {
+    private static final int FEW = 10;
+    private static final int CONNECTIONS = 1 << 14;
+    private static final int NETWORKS = 1 << 21;
+
+    private final Gateway gateway;
+    private final Template syn = Template.of(Shape.IPV4, true, "S", 0, 0);
+    private final int prefixes;
+    private long state;
+    private long opened;
+
+    /** The prefixes share so many different lists of layers. */
+    Branching(int prefixes, int stacks) {
+        this.prefixes = prefixes;
+        List<List<Layer>> layers =
+                IntStream.range(0, stacks).mapToObj(Branching::stack).toList();
+        Branch.Builder branch = Branch.builder();
+        for (int prefix = 0; prefix < prefixes; prefix++) {
+            branch.on(Prefix.of(Address.ipv4(network(prefix)) + "/24"), layers.get(prefix % stacks));
+        }
+        gateway = new Gateway(Gateway.engine(CONNECTIONS, branch.build()).build(), Shape.IPV4);
+    }
+
+    /** Its ratio is what a connection costs with so many prefixes, over what it costs with ten. */
+    static String againstTen(int prefixes, boolean shared, double seconds) {
+        return Comparisons.of(new Branching(FEW, FEW), new Branching(prefixes, shared ? FEW : prefixes), seconds);
+    }
+
+    @Override
+    public void burst() {
+        gateway.slots.burst.clear().from(gateway.wan);
+        for (int i = 0; i < BURST; i++) {
+            state = Draws.next(state);
+            int host = network(Draws.uniform(state, prefixes)) | (int) (opened >>> 16) & 0xff;
+            gateway.add(syn, i, host, (int) opened++ & 0xffff);
+        }
+        gateway.process();
+        gateway.engine.exceptions().poll(packet -> {}, BURST);
+    }
+
+    @Override
+    public void verify() {
+        Workload.require(gateway.engine.counters().connectionsCreated() == opened, "connections were shared");
+    }
+
+    @Override
+    public void close() {
+        gateway.close();
+    }
+
+    /** An odd multiplier permutes the networks, so no table need be read to find one. */
+    private static int network(int prefix) {
+        return 32 << 24 | (prefix * 0x9e3779b1 & NETWORKS - 1) << 8;
+    }
+
+    private static List<Layer> stack(int number) {
+        return List.of(
+                Acl.builder()
+                        .in(Acl.Action.DENY, Match.any().dstPort(1024 + number % 1000))
+                        .build(),
+                Nat.builder()
+                        .map(
+                                Address.ipv4(0x0a000000 + number).toString(),
+                                Address.ipv4(Draws.SERVER).toString())
+                        .build());
+    }
+}

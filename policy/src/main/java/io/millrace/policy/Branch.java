@@ -1,0 +1,183 @@
+package io.millrace.policy;
+
+import io.millrace.engine.Decision;
+import io.millrace.engine.Headers;
+import io.millrace.engine.Layer;
+import io.millrace.engine.Prefix;
+import io.millrace.engine.Traits;
+import io.millrace.parser.DropReason;
+import io.millrace.policy.internal.PrefixTable;
+import io.millrace.policy.internal.Routing;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses layers by the longest prefix that holds a connection's far end: its destination outward, and its innermost source
+ * inward. With no such prefix, the packet is dropped. Immutable.
+ *
+ * <pre>{@code
+ * Branch.builder().on("10.0.0.0/16", overlay).on("0.0.0.0/0", Acl.denyIn(), nat).build()
+ * }</pre>
+ *
+ * <p>A frame that is not IP has no far end. It takes the first branch that has a tunnel, which may flood it.
+ */
+public final class Branch implements Layer {
+    private static final int MAX_PREFIXES = 1 << 20;
+
+    /** What a lookup finds. Branches with the same layers share one list of them. */
+    private record Arm(Prefix prefix, Stack stack) {}
+
+    private record Stack(List<Layer> layers, Traits traits) {}
+
+    private final PrefixTable<Arm> arms;
+    private final @Nullable Arm notIp;
+    private final int nesting;
+    private final Set<Class<?>> kinds;
+    private final Traits traits;
+
+    private Branch(Builder builder) {
+        arms = new PrefixTable<>(builder.arms);
+        nesting = builder.nesting;
+        kinds = Set.copyOf(builder.kinds);
+        notIp = builder.arms.values().stream()
+                .filter(arm -> arm.stack.traits.tunnel() != null)
+                .findFirst()
+                .orElse(null);
+        traits = union(builder.arms.values().stream()
+                        .map(arm -> arm.stack.traits)
+                        .distinct()
+                        .toList())
+                .hiding(this::hides);
+    }
+
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** Whether any of its prefixes has a layer of this class, at any depth. */
+    public boolean has(Class<? extends Layer> kind) {
+        return kinds.contains(kind);
+    }
+
+    @Override
+    public Traits traits() {
+        return traits;
+    }
+
+    @Override
+    public void decide(Decision decision) {
+        decision.declare(traits);
+        Arm arm = armOf(decision);
+        if (arm == null) {
+            decision.drop(DropReason.NO_BRANCH);
+        } else {
+            decision.ask(arm.prefix, arm.stack.layers);
+        }
+    }
+
+    private @Nullable Arm armOf(Decision decision) {
+        if (decision.isOutbound()) {
+            return decision.hasIp() ? arms.find(decision.ipVersion(), decision.dstHigh(), decision.dstLow()) : notIp;
+        }
+        Headers quote = decision.quote();
+        if (quote != null) { // an error may come from any router on the way to the far end
+            return arms.find(quote.ipVersion(), quote.dstHigh(), quote.dstLow());
+        }
+        Headers packet = decision;
+        while (packet.hasInner()) {
+            packet = packet.inner();
+        }
+        return packet.hasIp() ? arms.find(packet.ipVersion(), packet.srcHigh(), packet.srcLow()) : notIp;
+    }
+
+    private boolean hides(Decision inbound) {
+        Arm arm = armOf(inbound);
+        return arm != null && arm.stack.traits.hides(inbound);
+    }
+
+    /** By halves, since adding them one at a time would copy their lists each time. */
+    private static Traits union(List<Traits> all) {
+        int half = all.size() / 2;
+        return all.isEmpty()
+                ? Traits.TRANSPARENT
+                : half == 0 ? all.get(0) : union(all.subList(0, half)).and(union(all.subList(half, all.size())));
+    }
+
+    /** For one thread. */
+    public static final class Builder {
+        private final Map<Prefix, Arm> arms = new LinkedHashMap<>();
+        private final Map<List<Layer>, Stack> stacks = new HashMap<>();
+        private final Set<Class<?>> kinds = new HashSet<>();
+        private int nesting = 1;
+
+        private Builder() {}
+
+        /** As the other form. */
+        public Builder on(String prefix, Layer... layers) {
+            return on(Prefix.of(prefix), List.of(layers));
+        }
+
+        /**
+         * The layers for a prefix, in the order of a port's. With none, its packets pass. Its meters and shapers have buckets of
+         * their own, even if another prefix has the same.
+         *
+         * @throws IllegalArgumentException if the prefix has layers already, 1,048,576 others have, or branches lie more than
+         *     {@link Decision#MAX_NESTING} deep
+         */
+        public Builder on(Prefix prefix, List<? extends Layer> layers) {
+            if (arms.containsKey(prefix)) {
+                throw new IllegalArgumentException(prefix + " has a branch already; list its layers together");
+            }
+            if (arms.size() == MAX_PREFIXES) {
+                throw new IllegalArgumentException("a branch has at most %d prefixes".formatted(MAX_PREFIXES));
+            }
+            List<Layer> own = layers.stream().map(layer -> place(layer, prefix)).toList();
+            arms.put(prefix, new Arm(prefix, stacks.computeIfAbsent(own, Builder::stackOf)));
+            return this;
+        }
+
+        /** Throws {@link IllegalArgumentException} if there is no prefix. */
+        public Branch build() {
+            if (arms.isEmpty()) {
+                throw new IllegalArgumentException("branch needs a prefix and its layers, such as 0.0.0.0/0: []");
+            }
+            return new Branch(this);
+        }
+
+        private Layer place(Layer layer, Prefix prefix) {
+            if (layer instanceof Branch inner) {
+                if (inner.nesting == Decision.MAX_NESTING) {
+                    throw new IllegalArgumentException(
+                            "branches are nested more than %d deep".formatted(inner.nesting));
+                }
+                nesting = Math.max(nesting, inner.nesting + 1);
+                kinds.addAll(inner.kinds);
+            }
+            kinds.add(layer.getClass());
+            return layer instanceof Meter meter
+                    ? meter.under(prefix)
+                    : layer instanceof Shaper shaper ? shaper.under(prefix) : layer;
+        }
+
+        /** A tunnel hides the addresses of the layers before it, so the uplink knows the stack by its own and those after it. */
+        private static Stack stackOf(List<Layer> layers) {
+            List<Traits> each = layers.stream().map(Traits::of).toList();
+            List<Prefix> outside = new ArrayList<>();
+            for (Traits layer : each) {
+                Traits.TunnelEnd tunnel = layer.tunnel();
+                if (tunnel != null && !layer.addresses().contains(Routing.alone(tunnel.local()))) {
+                    outside = new ArrayList<>(List.of(Routing.alone(tunnel.local())));
+                } else {
+                    outside.addAll(layer.addresses());
+                }
+            }
+            return new Stack(layers, union(each).owning(outside));
+        }
+    }
+}
