@@ -163,11 +163,21 @@ public final class Balancer implements Layer {
         }
         int port = decision.tunnelType() == TunnelType.NONE ? decision.srcPort() : 0;
         int backend = services.choose(service, decision.srcHigh(), decision.srcLow(), port, health);
-        if (backend == NONE) {
-            decision.drop(DropReason.NO_BACKEND);
-        } else {
+        if (backend != NONE) {
             sendTo(decision, backend);
+        } else if (directReturn != null && isStraySegment(decision)) {
+            // Our RST misses its number if the backend had data in flight. This answers the client's challenge ACK.
+            decision.reject();
+        } else {
+            decision.drop(DropReason.NO_BACKEND);
         }
+    }
+
+    private static boolean isStraySegment(Decision packet) {
+        return packet.protocol() == Wire.TCP
+                && packet.makesConnection()
+                && !packet.isSyn()
+                && packet.previous() == null;
     }
 
     /** Returns whether it has dealt with a connection that has a backend already. */

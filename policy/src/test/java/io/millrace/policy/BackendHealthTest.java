@@ -71,6 +71,9 @@ class BackendHealthTest extends Gateway {
         assertThat(resets).isCompletedWithValue(1);
         assertThat(sent.get(0).leaves("lan").destination()).startsWith(host(A));
         assertThat(summary(sent.get(1).leaves("wan"))).isEqualTo(VIP + " > " + VISITOR + " 9000");
+
+        in(ACK.ack(9500)).isDropped(DropReason.REJECTED);
+        assertThat(summary(poll().get(0).leaves("wan"))).isEqualTo(VIP + " > " + VISITOR + " 9500");
     }
 
     @Test
