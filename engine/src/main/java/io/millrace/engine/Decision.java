@@ -64,6 +64,12 @@ public sealed interface Decision extends Headers permits LayerDecision {
     @Nullable
     Headers quote();
 
+    /** The MTU that such an error reports, if it is a "too big"; else {@link #ABSENT}. */
+    int reportedMtu();
+
+    /** The time that the worker was last given. */
+    long nowNanos();
+
     /** What {@link #setUserData} last gave this packet or its connection; at first 0. */
     long userData();
 
@@ -213,8 +219,11 @@ public sealed interface Decision extends Headers permits LayerDecision {
      */
     void dependOn(long key);
 
+    /** As the other form, for a table that revalidates its own keys. Depend on one before reading the table. */
+    void dependOn(DependencyKeys table, long key);
+
     /**
-     * As the other form, for data that seldom changes. Call it before reading the data. A connection depends on at most
+     * As the other forms, for data that seldom changes. Call it before reading the data. A connection depends on at most
      * four revisions.
      */
     void dependOn(Revision revision);

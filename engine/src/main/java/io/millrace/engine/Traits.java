@@ -36,6 +36,13 @@ public final class Traits {
      */
     public record TunnelEnd(long mac, long gatewayMac, Address local, int mtu, int addedBytes, boolean clampsMss) {}
 
+    /**
+     * A layer that is asked about each ICMP error from the uplink that has no connection, and quotes a packet from {@code
+     * local} with this tunnel id, or too little of it to tell. No port would own such an error. If the layer drops it, no
+     * port's layers are asked; it may ask for nothing else.
+     */
+    public record ErrorListener(Address local, long tunnelId, Layer layer) {}
+
     /** A virtual endpoint, whose port no NAT leases, and the backends behind it. */
     public record Service(int protocol, Endpoint vip, List<Endpoint> backends) {
         public Service {
@@ -48,6 +55,7 @@ public final class Traits {
     private List<Match> forwards = List.of();
     private List<Predicate<Decision>> hiders = List.of();
     private List<Metric.Source> sources = List.of();
+    private List<ErrorListener> listeners = List.of();
     private @Nullable Hop hop;
     private @Nullable TunnelEnd tunnel;
     private boolean mayTranslate = true;
@@ -90,6 +98,10 @@ public final class Traits {
         return with(copy -> copy.sources = List.of(source));
     }
 
+    public Traits listening(ErrorListener listener) {
+        return with(copy -> copy.listeners = List.of(listener));
+    }
+
     public Traits routing(Hop router) {
         return with(copy -> copy.hop = Objects.requireNonNull(router));
     }
@@ -111,6 +123,7 @@ public final class Traits {
             copy.forwards = union(forwards, other.forwards);
             copy.hiders = union(hiders, other.hiders);
             copy.sources = union(sources, other.sources);
+            copy.listeners = union(listeners, other.listeners);
             copy.hop = hop != null ? hop : other.hop;
             copy.tunnel = Stream.concat(Stream.ofNullable(tunnel), Stream.ofNullable(other.tunnel))
                     .min(Comparator.comparingInt(end -> end.mtu - end.addedBytes))
@@ -134,6 +147,10 @@ public final class Traits {
 
     public List<Metric.Source> metricSources() {
         return sources;
+    }
+
+    public List<ErrorListener> errorListeners() {
+        return listeners;
     }
 
     public boolean hides(Decision inbound) {
@@ -168,6 +185,7 @@ public final class Traits {
         copy.forwards = forwards;
         copy.hiders = hiders;
         copy.sources = sources;
+        copy.listeners = listeners;
         copy.hop = hop;
         copy.tunnel = tunnel;
         copy.mayTranslate = mayTranslate;

@@ -28,7 +28,7 @@ abstract class Gateway {
     static final Frame REQUEST = Frame.udp(CLIENT, SERVER);
     static final Frame REPLY = Frame.udp(SERVER, CLIENT);
 
-    private static final int HEADROOM = 64;
+    private static final int HEADROOM = 128;
 
     Engine engine;
     Worker worker;

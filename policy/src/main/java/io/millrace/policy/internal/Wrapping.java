@@ -7,6 +7,7 @@ import io.millrace.parser.Addresses;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Wire;
+import io.millrace.policy.internal.tunnel.Peer;
 import io.millrace.vm.Encapsulation;
 import io.millrace.vm.Program;
 import java.util.List;
@@ -55,10 +56,10 @@ public final class Wrapping {
 
     /** For a connection that begins at the port. Its requests meet any copying, and then the wrap. */
     public void wrap(Decision decision, Peer peer) {
-        if (peer.copies() != null) {
-            decision.run(peer.copies().forward());
+        if (peer.copies != null) {
+            decision.run(peer.copies.forward());
         }
-        decision.operands().putAddress(peer.endpoint()).run((decision.hasEthernet() ? framed : bare).wrap);
+        decision.operands().putAddress(peer.endpoints.get(0)).run((decision.hasEthernet() ? framed : bare).wrap);
     }
 
     /** For a connection that begins at the far end. Its replies meet the same two, and are dropped if there is no peer for them. */
@@ -69,9 +70,9 @@ public final class Wrapping {
             decision.run(NO_REPLIES);
             return;
         }
-        decision.operands().putAddress(peer.endpoint()).run(steps.unwrap);
-        if (peer.copies() != null) {
-            decision.run(peer.copies().backward());
+        decision.operands().putAddress(peer.endpoints.get(0)).run(steps.unwrap);
+        if (peer.copies != null) {
+            decision.run(peer.copies.backward());
         }
     }
 

@@ -41,6 +41,10 @@ public final class Reservations {
         this.dry = dry;
     }
 
+    public long now() {
+        return conntrack.clock.now;
+    }
+
     public boolean canLease() {
         return leaseCount < leases.length;
     }

@@ -56,7 +56,7 @@ public final class PortTraits {
                             ? traits
                             : next.get(position).and(traits));
             known = List.copyOf(next);
-            vips.add(config.port.id(), traits);
+            vips.add(config.port.id(), position, traits);
             vips.forwards.add(config.port.id(), traits);
             return learnt.get(position).add(traits) && traits != Traits.UNKNOWN;
         }

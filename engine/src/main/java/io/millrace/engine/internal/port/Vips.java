@@ -16,6 +16,7 @@ public final class Vips {
     public static final int NONE = -1;
 
     public final Forwards forwards = new Forwards();
+    public final ErrorListeners errorListeners = new ErrorListeners();
 
     private final Map<EndpointKey, Integer> portIds = new ConcurrentHashMap<>();
     private final Set<EndpointKey> backends = ConcurrentHashMap.newKeySet();
@@ -36,10 +37,13 @@ public final class Vips {
     }
 
     void add(PortConfig config) {
-        config.traits.all().forEach(traits -> add(config.port.id(), traits));
+        for (int position = 0; position < config.layers.length; position++) {
+            add(config.port.id(), position, config.traits.all().get(position));
+        }
     }
 
-    void add(int portId, Traits traits) {
+    void add(int portId, int position, Traits traits) {
+        errorListeners.add(portId, position, traits);
         for (Traits.Service service : traits.services()) {
             Endpoint vip = service.vip();
             portIds.putIfAbsent(new EndpointKey().set(vip.address(), service.protocol(), vip.port()), portId);

@@ -42,6 +42,8 @@ final class Draft {
         STORED
     }
 
+    final Dependencies dependencies;
+
     // What is evaluated.
     Evaluation evaluation;
     Purpose purpose;
@@ -53,6 +55,9 @@ final class Draft {
 
     @Nullable
     Tuple quote;
+
+    /** Meaningful while there is a quote. */
+    int reportedMtu;
 
     List<Endpoint> savedLeases = List.of();
 
@@ -96,6 +101,7 @@ final class Draft {
     private long caller;
 
     Draft(Ports ports, Dependencies dependencies) {
+        this.dependencies = dependencies;
         context = new DraftContext(this, ports, dependencies);
     }
 
@@ -237,7 +243,8 @@ final class Draft {
         evaluation.shape.unwraps |= stack.depth < depth ? bit : 0;
         wrapped = Math.max(0, wrapped + stack.depth - depth);
         DropReason refusal = stack.depth < depth ? Admission.refusal(step, outer, false) : null;
-        if (refusal != null) {
+        // A layer that knew the outer headers for stored ones leaves their sender to be checked at the next packet.
+        if (refusal != null && (refusal != DropReason.UNKNOWN_PEER || evaluation.checkedOuterHeaders)) {
             drop(refusal);
         }
     }

@@ -48,6 +48,7 @@ public final class Evaluator {
     private final Draft draft;
     private final LayerDecision decision;
     private final Group quote = new Group();
+    private final Quotes quotes = new Quotes();
     private final TupleStack stack = new TupleStack();
     private final Tuple scratch = new Tuple();
 
@@ -106,6 +107,10 @@ public final class Evaluator {
         draft.begin(evaluation, Purpose.ALONE, upcall.standIn, null, 0);
         if (inner.isIcmpError() && packet.parseQuote(inner, quote)) {
             draft.quote = quote;
+            draft.reportedMtu = Quotes.reportedMtu(packet, inner);
+            if (decision.hasListener(topology.get(), quote)) {
+                quotes.readTunnel(packet, inner, quote);
+            }
             if (upcall.ingress == ports.uplinkId
                     && quote.srcHigh == inner.dstHigh
                     && quote.srcLow == inner.dstLow
@@ -183,6 +188,9 @@ public final class Evaluator {
             return;
         }
         boolean fromUplink = ingress == ports.uplinkId;
+        if (fromUplink && draft.quote != null && decision.askListeners(draft.quote, trace)) {
+            return;
+        }
         PortConfig first = fromUplink
                 ? draft.topology.ownerOf(evaluation.request.groups, evaluation.request.depth, scratch)
                 : draft.topology.config(ingress & Descriptor.MAX_PORT);

@@ -4,6 +4,7 @@ import static io.millrace.engine.internal.conntrack.Evaluation.PASSES;
 
 import io.millrace.engine.Address;
 import io.millrace.engine.Decision;
+import io.millrace.engine.DependencyKeys;
 import io.millrace.engine.Endpoint;
 import io.millrace.engine.Headers;
 import io.millrace.engine.Layer;
@@ -18,9 +19,11 @@ import io.millrace.engine.internal.base.EndpointKey;
 import io.millrace.engine.internal.conntrack.Dependencies;
 import io.millrace.engine.internal.conntrack.Evaluation;
 import io.millrace.engine.internal.conntrack.Reservations;
+import io.millrace.engine.internal.conntrack.Subscriptions;
 import io.millrace.engine.internal.plan.Generations;
 import io.millrace.engine.internal.plan.Services;
 import io.millrace.engine.internal.plan.Shape;
+import io.millrace.engine.internal.port.ErrorListeners;
 import io.millrace.engine.internal.port.PortConfig;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Topology;
@@ -85,6 +88,26 @@ public final class LayerDecision extends HeaderView implements Decision {
         } else if (standing != null) {
             draft.drop(standing);
         }
+    }
+
+    /** Asks the listeners about an ICMP error from the uplink, until one drops it. Returns whether one has. */
+    boolean askListeners(Tuple quoted, @Nullable Trace trace) {
+        List<ErrorListeners.Entry> entries = draft.topology.vips.errorListeners.of(key, quoted, quoted.tunnelId);
+        for (int i = 0; i < entries.size() && draft.evaluation.result == PASSES; i++) {
+            PortConfig port = draft.topology.config(entries.get(i).portId());
+            if (port != null) {
+                draft.enter(port);
+                begin(port, false, false);
+                position = entries.get(i).position();
+                ask(entries.get(i).listener(), trace);
+            }
+        }
+        return draft.evaluation.result != PASSES;
+    }
+
+    /** Whether a quoted packet is from an address that has a listener. */
+    boolean hasListener(Topology topology, Tuple quoted) {
+        return !topology.vips.errorListeners.of(key, quoted, Tuple.ABSENT).isEmpty();
     }
 
     void begin(PortConfig port, boolean outward, boolean fromPort) {
@@ -281,6 +304,16 @@ public final class LayerDecision extends HeaderView implements Decision {
     }
 
     @Override
+    public int reportedMtu() {
+        return draft.current().quote == null ? Headers.ABSENT : draft.reportedMtu;
+    }
+
+    @Override
+    public long nowNanos() {
+        return evaluation().reservations.now();
+    }
+
+    @Override
     public long userData() {
         return evaluation().userData;
     }
@@ -463,6 +496,13 @@ public final class LayerDecision extends HeaderView implements Decision {
         } else if (makesConnection()) {
             evaluation().dependencies = dependencies;
             evaluation().shape.flags |= Shape.HAS_DEPENDENCIES;
+        }
+    }
+
+    @Override
+    public void dependOn(DependencyKeys table, long data) {
+        if (isOpen()) {
+            dependOn(((Subscriptions) table).subscribe(draft.dependencies, data));
         }
     }
 

@@ -2,6 +2,7 @@ package io.millrace.policy.internal.balance;
 
 import io.millrace.engine.Address;
 import io.millrace.engine.LayerState;
+import io.millrace.policy.internal.Hashes;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,7 @@
 package io.millrace.policy.internal.balance;
 
 import io.millrace.engine.Address;
+import io.millrace.policy.internal.Hashes;
 
 /**
  * A hash table from an address, a protocol and a port to a number. One thread fills it, and then any may ask. A slot

@@ -4,6 +4,7 @@ import io.millrace.engine.Headers;
 import io.millrace.engine.LayerState;
 import io.millrace.engine.Metric;
 import io.millrace.engine.Revision;
+import io.millrace.policy.internal.Hashes;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;

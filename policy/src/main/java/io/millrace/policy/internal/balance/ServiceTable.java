@@ -4,6 +4,7 @@ import io.millrace.engine.Address;
 import io.millrace.engine.Endpoint;
 import io.millrace.engine.Headers;
 import io.millrace.engine.Metric;
+import io.millrace.policy.internal.Hashes;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

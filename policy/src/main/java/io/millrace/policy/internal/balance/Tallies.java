@@ -5,6 +5,7 @@ import io.millrace.engine.Decision;
 import io.millrace.engine.Metric;
 import io.millrace.engine.Step;
 import io.millrace.parser.DropReason;
+import io.millrace.policy.internal.Hashes;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
