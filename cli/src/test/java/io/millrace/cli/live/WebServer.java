@@ -13,11 +13,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.Executors;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 
 /**
  * The far end of curl, on every address of its namespace.
@@ -41,9 +43,9 @@ final class WebServer {
 
     private WebServer() {}
 
-    /** It serves once it says "listening". */
-    static Child start(Namespace host) {
-        return host.startJava(WebServer.class, List.of("-Dsun.net.httpserver.nodelay=true"));
+    /** It serves its own ports and these, once it says "listening". */
+    static Child start(Namespace host, Object... morePorts) {
+        return host.startJava(WebServer.class, List.of("-Dsun.net.httpserver.nodelay=true"), morePorts);
     }
 
     static byte[] bulk() {
@@ -61,7 +63,9 @@ final class WebServer {
     }
 
     public static void main(String[] args) throws IOException {
-        for (int port : List.of(PORT, DENIED_PORT, REJECTED_PORT)) {
+        List<Integer> ports = new ArrayList<>(List.of(PORT, DENIED_PORT, REJECTED_PORT));
+        Stream.of(args).map(Integer::valueOf).forEach(ports::add);
+        for (int port : ports) {
             var server = HttpServer.create(new InetSocketAddress(port), 0);
             server.createContext(
                     "/who", exchange -> answer(exchange, who(exchange).getBytes(UTF_8)));
