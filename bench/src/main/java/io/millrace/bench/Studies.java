@@ -36,6 +36,11 @@ final class Studies {
             entry("churn", (flows, seconds) -> latency(new Churn(flows), seconds)),
             entry("branches", (prefixes, seconds) -> Branching.againstTen(prefixes, true, seconds)),
             entry("distinct-branches", (prefixes, seconds) -> Branching.againstTen(prefixes, false, seconds)),
+            entry("services", Balancing::againstTen),
+            entry("service-counters", Balancing::counting),
+            entry("peer-loading", PeerChanges::loading),
+            entry("peer-table", PeerChanges::againstFixed),
+            entry("peer-changes", PeerChanges::underTraffic),
             entry("reloads", Studies::reloads),
             entry("shaper-accuracy", Studies::shaperAccuracy),
             entry(

@@ -9,10 +9,10 @@ import org.agrona.UnsafeApi;
 final class Template {
     private static final int LINE = 64;
     // From the start of the TCP header.
-    private static final int IPV4_CHECKSUM = -10;
+    static final int IPV4_CHECKSUM = -10;
     private static final int SEQ = 4;
     private static final int ACK = 8;
-    private static final int TCP_CHECKSUM = 16;
+    static final int TCP_CHECKSUM = 16;
 
     final int length;
 

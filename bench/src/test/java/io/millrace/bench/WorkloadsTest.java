@@ -58,6 +58,19 @@ class WorkloadsTest {
     }
 
     @Test
+    void eachSynForAServiceOpensAConnection() {
+        try (Balancing balancing = new Balancing(1000)) {
+            IntStream.range(0, 1000).forEach(burst -> balancing.burst());
+            assertThatCode(balancing::verify).doesNotThrowAnyException();
+        }
+    }
+
+    @Test
+    void aMillionPeersLoad() {
+        assertThat(PeerChanges.load(1_000_000).size()).isEqualTo(1_000_000);
+    }
+
+    @Test
     void natTranslatesItsFrames() {
         try (Forwarding nat = Workloads.nat(FLOWS)) {
             nat.burst();

@@ -1,0 +1,79 @@
+package io.millrace.bench;
+
+import io.millrace.engine.Address;
+import io.millrace.engine.Layer;
+import io.millrace.engine.Match;
+import io.millrace.policy.Balancer;
+import io.millrace.policy.Dnat;
+
+/**
+ * New connections through a {@link Balancer}, each a SYN from a new client to a random service. A service has its own address
+ * and four weighted backends. The table is small and full, so each SYN evicts an earlier one.
+ */
+final class Balancing implements Workload {
+    private static final int FEW = 10;
+    private static final int BACKENDS = 4;
+    private static final int CONNECTIONS = 1 << 14;
+    private static final int FIRST_VIP = 100 << 24;
+
+    private final Gateway gateway;
+    private final Template syn = Template.of(Shape.IPV4, true, "S", 0, 0);
+    private final int services;
+    private long state;
+    private long opened;
+
+    Balancing(int services) {
+        this.services = services;
+        Balancer.Builder balancer = Balancer.builder();
+        for (int service = 0; service < services; service++) {
+            balancer.tcp(Address.ipv4(FIRST_VIP + service) + ":443");
+            for (int backend = 0; backend < BACKENDS; backend++) {
+                balancer.backend(Address.ipv4((172 << 24) + BACKENDS * service + backend) + ":8443", 1 + backend % 2);
+            }
+        }
+        gateway = new Gateway(Gateway.engine(CONNECTIONS, balancer.build()).build(), Shape.IPV4);
+    }
+
+    /** Its ratio is what a connection costs with so many services, over what it costs with ten. */
+    static String againstTen(int services, double seconds) {
+        return Comparisons.of(new Balancing(FEW), new Balancing(services), seconds);
+    }
+
+    /** Forwarding through a balancer, which counts each packet, against a forward that makes the same rewrite. */
+    static String counting(int flows, double seconds) {
+        String backend = "172.16.0.1:8443";
+        Layer balancer = Balancer.tcp(Shape.IPV4.server, backend);
+        Layer forward = Dnat.of(Match.any().proto(6).dstPort(443), backend);
+        return Comparisons.of(OneDirection.inbound(flows, balancer), OneDirection.inbound(flows, forward), seconds);
+    }
+
+    @Override
+    public void burst() {
+        gateway.slots.burst.clear().from(gateway.wan);
+        for (int i = 0; i < BURST; i++) {
+            state = Draws.next(state);
+            gateway.add(syn, i, (10 << 24) + (int) (opened >>> 16), (int) opened++ & 0xffff);
+            redirect(gateway.slots.address(i), FIRST_VIP + Draws.uniform(state, services));
+        }
+        gateway.process();
+        gateway.engine.exceptions().poll(packet -> {}, BURST);
+    }
+
+    @Override
+    public void verify() {
+        Workload.require(gateway.engine.counters().connectionsCreated() == opened, "connections were shared");
+    }
+
+    @Override
+    public void close() {
+        gateway.close();
+    }
+
+    private static void redirect(long frame, int destination) {
+        long change = Checksum.word(~Draws.SERVER) + Checksum.word(destination);
+        long tcp = frame + Shape.IPV4.tcpOffset();
+        Slots.put32(frame + Shape.IPV4.addressOffset(false), destination);
+        Slots.put16(tcp + Template.IPV4_CHECKSUM, Checksum.of(Checksum.sumOf(tcp + Template.IPV4_CHECKSUM) + change));
+        Slots.put16(tcp + Template.TCP_CHECKSUM, Checksum.of(Checksum.sumOf(tcp + Template.TCP_CHECKSUM) + change));
+    }
+}
