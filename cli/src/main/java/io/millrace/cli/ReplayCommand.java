@@ -1,5 +1,6 @@
 package io.millrace.cli;
 
+import io.millrace.cli.replay.BlockLog;
 import io.millrace.cli.replay.ConnectionLog;
 import io.millrace.cli.replay.ConnectionStats;
 import io.millrace.cli.replay.IngressClassifier;
@@ -54,6 +55,10 @@ final class ReplayCommand implements Callable<Integer> {
             throw new UsageException(conflict);
         }
         Engine.Builder engine = options.engine();
+        BlockLog blocks = options.blocks == null ? null : new BlockLog(options.blocks);
+        if (blocks != null) {
+            engine.onPortBlock(blocks);
+        }
         Policies policies = options.policy == null ? null : Policies.read(options.policy, options.reloads);
         IngressClassifier classifier = policies == null || options.inside.isEmpty() ? null : classifier(policies);
         List<Inputs.Source> sources = sources(policies);
@@ -67,7 +72,7 @@ final class ReplayCommand implements Callable<Integer> {
             try (Replay replay =
                     new Replay(policies == null ? engine.port(Replay.ONLY_PORT) : policies.applyTo(engine))) {
                 restore(replay, start);
-                replay(replay, inputs, policies, classifier, traced);
+                replay(replay, inputs, policies, classifier, traced, blocks);
             }
             inputs.failures().forEach(failure -> console.error(String.valueOf(failure.getMessage())));
             return refusals.isEmpty() && inputs.failures().isEmpty() ? Main.DONE : Main.BAD_INPUT;
@@ -101,7 +106,8 @@ final class ReplayCommand implements Callable<Integer> {
             Inputs inputs,
             @Nullable Policies policies,
             @Nullable IngressClassifier classifier,
-            CaptureFilter traced)
+            CaptureFilter traced,
+            @Nullable BlockLog blocks)
             throws IOException {
         ConnectionStats stats = options.json ? null : new ConnectionStats();
         boolean screenIsBusy = options.connections != null && options.connections.isStandardStream();
@@ -109,6 +115,7 @@ final class ReplayCommand implements Callable<Integer> {
         try (TraceFile trace = options.trace.file == null ? null : replay.traceTo(options.trace.file, traced);
                 PortFiles files = policies == null ? null : portFiles(policies);
                 ConnectionLog log = connectionLog();
+                BlockLog blockLog = blocks == null ? null : blocks.open(console);
                 Progress progress = new Progress(console.err(), console.errIsTerminal() && !screenIsBusy, inputs)) {
             replay.reportTo(stats, log, files);
             if (policies == null) {
@@ -205,6 +212,7 @@ final class ReplayCommand implements Callable<Integer> {
         sources.forEach(source -> files.reads(source.file()));
         options.reloads.forEach(reload -> files.reads(reload.file()));
         files.writes("--connections", options.connections)
+                .writes("--blocks", options.blocks)
                 .writes("--trace", options.trace.file)
                 .writes("--out", options.out);
         if (policies != null && options.out != null) {

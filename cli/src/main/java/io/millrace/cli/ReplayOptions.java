@@ -64,6 +64,13 @@ final class ReplayOptions {
     @Nullable
     FileName connections;
 
+    @Option(
+            names = "--blocks",
+            paramLabel = "FILE",
+            description = "Write a JSON line as each block of NAT ports is taken or freed.")
+    @Nullable
+    FileName blocks;
+
     @Mixin
     EngineOptions engineOptions = new EngineOptions();
 
@@ -84,6 +91,9 @@ final class ReplayOptions {
     /** What is wrong with the flags taken together, or null. */
     @Nullable
     String conflict() {
+        if (blocks != null && blocks.isStandardStream() && connections != null && connections.isStandardStream()) {
+            return "only one of --blocks and --connections can be standard output";
+        }
         if (policy == null) {
             if (!sources.isEmpty() || !inside.isEmpty() || !reloads.isEmpty() || out != null) {
                 return "--in, --inside, --out and --reload need --policy";

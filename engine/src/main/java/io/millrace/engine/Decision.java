@@ -153,6 +153,13 @@ public sealed interface Decision extends Headers permits LayerDecision {
     void translateSource(NatPool pool);
 
     /**
+     * Sends a TCP, UDP or SCTP packet to the inside endpoint for which this port has leased its destination, whoever it is from. The
+     * connection shares that lease. It returns false, and does nothing, if there is no such lease, or the pool's filtering is not
+     * {@linkplain NatPool.Filtering#ENDPOINT_INDEPENDENT endpoint-independent}.
+     */
+    boolean translateDestination(NatPool pool);
+
+    /**
      * Runs microcode on the connection: one program on packets that travel as this one does, the other on replies. Replies are
      * expected to be addressed to this packet as {@code request} leaves it. Reuse the same programs for many connections, and
      * give what differs as {@link #operands}.

@@ -235,6 +235,7 @@ public final class Engine implements AutoCloseable {
         private @Nullable Long seed;
         private @Nullable BiConsumer<Connection, EndReason> onConnectionEnd;
         private @Nullable Consumer<Throwable> onError;
+        private @Nullable Consumer<PortBlock> onPortBlock;
 
         private Builder() {}
 
@@ -318,6 +319,15 @@ public final class Engine implements AutoCloseable {
         }
 
         /**
+         * Called as each block of NAT ports is taken, and as it is freed, before another host can
+         * have it. It runs on a worker, which it must not use, and should not block. Closing the engine frees no block.
+         */
+        public Builder onPortBlock(Consumer<PortBlock> listener) {
+            onPortBlock = Objects.requireNonNull(listener);
+            return this;
+        }
+
+        /**
          * Gets what layers and callbacks throw, on the worker's thread. By default each worker logs its 1st, 2nd, 4th, 8th
          * and so on to {@link System.Logger}.
          */
@@ -341,6 +351,7 @@ public final class Engine implements AutoCloseable {
                     exceptionVlan,
                     fastPath,
                     onConnectionEnd,
+                    onPortBlock,
                     onError);
             var random = seed == null ? new SecureRandom() : new SplittableRandom(seed);
             return new Engine(new Core(settings, timeouts, uplink, ports, random));

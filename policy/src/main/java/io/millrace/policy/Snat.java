@@ -18,7 +18,7 @@ import java.util.Objects;
  * Source NAT for outbound TCP, UDP, SCTP and echo, in the pool's family.
  *
  * <p>An inside endpoint gets one outside address and port for every destination, its own port if that is free, and
- * shares it with nobody (RFC 4787). Only replies come in to the pool. A packet that leaves for the pool hairpins and
+ * shares it with nobody (RFC 4787). Only replies come in to the pool, unless its {@link #filtering} says otherwise. A packet that leaves for the pool hairpins and
  * comes in. Anything else that matches is dropped, so that no inside address leaks. Nothing from the uplink opens a connection to an
  * address that it hides, unless a forward or an {@code allow} rule lets it in.
  *
@@ -29,12 +29,14 @@ public final class Snat implements Layer {
     private final List<Prefix> addresses;
     private final NatPool pool;
     private final Match match;
+    private final boolean namesSources;
     private final Traits traits;
 
     private Snat(List<Prefix> addresses, NatPool pool, Match match) {
         this.addresses = addresses;
         this.pool = pool;
         this.match = Objects.requireNonNull(match);
+        namesSources = match.tests("src");
         traits = Traits.UNKNOWN.owning(addresses).hiding(decision -> hides(decision) && !decision.isForService());
     }
 
@@ -63,6 +65,19 @@ public final class Snat implements Layer {
         return new Snat(addresses, pool.withPortsPerSource(ports), match);
     }
 
+    /** Who may send to an outside port. By default only those to whom its inside endpoint has a connection. */
+    public Snat filtering(NatPool.Filtering senders) {
+        return new Snat(addresses, pool.withFiltering(senders), match);
+    }
+
+    /**
+     * Gives each host whole {@linkplain NatPool#withBlocks blocks} of so many ports, all on one address, so that a log of the blocks
+     * traces every connection.
+     */
+    public Snat block(int ports) {
+        return new Snat(addresses, pool.withBlocks(ports), match);
+    }
+
     @Override
     public Traits traits() {
         return traits;
@@ -77,7 +92,7 @@ public final class Snat implements Layer {
         boolean forPool = Routing.isTo(pool, decision);
         if (!decision.isOutbound()) {
             if (forPool) {
-                Routing.refuseUnlessForwarded(decision);
+                admit(decision);
             } else if (hides(decision)) {
                 decision.dropUnless(Decision.Unless.ALLOWED, DropReason.HIDDEN_ADDRESS);
             }
@@ -86,7 +101,7 @@ public final class Snat implements Layer {
         if (forPool) {
             decision.hairpin();
         }
-        if (hasOwnOutsideAddress(decision)) {
+        if (!namesSources && hasOwnOutsideAddress(decision)) {
             return;
         }
         Headers quote = decision.quote();
@@ -114,11 +129,21 @@ public final class Snat implements Layer {
         return (sent.srcLow() != packet.srcLow() || sent.srcHigh() != packet.srcHigh()) && packet.isFromForward();
     }
 
+    /** For an inbound packet to the pool. Another layer with the same address may have leased its port. */
+    private void admit(Decision decision) {
+        if (pool.filtering() != NatPool.Filtering.ENDPOINT_INDEPENDENT) {
+            Routing.refuseUnlessForwarded(decision);
+        } else if (!decision.translateDestination(pool)) {
+            decision.dropUnless(Decision.Unless.REDIRECTED, DropReason.NO_CONNECTION);
+        }
+    }
+
     private void translate(Decision decision) {
         if (decision.hasSourcePort()) {
             decision.translateSource(pool);
-        } else if (decision.protocol() == Wire.UDP) {
+        } else if (decision.protocol() == Wire.UDP && pool.blockPorts() == NatPool.NO_BLOCKS) {
             // A tunnel's source port is entropy. Its replies are known by the tunnel's id and what is inside.
+            // It might lie in another host's block, so with blocks the packet is dropped.
             decision.setSource(pool.addressFor(decision.srcHigh(), decision.srcLow(), 0));
         } else {
             decision.drop(decision.makesConnection() ? DropReason.UNTRANSLATABLE : DropReason.NO_CONNECTION);

@@ -3,8 +3,10 @@ package io.millrace.policy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
+import io.millrace.engine.AddressSet;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
+import io.millrace.engine.NatPool.Filtering;
 import io.millrace.engine.PortPolicy;
 import io.millrace.parser.Burst;
 import io.millrace.parser.KeyProfile;
@@ -63,6 +65,33 @@ class AllocationTest extends Gateway {
         assertThat(engine.counters().connectionsCreated())
                 .isEqualTo(engine.counters().received());
         assertThat(open()).isZero();
+    }
+
+    @Test
+    void norDoSetsBranchesForwardsBlocksAndOpenPorts() {
+        AddressSet blocked = AddressSet.of("blocked", "192.0.2.1", "10.9.0.0/16");
+        Acl acl = Acl.builder()
+                .out(Acl.Action.DENY, Match.any().dst(blocked).from("lan").not(WEB.proto("tcp")))
+                .build();
+        Branch branch = Branch.builder()
+                .on(
+                        "0.0.0.0/0",
+                        acl,
+                        Nat.builder().map("10.0.0.11", "203.0.113.11").build(),
+                        Dnat.of(WEB.dst(POOL), "10.0.0.7"),
+                        Snat.to(POOL).ports(40_000, 40_000).block(1).filtering(Filtering.ENDPOINT_INDEPENDENT))
+                .build();
+        start(builder().port(PortPolicy.named("lan").sources("10.0.0.0/8").layers(branch)));
+        byte[][] outbound = bytes(REQUEST, Frame.udp("10.0.0.11:1", SERVER), Frame.udp("10.0.0.11:1", POOL + ":80"));
+        byte[][] inbound = bytes(Frame.udp("192.0.2.9:7", OUTSIDE), Frame.udp(SERVER, POOL + ":80"));
+
+        assertThat(allocatedBy(round -> {
+                    process("lan", outbound);
+                    process("wan", inbound);
+                    drainAfter(241);
+                }))
+                .isZero();
+        assertThat(engine.counters().dropped()).isZero();
     }
 
     @Test

@@ -72,7 +72,7 @@ final class ConnectionExport implements AutoCloseable {
         this.log = log;
         try {
             if (!PrivateFiles.isPipeOrDevice(file.path())) { // opening a pipe waits for its reader
-                open().close();
+                open(file).close();
             }
         } catch (IOException e) {
             throw new CommandException(file, e);
@@ -137,7 +137,7 @@ final class ConnectionExport implements AutoCloseable {
     }
 
     private void tryToExport(boolean round, boolean last) {
-        try (OutputStream out = open()) {
+        try (OutputStream out = open(file)) {
             if (failing) {
                 out.write('\n'); // a full disk may have cut the last line
             }
@@ -229,7 +229,7 @@ final class ConnectionExport implements AutoCloseable {
         });
     }
 
-    private OutputStream open() throws IOException {
+    static OutputStream open(FileName file) throws IOException {
         return file.isStandardStream() ? new StandardOutput() : PrivateFiles.append(file.path());
     }
 

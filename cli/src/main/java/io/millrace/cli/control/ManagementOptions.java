@@ -1,5 +1,6 @@
 package io.millrace.cli.control;
 
+import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
 import io.millrace.cli.OverwriteGuard;
 import io.millrace.cli.UsageException;
@@ -10,6 +11,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.time.Duration;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -43,6 +45,13 @@ public final class ManagementOptions {
     @Nullable
     String exportEvery;
 
+    @Option(
+            names = "--blocks",
+            paramLabel = "FILE",
+            description = "Append a JSON line as each block of NAT ports is taken or freed.")
+    @Nullable
+    FileName blocks;
+
     public ManagementOptions() {}
 
     /** Has the engine report its connections' ends, if these flags need them. The result is for {@link ManagementPlane#start}. */
@@ -53,6 +62,16 @@ public final class ManagementOptions {
         var ends = new EndQueue(EndQueue.DEFAULT_BYTES);
         engine.onConnectionEnd(ends);
         return ends;
+    }
+
+    /** Has the engine report its blocks of NAT ports, if these flags ask for that. The caller closes the result. */
+    public @Nullable BlockExport logBlocks(Engine.Builder engine, Consumer<String> log) throws CommandException {
+        if (blocks == null) {
+            return null;
+        }
+        var blockExport = new BlockExport(blocks, log);
+        engine.onPortBlock(blockExport);
+        return blockExport;
     }
 
     Duration exportPeriod() {
@@ -70,7 +89,7 @@ public final class ManagementOptions {
     }
 
     public void refuseOverwriting(OverwriteGuard inputs) {
-        inputs.writes("--connections", export);
+        inputs.writes("--connections", export).writes("--blocks", blocks);
     }
 
     /** The address for {@code --metrics}, or null without that flag. It never makes a DNS lookup. */

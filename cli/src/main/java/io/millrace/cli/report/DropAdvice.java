@@ -37,7 +37,8 @@ public final class DropAdvice {
             case NO_CONNECTION -> "it answers nothing; its connection may have timed out";
             case BAD_ICMP_ERROR -> "an ICMP error with a bad checksum or quote";
             case OUT_OF_WINDOW -> "outside the TCP window, and the port has 'tcp: strict'";
-            case NAT_PORTS_EXHAUSTED -> "the NAT has no free port; widen 'pool' or 'ports'";
+            case NAT_PORTS_EXHAUSTED ->
+                "the NAT has no free port, or the host's address no free 'block'; widen 'pool' or 'ports'";
             case NAT_SOURCE_LIMIT -> "the host has used its 'ports_per_source'";
             case NO_BACKEND -> "the service has no backend that is up and has a weight";
             case EXCEPTION_QUEUE_FULL -> "punted faster than the controller reads";
@@ -50,7 +51,7 @@ public final class DropAdvice {
             case TTL_EXPIRED -> "a routing loop, or traceroute";
             case NO_HEADROOM -> "no room in front of it for new headers";
             case TOO_BIG -> "over the MTU; see the tunnel's 'mtu' and 'clamp_mss'";
-            case UNTRANSLATABLE -> "it has no equivalent in the other IP family";
+            case UNTRANSLATABLE -> "it has no equivalent in the other IP family, or no port that a NAT can map";
             case NO_BRANCH -> "no prefix of the 'branch' holds its far end; 0.0.0.0/0 and ::/0 take the rest";
             case NO_PEER -> "none of the tunnel's 'peers' covers its destination";
             case WRONG_TUNNEL -> "not of the tunnel's 'type', 'vni' and 'local'";

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.millrace.cli.CommandException;
 import io.millrace.cli.EngineOptions;
+import io.millrace.cli.control.BlockExport;
 import io.millrace.cli.control.EndQueue;
 import io.millrace.cli.control.ManagementPlane;
 import io.millrace.cli.policy.Policy;
@@ -16,6 +17,7 @@ import io.millrace.ports.Dataplane;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -51,7 +53,8 @@ final class Gateway {
         Event end;
         String exitMessage;
         EndQueue ends = options.management.collectEnds(engineBuilder);
-        try (Engine engine = buildEngine();
+        try (BlockExport blocks = options.management.logBlocks(engineBuilder, reporter::notice);
+                Engine engine = buildEngine();
                 ManagementPlane management = ManagementPlane.start(
                         options.management, engine, ends, policy, System::nanoTime, this::metrics, reporter::notice)) {
             errorSink = management;
@@ -60,7 +63,7 @@ final class Gateway {
             }
             WarmUp.run(options.engine.builder());
             try (StateOwnership ownership = new StateOwnership(engine, options.state, reporter)) {
-                end = events.hasEnded() ? Event.STOP : forward(engine, management, ownership);
+                end = events.hasEnded() ? Event.STOP : forward(engine, management, ownership, blocks);
                 exitMessage = ownership.exitMessage();
             }
         }
@@ -68,14 +71,17 @@ final class Gateway {
         return end != Event.FAILED;
     }
 
-    private Event forward(Engine engine, ManagementPlane management, StateOwnership ownership) throws IOException {
+    private Event forward(
+            Engine engine, ManagementPlane management, StateOwnership ownership, @Nullable BlockExport blocks)
+            throws IOException {
         ownership.requireRoom();
         InterfaceLocks locks = InterfaceLocks.acquire(options.ports, options.state);
         try (locks;
                 LivePorts links =
                         LivePorts.open(options.ports, options.workers, ownership.hasPredecessor(), reporter::notice);
                 Dataplane dataplane = buildDataplane(engine, links)) {
-            metricSources = List.of(dataplane::metrics, ownership::metrics);
+            metricSources =
+                    List.of(dataplane::metrics, ownership::metrics, blocks == null ? List::of : blocks::metrics);
             dataplane.pause();
             dataplane.start(options.idle);
             watch(dataplane);
@@ -84,6 +90,7 @@ final class Gateway {
             }
             ownership.takeOver(new HandoverActions(dataplane, links), () -> {
                 management.handedOver();
+                Optional.ofNullable(blocks).ifPresent(BlockExport::handedOver);
                 events.end(Event.HANDED_OVER);
             });
             management.forwarding();

@@ -3,6 +3,7 @@ package io.millrace.engine.internal;
 import io.millrace.engine.Address;
 import io.millrace.engine.Explanation;
 import io.millrace.engine.Explanation.Lookup;
+import io.millrace.engine.PortBlock;
 import io.millrace.engine.Preview;
 import io.millrace.engine.internal.base.EndpointKey;
 import io.millrace.engine.internal.conntrack.Clock;
@@ -26,6 +27,7 @@ import io.millrace.engine.internal.datapath.Tracking;
 import io.millrace.engine.internal.fragment.Datagrams;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.observe.Accounts;
+import io.millrace.engine.internal.observe.BlockReporter;
 import io.millrace.engine.internal.observe.DryFinder;
 import io.millrace.engine.internal.observe.DrySlowPath;
 import io.millrace.engine.internal.observe.ErrorReporter;
@@ -83,7 +85,13 @@ public final class WorkerSlot implements AutoCloseable {
         Clock clock = new Clock(core.tables.idleLimits());
         topology = ports::topology;
         onError = new ErrorReporter(counters, core.settings.onError());
-        mappings = new Mappings(core.nat, worker, () -> clock.now, this::isReserved);
+        Consumer<PortBlock> onPortBlock = core.settings.onPortBlock();
+        mappings = new Mappings(
+                core.nat,
+                worker,
+                () -> clock.now,
+                this::isReserved,
+                onPortBlock == null ? null : new BlockReporter(onPortBlock, ports, clock, onError));
         datagrams = new Datagrams(core.datagrams, worker);
         conntrack = new Conntrack(core.tables, mappings, worker, clock);
 

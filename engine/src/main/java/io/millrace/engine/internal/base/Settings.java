@@ -2,6 +2,7 @@ package io.millrace.engine.internal.base;
 
 import io.millrace.engine.Connection;
 import io.millrace.engine.EndReason;
+import io.millrace.engine.PortBlock;
 import io.millrace.parser.KeyProfile;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -16,6 +17,7 @@ public record Settings(
         int exceptionVlan,
         boolean fastPath,
         @Nullable BiConsumer<Connection, EndReason> onConnectionEnd,
+        @Nullable Consumer<PortBlock> onPortBlock,
         @Nullable Consumer<Throwable> onError) {
     public static final int NO_VLAN = -1;
 }

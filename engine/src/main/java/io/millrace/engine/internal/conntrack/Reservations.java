@@ -69,6 +69,20 @@ public final class Reservations {
         return lease;
     }
 
+    /** The id of the port whose mapping anyone may reach at a packet's destination, or {@code NONE}. */
+    public int ownerAt(Tuple packet) {
+        return mappings.ownerAt(packet);
+    }
+
+    /** Leases that mapping, if it is this port's and of the pool, and gives {@code inside} its endpoint as the source. */
+    public boolean leaseAt(int portId, Tuple packet, NatPool pool, Tuple inside) {
+        int lease = mappings.leaseAt(portId, packet, pool, inside, dry);
+        if (lease >= 0) {
+            leases[leaseCount++] = lease;
+        }
+        return lease >= 0;
+    }
+
     /** Of the last lease. */
     public Address address() {
         return mappings.address(leases[leaseCount - 1]);

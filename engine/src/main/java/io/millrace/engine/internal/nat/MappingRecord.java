@@ -11,17 +11,23 @@ import io.millrace.hash.internal.Memory;
 import io.millrace.parser.internal.Tuple;
 
 /**
- * One inside endpoint's outside address and port, or, in a table of their own, one inside host's count of them.
+ * One inside endpoint's outside address and port. Three other kinds of record have the same layout, in tables of their own.
  *
  * <pre>
  *  0      8              16           20        24
  *  | head | address, low | references | outside |        spill: | address, high | VLANs | source |
  *
- *  head:     inside port (16), owner (16), protocol (8), variant (8), IPv6 (1), long key (1)
+ *  head:     inside port (16), owner (16), protocol (8), variant (8), block (1), IPv6 (1), long key (1)
  *  outside:  has a source (1), the address's id (15), port (16)
+ *
+ *  kind      key                                  references   outside                    source
+ *  mapping   inside endpoint, variant             connections  its address and port       its block, or its host
+ *  host      inside address                       mappings     how many places it has had
+ *  block     inside address, place, size          mappings     its address, first port    its host
+ *  index     outside endpoint                     1            the mapping's id
  * </pre>
  *
- * Only the references change, and a source may be added. Once the references reach 0 they stay there.
+ * Only the references and a host's places change, and a source may be added. Once the references reach 0 they stay there.
  */
 final class MappingRecord {
     static final int MAX_KEY_WORDS = 4;
@@ -35,6 +41,7 @@ final class MappingRecord {
     private static final long OWNER = 0xffffL << 24;
     private static final long LONG_KEY = 1;
     private static final long IPV6 = 2;
+    private static final long BLOCK = 4;
 
     private MappingRecord() {}
 
@@ -44,6 +51,57 @@ final class MappingRecord {
 
     static void writeCountKey(long key, int owner, Tuple inside) {
         write(key, owner, inside, 0);
+    }
+
+    /** A host's blocks are numbered places, from 0. The size takes the bits of the protocol and the variant. */
+    static void writeBlockKey(long key, int owner, Tuple inside, int place, int ports) {
+        write(key, owner, inside, (long) place << 40 | ports << 8 | BLOCK);
+    }
+
+    static void writeOutsideKey(long key, int version, long high, long low, int proto, int port) {
+        putLong(key, (long) port << 40 | (long) proto << 16 | (version == 6 ? IPV6 | LONG_KEY : 0));
+        putLong(key + 8, low);
+        putLong(key + 16, high);
+        putLong(key + 24, 0);
+    }
+
+    /** Gives a tuple the inside address, port and VLANs of a key, as its source. */
+    static Tuple readInside(long key, Tuple into) {
+        boolean whole = keyWords(key) == MAX_KEY_WORDS;
+        into.ipVersion = (getLong(key) & IPV6) != 0 ? 6 : 4;
+        into.srcPort = (int) (getLong(key) >>> 40);
+        into.srcLow = getLong(key + 8);
+        into.srcHigh = whole ? getLong(key + 16) : 0;
+        into.vlans = whole ? getLong(key + 24) : 0;
+        return into;
+    }
+
+    static int owner(long record) {
+        return (int) ((getLong(record) & OWNER) >>> 24);
+    }
+
+    static boolean isBlock(long record) {
+        return (getLong(record) & BLOCK) != 0;
+    }
+
+    static int blockPorts(long block) {
+        return (int) (getLong(block) >>> 8) & 0xffff;
+    }
+
+    /** All of a host's blocks have places below this. */
+    static int places(long host) {
+        return Memory.getIntVolatile(host + OUTSIDE);
+    }
+
+    static void raisePlaces(long host, int places) {
+        int known = places(host);
+        while (known < places && !Memory.casInt(host + OUTSIDE, known, places)) {
+            known = places(host);
+        }
+    }
+
+    static int mappingOf(long indexEntry) {
+        return getInt(indexEntry + OUTSIDE);
     }
 
     private static void write(long key, int owner, Tuple inside, long bits) {
@@ -106,7 +164,7 @@ final class MappingRecord {
         return added;
     }
 
-    /** The slot of the host's count, or none. Only for the last holder. */
+    /** The id of its block or its host, or none. Of a mapping, only for the last holder. */
     static int source(Table table, int slot) {
         return hasSource(table.record(slot)) ? getInt(table.spill(slot, SOURCE_WORD)) : Table.NONE;
     }

@@ -8,6 +8,7 @@ import io.millrace.engine.NatPool;
 import io.millrace.flowtable.internal.Table;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Tuple;
+import io.millrace.parser.internal.Wire;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -48,11 +49,17 @@ public final class Mappings {
     private final Scratch scratch = new Scratch(MappingRecord.MAX_KEY_WORDS * Long.BYTES);
     private final long key = scratch.address;
     private final Tuple wanted = new Tuple();
-    private @Nullable References counts;
+    private final @Nullable BlockListener listener;
+    // Few engines need these, so each is made at its first use.
+    private @Nullable Hosts hosts;
+    private @Nullable OutsideIndex index;
+
     private @Nullable NatPool lastPool;
     private boolean foreseeing;
 
-    public Mappings(NatTable shared, int thread, LongSupplier clock, Reserved reserved) {
+    public Mappings(
+            NatTable shared, int thread, LongSupplier clock, Reserved reserved, @Nullable BlockListener listener) {
+        this.listener = listener;
         this.reserved = reserved;
         chooser = new PortChooser(shared, clock, reserved);
         this.shared = shared;
@@ -76,7 +83,7 @@ public final class Mappings {
             if (lease >= 0 && mappings.table() != newest) {
                 release(lease); // the engine has grown, and inserts into two tiers do not see each other
             } else if (lease != AGAIN) {
-                return countLate(lease, owner, inside, pool);
+                return complete(lease, owner, inside, pool);
             }
         }
         return EXHAUSTED;
@@ -100,12 +107,45 @@ public final class Mappings {
         wanted.srcPort = port;
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
             int kept = findUsed(owner, inside, pool, wanted);
-            int lease = kept == NONE ? recreate(owner, inside, address, port) : mappings.share(kept, Integer.MAX_VALUE);
+            int lease = kept == NONE
+                    ? recreate(owner, inside, pool, address, port)
+                    : mappings.share(kept, Integer.MAX_VALUE);
             if (lease != AGAIN) {
-                return countLate(lease, owner, inside, pool);
+                return complete(lease, owner, inside, pool);
             }
         }
         return EXHAUSTED;
+    }
+
+    /** The id of the port whose mapping anyone may reach at a packet's destination, or {@code NONE}. */
+    public int ownerAt(Tuple packet) {
+        int slot = findAt(packet);
+        return slot == NONE ? NONE : MappingRecord.owner(mappings.record(slot));
+    }
+
+    /**
+     * A lease on the owner's mapping that anyone may reach at a packet's destination, or {@code NONE}.
+     *
+     * @param inside gets the mapping's inside endpoint as its source
+     * @param dry whether to take nothing, as {@link #foresee} does
+     */
+    public int leaseAt(int owner, Tuple packet, NatPool pool, Tuple inside, boolean dry) {
+        int slot = findAt(packet);
+        if (slot == NONE
+                || MappingRecord.owner(mappings.record(slot)) != owner
+                || !pool.permits(address(slot), port(slot))) {
+            return NONE;
+        }
+        mappings.copyKey(slot, key);
+        if (MappingRecord.readInside(key, inside).vlans != packet.vlans || inside.ipVersion != packet.ipVersion) {
+            return NONE;
+        }
+        return dry ? slot : Math.max(NONE, mappings.share(slot, Integer.MAX_VALUE));
+    }
+
+    private int findAt(Tuple packet) {
+        int slot = shared.hasIndex() && Wire.hasPorts(packet.proto) && !packet.isTunnel() ? index().find(packet) : NONE;
+        return slot == NONE || reserved.isReserved(address(slot), packet.proto, packet.dstPort) ? NONE : slot;
     }
 
     /** Makes a lease safe to read until the next call, if its connection is still alive when the caller next checks. */
@@ -128,8 +168,11 @@ public final class Mappings {
         if (lease != NONE && mappings.drop(lease)) {
             long record = mappings.record(lease);
             int source = mappings.source(lease);
-            shared.free(
-                    shared.outside(MappingRecord.outsideAddressId(record)), MappingRecord.proto(record), port(lease));
+            OutsideAddress outside = shared.outside(MappingRecord.outsideAddressId(record));
+            if (outside.indexed) {
+                index().remove(outside.address, MappingRecord.proto(record), port(lease));
+            }
+            shared.free(outside, MappingRecord.proto(record), port(lease));
             mappings.free(lease);
             uncount(source);
         }
@@ -210,8 +253,11 @@ public final class Mappings {
 
     public void releaseHazards() {
         mappings.releaseHazards();
-        if (counts != null) {
-            counts.releaseHazards();
+        if (hosts != null) {
+            hosts.releaseHazards();
+        }
+        if (index != null) {
+            index.releaseHazards();
         }
     }
 
@@ -266,7 +312,7 @@ public final class Mappings {
         return variant < MAX_VARIANTS;
     }
 
-    private int recreate(int owner, Tuple inside, Address address, int port) {
+    private int recreate(int owner, Tuple inside, NatPool pool, Address address, int port) {
         int variant = 0;
         MappingRecord.writeKey(key, owner, inside, variant);
         while (mappings.find(key) != NONE) {
@@ -276,28 +322,46 @@ public final class Mappings {
             return EXHAUSTED;
         }
         OutsideAddress outside = shared.take(address, inside.proto, port);
-        return outside != null
-                ? insert(inside, outside, port, NONE)
-                : shared.peek(address).isFree(inside.proto, port) ? AGAIN : TAKEN;
+        if (outside == null) {
+            return shared.peek(address).isFree(inside.proto, port) ? AGAIN : TAKEN;
+        }
+        return insert(
+                inside,
+                outside,
+                port,
+                pool.blockPorts() == NatPool.NO_BLOCKS ? NONE : rejoinBlock(owner, inside, pool, address, port));
+    }
+
+    /** The source for a restored mapping. If its block cannot be had, it goes on outside any, as after a change of policy. */
+    private int rejoinBlock(int owner, Tuple inside, NatPool pool, Address address, int port) {
+        int host = AGAIN;
+        int block = AGAIN;
+        for (int attempt = 0; attempt < MAX_ATTEMPTS && block == AGAIN; attempt++) {
+            host = host >= 0 ? host : hosts().count(owner, inside, NatPool.UNLIMITED);
+            block = host < 0 ? host : hosts().enterBlockOf(host, owner, inside, pool, address, port);
+        }
+        return block >= 0 ? block : Math.max(NONE, host);
     }
 
     private int foreseeNew(int owner, Tuple inside, NatPool pool, int sourceLimit) {
-        if (sourceLimit != NatPool.UNLIMITED) {
-            MappingRecord.writeCountKey(key, owner, inside);
-            int count = counts().find(key);
-            if (count != NONE && MappingRecord.references(counts().record(count)) >= sourceLimit) {
-                return OVER_SOURCE_LIMIT;
-            }
+        if (sourceLimit != NatPool.UNLIMITED && hosts().mappings(owner, inside) >= sourceLimit) {
+            return OVER_SOURCE_LIMIT;
         }
-        return chooser.choose(inside, pool, hostOf(owner, inside)) ? FORESEEN : EXHAUSTED;
+        boolean found = pool.blockPorts() == NatPool.NO_BLOCKS
+                ? chooser.choose(inside, pool, hostOf(owner, inside))
+                : hosts().foreseeBlock(owner, inside, pool);
+        return found ? FORESEEN : EXHAUSTED;
     }
 
     private int create(int owner, Tuple inside, NatPool pool, int variant, int sourceLimit) {
         int source = NONE;
-        if (pool.portsPerSource() != NatPool.UNLIMITED) {
-            source = count(owner, inside, sourceLimit);
+        if (pool.portsPerSource() != NatPool.UNLIMITED || pool.blockPorts() != NatPool.NO_BLOCKS) {
+            source = hosts().count(owner, inside, sourceLimit);
             if (source < 0) {
                 return source;
+            }
+            if (pool.blockPorts() != NatPool.NO_BLOCKS) {
+                return createInBlock(source, owner, inside, pool, variant);
             }
         }
         long host = hostOf(owner, inside);
@@ -311,6 +375,22 @@ public final class Mappings {
         }
         uncount(source);
         return EXHAUSTED;
+    }
+
+    /** For a host that has been counted. If it fails, it gives that back. */
+    private int createInBlock(int host, int owner, Tuple inside, NatPool pool, int variant) {
+        int block = hosts().enterBlock(host, owner, inside, pool);
+        if (block < 0) {
+            uncount(host);
+            return block;
+        }
+        OutsideAddress outside = shared.take(chooser.address, inside.proto, chooser.port);
+        if (outside == null) {
+            uncount(block);
+            return AGAIN;
+        }
+        MappingRecord.writeKey(key, owner, inside, variant);
+        return insert(inside, outside, chooser.port, block);
     }
 
     /** Under the key last written. If it fails, it gives back the port and the count. */
@@ -333,42 +413,46 @@ public final class Mappings {
         return MappingRecord.host(key);
     }
 
-    /** Adds one to a host's count. Returns its slot, or a negative code. */
-    private int count(int owner, Tuple inside, int limit) {
-        MappingRecord.writeCountKey(key, owner, inside);
-        Table newest = counts().table();
-        int found = counts().find(key);
-        int slot = found == NONE ? counts().insert(key, 0, NONE) : counts().share(found, limit);
-        if (slot >= 0 && counts().table() != newest) { // as in lease
-            uncount(slot);
-            return AGAIN;
-        }
-        return slot;
-    }
-
-    /** A mapping from before its pool had a limit goes on, even over the limit, but counts toward it. */
-    private int countLate(int lease, int owner, Tuple inside, NatPool pool) {
+    /**
+     * Brings a lease up to its pool's settings, which may be newer than the mapping. One from before a limit goes on, even over the
+     * limit, but counts toward it.
+     */
+    private int complete(int lease, int owner, Tuple inside, NatPool pool) {
         if (lease >= 0
                 && pool.portsPerSource() != NatPool.UNLIMITED
                 && !MappingRecord.hasSource(mappings.record(lease))) {
-            int source = count(owner, inside, NatPool.UNLIMITED);
+            int source = hosts().count(owner, inside, NatPool.UNLIMITED);
             if (source >= 0 && !mappings.addSource(lease, source)) {
                 uncount(source);
             }
+        }
+        if (lease >= 0 && pool.filtering() == NatPool.Filtering.ENDPOINT_INDEPENDENT && Wire.hasPorts(inside.proto)) {
+            index().add(
+                            lease,
+                            shared.outside(MappingRecord.outsideAddressId(mappings.record(lease))),
+                            inside.proto,
+                            port(lease));
         }
         return lease;
     }
 
     private void uncount(int source) {
-        if (source != NONE && counts().drop(source)) {
-            counts().free(source);
+        if (source != NONE) {
+            hosts().release(source);
         }
     }
 
-    private References counts() {
-        if (counts == null) {
-            counts = shared.counts(thread);
+    private Hosts hosts() {
+        if (hosts == null) {
+            hosts = new Hosts(shared, thread, chooser, reserved, listener);
         }
-        return counts;
+        return hosts;
+    }
+
+    private OutsideIndex index() {
+        if (index == null) {
+            index = new OutsideIndex(shared.index(thread), mappings);
+        }
+        return index;
     }
 }

@@ -4,6 +4,7 @@ import io.millrace.engine.Address;
 import io.millrace.engine.internal.base.EndpointKey;
 import io.millrace.hash.internal.Arena;
 import io.millrace.parser.internal.Tuple;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.SplittableRandom;
@@ -12,6 +13,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,8 +33,9 @@ public final class NatTable {
     final RecentKeys rests;
 
     private final Tiers mappings;
-    private final Supplier<Tiers> newCounts;
+    private final Supplier<Tiers> newTiers;
     private volatile @Nullable Tiers counts;
+    private volatile @Nullable Tiers index;
     private final Map<Address, OutsideAddress> byAddress = new ConcurrentHashMap<>();
     private final Map<EndpointKey, OutsideAddress> byKey = new ConcurrentHashMap<>();
     private final AtomicReferenceArray<@Nullable OutsideAddress> byId = new AtomicReferenceArray<>(MAX_ADDRESSES);
@@ -49,20 +52,19 @@ public final class NatTable {
         rests = new RecentKeys(arena, connections);
         secret = random.nextLong() | 1;
         long seed = random.nextLong();
-        newCounts = () -> new Tiers(arena, this.connections, workers, new SplittableRandom(seed));
+        newTiers = () -> new Tiers(arena, this.connections, workers, new SplittableRandom(seed));
     }
 
     /** One thread at a time. */
     public void grow(int connections) {
         mappings.grow(connections);
         this.connections = connections;
-        Tiers made;
+        List<Tiers> made;
         synchronized (this) {
-            made = counts;
+            made = Stream.concat(Stream.ofNullable(counts), Stream.ofNullable(index))
+                    .toList();
         }
-        if (made != null) {
-            made.grow(connections);
-        }
+        made.forEach(tiers -> tiers.grow(connections));
     }
 
     References mappings(int thread) {
@@ -73,9 +75,22 @@ public final class NatTable {
     synchronized References counts(int thread) {
         Tiers made = counts;
         if (made == null) {
-            counts = made = newCounts.get();
+            counts = made = newTiers.get();
         }
         return new References(made, thread);
+    }
+
+    /** Made at its first use, as the counts are. */
+    synchronized References index(int thread) {
+        Tiers made = index;
+        if (made == null) {
+            index = made = newTiers.get();
+        }
+        return new References(made, thread);
+    }
+
+    boolean hasIndex() {
+        return index != null;
     }
 
     /** Frees the addresses that are unused, and has the others go with their last port. One that is still in a pool comes back. */
@@ -89,6 +104,31 @@ public final class NatTable {
     /** Takes a port, and allocates at an address's first use. Null if another worker got in the way, or every id is in use. */
     @Nullable
     OutsideAddress take(Address address, int proto, int port) {
+        OutsideAddress outside = enter(address);
+        if (outside != null && !outside.take(proto, port)) {
+            leave(outside);
+            return null;
+        }
+        return outside;
+    }
+
+    /** As {@link #take}, for a block. Its ports are still taken one by one. */
+    @Nullable
+    OutsideAddress takeBlock(Address address, int first, int last) {
+        OutsideAddress outside = enter(address);
+        if (outside != null && !outside.requireBlocks().take(first, last)) {
+            leave(outside);
+            return null;
+        }
+        return outside;
+    }
+
+    void freeBlock(OutsideAddress outside, int first, int last) {
+        outside.requireBlocks().free(first, last);
+        leave(outside);
+    }
+
+    private @Nullable OutsideAddress enter(Address address) {
         OutsideAddress outside = byAddress.get(address);
         outside = outside != null ? outside : add(address);
         if (outside == null) {
@@ -96,10 +136,6 @@ public final class NatTable {
         }
         if (!outside.enter()) {
             forgetIfUnused(outside); // for the thread that began to, which may be paused
-            return null;
-        }
-        if (!outside.take(proto, port)) {
-            leave(outside);
             return null;
         }
         return outside;
@@ -136,10 +172,11 @@ public final class NatTable {
         return Objects.requireNonNullElse(byId.get(id), OutsideAddress.UNUSED);
     }
 
-    /** Mappings, and counts per source. */
+    /** The records of every kind. */
     public int size() {
-        Tiers made = counts;
-        return mappings.entries.used() + (made == null ? 0 : made.entries.used());
+        return Stream.of(mappings, counts, index)
+                .mapToInt(tiers -> tiers == null ? 0 : tiers.entries.used())
+                .sum();
     }
 
     /** Ids go round. Once they have, an unused address gives up its own, though it may be in a pool. */

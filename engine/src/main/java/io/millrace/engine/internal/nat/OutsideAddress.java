@@ -2,8 +2,11 @@ package io.millrace.engine.internal.nat;
 
 import io.millrace.engine.Address;
 import io.millrace.parser.internal.Wire;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /** Which ports of one outside address are taken: a bit each, for TCP, UDP, SCTP and echo ids. Lock-free. */
 public final class OutsideAddress {
@@ -25,7 +28,13 @@ public final class OutsideAddress {
     /** Whether a change of policy has come since it was made, so that it may be in no pool. It then goes with its last port. */
     volatile boolean retired;
 
-    /** How many ports are taken or being taken; {@link #DEAD} once it has been forgotten. */
+    /** Whether any of its ports has been in the {@link OutsideIndex}. */
+    volatile boolean indexed;
+
+    /** Null until a block of it is taken. */
+    private final AtomicReference<@Nullable BlockMap> blocks = new AtomicReference<>();
+
+    /** How many ports and blocks are taken or being taken; {@link #DEAD} once it has been forgotten. */
     private final AtomicInteger users = new AtomicInteger();
 
     OutsideAddress(int id, Address address) {
@@ -47,6 +56,24 @@ public final class OutsideAddress {
     boolean tryKill() {
         users.compareAndSet(0, DEAD);
         return users.get() < 0;
+    }
+
+    @Nullable
+    BlockMap blocks() {
+        return blocks.get();
+    }
+
+    /** Allocates at its first use. */
+    BlockMap requireBlocks() {
+        if (blocks.get() == null) {
+            blocks.compareAndSet(null, new BlockMap());
+        }
+        return Objects.requireNonNull(blocks.get());
+    }
+
+    boolean isInBlock(int first, int last) {
+        BlockMap map = blocks.get();
+        return map != null && map.overlaps(first, last);
     }
 
     boolean take(int proto, int port) {

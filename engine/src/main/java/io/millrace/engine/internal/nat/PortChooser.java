@@ -61,6 +61,14 @@ final class PortChooser {
         shared.rest(keyOf(outside, proto, outsidePort), host, clock.getAsLong());
     }
 
+    /** For how many ticks a port is still kept from this host. */
+    int restLeft(Address outside, int proto, int outsidePort, long host) {
+        long now = clock.getAsLong();
+        long rest =
+                shared.mayBeResting(now) ? shared.rests.find(keyOf(outside, proto, outsidePort), now) : RecentKeys.NONE;
+        return RecentKeys.hasValue(rest, host) ? 0 : RecentKeys.ticksLeft(rest, now);
+    }
+
     private boolean probe(Address candidate, Tuple inside, NatPool pool, long host) {
         OutsideAddress ports = shared.peek(candidate);
         int proto = inside.proto;
@@ -68,7 +76,7 @@ final class PortChooser {
         if (own >= pool.firstPort()
                 && own <= pool.lastPort()
                 && ports.isFree(proto, own)
-                && offer(candidate, proto, own, host)) {
+                && offer(ports, candidate, proto, own, host)) {
             return true;
         }
         long hash = (inside.srcHigh * shared.secret + inside.srcLow << 16 ^ inside.srcLow >>> 48 ^ own) * shared.secret;
@@ -78,7 +86,7 @@ final class PortChooser {
             int start = pool.firstPort() + (int) ((hash >>> 32) * range >>> 32);
             int free = ports.firstFree(proto, start, pool.lastPort());
             free = free != OutsideAddress.NONE ? free : ports.firstFree(proto, pool.firstPort(), start - 1);
-            if (free == OutsideAddress.NONE || offer(candidate, proto, free, host)) {
+            if (free == OutsideAddress.NONE || offer(ports, candidate, proto, free, host)) {
                 return free != OutsideAddress.NONE;
             }
             passedOver = true;
@@ -91,7 +99,7 @@ final class PortChooser {
         for (int free = ports.firstFree(proto, pool.firstPort(), pool.lastPort());
                 free != OutsideAddress.NONE;
                 free = ports.firstFree(proto, free + 1, pool.lastPort())) {
-            if (offer(candidate, proto, free, host)) {
+            if (offer(ports, candidate, proto, free, host)) {
                 return true;
             }
         }
@@ -99,13 +107,11 @@ final class PortChooser {
     }
 
     /** Keeps a free port if it is the best so far, and returns whether the search is over. */
-    private boolean offer(Address candidate, int proto, int free, long host) {
-        if (reserved.isReserved(candidate, proto, free)) {
+    private boolean offer(OutsideAddress ports, Address candidate, int proto, int free, long host) {
+        if (ports.isInBlock(free, free) || reserved.isReserved(candidate, proto, free)) {
             return false;
         }
-        long now = clock.getAsLong();
-        long rest = shared.mayBeResting(now) ? shared.rests.find(keyOf(candidate, proto, free), now) : RecentKeys.NONE;
-        int ticksLeft = RecentKeys.hasValue(rest, host) ? 0 : RecentKeys.ticksLeft(rest, now);
+        int ticksLeft = restLeft(candidate, proto, free, host);
         if (ticksLeft < leastTicksLeft) {
             leastTicksLeft = ticksLeft;
             port = free;

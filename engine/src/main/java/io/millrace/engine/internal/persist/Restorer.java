@@ -76,7 +76,15 @@ final class Restorer {
         List<Endpoint> leases = IntStream.range(0, saved.leases)
                 .mapToObj(i -> new Endpoint(saved.leaseAddresses[i], saved.leasePorts[i]))
                 .toList();
-        evaluator.restore(ingress, saved.installed ? PASS : null, saved.leaving, saved.userData, leases, evaluation);
+        PortState port = ports.find(saved.port);
+        evaluator.restore(
+                ingress,
+                saved.installed ? PASS : null,
+                saved.leaving,
+                saved.userData,
+                port == null ? Connections.NONE : port.id(),
+                leases,
+                evaluation);
         if (evaluation.result == Descriptor.dropped(DropReason.REPLY_CLASH)) {
             return Refusal.NAT_PORT_TAKEN;
         }

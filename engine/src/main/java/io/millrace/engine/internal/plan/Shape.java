@@ -39,6 +39,9 @@ public final class Shape {
     /** Replies may take another path, so one party's segments open and close a TCP connection. */
     public static final int ONE_WAY = 1 << 8;
 
+    /** Requests come to a NAT mapping of the port's, whichever port owns its address. */
+    public static final int FOLLOWS_MAPPING = 1 << 12;
+
     private static final int MAX_REVISIONS = 4;
 
     private static final Generation NO_GENERATION = new Generation();

@@ -31,7 +31,7 @@ public final class Admission {
         return ingress != uplinkId
                 || (plan.reply
                         ? plan.has(Shape.TRANSLATES_SOURCE) || mayGetReply(packet.groups, packet.depth, plan.port)
-                        : isOwned(packet.groups, packet.depth, plan.port));
+                        : plan.has(Shape.FOLLOWS_MAPPING) || isOwned(packet.groups, packet.depth, plan.port));
     }
 
     /** Whether nothing here could refuse a reply to a request that leaves so, whatever its MACs. */

@@ -60,6 +60,8 @@ final class Draft {
     int reportedMtu;
 
     List<Endpoint> savedLeases = List.of();
+    /** The id of the port that had those leases. */
+    int savedPort;
 
     /** Whether the layers' answers count in their port's metrics. */
     boolean counted;
@@ -94,6 +96,7 @@ final class Draft {
 
     private final Predictor predictor = new Predictor();
     private final Tuple outer = new Tuple();
+    private final Tuple inside = new Tuple();
     private @Nullable Layer installed;
     private long userData;
 
@@ -277,12 +280,15 @@ final class Draft {
 
     /** Leases the mapping of the packet's source, which the reservations then show. False if the packet is stopped. */
     boolean lease(int portId, NatPool pool) {
+        return lease(portId, read(0, 0), pool, savedLeases);
+    }
+
+    private boolean lease(int portId, Tuple packet, NatPool pool, List<Endpoint> saved) {
         if (purpose == Purpose.ALONE || !evaluation.reservations.canLease()) {
             drop(purpose == Purpose.ALONE ? DropReason.NO_CONNECTION : DropReason.TOO_MANY_ACTIONS);
         }
-        int lease = evaluation.result == PASSES
-                ? evaluation.reservations.lease(portId, read(0, 0), pool, previous, savedLeases)
-                : 0;
+        int lease =
+                evaluation.result == PASSES ? evaluation.reservations.lease(portId, packet, pool, previous, saved) : 0;
         if (lease == Mappings.TAKEN) {
             drop(DropReason.REPLY_CLASH);
         } else if (lease < 0) {
@@ -292,6 +298,50 @@ final class Draft {
                     false);
         }
         return evaluation.result == PASSES;
+    }
+
+    /** Leases the mapping at the packet's destination, and sends the packet to its inside endpoint. False if there is none. */
+    boolean translateDestination(int portId, NatPool pool) {
+        if (evaluation.result != PASSES || purpose == Purpose.ALONE || !evaluation.reservations.canLease()) {
+            return false;
+        }
+        Tuple packet = read(0, 0);
+        Endpoint saved = savedLeaseAt(packet);
+        boolean leased;
+        if (saved != null
+                && previous != null
+                && previous.ipVersion == packet.ipVersion
+                && pool.permits(saved.address(), saved.port())) {
+            // No connection that the host began need have been restored yet, so this one makes the mapping.
+            inside.copyValues(previous);
+            inside.reverse();
+            inside.vlans = packet.vlans;
+            leased = lease(portId, inside, pool, List.of(saved));
+        } else {
+            leased = evaluation.reservations.leaseAt(portId, packet, pool, inside);
+        }
+        if (leased) {
+            evaluation.shape.flags |= Shape.FOLLOWS_MAPPING;
+            rewrite(false, inside.srcHigh, inside.srcLow, inside.srcPort);
+        }
+        return leased;
+    }
+
+    /** The id of the port whose mapping anyone may reach at a packet's destination; negative if there is none. */
+    int ownerOfMappingAt(Tuple packet) {
+        return savedLeaseAt(packet) != null ? savedPort : evaluation.reservations.ownerAt(packet);
+    }
+
+    private @Nullable Endpoint savedLeaseAt(Tuple packet) {
+        for (int i = 0; i < savedLeases.size(); i++) {
+            Endpoint had = savedLeases.get(i);
+            if (had.port() == packet.dstPort
+                    && had.address().low() == packet.dstLow
+                    && had.address().high() == packet.dstHigh) {
+                return had;
+            }
+        }
+        return null;
     }
 
     void translateSource(int portId, NatPool pool) {

@@ -139,11 +139,13 @@ public final class Evaluator {
             @Nullable Layer installed,
             Tuple leaving,
             long userData,
+            int portId,
             List<Endpoint> leases,
             Evaluation evaluation) {
         evaluation.key.set(evaluation.request, ingress);
         draft.begin(evaluation, Purpose.STORED, installed, leaving, userData);
         draft.savedLeases = leases;
+        draft.savedPort = portId;
         evaluate(ingress, null);
     }
 
@@ -191,9 +193,8 @@ public final class Evaluator {
         if (fromUplink && draft.quote != null && decision.askListeners(draft.quote, trace)) {
             return;
         }
-        PortConfig first = fromUplink
-                ? draft.topology.ownerOf(evaluation.request.groups, evaluation.request.depth, scratch)
-                : draft.topology.config(ingress & Descriptor.MAX_PORT);
+        PortConfig first =
+                fromUplink ? receiverOf(evaluation.request) : draft.topology.config(ingress & Descriptor.MAX_PORT);
         if (first == null) {
             draft.drop(fromUplink ? DropReason.NO_OWNER : DropReason.UNKNOWN_PORT);
             return;
@@ -218,6 +219,12 @@ public final class Evaluator {
             evaluation.leaving.outermost().hasEthernet = false;
             evaluation.leaving.outermost().vlans = 0;
         }
+    }
+
+    /** For a packet from the uplink. Ports may share a pool, so a mapping's port comes before the owner of its address. */
+    private @Nullable PortConfig receiverOf(TupleStack packet) {
+        PortConfig mapped = draft.topology.config(draft.ownerOfMappingAt(packet.outermost()));
+        return mapped != null ? mapped : draft.topology.ownerOf(packet.groups, packet.depth, scratch);
     }
 
     /** For a packet from the uplink, or one that has hairpinned. A rule that trusts a neighbour's addresses must see no forgery. */
@@ -260,9 +267,10 @@ public final class Evaluator {
         }
     }
 
-    /** The id of the port that has a service or a forward at a packet's destination, or {@link Vips#NONE}. */
+    /** The id of the port that has a service, a mapping or a forward at a packet's destination, or {@link Vips#NONE}. */
     private int portServing(Tuple packet) {
         int port = decision.portOfService(draft.topology, packet, false);
+        port = port == Vips.NONE && draft.hairpins ? draft.ownerOfMappingAt(packet) : port;
         return port != Vips.NONE ? port : draft.topology.vips.forwards.portOf(packet);
     }
 

@@ -425,6 +425,12 @@ public final class LayerDecision extends HeaderView implements Decision {
     }
 
     @Override
+    public boolean translateDestination(NatPool pool) {
+        return pool.filtering() == NatPool.Filtering.ENDPOINT_INDEPENDENT
+                && draft.current().translateDestination(config.port.id(), pool);
+    }
+
+    @Override
     public void run(Program request, Program reply) {
         operands().run(request, reply);
     }

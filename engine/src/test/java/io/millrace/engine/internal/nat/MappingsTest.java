@@ -25,7 +25,7 @@ class MappingsTest {
 
     private final Arena arena = new Arena("test NAT");
     private final NatTable table = new NatTable(arena, 64, 1, new SplittableRandom(1));
-    private final Mappings mappings = new Mappings(table, 0, () -> 0, (address, proto, port) -> false);
+    private final Mappings mappings = new Mappings(table, 0, () -> 0, (address, proto, port) -> false, null);
 
     @Test
     void anAddressGoesWithItsLastPortOnceThePolicyHasChanged() {
