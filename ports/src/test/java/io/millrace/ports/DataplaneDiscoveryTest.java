@@ -13,6 +13,7 @@ import io.millrace.engine.Match;
 import io.millrace.parser.TunnelType;
 import io.millrace.policy.Acl;
 import io.millrace.policy.Balancer;
+import io.millrace.policy.Nat;
 import io.millrace.policy.Nat46;
 import io.millrace.policy.Nat64;
 import io.millrace.policy.Snat;
@@ -117,6 +118,16 @@ class DataplaneDiscoveryTest extends DataplaneRig {
         pass(60 * SECOND);
 
         assertThat(wan.drain()).containsExactly(v4, v6, v4, v6);
+    }
+
+    @Test
+    void aLargePrefixIsAnsweredForButNotAnnounced() {
+        build(lanWith(Nat.builder().map("10.0.0.0/16", "198.18.0.0/16").build(), ROUTE), UnaryOperator.identity());
+
+        work();
+        assertThat(wan.drain()).isEmpty();
+        arrive(wan, question(ROUTER, "203.0.113.254", "198.18.7.7"));
+        assertThat(wan.drain()).hasSize(1);
     }
 
     @Test

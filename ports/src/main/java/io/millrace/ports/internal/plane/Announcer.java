@@ -28,7 +28,12 @@ final class Announcer {
     Announcer(Topology topology) {
         for (LinkConfig config : topology.configs) {
             for (LocalPrefix local : config.ethernet ? config.localPrefixes.all : List.<LocalPrefix>of()) {
-                local.vlans().named().forEach(vlan -> items.add(new Item(config.index, local, Ethernet.tagsOf(vlan))));
+                // A one-to-one NAT may have a whole /64, whose announcements would never end.
+                if (LocalPrefix.sizeOf(local.prefix()) <= LocalPrefix.MAX_ADDRESSES) {
+                    local.vlans()
+                            .named()
+                            .forEach(vlan -> items.add(new Item(config.index, local, Ethernet.tagsOf(vlan))));
+                }
             }
         }
         restart();
