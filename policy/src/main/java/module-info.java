@@ -8,6 +8,7 @@ module io.millrace.policy {
 
     exports io.millrace.policy;
     exports io.millrace.policy.internal to
+            io.millrace.cli,
             io.millrace.ports;
     exports io.millrace.policy.internal.link to
             io.millrace.ports;

@@ -91,6 +91,14 @@ public sealed interface Decision extends Headers permits LayerDecision {
     /** Drops the packet, and answers it with a RST or an ICMP error. */
     void reject();
 
+    /**
+     * Drops an IP packet as {@link DropReason#ANSWERED}, and sends its sender what the step's request program makes of it. The
+     * answer goes back through the steps so far, as a reply would, and is limited as an ICMP error is.
+     *
+     * @throws IllegalArgumentException if the step has operands or an action
+     */
+    void answer(Step step);
+
     /** Hands the packet to the {@link ExceptionQueue}, for a controller to {@link Worker#install}. */
     void punt();
 
@@ -255,6 +263,12 @@ public sealed interface Decision extends Headers permits LayerDecision {
 
     /** The traits of the port's layers, by {@link #position}. */
     List<Traits> portTraits();
+
+    /**
+     * Says that this layer is a router's hop. False if a layer of the port that the packet came from has said so, and spends its
+     * TTL: two ports of an engine are one router.
+     */
+    boolean claimHop();
 
     /** Whether the packet is for the virtual endpoint of any port's {@link Traits.Service}, or for any port's forward. */
     boolean isForService();

@@ -249,6 +249,12 @@ public final class Engine implements AutoCloseable {
             return this;
         }
 
+        /** An uplink on Ethernet that has a {@linkplain PortPolicy#vlan(int) tag} of its own. */
+        public Builder uplink(String name, int vlan) {
+            uplink = PortPolicy.named(name).vlan(vlan);
+            return this;
+        }
+
         /** The first port has id 0, which is a new burst's. */
         public Builder port(String name, Layer... layers) {
             return port(PortPolicy.named(name).layers(layers));

@@ -5,6 +5,7 @@ import io.millrace.parser.Link;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** A port's name, settings and layers. Immutable: each setter returns a changed copy. */
@@ -16,6 +17,7 @@ public final class PortPolicy {
     private @Nullable String network;
     private int maxConnections = Integer.MAX_VALUE;
     private Link link = Link.ETHERNET;
+    private OptionalInt vlan = OptionalInt.empty();
     private boolean strictTcp;
     private boolean oneWayTcp;
     private boolean resetOnEnd;
@@ -100,7 +102,22 @@ public final class PortPolicy {
     public PortPolicy link(Link type) {
         PortPolicy copy = copy();
         copy.link = Objects.requireNonNull(type);
-        return copy;
+        return copy.requireEthernetIfTagged();
+    }
+
+    /**
+     * The port's tag on its own link, which other ports may then share. A frame must arrive with it outermost. The layers see
+     * the frame without it, and it is added to all that leaves here.
+     *
+     * @throws IllegalArgumentException unless it is 1 to 4,094, and the link is Ethernet
+     */
+    public PortPolicy vlan(int id) {
+        if (id < 1 || id > 4094) {
+            throw new IllegalArgumentException("vlan must be 1 to 4094, not " + id + "; for no tag, leave it out");
+        }
+        PortPolicy copy = copy();
+        copy.vlan = OptionalInt.of(id);
+        return copy.requireEthernetIfTagged();
     }
 
     /** Drops TCP segments that are outside the window, which are otherwise forwarded and only change no state. */
@@ -153,6 +170,10 @@ public final class PortPolicy {
         return link;
     }
 
+    public OptionalInt vlan() {
+        return vlan;
+    }
+
     public boolean strictTcp() {
         return strictTcp;
     }
@@ -165,6 +186,14 @@ public final class PortPolicy {
         return resetOnEnd;
     }
 
+    private PortPolicy requireEthernetIfTagged() {
+        if (vlan.isPresent() && link != Link.ETHERNET) {
+            throw new IllegalArgumentException(
+                    "vlan needs Ethernet, since bare IP has no tags; remove it, or the link");
+        }
+        return this;
+    }
+
     private PortPolicy copy() {
         PortPolicy copy = new PortPolicy(name);
         copy.layers = layers;
@@ -173,6 +202,7 @@ public final class PortPolicy {
         copy.network = network;
         copy.maxConnections = maxConnections;
         copy.link = link;
+        copy.vlan = vlan;
         copy.strictTcp = strictTcp;
         copy.oneWayTcp = oneWayTcp;
         copy.resetOnEnd = resetOnEnd;

@@ -1,8 +1,11 @@
 package io.millrace.engine;
 
 import io.millrace.engine.internal.slowpath.Probe;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -20,10 +23,35 @@ public final class Traits {
     /** Those of a layer that only filters, meters or copies. */
     public static final Traits TRANSPARENT = UNKNOWN.with(copy -> copy.mayTranslate = false);
 
-    /** A router. It sends from {@code mac} both ways, and is the hosts' gateway at {@code addresses}. A MAC is its 48 bits. */
-    public record Hop(long mac, long gatewayMac, List<Address> addresses) {
+    /**
+     * A router. It sends from {@code mac} both ways, and is the hosts' gateway at {@code addresses}. A MAC is its 48 bits. Live
+     * ports fill in a destination MAC that the layer leaves zero.
+     *
+     * @param gateways the next hop outward, by an address of either family or both, where {@code gatewayMac} is zero
+     * @param routes the next hops inward, by the longest prefix of the destination as it leaves. A zero address, or no prefix,
+     *     says that the destination is on the link
+     * @param mtu the largest IP packet that it sends to the uplink, or 0 for any
+     */
+    public record Hop(
+            long mac,
+            long gatewayMac,
+            List<Address> addresses,
+            List<Address> gateways,
+            Map<Prefix, Address> routes,
+            int mtu) {
         public Hop {
             addresses = List.copyOf(addresses);
+            gateways = List.copyOf(gateways);
+            routes = Collections.unmodifiableMap(new HashMap<>(routes));
+        }
+
+        private Hop and(Hop other) {
+            if (equals(other)) {
+                return this;
+            }
+            Map<Prefix, Address> both = new HashMap<>(other.routes);
+            both.putAll(routes);
+            return new Hop(mac, gatewayMac, addresses, union(gateways, other.gateways), both, mtu);
         }
     }
 
@@ -115,7 +143,10 @@ public final class Traits {
         return with(copy -> copy.needsPorts = false);
     }
 
-    /** The traits of a layer that calls both. Of two hops it has the first, and of two tunnels the one with less room. */
+    /**
+     * The traits of a layer that calls both. Of two hops it has the first, with the next hops of both. Of two
+     * tunnels it has the one with less room.
+     */
     public Traits and(Traits other) {
         return with(copy -> {
             copy.addresses = union(addresses, other.addresses);
@@ -124,7 +155,7 @@ public final class Traits {
             copy.hiders = union(hiders, other.hiders);
             copy.sources = union(sources, other.sources);
             copy.listeners = union(listeners, other.listeners);
-            copy.hop = hop != null ? hop : other.hop;
+            copy.hop = hop == null ? other.hop : other.hop == null ? hop : hop.and(other.hop);
             copy.tunnel = Stream.concat(Stream.ofNullable(tunnel), Stream.ofNullable(other.tunnel))
                     .min(Comparator.comparingInt(end -> end.mtu - end.addedBytes))
                     .orElse(null);

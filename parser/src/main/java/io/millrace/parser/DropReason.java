@@ -99,7 +99,11 @@ public enum DropReason {
     /** Its connection needs a new combination of programs, and the engine has its maximum in use. */
     TOO_MANY_PROGRAMS,
     /** No branch has a prefix that holds its far end. */
-    NO_BRANCH;
+    NO_BRANCH,
+    /** It lacks the VLAN tag of the port that it arrived on. */
+    WRONG_VLAN,
+    /** It ends here, and a layer has answered it, as a router answers a ping. */
+    ANSWERED;
 
     private final String label = name().toLowerCase(Locale.ROOT).replace('_', '-');
 

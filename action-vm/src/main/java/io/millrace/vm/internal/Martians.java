@@ -33,6 +33,11 @@ public final class Martians {
         return version == 4 ? low >>> 28 == 0xe : high >>> 56 == 0xff;
     }
 
+    /** 169.254.0.0/16 and fe80::/10. */
+    public static boolean isLinkLocal(int version, long high, long low) {
+        return version == 4 ? low >>> 16 == 0xa9fe : high >>> 54 == 0xfe80 >>> 6;
+    }
+
     /** Whether the Ethernet frame at this address is a broadcast or a multicast. */
     private static boolean isToLinkGroup(long frame) {
         return (u8(frame) & 1) != 0;
@@ -66,9 +71,9 @@ public final class Martians {
             return network == 0
                     || network == 127
                     || network >= 240 // class E, and the limited broadcast
-                    || low >>> 16 == 0xa9fe; // 169.254.0.0/16
+                    || isLinkLocal(4, high, low);
         }
-        return high >>> 54 == 0xfe80 >>> 6 // fe80::/10
+        return isLinkLocal(6, high, low)
                 || (high == 0 && (low >>> 1 == 0 || low >>> 32 == 0xffff)); // ::, ::1 and ::ffff:0:0/96
     }
 }

@@ -50,7 +50,9 @@ public final class DropAdvice {
             case INCOMPLETE -> "the capture cut off bytes that the rewrite needs";
             case TTL_EXPIRED -> "a routing loop, or traceroute";
             case NO_HEADROOM -> "no room in front of it for new headers";
-            case TOO_BIG -> "over the MTU; see the tunnel's 'mtu' and 'clamp_mss'";
+            case TOO_BIG -> "over the MTU; see the tunnel's or the route's 'mtu' and 'clamp_mss'";
+            case WRONG_VLAN -> "its tag is not the 'vlan' of a port on its link";
+            case ANSWERED -> "it was for the gateway itself, which has answered it";
             case UNTRANSLATABLE -> "it has no equivalent in the other IP family, or no port that a NAT can map";
             case NO_BRANCH -> "no prefix of the 'branch' holds its far end; 0.0.0.0/0 and ::/0 take the rest";
             case NO_PEER -> "none of the tunnel's 'peers' covers its destination";
@@ -84,7 +86,7 @@ public final class DropAdvice {
             case "tx-refused" -> "too short, of the wrong link type, or refused by the kernel";
             case "not-for-us" -> "sent to another MAC, or to a group";
             case "no-service" -> "sent to the gateway itself, which answers only pings";
-            case "unresolved" -> "its host does not answer ARP or neighbour discovery";
+            case "unresolved" -> "its host or next hop does not answer ARP or neighbour discovery";
             case "bad-discovery" -> "malformed ARP or neighbour discovery";
             case "answer-rate" -> "questions or pings came faster than they are answered";
             case "no-port" -> "a reload removed its port";

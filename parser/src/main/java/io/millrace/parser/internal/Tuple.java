@@ -162,6 +162,16 @@ public class Tuple {
         vlans = withInnerVlan(vlans, id);
     }
 
+    /** Only while it has fewer than {@link #MAX_VLANS}. */
+    public final void pushVlan(int id) {
+        vlans |= (long) (VLAN_PRESENT | id) << (VLAN_BITS * vlanCount());
+    }
+
+    /** Only while it has a tag. */
+    public final void popVlan() {
+        vlans &= (1L << (VLAN_BITS * (vlanCount() - 1))) - 1;
+    }
+
     static long withInnerVlan(long vlans, int id) {
         return vlans << VLAN_BITS | VLAN_PRESENT | id;
     }

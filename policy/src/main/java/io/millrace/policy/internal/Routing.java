@@ -5,8 +5,10 @@ import io.millrace.engine.Decision;
 import io.millrace.engine.Headers;
 import io.millrace.engine.NatPool;
 import io.millrace.engine.Prefix;
+import io.millrace.engine.Traits;
 import io.millrace.parser.DropReason;
 import io.millrace.vm.internal.Martians;
+import java.util.List;
 
 /** What the layers that are routers or NATs have in common. */
 public final class Routing {
@@ -23,10 +25,15 @@ public final class Routing {
         return pool.contains(packet.ipVersion(), packet.dstHigh(), packet.dstLow());
     }
 
-    /** For an inbound packet to a pool's address that answers nothing. A balancer further in may have that port. */
+    /**
+     * For an inbound packet to a pool's address that answers nothing. A balancer further in may have that port. On a port that
+     * routes, the address is the router's own, and so answers a ping.
+     */
     public static void refuseUnlessForwarded(Decision decision) {
         if (decision.isForService()) {
             decision.dropUnless(Decision.Unless.REDIRECTED, DropReason.NO_CONNECTION);
+        } else if (Pings.isRequest(decision) && routes(decision.portTraits())) {
+            decision.answer(Pings.REPLY);
         } else {
             decision.drop(DropReason.NO_CONNECTION);
         }
@@ -51,6 +58,15 @@ public final class Routing {
     /** The prefix that holds only this address. */
     public static Prefix alone(Address address) {
         return Prefix.of(address.toString());
+    }
+
+    private static boolean routes(List<Traits> layers) {
+        for (int i = 0; i < layers.size(); i++) {
+            if (layers.get(i).hop() != null) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private static boolean hasMartianSource(Headers packet) {

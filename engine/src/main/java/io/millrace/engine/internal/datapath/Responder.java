@@ -20,8 +20,10 @@ import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
+import io.millrace.vm.internal.Code;
 import io.millrace.vm.internal.Host;
 import io.millrace.vm.internal.Interpreter;
+import io.millrace.vm.internal.Ip;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -91,6 +93,15 @@ public final class Responder {
         }
         if (!ports.answerableFor(plan).mayReport(clock.now)) {
             counters.increment(Count.RATE_LIMITED);
+            return;
+        }
+        if (reason == DropReason.ANSWERED) {
+            // A source route that still has stops would carry the answer on to a third party.
+            if (!Ip.isSourceRouted(packet.address, offender)
+                    && interpreter.run(Code.of(step.program(false)), 0, packet, 0, Host.NONE) == 0
+                    && !packet.parse().isMalformed()) {
+                send(packet, plan.twin, plan.parts() - part, twinOperands);
+            }
             return;
         }
         back.copyValues(offender);

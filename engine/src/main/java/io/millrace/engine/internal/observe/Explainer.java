@@ -135,7 +135,9 @@ public final class Explainer {
         if (outcome.result == dropped(DropReason.REPLY_CLASH) && outcome.connection != NONE) {
             note("its replies could not be told from those of " + new Snapshot().of(outcome.table, outcome.connection));
         }
-        if (outcome.kind == Kind.REFUSE && outcome.evaluation.answeredBy != null) {
+        if (outcome.kind == Kind.REFUSE
+                && outcome.evaluation.answeredBy != null
+                && outcome.result != dropped(DropReason.ANSWERED)) {
             note("its sender is told, where a RST or an ICMP error may answer it");
         }
     }

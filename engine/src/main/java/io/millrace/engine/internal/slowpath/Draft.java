@@ -42,6 +42,8 @@ final class Draft {
         STORED
     }
 
+    static final int NO_HOP = -1;
+
     final Dependencies dependencies;
 
     // What is evaluated.
@@ -84,6 +86,9 @@ final class Draft {
     PortState chosenEgress;
 
     long replyTunnelId;
+
+    /** The id of the port whose layers spend the packet's TTL, or {@link #NO_HOP}. */
+    int hopPort;
 
     /** Whether a layer has read the port's traits. */
     boolean readTraits;
@@ -134,6 +139,7 @@ final class Draft {
         hairpins = readTraits = learntTraits = false;
         hairpinPool = null;
         chosenEgress = null;
+        hopPort = NO_HOP;
 
         replyTunnelId = Tuple.ABSENT;
         caller = Thread.currentThread().getId();

@@ -4,6 +4,7 @@ import static io.millrace.engine.internal.conntrack.Evaluation.PASSES;
 
 import io.millrace.engine.Endpoint;
 import io.millrace.engine.Layer;
+import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Step;
 import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.Dependencies;
@@ -27,6 +28,7 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -187,6 +189,7 @@ public final class Evaluator {
         Evaluation evaluation = draft.evaluation;
         if (ingress == (ports.uplinkId | MIRRORED)) { // the uplink has no layers to cross
             draft.add(ports.require(ports.uplinkId).link() == Link.IP ? STRIP_ETHERNET : ADD_ETHERNET);
+            Tagging.leave(draft, uplinkPolicy());
             return;
         }
         boolean fromUplink = ingress == ports.uplinkId;
@@ -201,6 +204,9 @@ public final class Evaluator {
         }
         draft.enter(first);
         draft.framed = (ingress & MIRRORED) == 0 && (fromUplink ? farLink(first) : first.port.link()) == Link.ETHERNET;
+        if ((ingress & (MIRRORED | Plan.HAIRPIN)) == 0) {
+            Tagging.arrive(draft, fromUplink ? uplinkPolicy() : first.policy);
+        }
         if (fromUplink || (ingress & Plan.HAIRPIN) != 0) {
             draft.noteRead(0, evaluation.leaving.outermost(), fromUplink ? draft.topology.unkeyedFields() : 0);
             arrive(first, !fromUplink, trace);
@@ -219,6 +225,13 @@ public final class Evaluator {
             evaluation.leaving.outermost().hasEthernet = false;
             evaluation.leaving.outermost().vlans = 0;
         }
+        if ((evaluation.shape.egress & Plan.HAIRPIN) == 0) {
+            Tagging.leave(draft, evaluation.shape.egress == ports.uplinkId ? uplinkPolicy() : last.policy);
+        }
+    }
+
+    private PortPolicy uplinkPolicy() {
+        return Objects.requireNonNull(ports.uplink()).policy();
     }
 
     /** For a packet from the uplink. Ports may share a pool, so a mapping's port comes before the owner of its address. */

@@ -344,6 +344,14 @@ public final class LayerDecision extends HeaderView implements Decision {
     }
 
     @Override
+    public void answer(Step step) {
+        require(
+                step.action(false) == null && step.program(false).operandBytes() == 0,
+                "an answer's program may use neither operands nor an action");
+        draft.current().reject(DropReason.ANSWERED, step, false);
+    }
+
+    @Override
     public void punt() {
         Layer installed = evaluation().installed;
         if (installed == null || askingInstalled) {
@@ -540,6 +548,14 @@ public final class LayerDecision extends HeaderView implements Decision {
     public List<Traits> portTraits() {
         draft.current().readTraits = true;
         return nesting.depth == 0 ? config.traits.all() : nesting.flatten(config.traits.all(), position);
+    }
+
+    @Override
+    public boolean claimHop() {
+        if (draft.current().hopPort == Draft.NO_HOP) {
+            draft.hopPort = config.port.id();
+        }
+        return draft.hopPort == config.port.id();
     }
 
     @Override

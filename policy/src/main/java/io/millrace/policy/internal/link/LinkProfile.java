@@ -8,6 +8,7 @@ import io.millrace.engine.Traits;
 import io.millrace.policy.internal.Routing;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** What a port's whole stack of layers looks like from its own link, and from the uplink. Immutable. */
 public final class LinkProfile {
@@ -30,6 +31,12 @@ public final class LinkProfile {
     public final long outsideMac;
     /** The destination of the same. */
     public final long gatewayMac;
+    /** The addresses of the router whose MAC is that destination, if it is still to be found. */
+    public final List<Address> gateways;
+    /** The routers on a routed port's own link, by the prefixes behind them. */
+    public final Map<Prefix, Address> routes;
+    /** The port's tag on its own link, or {@link Vlans#UNTAGGED}. */
+    public final int vlan;
 
     public final List<Prefix> outsideAddresses;
     /** The largest packet that a tunnel may send on the uplink; 0 with no tunnel. */
@@ -47,6 +54,7 @@ public final class LinkProfile {
                 .orElse(Traits.UNKNOWN);
         long source = NO_MAC;
         long destination = NO_MAC;
+        List<Address> routers = List.of();
         int mtu = 0;
         List<Prefix> outside = new ArrayList<>();
         for (Traits layer : layers) {
@@ -60,10 +68,12 @@ public final class LinkProfile {
                 outside = new ArrayList<>(layer.addresses().contains(local) ? layer.addresses() : List.of(local));
                 source = tunnel.mac();
                 destination = tunnel.gatewayMac();
+                routers = List.of();
                 mtu = tunnel.mtu();
             } else if (hop != null) {
                 source = hop.mac();
                 destination = hop.gatewayMac();
+                routers = hop.gateways();
             }
         }
         Traits.Hop gateway = first.hop();
@@ -72,6 +82,9 @@ public final class LinkProfile {
         insideAddresses = gateway != null ? gateway.addresses() : List.of();
         outsideMac = source;
         gatewayMac = destination;
+        gateways = routers;
+        routes = gateway != null ? gateway.routes() : Map.of();
+        vlan = policy.vlan().orElse(Vlans.UNTAGGED);
         outsideAddresses = outside.stream().distinct().toList();
         tunnelMtu = mtu;
         Match owns = policy.owns().orElse(Match.any());
