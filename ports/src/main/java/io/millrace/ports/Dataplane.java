@@ -31,7 +31,7 @@ import org.agrona.concurrent.Agent;
  *
  * <p>It also does what a station on Ethernet must. It answers ARP and neighbour solicitations for the policy's
  * addresses, relays other hosts' ARP and discovery across a port that does not route, and resolves the MACs of a port's
- * hosts. It fragments a packet that exceeds a link's MTU, or returns an ICMP error. Of that work, only learning a new
+ * hosts and of next hops. It fragments a packet that exceeds a link's MTU, or returns an ICMP error. Of that work, only learning a new
  * host allocates.
  *
  * <p>The caller still owns the engine and the links, and closes them after the dataplane. Any thread may call any
@@ -153,12 +153,15 @@ public final class Dataplane implements AutoCloseable {
             this.engine = engine;
         }
 
-        /** Gives a port, or the uplink, its link. Each needs one of its own, and all the same number of queues. */
+        /**
+         * Gives a port, or the uplink, its link. All links need the same number of queues. Ports may share one if each has its own
+         * {@linkplain PortPolicy#vlan(int) VLAN}, and the uplink may have the VLAN of a port that routes.
+         */
         public Builder attach(String port, LivePort link) {
             Objects.requireNonNull(link, "link");
-            if (links.containsKey(port) || links.containsValue(link)) {
+            if (links.containsKey(port)) {
                 throw new IllegalArgumentException(
-                        "\"%s\" or its link is attached already; give each port one link".formatted(port));
+                        "\"%s\" is attached already; give each port one link".formatted(port));
             }
             for (LivePort other : links.values()) {
                 if (other.queueCount() != link.queueCount()) {

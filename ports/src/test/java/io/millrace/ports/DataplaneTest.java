@@ -225,14 +225,14 @@ class DataplaneTest extends DataplaneRig {
     }
 
     @Test
-    void everyPortNeedsALinkOfItsOwnWithTheSameQueues() {
+    void everyPortNeedsOneLinkWithTheSameQueues() {
         engine = Engine.builder().maxConnections(16).uplink("wan").port("lan").build();
         var link = new MemoryPort(Link.ETHERNET, 1, 1);
         var builder = Dataplane.builder(engine).attach("lan", link);
 
         assertThatIllegalArgumentException().isThrownBy(builder::build).withMessageContaining("\"wan\" has no link");
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> builder.attach("wan", link))
+                .isThrownBy(() -> builder.attach("lan", link))
                 .withMessageContaining("give each port one link");
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> builder.attach("wan", new MemoryPort(Link.ETHERNET, 2, 2)))

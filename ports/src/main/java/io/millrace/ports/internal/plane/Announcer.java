@@ -30,8 +30,7 @@ final class Announcer {
             for (LocalPrefix local : config.ethernet ? config.localPrefixes.all : List.<LocalPrefix>of()) {
                 // A one-to-one NAT may have a whole /64, whose announcements would never end.
                 if (LocalPrefix.sizeOf(local.prefix()) <= LocalPrefix.MAX_ADDRESSES) {
-                    local.vlans()
-                            .named()
+                    config.vlansOf(local.vlans())
                             .forEach(vlan -> items.add(new Item(config.index, local, Ethernet.tagsOf(vlan))));
                 }
             }

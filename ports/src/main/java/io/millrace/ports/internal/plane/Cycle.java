@@ -23,6 +23,7 @@ final class Cycle {
     private final LinkWatch linkWatch;
     private final IngressFilter ingressFilter;
     private final NeighbourResolver resolver;
+    private final RouterWatch routerWatch;
     private final Egress egress;
     private final Burst received = new Burst(Burst.MAX_CAPACITY);
     private final Burst polled = new Burst(Burst.MAX_CAPACITY);
@@ -35,6 +36,7 @@ final class Cycle {
         counters = new WorkerCounters(runtime.attachments.size());
         ingressFilter = new IngressFilter(queues, runtime.neighbours, counters);
         resolver = new NeighbourResolver(queues, runtime.neighbours, counters, runtime.maxFrameBytes());
+        routerWatch = new RouterWatch(resolver);
         linkWatch = new LinkWatch(runtime.attachments);
         worker = runtime.engine.newWorker();
         egress = new Egress(worker, queues, resolver, counters);
@@ -45,10 +47,10 @@ final class Cycle {
         Topology topology = runtime.topology();
         int work = resolver.release(topology, now);
         if (announces) {
-            work += announce(now);
+            work += announce(now) + routerWatch.run(topology, now);
         }
-        for (LinkConfig config : topology.configs) {
-            work += forward(topology, config, now);
+        for (Trunk trunk : topology.trunks) {
+            work += forward(topology, trunk, now);
         }
         for (int link : topology.unusedLinks) {
             work += dropBurst(link, DataplaneCounter.NO_PORT);
@@ -63,13 +65,14 @@ final class Cycle {
     /** Sends what the engine has held and is now due, and receives nothing. */
     int poll(Topology topology, long now) {
         int work = worker.poll(polled.clear(), now);
-        egress.send(topology, null, polled, now);
+        egress.send(topology, false, polled, now);
         queues.flush();
         return work;
     }
 
     long nextDeadline() {
         long deadline = Math.min(worker.nextDeadline(), resolver.nextDeadline());
+        deadline = Math.min(deadline, routerWatch.nextDeadline());
         return announces ? Math.min(deadline, runtime.announcer().nextDeadline()) : deadline;
     }
 
@@ -107,13 +110,13 @@ final class Cycle {
         return packets;
     }
 
-    private int forward(Topology topology, LinkConfig config, long now) {
-        PortQueue queue = queues.of(config.index);
-        int packets = queue.receive(received.clear().from(config.port));
+    private int forward(Topology topology, Trunk trunk, long now) {
+        PortQueue queue = queues.of(trunk.link);
+        int packets = queue.receive(received.clear().from(topology.ofLink(trunk.link).port));
         if (packets > 0) {
-            Burst burst = ingressFilter.filter(config, received, now);
+            Burst burst = ingressFilter.filter(topology, trunk, received, now);
             worker.process(burst, now);
-            egress.send(topology, config, burst, now);
+            egress.send(topology, true, burst, now);
             queue.release();
             queues.flush();
         }

@@ -19,10 +19,12 @@ enum DataplaneCounter {
     NOT_FOR_US(Family.DROPS),
     /** Sent to the gateway's own address, and not a ping. */
     NO_SERVICE(Family.DROPS),
+    /** On a shared link, its tag is no port's, or would take it into another port's VLAN. */
+    WRONG_VLAN(Family.DROPS),
     BAD_DISCOVERY(Family.DROPS),
     /** An ARP request, solicitation or ping that the rate limit left unanswered. */
     ANSWER_RATE(Family.DROPS),
-    /** Its destination's MAC was not found in time, or there was no room to wait. */
+    /** The MAC of its destination or next hop was not found in time, or there was no room to wait. */
     UNRESOLVED(Family.DROPS),
     /** A packet that exceeded this link's MTU and could not be fragmented. */
     OVER_MTU(Family.DROPS),

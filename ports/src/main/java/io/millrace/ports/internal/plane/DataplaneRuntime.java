@@ -83,7 +83,7 @@ public final class DataplaneRuntime {
 
     public synchronized void replacePorts(List<PortPolicy> policies) {
         requireOpen();
-        policies.forEach(topologyBuilder::requireWorkable);
+        topologyBuilder.requireWorkable(policies);
         engine.replacePorts(policies);
         refresh();
     }

@@ -2,7 +2,6 @@ package io.millrace.ports.internal.plane;
 
 import static io.millrace.ports.internal.plane.Discovery.*;
 
-import io.millrace.engine.Address;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.Burst;
@@ -41,14 +40,19 @@ final class DiscoveryWriter {
         return neighbourMessage(ip, ADVERTISEMENT, flagsOf(local), high, low, local.mac());
     }
 
+    /** The neighbour notes the asker's address and MAC, so they must be a pair that we answer with. */
     Burst request(LinkConfig config, Neighbour wanted) {
+        LocalPrefix local = config.localPrefixes.nearest(wanted);
+        long mac = local != null ? local.mac() : config.mac;
+        // Hosts answer a probe (RFC 5227) and any link-local address, so a link needs no address of ours.
         if (wanted.ipVersion == 4) {
-            return arp(Macs.BROADCAST, config.mac, wanted.tags, ARP_REQUEST, config.ipv4Source.low(), wanted.low);
+            return arp(Macs.BROADCAST, mac, wanted.tags, ARP_REQUEST, local != null ? local.hostLow() : 0, wanted.low);
         }
-        Address from = config.ipv6Source;
+        long high = local != null ? local.prefix().address().high() : Discovery.LINK_LOCAL;
+        long low = local != null ? local.hostLow() : Macs.interfaceId(mac);
         long group = solicitedNode(wanted.low);
-        long ip = ipv6(Macs.ofIpv6Group(group), config.mac, wanted.tags, from.high(), from.low(), LINK_GROUPS, group);
-        return neighbourMessage(ip, SOLICITATION, 0, wanted.high, wanted.low, config.mac);
+        long ip = ipv6(Macs.ofIpv6Group(group), mac, wanted.tags, high, low, LINK_GROUPS, group);
+        return neighbourMessage(ip, SOLICITATION, 0, wanted.high, wanted.low, mac);
     }
 
     private Burst arp(long to, long from, long tags, int operation, long senderIp, long targetIp) {

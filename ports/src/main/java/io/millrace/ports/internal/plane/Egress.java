@@ -1,5 +1,6 @@
 package io.millrace.ports.internal.plane;
 
+import io.millrace.engine.Address;
 import io.millrace.engine.Worker;
 import io.millrace.hash.internal.Memory;
 import io.millrace.parser.Burst;
@@ -20,6 +21,7 @@ final class Egress {
     private final Worker worker;
     private final RateLimiter rateLimiter;
     private final MtuHandler mtuHandler = new MtuHandler();
+    private final Ethernet view = new Ethernet();
     /** True while an ICMP "too big" is being sent. It must not cause another, which would overwrite its buffer. */
     private boolean reporting;
 
@@ -31,8 +33,8 @@ final class Egress {
         rateLimiter = new RateLimiter(queues.all.size());
     }
 
-    /** {@code from} is null for packets that a poll handed back. */
-    void send(Topology topology, @Nullable LinkConfig from, Burst burst, long now) {
+    /** {@code received} is false for packets that a poll handed back, whose port of arrival is not known. */
+    void send(Topology topology, boolean received, Burst burst, long now) {
         Frames frames = Frames.of(burst);
         for (int i = 0; i < frames.size; i++) {
             long descriptor = frames.descriptor(i);
@@ -40,6 +42,7 @@ final class Egress {
             if (!Descriptor.isForwarded(result)) {
                 continue;
             }
+            LinkConfig from = received ? topology.ofPort(Descriptor.port(descriptor)) : null;
             LinkConfig to = topology.ofPort(Descriptor.egressOf(result));
             if (to == null) {
                 counters.increment(from != null ? from.index : topology.uplink.index, DataplaneCounter.NO_LINK);
@@ -47,6 +50,9 @@ final class Egress {
                 // The packet has the wrong link type, so let the link refuse and count it. If it were fragmented or
                 // held, the copy would lose its link type and be accepted.
                 queues.send(to.index, burst, i);
+            } else if (!topology.trunkOf(to)
+                    .mayCarry(to, Descriptor.address(descriptor), Descriptor.length(descriptor))) {
+                counters.increment(to.index, DataplaneCounter.WRONG_VLAN);
             } else if (isTooLong(to, Descriptor.address(descriptor), Descriptor.length(descriptor))) {
                 fragmentOrReport(topology, from, to, now);
             } else {
@@ -57,8 +63,17 @@ final class Egress {
 
     private void deliver(@Nullable LinkConfig from, LinkConfig to, Burst burst, int index, long descriptor, long now) {
         long frame = Descriptor.address(descriptor);
-        if (!to.uplink && to.ethernet && lacksDestination(from, to, frame)) {
-            resolver.send(to, burst, index, frame, Descriptor.length(descriptor), now);
+        boolean forHost = !to.uplink && to.ethernet && lacksDestination(from, to, frame);
+        NextHops nextHops = to.ethernet ? to.nextHops : null;
+        boolean viewed = (forHost || nextHops != null) && view.wrap(frame, Descriptor.length(descriptor));
+        Address router = viewed && nextHops != null ? nextHops.of(view) : null;
+        if (to.arm != null) {
+            Memory.put48(frame + Wire.ETH_SRC, Topology.outsideMac(Memory.u48(frame + Wire.ETH_SRC), to.arm));
+        }
+        if (viewed && (forHost || router != null)) {
+            resolver.send(to, router, view, burst, index, now);
+        } else if (viewed && view.destination == Macs.NONE) { // from a MAC that has no gateway
+            counters.increment(to.index, DataplaneCounter.UNRESOLVED);
         } else {
             queues.send(to.index, burst, index);
         }
@@ -87,7 +102,7 @@ final class Egress {
             Burst error = mtuHandler.report(to);
             worker.process(error, now);
             reporting = true;
-            send(topology, to, error, now);
+            send(topology, true, error, now);
             reporting = false;
         }
     }
@@ -105,6 +120,6 @@ final class Egress {
             Memory.put48(frame + Wire.ETH_SRC, to.mac);
             return true;
         }
-        return destination == to.proxyMac && destination != Macs.NONE;
+        return destination == Macs.NONE ? from == null : destination == to.proxyMac;
     }
 }

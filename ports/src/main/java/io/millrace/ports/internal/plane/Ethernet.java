@@ -46,6 +46,39 @@ final class Ethernet {
 
     /** The id in the outermost tag. */
     int vlan() {
+        return vlanOf(tags);
+    }
+
+    /** 4 or 6 if the frame has a whole IP header, and else 0. */
+    int ipVersion() {
+        if (type == Wire.TYPE_IPV4) {
+            return payloadBytes >= Wire.IPV4_BYTES ? 4 : 0;
+        }
+        return type == Wire.TYPE_IPV6 && payloadBytes >= Wire.IPV6_BYTES ? 6 : 0;
+    }
+
+    /** Only if it has an {@link #ipVersion}. */
+    long dstHigh() {
+        return type == Wire.TYPE_IPV4 ? 0 : Memory.i64(payload + Wire.IPV6_DST);
+    }
+
+    /** Only if it has an {@link #ipVersion}. */
+    long dstLow() {
+        return type == Wire.TYPE_IPV4
+                ? Memory.u32(payload + Wire.IPV4_DST)
+                : Memory.i64(payload + Wire.IPV6_DST + Long.BYTES);
+    }
+
+    static long withoutOuter(long tags) {
+        return tags >>> Integer.SIZE == 0 ? NO_TAGS : tags & 0xffff_ffffL;
+    }
+
+    /** For one tag or none. */
+    static long withOuter(int vlan, long tags) {
+        return tags == NO_TAGS ? tagsOf(vlan) : tagsOf(vlan) << Integer.SIZE | tags;
+    }
+
+    static int vlanOf(long tags) {
         long outer = tags >>> Integer.SIZE;
         return tags == NO_TAGS ? Vlans.UNTAGGED : (int) ((outer != 0 ? outer : tags) & IDS);
     }

@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
  * itself, and frames for other stations. Each worker has one.
  */
 final class IngressFilter {
+    private static final int TAKEN = -1;
+
     private final Queues queues;
     private final NeighbourCache neighbours;
     private final WorkerCounters counters;
@@ -25,43 +27,64 @@ final class IngressFilter {
     private final PingResponder pingResponder = new PingResponder();
     private final LocalAddressCheck localAddressCheck = new LocalAddressCheck();
     private final DiscoveryWriter discoveryWriter = new DiscoveryWriter();
+    private final DiscoveryRelay relay;
+    private final Ethernet view = new Ethernet();
+    private final int[] portIds = new int[Burst.MAX_CAPACITY];
     private final Burst rest = new Burst(Burst.MAX_CAPACITY);
 
     IngressFilter(Queues queues, NeighbourCache neighbours, WorkerCounters counters) {
         this.queues = queues;
         this.neighbours = neighbours;
         this.counters = counters;
+        relay = new DiscoveryRelay(queues);
         rateLimiter = new RateLimiter(queues.all.size());
         pingRateLimiter = new RateLimiter(queues.all.size());
     }
 
     /**
-     * Returns the packets for the engine: the same burst if none was removed, or else another burst that refers to the
-     * same memory.
+     * Returns the packets for the engine, each with its port: the same burst if that has them so already, or else another
+     * burst that refers to the same memory.
      */
-    Burst filter(LinkConfig config, Burst burst, long now) {
+    Burst filter(Topology topology, Trunk trunk, Burst burst, long now) {
         Frames frames = Frames.of(burst);
-        long taken = 0;
+        boolean unchanged = true;
         for (int i = 0; i < frames.size; i++) {
             long descriptor = frames.descriptor(i);
             long frame = Descriptor.address(descriptor);
             int length = Descriptor.length(descriptor);
-            if (config.ethernet && consumes(config, burst, i, frame, length, now)) {
-                taken |= 1L << i;
-            } else if (config.isGateway && pingResponder.isRequest(config, frame, length)) {
-                answerPing(config, burst, i, now);
-                taken |= 1L << i;
-            } else if (config.isGateway && localAddressCheck.isForGateway(config, frame, length)) {
-                counters.increment(config.index, DataplaneCounter.NO_SERVICE);
-                taken |= 1L << i;
+            LinkConfig config = trunk.receiverOf(view, frame, length);
+            if (config == null) {
+                counters.increment(trunk.link, DataplaneCounter.WRONG_VLAN);
             }
+            boolean passes = config != null && !consumes(topology, config, burst, i, frame, length, now);
+            portIds[i] = config != null && passes ? config.port.id() : TAKEN;
+            unchanged &= config != null && passes && config.index == trunk.link;
         }
-        return taken == 0 ? burst : without(taken, frames, config);
+        return unchanged ? burst : rebuilt(topology, frames);
     }
 
-    private boolean consumes(LinkConfig config, Burst burst, int index, long frame, int length, long now) {
+    private boolean consumes(
+            Topology topology, LinkConfig config, Burst burst, int index, long frame, int length, long now) {
+        if (config.ethernet && endsAtLink(topology, config, burst, index, frame, length, now)) {
+            return true;
+        }
+        boolean mayBePinged = config.isGateway
+                || (config.pingOnlyAddresses.length > 0 && localAddressCheck.isForGateway(config, frame, length));
+        if (mayBePinged && pingResponder.isRequest(config, frame, length)) {
+            answerPing(config, burst, index, now);
+            return true;
+        }
+        if (config.isGateway && localAddressCheck.isForGateway(config, frame, length)) {
+            counters.increment(config.index, DataplaneCounter.NO_SERVICE);
+            return true;
+        }
+        return false;
+    }
+
+    private boolean endsAtLink(
+            Topology topology, LinkConfig config, Burst burst, int index, long frame, int length, long now) {
         Kind kind = DiscoveryMessage.mayBeDiscovery(frame, length) ? message.read(frame, length) : Kind.OTHER;
-        if (kind != Kind.OTHER && handle(config, kind, burst, index, now)) {
+        if (kind != Kind.OTHER && handle(topology, config, kind, burst, index, now)) {
             return true;
         }
         if (config.role == Role.ROUTED && (length < Wire.ETHERNET_BYTES || !config.isOwn(Memory.u48(frame)))) {
@@ -81,7 +104,7 @@ final class IngressFilter {
     }
 
     /** Returns false if the message must still go to the engine, as on a tunnelled port. */
-    private boolean handle(LinkConfig config, Kind kind, Burst burst, int index, long now) {
+    private boolean handle(Topology topology, LinkConfig config, Kind kind, Burst burst, int index, long now) {
         boolean tunnelled = config.role == Role.TUNNELLED;
         if (kind == Kind.MALFORMED) {
             counters.add(config.index, DataplaneCounter.BAD_DISCOVERY, tunnelled ? 0 : 1);
@@ -92,15 +115,19 @@ final class IngressFilter {
         if (kind == (config.uplink ? Kind.ROUTER_SOLICITATION : Kind.ROUTER_ADVERTISEMENT)) {
             return false;
         }
+        LinkConfig otherSide = topology.otherSideOf(config, message.ethernet.vlan());
         if (kind == Kind.REQUEST || kind == Kind.REPLY) {
             update(config, now);
+            if (otherSide != null) {
+                update(otherSide, now);
+            }
         }
-        if (kind == Kind.REQUEST && reply(config, now)) {
+        if (kind == Kind.REQUEST && (reply(config, now) || (otherSide != null && reply(otherSide, now)))) {
             return true;
         }
         boolean ours = config.isOwn(message.ethernet.destination);
-        counters.increment(
-                config.index, !ours && relay(config, burst, index) ? DataplaneCounter.RELAYED : DataplaneCounter.HEARD);
+        boolean relayed = !ours && relay.relay(topology, config, message.ethernet, burst, index);
+        counters.increment(config.index, relayed ? DataplaneCounter.RELAYED : DataplaneCounter.HEARD);
         return ours || !tunnelled;
     }
 
@@ -142,24 +169,13 @@ final class IngressFilter {
                 config.index, message.ethernet.tags, message.ipVersion, message.senderHigh, message.senderLow);
     }
 
-    private boolean relay(LinkConfig config, Burst burst, int index) {
-        boolean relayed = false;
-        for (int i = 0; i < config.relayTargets.size(); i++) {
-            LinkConfig.RelayTarget target = config.relayTargets.get(i);
-            if (target.vlans().allows(message.ethernet.vlan())) {
-                queues.send(target.link(), burst, index);
-                relayed = true;
-            }
-        }
-        return relayed;
-    }
-
-    private Burst without(long taken, Frames frames, LinkConfig config) {
-        rest.clear().from(config.port);
+    private Burst rebuilt(Topology topology, Frames frames) {
+        rest.clear();
         for (int i = 0; i < frames.size; i++) {
-            if ((taken >>> i & 1) == 0) {
+            LinkConfig config = portIds[i] == TAKEN ? null : topology.ofPort(portIds[i]);
+            if (config != null) {
                 long descriptor = frames.descriptor(i);
-                rest.headroom(Descriptor.headroom(descriptor));
+                rest.from(config.port).headroom(Descriptor.headroom(descriptor));
                 rest.addNative(Descriptor.address(descriptor), Descriptor.length(descriptor));
             }
         }

@@ -8,6 +8,7 @@ import io.millrace.policy.internal.link.Vlans;
 import io.millrace.ports.LivePort;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The addresses, MACs and role that we have on one link under the current policy. Immutable. */
 final class LinkConfig {
@@ -25,11 +26,11 @@ final class LinkConfig {
     final Role role;
     /** Whether we have an address that this port's hosts route through. */
     final boolean isGateway;
-    /** The source MAC of our ARP requests and solicitations. */
+    /** Our first MAC on the link. */
     final long mac;
 
     final LocalPrefixes localPrefixes;
-    /** The gateway's addresses that no layer uses. Pings to them are answered, and other packets are dropped. */
+    /** The gateway's addresses that no layer uses. Pings to them are answered. On a port, other packets are dropped. */
     final Address[] pingOnlyAddresses;
 
     final List<RelayTarget> relayTargets;
@@ -39,8 +40,14 @@ final class LinkConfig {
      */
     final long proxyMac;
 
-    final Address ipv4Source;
-    final Address ipv6Source;
+    /** The port's own tag, or {@link Vlans#UNTAGGED}. */
+    final int vlan;
+
+    /** Null where every frame goes to a fixed MAC, or to its destination. */
+    final @Nullable NextHops nextHops;
+
+    /** For the uplink of a one-armed gateway, the port that is on the same link and VLAN; else null. */
+    final @Nullable LinkConfig arm;
 
     private final long[] ownMacs;
 
@@ -52,7 +59,9 @@ final class LinkConfig {
             LocalPrefixes localPrefixes,
             List<Address> pingOnlyAddresses,
             List<RelayTarget> relayTargets,
-            long proxyMac) {
+            long proxyMac,
+            @Nullable NextHops nextHops,
+            @Nullable LinkConfig arm) {
         index = member.index();
         port = member.port();
         link = member.attachment().link();
@@ -62,24 +71,21 @@ final class LinkConfig {
         this.pingOnlyAddresses = pingOnlyAddresses.toArray(Address[]::new);
         this.relayTargets = List.copyOf(relayTargets);
         this.proxyMac = proxyMac;
+        this.nextHops = nextHops;
+        this.arm = arm;
+        vlan = member.profile().vlan;
         ethernet = port.link() == Link.ETHERNET;
         isGateway = !uplink && !localPrefixes.all.isEmpty();
         mac = ownMacs[0];
         this.ownMacs = Arrays.stream(ownMacs).sorted().distinct().toArray();
-        // Hosts answer a probe (RFC 5227) and any link-local address, so a link needs no address of ours.
-        ipv4Source = localAddressOr(Address.ipv4(0));
-        ipv6Source = localAddressOr(Address.of(6, Discovery.LINK_LOCAL, Macs.interfaceId(mac)));
+    }
+
+    /** The VLANs on which to speak for something that {@code owns} has on these. */
+    List<Integer> vlansOf(Vlans owned) {
+        return vlan == Vlans.UNTAGGED ? owned.named() : List.of(vlan);
     }
 
     boolean isOwn(long destination) {
         return destination == mac || Arrays.binarySearch(ownMacs, destination) >= 0;
-    }
-
-    private Address localAddressOr(Address fallback) {
-        return localPrefixes.all.stream()
-                .map(local -> local.prefix().address())
-                .filter(address -> address.version() == fallback.version())
-                .findFirst()
-                .orElse(fallback);
     }
 }

@@ -1,5 +1,6 @@
 package io.millrace.ports.internal.plane;
 
+import io.millrace.engine.Address;
 import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Prefix;
 import io.millrace.parser.Addresses;
@@ -8,7 +9,11 @@ import io.millrace.policy.internal.Routing;
 import io.millrace.policy.internal.link.LinkProfile;
 import io.millrace.policy.internal.link.LinkProfile.Role;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
@@ -47,10 +52,63 @@ public final class LinkRequirements {
         }
         if (profile.role != Role.TRANSPARENT && uplink == Link.ETHERNET) {
             requireStation(name, profile.outsideMac);
-            if (profile.gatewayMac == Macs.NONE || profile.gatewayMac == profile.outsideMac) {
+            if (profile.gateways.isEmpty()
+                    && (profile.gatewayMac == Macs.NONE || profile.gatewayMac == profile.outsideMac)) {
                 throw new IllegalArgumentException(
                         "port \"%s\" has no next hop at %s; set gateway_mac to what `ip neigh` shows for the router"
                                 .formatted(name, Addresses.formatMac(profile.gatewayMac)));
+            }
+        }
+        if (profile.gateways.stream().map(Address::version).distinct().count() != profile.gateways.size()) {
+            throw new IllegalArgumentException(
+                    "the routes of port \"%s\" have different gateways; give them the same, or each a gateway_mac"
+                            .formatted(name));
+        }
+    }
+
+    /** Checks that frames can be told apart. {@code interfaceOf} gives equal values for the names that share an interface. */
+    public static void requireWorkableTogether(
+            List<PortPolicy> ports, PortPolicy uplink, Function<String, Object> interfaceOf) {
+        record Place(Object device, OptionalInt vlan) {}
+        Place outside = new Place(interfaceOf.apply(uplink.name()), uplink.vlan());
+        Map<Place, String> places = new HashMap<>();
+        Map<Object, String> devices = new HashMap<>(Map.of(outside.device, uplink.name()));
+        for (PortPolicy port : ports) {
+            Place place = new Place(interfaceOf.apply(port.name()), port.vlan());
+            String sharer = devices.putIfAbsent(place.device, port.name());
+            if (sharer != null && port.link() == Link.IP) {
+                throw new IllegalArgumentException("\"%s\" and \"%s\" cannot share bare IP; give each its own device"
+                        .formatted(sharer, port.name()));
+            }
+            String rival = places.putIfAbsent(place, port.name());
+            if (rival != null) {
+                throw new IllegalArgumentException("\"%s\" and \"%s\" share an interface; give each a vlan of its own"
+                        .formatted(rival, port.name()));
+            }
+            if (place.equals(outside) && new LinkProfile(port).role != Role.ROUTED) {
+                throw new IllegalArgumentException(
+                        "\"%s\" shares the uplink's interface; give it a route layer, or a vlan of its own"
+                                .formatted(port.name()));
+            }
+        }
+        requireOneGatewayForEachMac(ports);
+    }
+
+    /** A frame's gateway is found by its source MAC. */
+    private static void requireOneGatewayForEachMac(List<PortPolicy> ports) {
+        record Sender(long mac, int ipVersion) {}
+        record Choice(String port, Address gateway) {}
+        Map<Sender, Choice> choices = new HashMap<>();
+        for (PortPolicy port : ports) {
+            LinkProfile profile = new LinkProfile(port);
+            for (Address gateway : profile.gateways) {
+                Choice first = choices.putIfAbsent(
+                        new Sender(profile.outsideMac, gateway.version()), new Choice(port.name(), gateway));
+                if (first != null && !first.gateway.equals(gateway)) {
+                    throw new IllegalArgumentException(
+                            "\"%s\" and \"%s\" have one mac and different gateways; give each its own mac"
+                                    .formatted(first.port, port.name()));
+                }
             }
         }
     }

@@ -1,5 +1,6 @@
 package io.millrace.ports.internal.plane;
 
+import io.millrace.engine.Address;
 import io.millrace.engine.Prefix;
 import io.millrace.policy.internal.PrefixTable;
 import java.util.List;
@@ -19,6 +20,27 @@ final class LocalPrefixes {
         Map<Prefix, List<LocalPrefix>> byPrefix =
                 localPrefixes.stream().collect(Collectors.groupingBy(LocalPrefix::prefix));
         table = new PrefixTable<>(byPrefix);
+    }
+
+    /** The prefix that begins most like a neighbour's address, and so is the likeliest to be of its subnet; null with none. */
+    @Nullable
+    LocalPrefix nearest(Neighbour neighbour) {
+        LocalPrefix nearest = null;
+        int longest = -1;
+        for (int i = 0; i < all.size(); i++) {
+            LocalPrefix local = all.get(i);
+            Address first = local.prefix().address();
+            int common = first.high() != neighbour.high
+                    ? Long.numberOfLeadingZeros(first.high() ^ neighbour.high)
+                    : Long.SIZE + Long.numberOfLeadingZeros(first.low() ^ neighbour.low);
+            if (common > longest
+                    && first.version() == neighbour.ipVersion
+                    && local.vlans().allows(Ethernet.vlanOf(neighbour.tags))) {
+                nearest = local;
+                longest = common;
+            }
+        }
+        return nearest;
     }
 
     @Nullable

@@ -8,6 +8,9 @@ final class Neighbour {
     /** RFC 4861, 10: REACHABLE_TIME, RETRANS_TIMER and MAX_MULTICAST_SOLICIT. */
     static final long REACHABLE_NANOS = 30_000_000_000L;
 
+    /** Every connection depends on a next hop, so one whose MAC changes unannounced is noticed sooner. */
+    static final long ROUTER_REACHABLE_NANOS = 5_000_000_000L;
+
     static final long RETRY_NANOS = 1_000_000_000;
     static final int MAX_UNANSWERED = 3;
 
@@ -16,6 +19,9 @@ final class Neighbour {
     final int ipVersion;
     final long high;
     final long low;
+
+    /** Whether it has been a next hop. */
+    volatile boolean isRouter;
 
     private volatile long mac = Macs.NONE;
     private volatile long nextRequestNanos = Long.MIN_VALUE;
@@ -39,6 +45,11 @@ final class Neighbour {
         return nextRequestNanos;
     }
 
+    /** Whether it has no MAC, and has been asked as often as a waiting packet would ask. */
+    boolean isSilent() {
+        return mac == Macs.NONE && unanswered == MAX_UNANSWERED;
+    }
+
     /** Records a request. The old MAC stays in use until several requests have gone unanswered. */
     void requestSent(long now) {
         nextRequestNanos = now + RETRY_NANOS;
@@ -52,7 +63,7 @@ final class Neighbour {
 
     void confirm(long heard, long now) {
         unanswered = 0;
-        nextRequestNanos = now + REACHABLE_NANOS;
+        nextRequestNanos = now + (isRouter ? ROUTER_REACHABLE_NANOS : REACHABLE_NANOS);
         mac = heard;
     }
 }

@@ -1,13 +1,16 @@
 package io.millrace.ports.internal.plane;
 
+import io.millrace.engine.Address;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.Burst;
+import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends frames to the MAC of their IP destination, using ARP or neighbour discovery to find it. Each worker has one.
+ * Sends frames to the MAC of their next hop or IP destination, using ARP or neighbour discovery to find it. Each worker has one.
  *
  * <p>Frames wait for a reply in a ring of slots. When it is full the oldest frame is dropped, so frames for a dead host
  * cannot crowd out those for a live one.
@@ -22,7 +25,6 @@ final class NeighbourResolver {
     private final NeighbourCache neighbours;
     private final WorkerCounters counters;
     private final RateLimiter rateLimiter;
-    private final Ethernet ethernet = new Ethernet();
     private final DiscoveryWriter discoveryWriter = new DiscoveryWriter();
     private final Burst released = new Burst(1);
 
@@ -46,19 +48,36 @@ final class NeighbourResolver {
         slots = new Scratch(SLOTS * slotBytes);
     }
 
-    void send(LinkConfig config, Burst burst, int index, long frame, int length, long now) {
-        Neighbour neighbour = ethernet.wrap(frame, length) ? destination(config, now) : null;
-        if (neighbour == null) {
+    /** Sends a burst's packet to {@code router}, or else to its IP destination. {@code ethernet} is a view of it. */
+    void send(LinkConfig config, @Nullable Address router, Ethernet ethernet, Burst burst, int index, long now) {
+        Neighbour neighbour = router != null
+                ? lookUp(config, ethernet.tags, router.version(), router.high(), router.low(), now)
+                : destination(config, ethernet, now);
+        if (neighbour != null) {
+            requestIfDue(config, neighbour, now);
+        }
+        // All the traffic for a dead router would otherwise push out the few frames that wait for a live host.
+        if (neighbour == null || (router != null && neighbour.isSilent())) {
             counters.increment(config.index, DataplaneCounter.UNRESOLVED);
             return;
         }
-        requestIfDue(config, neighbour, now);
+        long descriptor = Frames.of(burst).descriptor(index);
+        long frame = Descriptor.address(descriptor);
         long mac = neighbour.mac();
         if (mac == Macs.NONE) {
-            hold(config, neighbour, frame, length, now);
+            hold(config, neighbour, frame, Descriptor.length(descriptor), now);
         } else {
             Memory.put48(frame + Wire.ETH_DST, mac);
             queues.send(config.index, burst, index);
+        }
+    }
+
+    /** Asks for a next hop's MAC, unless it has been heard or asked lately. */
+    void watch(LinkConfig config, long tags, Address router, long now) {
+        Neighbour neighbour = lookUp(config, tags, router.version(), router.high(), router.low(), now);
+        if (neighbour != null) {
+            neighbour.isRouter = true;
+            requestIfDue(config, neighbour, now);
         }
     }
 
@@ -94,24 +113,18 @@ final class NeighbourResolver {
      * Returns null if the frame is not unicast IP, or if its host is new and the rate limit on new hosts has been
      * reached.
      */
-    private @Nullable Neighbour destination(LinkConfig config, long now) {
-        long ip = ethernet.payload;
-        if (ethernet.type == Wire.TYPE_IPV4 && ethernet.payloadBytes >= Wire.IPV4_BYTES) {
-            return lookUp(config, 4, 0, Memory.u32(ip + Wire.IPV4_DST), now);
-        }
-        if (ethernet.type == Wire.TYPE_IPV6 && ethernet.payloadBytes >= Wire.IPV6_BYTES) {
-            return lookUp(config, 6, Memory.i64(ip + Wire.IPV6_DST), Memory.i64(ip + Wire.IPV6_DST + Long.BYTES), now);
-        }
-        return null;
+    private @Nullable Neighbour destination(LinkConfig config, Ethernet frame, long now) {
+        int version = frame.ipVersion();
+        return version == 0 ? null : lookUp(config, frame.tags, version, frame.dstHigh(), frame.dstLow(), now);
     }
 
-    private @Nullable Neighbour lookUp(LinkConfig config, int ipVersion, long high, long low, long now) {
+    private @Nullable Neighbour lookUp(LinkConfig config, long tags, int ipVersion, long high, long low, long now) {
         if (!Discovery.isResolvable(ipVersion, high, low)) {
             return null;
         }
-        Neighbour neighbour = neighbours.find(config.index, ethernet.tags, ipVersion, high, low);
+        Neighbour neighbour = neighbours.find(config.index, tags, ipVersion, high, low);
         if (neighbour == null && rateLimiter.allows(config.index, now)) {
-            neighbour = neighbours.insert(config.index, ethernet.tags, ipVersion, high, low);
+            neighbour = neighbours.insert(config.index, tags, ipVersion, high, low);
             sendRequest(config, neighbour, now);
         }
         return neighbour;

@@ -6,6 +6,7 @@ import java.util.List;
 
 /** One worker's queue on each link, and which of them have something to flush. */
 final class Queues {
+    /** By link. Ports that share an interface have the same queue. */
     final List<PortQueue> all;
 
     private final PortQueue[] byLink;

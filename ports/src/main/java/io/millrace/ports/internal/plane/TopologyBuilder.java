@@ -30,10 +30,17 @@ final class TopologyBuilder {
                         new IllegalArgumentException("a dataplane joins ports to an uplink; give the engine both"));
         LinkRequirements.requireLink(
                 uplink.name(), uplink.link(), attachment(uplink.name()).link().link());
-        ports.subList(0, ports.size() - 1).forEach(port -> requireWorkable(port.policy()));
+        requireWorkable(
+                ports.subList(0, ports.size() - 1).stream().map(Port::policy).toList());
     }
 
-    void requireWorkable(PortPolicy policy) {
+    void requireWorkable(List<PortPolicy> policies) {
+        policies.forEach(this::requireWorkable);
+        LinkRequirements.requireWorkableTogether(
+                policies, uplink.policy(), name -> attachment(name).link());
+    }
+
+    private void requireWorkable(PortPolicy policy) {
         Attachment attachment = attachment(policy.name());
         LinkRequirements.requireLink(
                 policy.name(), policy.link(), attachment.link().link());
@@ -51,7 +58,7 @@ final class TopologyBuilder {
         }
         Topology.Member outside = members.remove(members.size() - 1);
         members.forEach(member -> LinkRequirements.warnings(member, outside).forEach(warnings));
-        return new Topology(members, outside, attachments.size());
+        return new Topology(members, outside, attachments);
     }
 
     private Attachment attachment(String port) {

@@ -65,7 +65,8 @@ final class WorkerThreads {
             case SPIN -> BusySpinIdleStrategy.INSTANCE;
             case BACKOFF -> new BackoffIdleStrategy(SPINS, YIELDS, MIN_PARK_NANOS, MAX_PARK_NANOS);
             case SLEEP -> {
-                QueueWaiter waiter = QueueWaiter.of(agent.cycle.queues.all);
+                QueueWaiter waiter = QueueWaiter.of(
+                        agent.cycle.queues.all.stream().distinct().toList());
                 waiters.add(waiter);
                 yield new PollIdleStrategy(runtime, agent, waiter);
             }

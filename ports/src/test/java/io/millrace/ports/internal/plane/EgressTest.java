@@ -47,7 +47,7 @@ class EgressTest {
                     Frames.of(burst).first,
                     Descriptor.FORWARDED | engine.port("lan").id());
 
-            egress.send(topology, topology.uplink, burst, 0);
+            egress.send(topology, false, burst, 0);
             queues.flush();
         }
         assertThat(lan.sent).isEmpty();
