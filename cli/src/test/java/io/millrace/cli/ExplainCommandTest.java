@@ -36,6 +36,24 @@ class ExplainCommandTest extends ManagementRig {
                 .startsWith("Verdict drop, denied");
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "lan udp 10.9.0.5 198.51.100.7:53, 203.0.113.254",
+        "wan udp 198.51.100.7 10.9.0.5:53, 10.0.0.254",
+    })
+    void aTupleHasItsPortsTagAndItsNextHopIsNamed(String packet, String router) throws IOException {
+        String policy = """
+                uplink: {name: wan, vlan: 10}
+                ports:
+                  lan:
+                    vlan: 30
+                    layers:
+                      - route: {mac: 02:00:00:00:00:01, gateway: 203.0.113.254, routes: {10.9.0.0/24: 10.0.0.254}}
+                """;
+
+        assertThat(offline(policy, "--from " + packet).out()).contains("it goes to the router at " + router + ",");
+    }
+
     @Test
     void jsonHasTheAnswersTheChangesAndThePacketThatLeaves() throws IOException {
         Map<String, String> json =

@@ -49,6 +49,7 @@ class RunCommandTest {
             {}                  | PORTS --port dmz=packet:mr-absent2  | there is no port "dmz"; it has wan, lan
             {}                  | PORTS --address dmz=10.0.0.1        | there is no port "dmz"
             {}                  | PORTS --address lan=10.0.0.1        | without a route layer
+            {}                  | --port lan=tap:mr-absent0 --port wan=tap:mr-absent0 | shares the uplink's interface
             {link: ip}          | PORTS                               | has `link: ip` but is on Ethernet
             {layers: [route: {mac: "ff:ff:ff:ff:ff:ff", gateway_mac: "02:00:00:00:00:02"}]} | PORTS | set mac to a unicast
             """)

@@ -11,13 +11,16 @@ import io.millrace.cli.socket.RequestHandler;
 import io.millrace.engine.Connection;
 import io.millrace.engine.Explanation;
 import io.millrace.engine.Port;
+import io.millrace.engine.PortPolicy;
 import io.millrace.parser.Burst;
 import io.millrace.parser.Link;
+import io.millrace.ports.internal.plane.NextHopFinder;
 import io.millrace.tcp.TcpState;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** Explains a packet, or a tuple made into one. */
 final class ExplainHandler implements RequestHandler {
@@ -52,7 +55,7 @@ final class ExplainHandler implements RequestHandler {
      * Warns where a tuple's made-up fields differ from the connection's real packets, since that could look like a
      * fault.
      */
-    private static List<String> caveats(Request request, Explanation explanation) {
+    private List<String> caveats(Request request, Explanation explanation) {
         List<String> caveats = new ArrayList<>();
         if (request.has("tuple") && explanation.connection().isPresent()) {
             if (explanation.lookup() == Explanation.Lookup.NEW_FLOW && !request.has("--src-mac")) {
@@ -62,13 +65,27 @@ final class ExplainHandler implements RequestHandler {
                 caveats.add("the tuple's sequence numbers are made up, so only --seq and --ack can test the window");
             }
         }
+        nextHopNote(explanation).ifPresent(caveats::add);
         return caveats;
+    }
+
+    /** Names the router whose MAC a live port will fill in, which the program and the changes cannot show. */
+    private Optional<String> nextHopNote(Explanation explanation) {
+        List<PortPolicy> ports = managed.policy().ports();
+        return explanation
+                .egress()
+                .filter(egress -> egress.link() == Link.ETHERNET)
+                .flatMap(egress -> NextHopFinder.find(
+                        ports,
+                        egress.name().equals(managed.policy().uplink()) ? null : egress.policy(),
+                        explanation.result()))
+                .map(router -> "it goes to the router at " + router + ", whose MAC a live port fills in");
     }
 
     /** Explains a tuple. For TCP it uses the connection's next segment, or a SYN if there is no connection. */
     private Explanation ofTuple(Port from, Request request) {
         var tuple = new Tuple(request);
-        Explanation later = explain(burstOf(from, from.link(), tuple.packet(from.link(), Tuple.ACK)));
+        Explanation later = explain(burstOf(from, from.link(), tuple.packet(from, Tuple.ACK)));
         boolean opens = tuple.isTcp()
                 && later.connection()
                         .map(Connection::tcpState)
@@ -81,7 +98,7 @@ final class ExplainHandler implements RequestHandler {
                 .map(connection ->
                         tuple.isFrom(connection.translatedServer()) && connection.tcpState() == TcpState.SYN_SENT)
                 .orElse(false);
-        return explain(burstOf(from, from.link(), tuple.packet(from.link(), Tuple.SYN | (answers ? Tuple.ACK : 0))));
+        return explain(burstOf(from, from.link(), tuple.packet(from, Tuple.SYN | (answers ? Tuple.ACK : 0))));
     }
 
     /**
@@ -93,7 +110,7 @@ final class ExplainHandler implements RequestHandler {
         for (int tries = 0; tries < WINDOW_TRIES && latest.expectedSeq().isPresent(); tries++) {
             tuple.number((int) latest.expectedSeq().orElseThrow(), (int)
                     latest.expectedAck().orElseThrow());
-            latest = explain(burstOf(from, from.link(), tuple.packet(from.link(), Tuple.ACK)));
+            latest = explain(burstOf(from, from.link(), tuple.packet(from, Tuple.ACK)));
         }
         return latest;
     }

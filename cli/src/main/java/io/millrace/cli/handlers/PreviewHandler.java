@@ -72,6 +72,7 @@ final class PreviewHandler implements RequestHandler {
             if (!next.uplink().equals(running.uplink()) || next.uplinkLink() != running.uplinkLink()) {
                 throw new IllegalArgumentException("a reload cannot change the uplink");
             }
+            next.requireUplinkOf(running);
             return managed.engine().preview(next.ports());
         } catch (IllegalArgumentException e) {
             throw new CommandException(name + " would be refused: " + e.getMessage(), e);

@@ -5,6 +5,7 @@ import io.millrace.cli.report.Protocols;
 import io.millrace.cli.socket.Request;
 import io.millrace.engine.Address;
 import io.millrace.engine.Endpoint;
+import io.millrace.engine.Port;
 import io.millrace.hash.Checksum;
 import io.millrace.parser.Addresses;
 import io.millrace.parser.Link;
@@ -12,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.OptionalInt;
 import java.util.zip.CRC32C;
 import org.agrona.concurrent.UnsafeBuffer;
 
@@ -69,13 +71,16 @@ final class Tuple {
         ack = nextAck;
     }
 
-    /** Builds the packet. It uses {@code tcpFlags} unless the request has {@code --flags}. */
-    byte[] packet(Link link, int tcpFlags) {
+    /** Builds the packet, with the port's own tag unless the request has {@code --vlan}. It uses {@code tcpFlags} unless the request has {@code --flags}. */
+    byte[] packet(Port from, int tcpFlags) {
         byte[] transport = transport(flags.value("--flags").map(Tuple::tcpFlags).orElse(tcpFlags));
         ByteBuffer packet = ByteBuffer.allocate(64 + transport.length);
-        if (link == Link.ETHERNET) {
+        if (from.link() == Link.ETHERNET) {
             packet.put(mac("--dst-mac", 2)).put(mac("--src-mac", 1));
-            flags.number("--vlan", 0, 4095).ifPresent(id -> packet.putInt(0x8100_0000 | id.intValue()));
+            flags.number("--vlan", 0, 4095)
+                    .map(id -> OptionalInt.of(id.intValue()))
+                    .orElse(from.policy().vlan())
+                    .ifPresent(id -> packet.putInt(0x8100_0000 | id));
             packet.putShort((short) (isIpv4() ? 0x0800 : 0x86dd));
         }
         packet.put(ipHeader(transport.length)).put(transport);

@@ -30,7 +30,7 @@ final class Layers {
             new Kind("dnat", DnatReader.KEYS, DnatReader::read),
             new Kind("nat", NatReader.KEYS, (settings, context) -> NatReader.read(settings)),
             new Kind("balancer", BalancerReader.KEYS, (settings, context) -> BalancerReader.read(settings)),
-            new Kind("route", RouteReader.KEYS, (settings, context) -> RouteReader.read(settings)),
+            new Kind("route", RouteReader.KEYS, RouteReader::read),
             new Kind("tunnel", TunnelReader.KEYS, (settings, context) -> TunnelReader.read(settings)),
             new Kind("nat64", Nat64Reader.KEYS, (settings, context) -> Nat64Reader.read(settings)),
             new Kind("nat46", Nat46Reader.KEYS, (settings, context) -> Nat46Reader.read(settings)),

@@ -14,35 +14,32 @@ public final class Policy {
     record ParsedPort(PortPolicy port, Node text) {}
 
     private final String file;
-    private final String uplink;
-    private final Link uplinkLink;
+    private final PortPolicy uplink;
     private final Timeouts timeouts;
     /** The text of each set, by the way in which ports refer to it. */
     private final Map<String, Node> sets;
 
     private final List<ParsedPort> ports;
 
-    Policy(
-            String file,
-            String uplink,
-            Link uplinkLink,
-            Timeouts timeouts,
-            Map<String, Node> sets,
-            List<ParsedPort> ports) {
+    Policy(String file, PortPolicy uplink, Timeouts timeouts, Map<String, Node> sets, List<ParsedPort> ports) {
         this.file = file;
         this.uplink = uplink;
-        this.uplinkLink = uplinkLink;
         this.timeouts = timeouts;
         this.sets = sets;
         this.ports = List.copyOf(ports);
     }
 
     public String uplink() {
-        return uplink;
+        return uplink.name();
     }
 
     public Link uplinkLink() {
-        return uplinkLink;
+        return uplink.link();
+    }
+
+    /** The uplink's name, link and VLAN, as a port without layers. */
+    public PortPolicy uplinkPort() {
+        return uplink;
     }
 
     public Timeouts timeouts() {
@@ -57,7 +54,19 @@ public final class Policy {
     /** Gives an engine its uplink, ports and timeouts. */
     public Engine.Builder applyTo(Engine.Builder engine) {
         ports().forEach(engine::port);
-        return engine.uplink(uplink, uplinkLink).timeouts(timeouts);
+        uplink.vlan().ifPresentOrElse(id -> engine.uplink(uplink(), id), () -> engine.uplink(uplink(), uplinkLink()));
+        return engine.timeouts(timeouts);
+    }
+
+    /** Throws {@link IllegalArgumentException} if a reload from the running policy would rename the uplink or change its tag. */
+    public void requireUplinkOf(Policy running) {
+        if (!uplink().equals(running.uplink())) {
+            throw new IllegalArgumentException(
+                    "a reload cannot change the uplink from \"%s\" to \"%s\"".formatted(running.uplink(), uplink()));
+        }
+        if (!uplink.vlan().equals(running.uplink.vlan())) {
+            throw new IllegalArgumentException("a reload cannot change the uplink's vlan");
+        }
     }
 
     /** Where the file has each layer and rule. */
@@ -81,6 +90,6 @@ public final class Policy {
                             : next;
                 })
                 .toList();
-        return new Policy(file, uplink, uplinkLink, timeouts, sets, kept);
+        return new Policy(file, uplink, timeouts, sets, kept);
     }
 }

@@ -17,21 +17,21 @@ public final class PolicyFile {
     private PolicyFile() {}
 
     public static Policy read(Path path, String nameForMessages) throws PolicyException {
-        return read(load(path, nameForMessages), nameForMessages, new Context());
+        return read(load(path, nameForMessages), nameForMessages);
     }
 
     /** Reads what {@link #load} gave, perhaps in another process. */
     public static Policy read(byte[] bytes, String nameForMessages) throws PolicyException {
-        return read(bytes, nameForMessages, new Context());
+        return read(bytes, nameForMessages, new Context(), false);
     }
 
     /**
-     * Reads a policy as {@link #read} does, and reports a valid policy's warnings in order, each as
-     * {@code FILE:LINE: warning: cause}.
+     * Reads a policy as {@link #read} does, and also refuses one that can never deliver a reply. It reports a valid
+     * policy's warnings in order, each as {@code FILE:LINE: warning: cause}.
      */
     public static Policy check(Path path, String nameForMessages, Consumer<String> warnings) throws PolicyException {
         Context context = new Context();
-        Policy policy = read(load(path, nameForMessages), nameForMessages, context);
+        Policy policy = read(load(path, nameForMessages), nameForMessages, context, true);
         for (Context.Warning warning : context.warnings()) {
             warnings.accept(
                     Messages.printable(nameForMessages + ":" + warning.line() + ": warning: " + warning.cause()));
@@ -48,10 +48,16 @@ public final class PolicyFile {
         }
     }
 
-    private static Policy read(byte[] bytes, String name, Context context) throws PolicyException {
+    private static Policy read(byte[] bytes, String name, Context context, boolean needsReplies)
+            throws PolicyException {
         try {
             Node root = YamlTree.of(Source.text(bytes));
-            return new PolicyReader(context).read(name, new Value("the policy", root.line(), root));
+            PolicyReader reader = new PolicyReader(context);
+            Policy policy = reader.read(name, new Value("the policy", root.line(), root));
+            if (needsReplies) {
+                reader.requireReplies();
+            }
+            return policy;
         } catch (PolicyLineException error) {
             throw new PolicyException(name, error);
         }

@@ -4,6 +4,7 @@ import io.millrace.engine.Match;
 import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Timeouts;
 import io.millrace.parser.Link;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -15,10 +16,10 @@ import org.jspecify.annotations.Nullable;
 /** Reads one file's uplink, timeouts and ports, and checks that the ports do not conflict. */
 final class PolicyReader {
     static final List<String> KEYS = List.of("uplink", "timeouts", "sets", "ports", "$schema");
-    static final List<String> UPLINK_KEYS = List.of("name", "link");
+    static final List<String> UPLINK_KEYS = List.of("name", "link", "vlan");
     static final List<String> TIMEOUT_KEYS = List.of("udp", "icmp", "tcp_opening", "tcp_established", "tcp_closing");
     static final List<String> PORT_KEYS =
-            List.of("owns", "sources", "network", "max_connections", "link", "tcp", "reset_on_end", "layers");
+            List.of("owns", "sources", "network", "max_connections", "link", "vlan", "tcp", "reset_on_end", "layers");
 
     /**
      * Names are restricted because a port's name is used as a file name, and before the = of {@code --in PORT=FILE}.
@@ -33,6 +34,7 @@ final class PolicyReader {
     private final Map<String, Value> namesInLowerCase = new HashMap<>();
     private final Map<Match, Value> owners = new HashMap<>();
     private final Layers layers;
+    private final List<ReplyCheck.Port> parsed = new ArrayList<>();
     private @Nullable Value defaultPort;
 
     PolicyReader(Context context) {
@@ -42,14 +44,7 @@ final class PolicyReader {
 
     Policy read(String file, Value root) {
         Settings policy = root.settings(KEYS);
-        Value uplink = policy.required("uplink");
-        Link link = Link.ETHERNET;
-        if (uplink.node() instanceof Node.Mapping) {
-            Settings settings = uplink.settings(UPLINK_KEYS);
-            link = link(settings);
-            uplink = settings.required("name");
-        }
-        declare(uplink);
+        PortPolicy uplink = uplink(policy.required("uplink"));
         Timeouts timeouts =
                 policy.optional("timeouts").map(PolicyReader::timeouts).orElse(Timeouts.DEFAULT);
         List<Value> ports = policy.required("ports").entries();
@@ -68,15 +63,40 @@ final class PolicyReader {
             context.sets.declare(name, set);
             setsByReference.put(Sets.SIGIL + name, set.node());
         }
+        for (Value port : ports) {
+            parsed.add(new ReplyCheck.Port(
+                    port(port), port, Layers.listed(port.settings(PORT_KEYS).list("layers"))));
+        }
         return new Policy(
                 file,
-                uplink.text(),
-                link,
+                uplink,
                 timeouts,
                 setsByReference,
-                ports.stream()
-                        .map(port -> new Policy.ParsedPort(port(port), port.node()))
+                parsed.stream()
+                        .map(port ->
+                                new Policy.ParsedPort(port.policy(), port.text().node()))
                         .toList());
+    }
+
+    /** For the policy that was read. It is a separate step, since such a policy may still serve to replay one direction. */
+    void requireReplies() {
+        new ReplyCheck(parsed, context).run();
+    }
+
+    private PortPolicy uplink(Value value) {
+        if (!(value.node() instanceof Node.Mapping)) {
+            declare(value);
+            return PortPolicy.named(value.text());
+        }
+        Settings settings = value.settings(UPLINK_KEYS);
+        Value name = settings.required("name");
+        declare(name);
+        return onLink(name.text(), settings);
+    }
+
+    private static PortPolicy onLink(String name, Settings settings) {
+        PortPolicy port = PortPolicy.named(name).link(link(settings));
+        return settings.apply(port, "vlan", (p, id) -> p.vlan(id.integer(1, 4094)));
     }
 
     private static Timeouts timeouts(Value value) {
@@ -91,7 +111,7 @@ final class PolicyReader {
 
     private PortPolicy port(Value value) {
         Settings settings = value.settings(PORT_KEYS);
-        PortPolicy port = PortPolicy.named(value.name().strip()).link(link(settings));
+        PortPolicy port = onLink(value.name().strip(), settings);
         port = settings.apply(port, "owns", (p, owns) -> p.owns(claim(value, owns)));
         port = settings.apply(port, "sources", (p, sources) -> context.sets.read(sources, p::sources));
         port = settings.apply(port, "network", (p, network) -> p.network(name(network)));

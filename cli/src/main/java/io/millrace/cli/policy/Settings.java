@@ -20,7 +20,12 @@ final class Settings {
     }
 
     Value required(String key) {
-        return optional(key).orElseThrow(() -> whole.error(MessageText.shorten(whole.name()) + " needs '" + key + "'"));
+        return required(key, "'" + key + "'");
+    }
+
+    /** {@code what} is how a refusal names the key, and any that may stand in its place. */
+    Value required(String key, String what) {
+        return optional(key).orElseThrow(() -> whole.error(MessageText.shorten(whole.name()) + " needs " + what));
     }
 
     Optional<Value> optional(String key) {

@@ -20,7 +20,7 @@ final class TunnelReader {
     static Tunnel read(Settings settings) {
         TunnelType type =
                 TunnelType.valueOf(settings.required("type").oneOf(TYPES).toUpperCase(Locale.ROOT));
-        int vni = number(settings.required("vni"), 0xff_ffff);
+        int vni = vni(settings);
         Address local = settings.required("local").as(Address::of);
         Tunnel.Builder tunnel = Tunnel.builder(type, vni, local.toString())
                 .macs(RouteReader.mac(settings, "mac"), RouteReader.mac(settings, "gateway_mac"));
@@ -41,6 +41,10 @@ final class TunnelReader {
         return settings.optional("mtu")
                 .map(mtu -> mtu.build(() -> tunnel.mtu(mtu.integer(1, 0xffff)).build()))
                 .orElseGet(tunnel::build);
+    }
+
+    static int vni(Settings settings) {
+        return number(settings.required("vni"), 0xff_ffff);
     }
 
     private static String[] endpoints(Value value) {

@@ -102,10 +102,7 @@ public final class Policies {
     }
 
     private void requireSameWiring(Policy next) {
-        if (!next.uplink().equals(first.uplink())) {
-            throw new IllegalArgumentException(
-                    "a reload cannot change the uplink from \"%s\" to \"%s\"".formatted(first.uplink(), next.uplink()));
-        }
+        next.requireUplinkOf(first);
         requireSameLink(next.uplink(), next.uplinkLink());
         next.ports().forEach(port -> requireSameLink(port.name(), port.link()));
     }

@@ -56,6 +56,13 @@ public final class Dashboard {
         var table = new Table("ll");
         warnOfEach(table, "link_up", 0, port -> "the link of " + port + " is down");
         warnOfEach(table, "link_fallen_back", 1, port -> port + " has lost its fast half, and is using the plain one");
+        sample.named("next_hop_resolved").stream()
+                .filter(metric -> metric.value() == 0)
+                .limit(MAX_ROWS)
+                .forEach(metric -> table.add(
+                        "!",
+                        "the next hop %s on %s is unresolved: it does not answer ARP or neighbour discovery"
+                                .formatted(label(metric, "address"), label(metric, "port"))));
         warnOfEach(table, "standing_by", 1, port -> "it is not forwarding yet");
         warnOfEach(table, "fast_path", 0, port -> "the fast path is off; 'millrace service fast-path on' turns it on");
         warnOfEach(table, "state_saving", 0, port -> "connections are not being saved; see the process's log");

@@ -166,7 +166,7 @@ final class Gateway {
         if (running == null) {
             validator.requireEveryFlagUsed();
         } else {
-            validator.requireUplink(running.uplink());
+            validator.requireUplinkOf(running);
         }
         validator.requireWorkable();
         warnings.forEach(reporter::notice);

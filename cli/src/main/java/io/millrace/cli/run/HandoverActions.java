@@ -1,18 +1,19 @@
 package io.millrace.cli.run;
 
 import io.millrace.ports.Dataplane;
+import io.millrace.ports.LivePort;
 
 /** What a handover between two processes does to the dataplane and its links. */
 record HandoverActions(Dataplane dataplane, LivePorts links) {
     /** Pauses and stops receiving, so that packets queue up in the new process instead of being lost in this one. */
     void stop() {
         dataplane.pause();
-        links.forEach((port, link) -> link.stepAside());
+        links.forEachLink(LivePort::stepAside);
     }
 
     /** Forwards again, after the new process has failed to take over. */
     void resume() {
-        links.forEach((port, link) -> link.stepIn());
+        links.forEachLink(LivePort::stepIn);
         dataplane.resume();
     }
 

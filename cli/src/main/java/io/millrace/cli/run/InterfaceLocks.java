@@ -42,8 +42,10 @@ final class InterfaceLocks implements AutoCloseable {
 
     /** Locks the ports' interfaces. The state directory, if there is one, must already be open. */
     static InterfaceLocks acquire(List<PortFlag> ports, @Nullable FileName state) throws CommandException {
-        List<String> interfaces =
-                ports.stream().flatMap(port -> port.interfaces().stream()).toList();
+        List<String> interfaces = ports.stream()
+                .flatMap(port -> port.interfaces().stream())
+                .distinct()
+                .toList();
         String ours = state == null ? NO_STATE : identityOf(state);
         var locks = new InterfaceLocks();
         interfaces.forEach(name -> locks.bind("millrace/%s/%s/%s"

@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 /** The live ports that {@code --port} names, opened and closed together. */
 final class LivePorts implements AutoCloseable {
     private final Map<String, LivePort> byPort = new LinkedHashMap<>();
+    /** Ports that name the same interface share its link. */
+    private final Map<String, LivePort> bySpec = new LinkedHashMap<>();
+
     private final Consumer<String> events;
     /** Holds link events until every port is open, so that if one fails to open, its error is the only line printed. */
     private @Nullable List<String> early = new ArrayList<>();
@@ -31,11 +34,14 @@ final class LivePorts implements AutoCloseable {
         try {
             for (PortFlag port : ports) {
                 Consumer<String> named = event -> links.report(port.name() + ": " + event);
-                links.byPort.put(
-                        port.name(),
-                        standBy
-                                ? LivePort.standBy(port.spec(), queues, named)
-                                : LivePort.open(port.spec(), queues, named));
+                LivePort link = links.bySpec.get(port.spec());
+                if (link == null) {
+                    link = standBy
+                            ? LivePort.standBy(port.spec(), queues, named)
+                            : LivePort.open(port.spec(), queues, named);
+                    links.bySpec.put(port.spec(), link);
+                }
+                links.byPort.put(port.name(), link);
             }
             links.reportEarlyEvents();
             return links;
@@ -62,13 +68,17 @@ final class LivePorts implements AutoCloseable {
         byPort.forEach(action);
     }
 
+    void forEachLink(Consumer<LivePort> action) {
+        bySpec.values().forEach(action);
+    }
+
     /**
      * Closes the ports in parallel, because each takes the kernel tens of milliseconds, and a new process may be
      * waiting.
      */
     void detach() {
         Executor ownThread = task -> new Thread(task, "millrace-detach").start();
-        CompletableFuture.allOf(byPort.values().stream()
+        CompletableFuture.allOf(bySpec.values().stream()
                         .map(link -> CompletableFuture.runAsync(link::close, ownThread))
                         .toArray(CompletableFuture<?>[]::new))
                 .join();

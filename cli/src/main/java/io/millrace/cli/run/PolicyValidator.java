@@ -14,7 +14,9 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Checks a policy against the flags and the host. It touches no interface. */
@@ -46,10 +48,11 @@ final class PolicyValidator {
         }
     }
 
-    void requireUplink(String running) throws CommandException {
-        if (!policy.uplink().equals(running)) {
-            throw refusal(
-                    "a reload cannot change the uplink from \"%s\" to \"%s\"".formatted(running, policy.uplink()));
+    void requireUplinkOf(Policy running) throws CommandException {
+        try {
+            policy.requireUplinkOf(running);
+        } catch (IllegalArgumentException e) {
+            throw refusal(String.valueOf(e.getMessage()));
         }
     }
 
@@ -74,6 +77,13 @@ final class PolicyValidator {
         if (!unmet.isEmpty()) {
             throw refusal("\"%s\" has no interface; start with --port %1$s=KIND:NAME"
                     .formatted(unmet.keySet().iterator().next()));
+        }
+        Map<String, String> specs = options.ports.stream().collect(Collectors.toMap(PortFlag::name, PortFlag::spec));
+        try {
+            LinkRequirements.requireWorkableTogether(
+                    policy.ports(), policy.uplinkPort(), name -> Objects.requireNonNull(specs.get(name)));
+        } catch (IllegalArgumentException e) {
+            throw refusal(String.valueOf(e.getMessage()));
         }
     }
 

@@ -10,8 +10,10 @@ import io.millrace.engine.Prefix;
 import io.millrace.ports.Dataplane.Idle;
 import io.millrace.ports.internal.plane.Attachment;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
@@ -34,7 +36,7 @@ final class RunOptions {
             required = true,
             converter = PortConverter.class,
             description = "The interface of a port or the uplink: packet:eth0, xdp:eth0, tap:NAME, tun:NAME or"
-                    + " failsafe:xdp:eth0,packet:eth1. One for each.")
+                    + " failsafe:xdp:eth0,packet:eth1. One for each; ports with a vlan may share one.")
     List<PortFlag> ports = new ArrayList<>();
 
     @Option(
@@ -79,14 +81,15 @@ final class RunOptions {
         }
         management.refuseOverwriting(new OverwriteGuard().reads(policy).readsState(state));
         Set<String> names = new HashSet<>();
-        Set<String> interfaces = new HashSet<>();
+        Map<String, String> specs = new HashMap<>();
         for (PortFlag port : ports) {
             if (!names.add(port.name())) {
                 throw new UsageException("--port names \"%s\" twice; give it one interface".formatted(port.name()));
             }
             for (String device : port.interfaces()) {
-                if (!interfaces.add(device)) {
-                    throw new UsageException("--port names %s twice; give each port its own".formatted(device));
+                if (!specs.computeIfAbsent(device, unused -> port.spec()).equals(port.spec())) {
+                    throw new UsageException("--port names %s twice, as %s and %s; to share it, write both alike"
+                            .formatted(device, specs.get(device), port.spec()));
                 }
             }
         }
