@@ -37,6 +37,13 @@ final class Studies {
                             seconds)),
             entry("l1", Comparisons::thrashingL1),
             entry("churn", (flows, seconds) -> latency(new Churn(flows), seconds)),
+            entry("branches", (prefixes, seconds) -> Branching.againstTen(prefixes, true, seconds)),
+            entry("distinct-branches", (prefixes, seconds) -> Branching.againstTen(prefixes, false, seconds)),
+            entry("services", Balancing::againstTen),
+            entry("service-counters", Balancing::counting),
+            entry("peer-loading", PeerChanges::loading),
+            entry("peer-table", PeerChanges::againstFixed),
+            entry("peer-changes", PeerChanges::underTraffic),
             entry("reloads", Studies::reloads),
             entry("shaper-accuracy", Studies::shaperAccuracy),
             entry(

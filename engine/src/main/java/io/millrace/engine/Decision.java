@@ -18,6 +18,9 @@ public sealed interface Decision extends Headers permits LayerDecision {
     /** The same as {@link Headers#ABSENT}. */
     int ABSENT = Headers.ABSENT;
 
+    /** How deep calls of {@link #ask} may lie within each other. */
+    int MAX_NESTING = 4;
+
     // What is being decided.
 
     /** The port whose policy this is. */
@@ -61,6 +64,12 @@ public sealed interface Decision extends Headers permits LayerDecision {
     @Nullable
     Headers quote();
 
+    /** The MTU that such an error reports, if it is a "too big"; else {@link #ABSENT}. */
+    int reportedMtu();
+
+    /** The time that the worker was last given. */
+    long nowNanos();
+
     /** What {@link #setUserData} last gave this packet or its connection; at first 0. */
     long userData();
 
@@ -81,6 +90,14 @@ public sealed interface Decision extends Headers permits LayerDecision {
 
     /** Drops the packet, and answers it with a RST or an ICMP error. */
     void reject();
+
+    /**
+     * Drops an IP packet as {@link DropReason#ANSWERED}, and sends its sender what the step's request program makes of it. The
+     * answer goes back through the steps so far, as a reply would, and is limited as an ICMP error is.
+     *
+     * @throws IllegalArgumentException if the step has operands or an action
+     */
+    void answer(Step step);
 
     /** Hands the packet to the {@link ExceptionQueue}, for a controller to {@link Worker#install}. */
     void punt();
@@ -144,6 +161,13 @@ public sealed interface Decision extends Headers permits LayerDecision {
     void translateSource(NatPool pool);
 
     /**
+     * Sends a TCP, UDP or SCTP packet to the inside endpoint for which this port has leased its destination, whoever it is from. The
+     * connection shares that lease. It returns false, and does nothing, if there is no such lease, or the pool's filtering is not
+     * {@linkplain NatPool.Filtering#ENDPOINT_INDEPENDENT endpoint-independent}.
+     */
+    boolean translateDestination(NatPool pool);
+
+    /**
      * Runs microcode on the connection: one program on packets that travel as this one does, the other on replies. Replies are
      * expected to be addressed to this packet as {@code request} leaves it. Reuse the same programs for many connections, and
      * give what differs as {@link #operands}.
@@ -195,6 +219,7 @@ public sealed interface Decision extends Headers permits LayerDecision {
     /**
      * Says that replies take another path, as with direct server return. No packet is then taken for one. {@link #previous} and
      * {@link Connection} then show its endpoints untranslated, so keep a choice that must last in its user data.
+     * TCP is tracked {@linkplain PortPolicy#oneWayTcp(boolean) one way}.
      */
     void expectNoReplies();
 
@@ -209,7 +234,29 @@ public sealed interface Decision extends Headers permits LayerDecision {
      */
     void dependOn(long key);
 
+    /** As the other form, for a table that revalidates its own keys. Depend on one before reading the table. */
+    void dependOn(DependencyKeys table, long key);
+
+    /**
+     * As the other forms, for data that seldom changes. Call it before reading the data. A connection depends on at most
+     * four revisions.
+     */
+    void dependOn(Revision revision);
+
+    /** What this engine's layers keep under a name. */
+    <S> S state(LayerState<S> state);
+
     // The other layers.
+
+    /**
+     * Asks some layers in this one's place, as a port asks its own: outward from first to last, inward from last to first, and
+     * until one gives a verdict. To them, {@link #position} and {@link #portTraits} show the port as if they stood there. The
+     * caller's own traits must include theirs.
+     *
+     * @param choice what explanations call these layers, by its {@code toString}
+     * @throws IllegalStateException if such calls are nested more than {@link #MAX_NESTING} deep
+     */
+    void ask(Object choice, List<Layer> layers);
 
     /** Adds to the traits of the layer that is being asked. A layer begins by declaring its own, so that a lambda can wrap it. */
     void declare(Traits traits);
@@ -217,8 +264,17 @@ public sealed interface Decision extends Headers permits LayerDecision {
     /** The traits of the port's layers, by {@link #position}. */
     List<Traits> portTraits();
 
-    /** Whether the packet is for the virtual endpoint of any port's {@link Traits.Service}. */
+    /**
+     * Says that this layer is a router's hop. False if a layer of the port that the packet came from has said so, and spends its
+     * TTL: two ports of an engine are one router.
+     */
+    boolean claimHop();
+
+    /** Whether the packet is for the virtual endpoint of any port's {@link Traits.Service}, or for any port's forward. */
     boolean isForService();
+
+    /** Whether the packet's source is one at which some port's {@linkplain Traits#forwarding forward} is called. */
+    boolean isFromForward();
 
     /** Whether any port's service has a backend at an address. */
     boolean isBackend(Address address);

@@ -127,7 +127,20 @@ public final class Engine implements AutoCloseable {
      * @throws IllegalStateException if 1,024 such requests are waiting
      */
     public CompletableFuture<Integer> removeConnections(Predicate<Connection> filter) {
-        return core.tables.sweeps.remove(Objects.requireNonNull(filter));
+        return core.tables.sweeps.remove(Objects.requireNonNull(filter), false);
+    }
+
+    /**
+     * As {@link #removeConnections}, and sends a RST to both ends of each open TCP connection. One whose SYN is still
+     * unanswered is only removed, so that the layers decide the next copy of that SYN afresh.
+     */
+    public CompletableFuture<Integer> resetConnections(Predicate<Connection> filter) {
+        return core.tables.sweeps.remove(Objects.requireNonNull(filter), true);
+    }
+
+    /** What this engine's layers keep under a name. */
+    public <S> S state(LayerState<S> state) {
+        return core.ports.states.get(state);
     }
 
     /**
@@ -222,6 +235,7 @@ public final class Engine implements AutoCloseable {
         private @Nullable Long seed;
         private @Nullable BiConsumer<Connection, EndReason> onConnectionEnd;
         private @Nullable Consumer<Throwable> onError;
+        private @Nullable Consumer<PortBlock> onPortBlock;
 
         private Builder() {}
 
@@ -232,6 +246,12 @@ public final class Engine implements AutoCloseable {
 
         public Builder uplink(String name, Link link) {
             uplink = PortPolicy.named(name).link(link);
+            return this;
+        }
+
+        /** An uplink on Ethernet that has a {@linkplain PortPolicy#vlan(int) tag} of its own. */
+        public Builder uplink(String name, int vlan) {
+            uplink = PortPolicy.named(name).vlan(vlan);
             return this;
         }
 
@@ -305,6 +325,15 @@ public final class Engine implements AutoCloseable {
         }
 
         /**
+         * Called as each block of NAT ports is taken, and as it is freed, before another host can
+         * have it. It runs on a worker, which it must not use, and should not block. Closing the engine frees no block.
+         */
+        public Builder onPortBlock(Consumer<PortBlock> listener) {
+            onPortBlock = Objects.requireNonNull(listener);
+            return this;
+        }
+
+        /**
          * Gets what layers and callbacks throw, on the worker's thread. By default each worker logs its 1st, 2nd, 4th, 8th
          * and so on to {@link System.Logger}.
          */
@@ -328,6 +357,7 @@ public final class Engine implements AutoCloseable {
                     exceptionVlan,
                     fastPath,
                     onConnectionEnd,
+                    onPortBlock,
                     onError);
             var random = seed == null ? new SecureRandom() : new SplittableRandom(seed);
             return new Engine(new Core(settings, timeouts, uplink, ports, random));

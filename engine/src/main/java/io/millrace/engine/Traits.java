@@ -1,8 +1,11 @@
 package io.millrace.engine;
 
 import io.millrace.engine.internal.slowpath.Probe;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -20,10 +23,35 @@ public final class Traits {
     /** Those of a layer that only filters, meters or copies. */
     public static final Traits TRANSPARENT = UNKNOWN.with(copy -> copy.mayTranslate = false);
 
-    /** A router. It sends from {@code mac} both ways, and is the hosts' gateway at {@code addresses}. A MAC is its 48 bits. */
-    public record Hop(long mac, long gatewayMac, List<Address> addresses) {
+    /**
+     * A router. It sends from {@code mac} both ways, and is the hosts' gateway at {@code addresses}. A MAC is its 48 bits. Live
+     * ports fill in a destination MAC that the layer leaves zero.
+     *
+     * @param gateways the next hop outward, by an address of either family or both, where {@code gatewayMac} is zero
+     * @param routes the next hops inward, by the longest prefix of the destination as it leaves. A zero address, or no prefix,
+     *     says that the destination is on the link
+     * @param mtu the largest IP packet that it sends to the uplink, or 0 for any
+     */
+    public record Hop(
+            long mac,
+            long gatewayMac,
+            List<Address> addresses,
+            List<Address> gateways,
+            Map<Prefix, Address> routes,
+            int mtu) {
         public Hop {
             addresses = List.copyOf(addresses);
+            gateways = List.copyOf(gateways);
+            routes = Collections.unmodifiableMap(new HashMap<>(routes));
+        }
+
+        private Hop and(Hop other) {
+            if (equals(other)) {
+                return this;
+            }
+            Map<Prefix, Address> both = new HashMap<>(other.routes);
+            both.putAll(routes);
+            return new Hop(mac, gatewayMac, addresses, union(gateways, other.gateways), both, mtu);
         }
     }
 
@@ -36,6 +64,13 @@ public final class Traits {
      */
     public record TunnelEnd(long mac, long gatewayMac, Address local, int mtu, int addedBytes, boolean clampsMss) {}
 
+    /**
+     * A layer that is asked about each ICMP error from the uplink that has no connection, and quotes a packet from {@code
+     * local} with this tunnel id, or too little of it to tell. No port would own such an error. If the layer drops it, no
+     * port's layers are asked; it may ask for nothing else.
+     */
+    public record ErrorListener(Address local, long tunnelId, Layer layer) {}
+
     /** A virtual endpoint, whose port no NAT leases, and the backends behind it. */
     public record Service(int protocol, Endpoint vip, List<Endpoint> backends) {
         public Service {
@@ -45,7 +80,10 @@ public final class Traits {
 
     private List<Prefix> addresses = List.of();
     private List<Service> services = List.of();
+    private List<Match> forwards = List.of();
     private List<Predicate<Decision>> hiders = List.of();
+    private List<Metric.Source> sources = List.of();
+    private List<ErrorListener> listeners = List.of();
     private @Nullable Hop hop;
     private @Nullable TunnelEnd tunnel;
     private boolean mayTranslate = true;
@@ -70,9 +108,26 @@ public final class Traits {
         return with(copy -> copy.services = List.copyOf(virtual));
     }
 
+    /**
+     * It redirects inbound packets that fit these matches, so a NAT with the same address lets them by, and leases none of the
+     * ports that they name. Only their destination addresses, protocols and ports count.
+     */
+    public Traits forwarding(List<Match> calls) {
+        return with(copy -> copy.forwards = List.copyOf(calls));
+    }
+
     /** It hides the addresses that these inbound packets call, so another layer's RST or ICMP error must not show them. */
     public Traits hiding(Predicate<Decision> calls) {
         return with(copy -> copy.hiders = List.of(calls));
+    }
+
+    /** It has metrics, which the engine lists among its own, with the labels {@code port} and {@code layer}. */
+    public Traits reporting(Metric.Source source) {
+        return with(copy -> copy.sources = List.of(source));
+    }
+
+    public Traits listening(ErrorListener listener) {
+        return with(copy -> copy.listeners = List.of(listener));
     }
 
     public Traits routing(Hop router) {
@@ -88,13 +143,19 @@ public final class Traits {
         return with(copy -> copy.needsPorts = false);
     }
 
-    /** The traits of a layer that calls both. Of two hops it has the first, and of two tunnels the one with less room. */
+    /**
+     * The traits of a layer that calls both. Of two hops it has the first, with the next hops of both. Of two
+     * tunnels it has the one with less room.
+     */
     public Traits and(Traits other) {
         return with(copy -> {
             copy.addresses = union(addresses, other.addresses);
             copy.services = union(services, other.services);
+            copy.forwards = union(forwards, other.forwards);
             copy.hiders = union(hiders, other.hiders);
-            copy.hop = hop != null ? hop : other.hop;
+            copy.sources = union(sources, other.sources);
+            copy.listeners = union(listeners, other.listeners);
+            copy.hop = hop == null ? other.hop : other.hop == null ? hop : hop.and(other.hop);
             copy.tunnel = Stream.concat(Stream.ofNullable(tunnel), Stream.ofNullable(other.tunnel))
                     .min(Comparator.comparingInt(end -> end.mtu - end.addedBytes))
                     .orElse(null);
@@ -109,6 +170,18 @@ public final class Traits {
 
     public List<Service> services() {
         return services;
+    }
+
+    public List<Match> forwards() {
+        return forwards;
+    }
+
+    public List<Metric.Source> metricSources() {
+        return sources;
+    }
+
+    public List<ErrorListener> errorListeners() {
+        return listeners;
     }
 
     public boolean hides(Decision inbound) {
@@ -140,7 +213,10 @@ public final class Traits {
         Traits copy = new Traits();
         copy.addresses = addresses;
         copy.services = services;
+        copy.forwards = forwards;
         copy.hiders = hiders;
+        copy.sources = sources;
+        copy.listeners = listeners;
         copy.hop = hop;
         copy.tunnel = tunnel;
         copy.mayTranslate = mayTranslate;

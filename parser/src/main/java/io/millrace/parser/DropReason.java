@@ -88,7 +88,7 @@ public enum DropReason {
     SOURCE_ROUTE,
     /** It would overwrite another fragment of its datagram, which a filter has passed. */
     FRAGMENT_OVERLAP,
-    /** It came from the uplink, with a source that another port of the network owns. */
+    /** Its source is not among its port's sources; or it came from the uplink, and another port of the network owns it. */
     SPOOFED,
     /** It is in the port's tunnel, but from an endpoint that the tunnel does not hear. */
     UNKNOWN_PEER,
@@ -97,7 +97,13 @@ public enum DropReason {
     /** It is for a balancer's virtual address, and for none of its services. */
     NO_LISTENER,
     /** Its connection needs a new combination of programs, and the engine has its maximum in use. */
-    TOO_MANY_PROGRAMS;
+    TOO_MANY_PROGRAMS,
+    /** No branch has a prefix that holds its far end. */
+    NO_BRANCH,
+    /** It lacks the VLAN tag of the port that it arrived on. */
+    WRONG_VLAN,
+    /** It ends here, and a layer has answered it, as a router answers a ping. */
+    ANSWERED;
 
     private final String label = name().toLowerCase(Locale.ROOT).replace('_', '-');
 

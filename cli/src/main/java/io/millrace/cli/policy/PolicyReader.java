@@ -1,29 +1,25 @@
 package io.millrace.cli.policy;
 
-import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Timeouts;
 import io.millrace.parser.Link;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one file's uplink, timeouts and ports, and checks that the ports do not conflict. */
 final class PolicyReader {
-    static final List<String> KEYS = List.of("uplink", "timeouts", "ports", "$schema");
-    static final List<String> UPLINK_KEYS = List.of("name", "link");
+    static final List<String> KEYS = List.of("uplink", "timeouts", "sets", "ports", "$schema");
+    static final List<String> UPLINK_KEYS = List.of("name", "link", "vlan");
     static final List<String> TIMEOUT_KEYS = List.of("udp", "icmp", "tcp_opening", "tcp_established", "tcp_closing");
     static final List<String> PORT_KEYS =
-            List.of("owns", "network", "max_connections", "link", "tcp", "reset_on_end", "layers");
+            List.of("owns", "sources", "network", "max_connections", "link", "vlan", "tcp", "reset_on_end", "layers");
 
     /**
      * Names are restricted because a port's name is used as a file name, and before the = of {@code --in PORT=FILE}.
@@ -34,29 +30,21 @@ final class PolicyReader {
     private static final int MAX_PORTS = 32_766;
 
     private static final int MAX_LAYERS = 64;
-    /** Limits the policy's size with aliases expanded. No file within the other limits reaches it without aliases. */
-    private static final long MAX_EXPANDED_SIZE = 2L * YamlTree.MAX_VALUES;
-
     private final Context context;
     private final Map<String, Value> namesInLowerCase = new HashMap<>();
     private final Map<Match, Value> owners = new HashMap<>();
-    private final Map<String, IdentityHashMap<Node, Layer>> layersByKind = new HashMap<>();
+    private final Layers layers;
+    private final List<ReplyCheck.Port> parsed = new ArrayList<>();
     private @Nullable Value defaultPort;
 
     PolicyReader(Context context) {
         this.context = context;
+        layers = new Layers(context);
     }
 
     Policy read(String file, Value root) {
         Settings policy = root.settings(KEYS);
-        Value uplink = policy.required("uplink");
-        Link link = Link.ETHERNET;
-        if (uplink.node() instanceof Node.Mapping) {
-            Settings settings = uplink.settings(UPLINK_KEYS);
-            link = link(settings);
-            uplink = settings.required("name");
-        }
-        declare(uplink);
+        PortPolicy uplink = uplink(policy.required("uplink"));
         Timeouts timeouts =
                 policy.optional("timeouts").map(PolicyReader::timeouts).orElse(Timeouts.DEFAULT);
         List<Value> ports = policy.required("ports").entries();
@@ -64,15 +52,51 @@ final class PolicyReader {
             throw ports.get(MAX_PORTS).error("a policy has at most " + MAX_PORTS + " ports");
         }
         ports.forEach(port -> declare(port.key("a port's name")));
-        refuseAliasBomb(ports);
+        List<Value> sets = policy.optional("sets")
+                .filter(value -> !value.isEmpty())
+                .map(Value::entries)
+                .orElse(List.of());
+        refuseAliasBomb(sets, ports);
+        Map<String, Node> setsByReference = new HashMap<>();
+        for (Value set : sets) {
+            String name = name(set.key("a set's name"));
+            context.sets.declare(name, set);
+            setsByReference.put(Sets.SIGIL + name, set.node());
+        }
+        for (Value port : ports) {
+            parsed.add(new ReplyCheck.Port(
+                    port(port), port, Layers.listed(port.settings(PORT_KEYS).list("layers"))));
+        }
         return new Policy(
                 file,
-                uplink.text(),
-                link,
+                uplink,
                 timeouts,
-                ports.stream()
-                        .map(port -> new Policy.ParsedPort(port(port), port.node()))
+                setsByReference,
+                parsed.stream()
+                        .map(port ->
+                                new Policy.ParsedPort(port.policy(), port.text().node()))
                         .toList());
+    }
+
+    /** For the policy that was read. It is a separate step, since such a policy may still serve to replay one direction. */
+    void requireReplies() {
+        new ReplyCheck(parsed, context).run();
+    }
+
+    private PortPolicy uplink(Value value) {
+        if (!(value.node() instanceof Node.Mapping)) {
+            declare(value);
+            return PortPolicy.named(value.text());
+        }
+        Settings settings = value.settings(UPLINK_KEYS);
+        Value name = settings.required("name");
+        declare(name);
+        return onLink(name.text(), settings);
+    }
+
+    private static PortPolicy onLink(String name, Settings settings) {
+        PortPolicy port = PortPolicy.named(name).link(link(settings));
+        return settings.apply(port, "vlan", (p, id) -> p.vlan(id.integer(1, 4094)));
     }
 
     private static Timeouts timeouts(Value value) {
@@ -87,57 +111,30 @@ final class PolicyReader {
 
     private PortPolicy port(Value value) {
         Settings settings = value.settings(PORT_KEYS);
-        PortPolicy port = PortPolicy.named(value.name().strip()).link(link(settings));
+        PortPolicy port = onLink(value.name().strip(), settings);
         port = settings.apply(port, "owns", (p, owns) -> p.owns(claim(value, owns)));
+        port = settings.apply(port, "sources", (p, sources) -> context.sets.read(sources, p::sources));
         port = settings.apply(port, "network", (p, network) -> p.network(name(network)));
         port = settings.apply(
                 port, "max_connections", (p, most) -> p.maxConnections(most.integer(1, Integer.MAX_VALUE)));
-        port = settings.apply(port, "tcp", (p, mode) -> p.strictTcp(isStrict(mode)));
+        port = settings.apply(port, "tcp", PolicyReader::withTcpMode);
         port = settings.apply(port, "reset_on_end", (p, reset) -> p.resetOnEnd(reset.bool()));
         if (port.owns().isEmpty()) {
             setDefaultPort(value);
         }
-        return port.layers(layersOf(settings).stream().map(this::layer).toList());
+        return port.layers(layers.read(settings.list("layers")));
     }
 
-    private Layer layer(Value layer) {
-        return layersByKind
-                .computeIfAbsent(layer.name(), kind -> new IdentityHashMap<>())
-                .computeIfAbsent(layer.node(), node -> Layers.read(layer, context));
-    }
-
-    private static List<Value> layersOf(Settings port) {
-        List<Value> layers = new ArrayList<>();
-        for (Value item : port.list("layers")) {
-            if (layers.size() == MAX_LAYERS) {
-                throw item.error("a port has at most " + MAX_LAYERS + " layers");
-            }
-            layers.add(item.onlyEntry("layer", Layers.NAMES));
-        }
-        return layers;
-    }
-
-    /**
-     * Adds up the size that aliases expand to, before any layer is read. A whole layer that aliases repeat is read
-     * once, and so counts once.
-     */
-    private static void refuseAliasBomb(List<Value> ports) {
-        Set<Node> counted = Collections.newSetFromMap(new IdentityHashMap<>());
-        long expandedSize = 0;
+    /** Comes before any set or layer is read. */
+    private static void refuseAliasBomb(List<Value> sets, List<Value> ports) {
+        ExpandedSize size = new ExpandedSize();
+        sets.forEach(size::add);
         for (Value port : ports) {
             Settings settings = port.settings(PORT_KEYS);
-            List<Value> parts = layersOf(settings);
-            parts.removeIf(layer -> !counted.add(layer.node()));
+            size.addLayers(settings.list("layers"));
             PORT_KEYS.stream()
                     .filter(key -> !key.equals("layers"))
-                    .forEach(key -> settings.optional(key).ifPresent(parts::add));
-            for (Value part : parts) {
-                expandedSize += part.node().expandedSize();
-                if (expandedSize > MAX_EXPANDED_SIZE) {
-                    throw part.error("aliases expand the policy to more than " + MAX_EXPANDED_SIZE
-                            + " values; an alias of a whole layer counts only once");
-                }
-            }
+                    .forEach(key -> settings.optional(key).ifPresent(size::add));
         }
     }
 
@@ -174,8 +171,9 @@ final class PolicyReader {
         defaultPort = port;
     }
 
-    private static boolean isStrict(Value mode) {
-        return mode.oneOf(List.of("strict", "loose")).equals("strict");
+    private static PortPolicy withTcpMode(PortPolicy port, Value value) {
+        String mode = value.oneOf(List.of("strict", "loose", "one-way"));
+        return port.strictTcp(mode.equals("strict")).oneWayTcp(mode.equals("one-way"));
     }
 
     private static Link link(Settings settings) {

@@ -37,9 +37,10 @@ public final class DropAdvice {
             case NO_CONNECTION -> "it answers nothing; its connection may have timed out";
             case BAD_ICMP_ERROR -> "an ICMP error with a bad checksum or quote";
             case OUT_OF_WINDOW -> "outside the TCP window, and the port has 'tcp: strict'";
-            case NAT_PORTS_EXHAUSTED -> "the NAT has no free port; widen 'pool' or 'ports'";
+            case NAT_PORTS_EXHAUSTED ->
+                "the NAT has no free port, or the host's address no free 'block'; widen 'pool' or 'ports'";
             case NAT_SOURCE_LIMIT -> "the host has used its 'ports_per_source'";
-            case NO_BACKEND -> "the balancer's 'backends' is empty";
+            case NO_BACKEND -> "the service has no backend that is up and has a weight";
             case EXCEPTION_QUEUE_FULL -> "punted faster than the controller reads";
             case BUFFER_FULL -> "no room to hold or copy it";
             case WORKER_CLOSED -> "it was being held when forwarding stopped";
@@ -49,8 +50,11 @@ public final class DropAdvice {
             case INCOMPLETE -> "the capture cut off bytes that the rewrite needs";
             case TTL_EXPIRED -> "a routing loop, or traceroute";
             case NO_HEADROOM -> "no room in front of it for new headers";
-            case TOO_BIG -> "over the MTU; see the tunnel's 'mtu' and 'clamp_mss'";
-            case UNTRANSLATABLE -> "it has no equivalent in the other IP family";
+            case TOO_BIG -> "over the MTU; see the tunnel's or the route's 'mtu' and 'clamp_mss'";
+            case WRONG_VLAN -> "its tag is not the 'vlan' of a port on its link";
+            case ANSWERED -> "it was for the gateway itself, which has answered it";
+            case UNTRANSLATABLE -> "it has no equivalent in the other IP family, or no port that a NAT can map";
+            case NO_BRANCH -> "no prefix of the 'branch' holds its far end; 0.0.0.0/0 and ::/0 take the rest";
             case NO_PEER -> "none of the tunnel's 'peers' covers its destination";
             case WRONG_TUNNEL -> "not of the tunnel's 'type', 'vni' and 'local'";
             case TUNNEL_OPTION -> "a tunnel option or version that is not understood";
@@ -62,7 +66,8 @@ public final class DropAdvice {
             case BAD_CHECKSUM -> "it was corrupted on its way here";
             case SOURCE_ROUTE -> "a filter passes no source-routed packet";
             case FRAGMENT_OVERLAP -> "a filter passes no fragment that overlaps another";
-            case SPOOFED -> "it came from the uplink, with a source that a port of the network owns";
+            case SPOOFED ->
+                "its source is not in its port's 'sources', or is from the uplink and owned by a port of the network";
             case UNKNOWN_PEER -> "its sender is not in the tunnel's 'peers', 'flood' or 'accept'";
             case HIDDEN_ADDRESS -> "the NAT hides its destination; add a forward or an 'allow' rule";
             case NO_LISTENER -> "it is for a balancer's address, but not for a 'vip' port";
@@ -81,7 +86,7 @@ public final class DropAdvice {
             case "tx-refused" -> "too short, of the wrong link type, or refused by the kernel";
             case "not-for-us" -> "sent to another MAC, or to a group";
             case "no-service" -> "sent to the gateway itself, which answers only pings";
-            case "unresolved" -> "its host does not answer ARP or neighbour discovery";
+            case "unresolved" -> "its host or next hop does not answer ARP or neighbour discovery";
             case "bad-discovery" -> "malformed ARP or neighbour discovery";
             case "answer-rate" -> "questions or pings came faster than they are answered";
             case "no-port" -> "a reload removed its port";

@@ -76,7 +76,15 @@ final class Restorer {
         List<Endpoint> leases = IntStream.range(0, saved.leases)
                 .mapToObj(i -> new Endpoint(saved.leaseAddresses[i], saved.leasePorts[i]))
                 .toList();
-        evaluator.restore(ingress, saved.installed ? PASS : null, saved.leaving, saved.userData, leases, evaluation);
+        PortState port = ports.find(saved.port);
+        evaluator.restore(
+                ingress,
+                saved.installed ? PASS : null,
+                saved.leaving,
+                saved.userData,
+                port == null ? Connections.NONE : port.id(),
+                leases,
+                evaluation);
         if (evaluation.result == Descriptor.dropped(DropReason.REPLY_CLASH)) {
             return Refusal.NAT_PORT_TAKEN;
         }
@@ -139,7 +147,8 @@ final class Restorer {
         @Override
         public boolean isConfirmed() {
             TcpState state = tcpState(saved);
-            return saved.packets[REPLY] > 0
+            // The responder of a one-way connection is known to have sent, though none of its packets was seen.
+            return (saved.packets[REPLY] > 0 || (state != null && saved.tcp.responder.hasSent))
                     && saved.packets[REQUEST] > 1
                     && state != TcpState.SYN_SENT
                     && state != TcpState.SYN_RECEIVED;

@@ -7,12 +7,14 @@ import io.millrace.engine.Endpoint;
 import io.millrace.engine.Layer;
 import io.millrace.engine.NatPool;
 import io.millrace.engine.Step;
+import io.millrace.engine.internal.conntrack.Dependencies;
 import io.millrace.engine.internal.conntrack.Evaluation;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.plan.Shape;
 import io.millrace.engine.internal.port.PortConfig;
 import io.millrace.engine.internal.port.PortState;
+import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Topology;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
@@ -40,6 +42,10 @@ final class Draft {
         STORED
     }
 
+    static final int NO_HOP = -1;
+
+    final Dependencies dependencies;
+
     // What is evaluated.
     Evaluation evaluation;
     Purpose purpose;
@@ -52,7 +58,12 @@ final class Draft {
     @Nullable
     Tuple quote;
 
+    /** Meaningful while there is a quote. */
+    int reportedMtu;
+
     List<Endpoint> savedLeases = List.of();
+    /** The id of the port that had those leases. */
+    int savedPort;
 
     /** Whether the layers' answers count in their port's metrics. */
     boolean counted;
@@ -76,6 +87,9 @@ final class Draft {
 
     long replyTunnelId;
 
+    /** The id of the port whose layers spend the packet's TTL, or {@link #NO_HOP}. */
+    int hopPort;
+
     /** Whether a layer has read the port's traits. */
     boolean readTraits;
 
@@ -83,14 +97,21 @@ final class Draft {
     boolean learntTraits;
 
     final OperandWriter operands = new OperandWriter(this);
+    final DraftContext context;
 
     private final Predictor predictor = new Predictor();
     private final Tuple outer = new Tuple();
+    private final Tuple inside = new Tuple();
     private @Nullable Layer installed;
     private long userData;
 
     /** The id of the thread that is evaluating, or 0. A layer may have kept its decision, or handed it on. */
     private long caller;
+
+    Draft(Ports ports, Dependencies dependencies) {
+        this.dependencies = dependencies;
+        context = new DraftContext(this, ports, dependencies);
+    }
 
     /** The evaluation has the headers to evaluate. */
     void begin(Evaluation into, Purpose why, @Nullable Layer inPlaceOfPunt, @Nullable Tuple leaving, long data) {
@@ -106,6 +127,7 @@ final class Draft {
     /** Forgets all that layers have said. */
     void restart(int ingress, Topology ports, long dependencyTime, boolean counts) {
         evaluation.clear();
+        context.clear();
         evaluation.installed = installed;
         evaluation.userData = userData;
         evaluation.evaluatedAt = dependencyTime;
@@ -117,6 +139,7 @@ final class Draft {
         hairpins = readTraits = learntTraits = false;
         hairpinPool = null;
         chosenEgress = null;
+        hopPort = NO_HOP;
 
         replyTunnelId = Tuple.ABSENT;
         caller = Thread.currentThread().getId();
@@ -229,7 +252,8 @@ final class Draft {
         evaluation.shape.unwraps |= stack.depth < depth ? bit : 0;
         wrapped = Math.max(0, wrapped + stack.depth - depth);
         DropReason refusal = stack.depth < depth ? Admission.refusal(step, outer, false) : null;
-        if (refusal != null) {
+        // A layer that knew the outer headers for stored ones leaves their sender to be checked at the next packet.
+        if (refusal != null && (refusal != DropReason.UNKNOWN_PEER || evaluation.checkedOuterHeaders)) {
             drop(refusal);
         }
     }
@@ -262,12 +286,15 @@ final class Draft {
 
     /** Leases the mapping of the packet's source, which the reservations then show. False if the packet is stopped. */
     boolean lease(int portId, NatPool pool) {
+        return lease(portId, read(0, 0), pool, savedLeases);
+    }
+
+    private boolean lease(int portId, Tuple packet, NatPool pool, List<Endpoint> saved) {
         if (purpose == Purpose.ALONE || !evaluation.reservations.canLease()) {
             drop(purpose == Purpose.ALONE ? DropReason.NO_CONNECTION : DropReason.TOO_MANY_ACTIONS);
         }
-        int lease = evaluation.result == PASSES
-                ? evaluation.reservations.lease(portId, read(0, 0), pool, previous, savedLeases)
-                : 0;
+        int lease =
+                evaluation.result == PASSES ? evaluation.reservations.lease(portId, packet, pool, previous, saved) : 0;
         if (lease == Mappings.TAKEN) {
             drop(DropReason.REPLY_CLASH);
         } else if (lease < 0) {
@@ -277,6 +304,50 @@ final class Draft {
                     false);
         }
         return evaluation.result == PASSES;
+    }
+
+    /** Leases the mapping at the packet's destination, and sends the packet to its inside endpoint. False if there is none. */
+    boolean translateDestination(int portId, NatPool pool) {
+        if (evaluation.result != PASSES || purpose == Purpose.ALONE || !evaluation.reservations.canLease()) {
+            return false;
+        }
+        Tuple packet = read(0, 0);
+        Endpoint saved = savedLeaseAt(packet);
+        boolean leased;
+        if (saved != null
+                && previous != null
+                && previous.ipVersion == packet.ipVersion
+                && pool.permits(saved.address(), saved.port())) {
+            // No connection that the host began need have been restored yet, so this one makes the mapping.
+            inside.copyValues(previous);
+            inside.reverse();
+            inside.vlans = packet.vlans;
+            leased = lease(portId, inside, pool, List.of(saved));
+        } else {
+            leased = evaluation.reservations.leaseAt(portId, packet, pool, inside);
+        }
+        if (leased) {
+            evaluation.shape.flags |= Shape.FOLLOWS_MAPPING;
+            rewrite(false, inside.srcHigh, inside.srcLow, inside.srcPort);
+        }
+        return leased;
+    }
+
+    /** The id of the port whose mapping anyone may reach at a packet's destination; negative if there is none. */
+    int ownerOfMappingAt(Tuple packet) {
+        return savedLeaseAt(packet) != null ? savedPort : evaluation.reservations.ownerAt(packet);
+    }
+
+    private @Nullable Endpoint savedLeaseAt(Tuple packet) {
+        for (int i = 0; i < savedLeases.size(); i++) {
+            Endpoint had = savedLeases.get(i);
+            if (had.port() == packet.dstPort
+                    && had.address().low() == packet.dstLow
+                    && had.address().high() == packet.dstHigh) {
+                return had;
+            }
+        }
+        return null;
     }
 
     void translateSource(int portId, NatPool pool) {

@@ -4,6 +4,7 @@ import static io.millrace.engine.internal.conntrack.Evaluation.PASSES;
 
 import io.millrace.engine.Endpoint;
 import io.millrace.engine.Layer;
+import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Step;
 import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.Dependencies;
@@ -27,6 +28,7 @@ import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -45,9 +47,10 @@ public final class Evaluator {
     private final Dependencies dependencies;
     private final Admission admission;
     private final Consumer<Throwable> onError;
-    private final Draft draft = new Draft();
+    private final Draft draft;
     private final LayerDecision decision;
     private final Group quote = new Group();
+    private final Quotes quotes = new Quotes();
     private final TupleStack stack = new TupleStack();
     private final Tuple scratch = new Tuple();
 
@@ -65,6 +68,7 @@ public final class Evaluator {
         this.dependencies = dependencies;
         this.admission = admission;
         this.onError = onError;
+        draft = new Draft(ports, dependencies);
         decision = new LayerDecision(draft, ports, services);
     }
 
@@ -105,6 +109,10 @@ public final class Evaluator {
         draft.begin(evaluation, Purpose.ALONE, upcall.standIn, null, 0);
         if (inner.isIcmpError() && packet.parseQuote(inner, quote)) {
             draft.quote = quote;
+            draft.reportedMtu = Quotes.reportedMtu(packet, inner);
+            if (decision.hasListener(topology.get(), quote)) {
+                quotes.readTunnel(packet, inner, quote);
+            }
             if (upcall.ingress == ports.uplinkId
                     && quote.srcHigh == inner.dstHigh
                     && quote.srcLow == inner.dstLow
@@ -133,11 +141,13 @@ public final class Evaluator {
             @Nullable Layer installed,
             Tuple leaving,
             long userData,
+            int portId,
             List<Endpoint> leases,
             Evaluation evaluation) {
         evaluation.key.set(evaluation.request, ingress);
         draft.begin(evaluation, Purpose.STORED, installed, leaving, userData);
         draft.savedLeases = leases;
+        draft.savedPort = portId;
         evaluate(ingress, null);
     }
 
@@ -179,22 +189,33 @@ public final class Evaluator {
         Evaluation evaluation = draft.evaluation;
         if (ingress == (ports.uplinkId | MIRRORED)) { // the uplink has no layers to cross
             draft.add(ports.require(ports.uplinkId).link() == Link.IP ? STRIP_ETHERNET : ADD_ETHERNET);
+            Tagging.leave(draft, uplinkPolicy());
             return;
         }
         boolean fromUplink = ingress == ports.uplinkId;
-        PortConfig first = fromUplink
-                ? draft.topology.ownerOf(evaluation.request.groups, evaluation.request.depth, scratch)
-                : draft.topology.config(ingress & Descriptor.MAX_PORT);
+        if (fromUplink && draft.quote != null && decision.askListeners(draft.quote, trace)) {
+            return;
+        }
+        PortConfig first =
+                fromUplink ? receiverOf(evaluation.request) : draft.topology.config(ingress & Descriptor.MAX_PORT);
         if (first == null) {
             draft.drop(fromUplink ? DropReason.NO_OWNER : DropReason.UNKNOWN_PORT);
             return;
         }
         draft.enter(first);
         draft.framed = (ingress & MIRRORED) == 0 && (fromUplink ? farLink(first) : first.port.link()) == Link.ETHERNET;
+        if ((ingress & (MIRRORED | Plan.HAIRPIN)) == 0) {
+            Tagging.arrive(draft, fromUplink ? uplinkPolicy() : first.policy);
+        }
         if (fromUplink || (ingress & Plan.HAIRPIN) != 0) {
             draft.noteRead(0, evaluation.leaving.outermost(), fromUplink ? draft.topology.unkeyedFields() : 0);
             arrive(first, !fromUplink, trace);
         } else {
+            if (first.sources != null
+                    && (ingress & MIRRORED) == 0
+                    && !first.sources.permit(draft.read(0, 0), draft.context)) {
+                draft.drop(DropReason.SPOOFED);
+            }
             cross(first, true, false, trace);
             leave(first, trace);
         }
@@ -204,6 +225,19 @@ public final class Evaluator {
             evaluation.leaving.outermost().hasEthernet = false;
             evaluation.leaving.outermost().vlans = 0;
         }
+        if ((evaluation.shape.egress & Plan.HAIRPIN) == 0) {
+            Tagging.leave(draft, evaluation.shape.egress == ports.uplinkId ? uplinkPolicy() : last.policy);
+        }
+    }
+
+    private PortPolicy uplinkPolicy() {
+        return Objects.requireNonNull(ports.uplink()).policy();
+    }
+
+    /** For a packet from the uplink. Ports may share a pool, so a mapping's port comes before the owner of its address. */
+    private @Nullable PortConfig receiverOf(TupleStack packet) {
+        PortConfig mapped = draft.topology.config(draft.ownerOfMappingAt(packet.outermost()));
+        return mapped != null ? mapped : draft.topology.ownerOf(packet.groups, packet.depth, scratch);
     }
 
     /** For a packet from the uplink, or one that has hairpinned. A rule that trusts a neighbour's addresses must see no forgery. */
@@ -232,9 +266,7 @@ public final class Evaluator {
         }
         boolean translated = draft.noteTranslation();
         boolean bare = draft.wrapped == 0;
-        int servicePort = bare && (draft.hairpins || translated)
-                ? decision.portOfService(draft.topology, draft.read(0, 0), false)
-                : Vips.NONE;
+        int servicePort = bare && (draft.hairpins || translated) ? portServing(draft.read(0, 0)) : Vips.NONE;
         PortConfig neighbour = bare ? draft.topology.neighbourOf(sender, evaluation.leaving.outermost()) : null;
         if (draft.chosenEgress != null) {
             forward(draft.chosenEgress, bare, trace);
@@ -246,6 +278,13 @@ public final class Evaluator {
         } else if (ports.uplinkId != Ports.NO_UPLINK) {
             evaluation.shape.egress = ports.uplinkId;
         }
+    }
+
+    /** The id of the port that has a service, a mapping or a forward at a packet's destination, or {@link Vips#NONE}. */
+    private int portServing(Tuple packet) {
+        int port = decision.portOfService(draft.topology, packet, false);
+        port = port == Vips.NONE && draft.hairpins ? draft.ownerOfMappingAt(packet) : port;
+        return port != Vips.NONE ? port : draft.topology.vips.forwards.portOf(packet);
     }
 
     private void forward(PortState egress, boolean local, @Nullable Trace trace) {
@@ -275,6 +314,7 @@ public final class Evaluator {
         Shape shape = draft.evaluation.shape;
         shape.peerGeneration = config.generation;
         shape.flags |= config.policy.strictTcp() ? Shape.STRICT_TCP : 0;
+        shape.flags |= config.policy.oneWayTcp() ? Shape.ONE_WAY : 0;
         shape.egress = config.port.id();
         if (!draft.framed
                 && (shape.has(Shape.MIRRORED)
@@ -294,6 +334,7 @@ public final class Evaluator {
 
     /** Makes the plan, which throws if users' programs are together over a limit, and foresees the reply's key. */
     private void conclude(Evaluation evaluation) {
+        draft.context.addDependencies();
         if (evaluation.result == PASSES && draft.purpose != Purpose.ALONE) {
             if (evaluation.leaving.innermost().ipVersion == 0) {
                 draft.drop(DropReason.UNTRANSLATABLE);

@@ -4,20 +4,26 @@ import static io.millrace.engine.internal.conntrack.Evaluation.PASSES;
 
 import io.millrace.engine.Address;
 import io.millrace.engine.Decision;
+import io.millrace.engine.DependencyKeys;
 import io.millrace.engine.Endpoint;
 import io.millrace.engine.Headers;
 import io.millrace.engine.Layer;
+import io.millrace.engine.LayerState;
 import io.millrace.engine.NatPool;
 import io.millrace.engine.Port;
 import io.millrace.engine.PortPolicy;
+import io.millrace.engine.Revision;
 import io.millrace.engine.Step;
 import io.millrace.engine.Traits;
 import io.millrace.engine.internal.base.EndpointKey;
 import io.millrace.engine.internal.conntrack.Dependencies;
 import io.millrace.engine.internal.conntrack.Evaluation;
 import io.millrace.engine.internal.conntrack.Reservations;
+import io.millrace.engine.internal.conntrack.Subscriptions;
+import io.millrace.engine.internal.plan.Generations;
 import io.millrace.engine.internal.plan.Services;
 import io.millrace.engine.internal.plan.Shape;
+import io.millrace.engine.internal.port.ErrorListeners;
 import io.millrace.engine.internal.port.PortConfig;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.port.Topology;
@@ -36,6 +42,8 @@ public final class LayerDecision extends HeaderView implements Decision {
     /** For a lambda that calls only transparent layers, and translates by itself. */
     private static final Traits TRANSLATING = Traits.UNKNOWN.owning(List.of());
 
+    private static final Layer NOTHING = decision -> {};
+
     private final Ports ports;
     private final Services services;
     private final HeaderView arrived = new HeaderView(draft, ARRIVED);
@@ -43,12 +51,16 @@ public final class LayerDecision extends HeaderView implements Decision {
     private final HeaderView quote = new HeaderView(draft, QUOTE);
     private final DeferredDrop deferred = new DeferredDrop();
     private final EndpointKey key = new EndpointKey();
+    private final Tuple answer = new Tuple();
+    private final Nesting nesting = new Nesting();
 
     private PortConfig config;
     private int position;
     private boolean outbound;
     private boolean local;
     private boolean askingInstalled;
+    /** Where answers go while a layer is being asked, if anywhere. */
+    private @Nullable Trace tracing;
 
     /** Which of its {@link #rules} the layer being asked went by, from 1; or 0. */
     private int rule;
@@ -78,6 +90,26 @@ public final class LayerDecision extends HeaderView implements Decision {
         }
     }
 
+    /** Asks the listeners about an ICMP error from the uplink, until one drops it. Returns whether one has. */
+    boolean askListeners(Tuple quoted, @Nullable Trace trace) {
+        List<ErrorListeners.Entry> entries = draft.topology.vips.errorListeners.of(key, quoted, quoted.tunnelId);
+        for (int i = 0; i < entries.size() && draft.evaluation.result == PASSES; i++) {
+            PortConfig port = draft.topology.config(entries.get(i).portId());
+            if (port != null) {
+                draft.enter(port);
+                begin(port, false, false);
+                position = entries.get(i).position();
+                ask(entries.get(i).listener(), trace);
+            }
+        }
+        return draft.evaluation.result != PASSES;
+    }
+
+    /** Whether a quoted packet is from an address that has a listener. */
+    boolean hasListener(Topology topology, Tuple quoted) {
+        return !topology.vips.errorListeners.of(key, quoted, Tuple.ABSENT).isEmpty();
+    }
+
     void begin(PortConfig port, boolean outward, boolean fromPort) {
         config = port;
         outbound = outward;
@@ -92,6 +124,7 @@ public final class LayerDecision extends HeaderView implements Decision {
         rule = 0;
         if (trace != null) {
             trace.show(evaluation.leaving.outermost());
+            tracing = trace;
         }
         try {
             layer.decide(this);
@@ -105,7 +138,50 @@ public final class LayerDecision extends HeaderView implements Decision {
                 config.counters.count(position, outbound, result != PASSES, rule, rules);
             }
             if (trace != null) {
-                trace.add(config, position, outbound, rule, result, evaluation.shape.size > steps, evaluation);
+                tracing = null;
+                trace.add(config, position, nesting, outbound, rule, result, steps, evaluation);
+            }
+        }
+    }
+
+    @Override
+    public void ask(Object choice, List<Layer> layers) {
+        if (!isOpen()) {
+            return;
+        }
+        int ownRule = rule;
+        int ownRules = rules;
+        nesting.enter(choice, layers);
+        try {
+            for (int i = 0; i < layers.size() && isOpen(); i++) {
+                askNested(nesting.select(outbound ? i : layers.size() - 1 - i));
+            }
+            if (layers.isEmpty()) {
+                askNested(NOTHING); // so that an explanation shows the choice
+            }
+        } finally {
+            nesting.depth--;
+            rule = ownRule;
+            rules = ownRules;
+        }
+    }
+
+    /** Its answer is explained, and counted only as part of its asker's. */
+    private void askNested(Layer layer) {
+        Evaluation evaluation = draft.evaluation;
+        Trace trace = tracing;
+        int steps = evaluation.shape.size;
+        int result = Descriptor.dropped(DropReason.LAYER_FAILED);
+        rule = 0;
+        if (trace != null) {
+            trace.show(evaluation.leaving.outermost());
+        }
+        try {
+            layer.decide(this);
+            result = evaluation.result;
+        } finally {
+            if (trace != null) {
+                trace.add(config, position, nesting, outbound, rule, result, steps, evaluation);
             }
         }
     }
@@ -169,7 +245,7 @@ public final class LayerDecision extends HeaderView implements Decision {
     @Override
     public int position() {
         draft.current();
-        return position;
+        return position + nesting.offset();
     }
 
     @Override
@@ -228,6 +304,16 @@ public final class LayerDecision extends HeaderView implements Decision {
     }
 
     @Override
+    public int reportedMtu() {
+        return draft.current().quote == null ? Headers.ABSENT : draft.reportedMtu;
+    }
+
+    @Override
+    public long nowNanos() {
+        return evaluation().reservations.now();
+    }
+
+    @Override
     public long userData() {
         return evaluation().userData;
     }
@@ -255,6 +341,14 @@ public final class LayerDecision extends HeaderView implements Decision {
     @Override
     public void reject() {
         draft.current().reject(DropReason.REJECTED, Shape.BARE, false);
+    }
+
+    @Override
+    public void answer(Step step) {
+        require(
+                step.action(false) == null && step.program(false).operandBytes() == 0,
+                "an answer's program may use neither operands nor an action");
+        draft.current().reject(DropReason.ANSWERED, step, false);
     }
 
     @Override
@@ -339,6 +433,12 @@ public final class LayerDecision extends HeaderView implements Decision {
     }
 
     @Override
+    public boolean translateDestination(NatPool pool) {
+        return pool.filtering() == NatPool.Filtering.ENDPOINT_INDEPENDENT
+                && draft.current().translateDestination(config.port.id(), pool);
+    }
+
+    @Override
     public void run(Program request, Program reply) {
         operands().run(request, reply);
     }
@@ -392,6 +492,7 @@ public final class LayerDecision extends HeaderView implements Decision {
     @Override
     public void expectNoReplies() {
         evaluation().expectsReplies = false;
+        evaluation().shape.flags |= Shape.ONE_WAY;
     }
 
     @Override
@@ -413,7 +514,31 @@ public final class LayerDecision extends HeaderView implements Decision {
     }
 
     @Override
+    public void dependOn(DependencyKeys table, long data) {
+        if (isOpen()) {
+            dependOn(((Subscriptions) table).subscribe(draft.dependencies, data));
+        }
+    }
+
+    @Override
+    public void dependOn(Revision revision) {
+        if (makesConnection() && !evaluation().shape.dependOn(((Generations) revision).current())) {
+            drop(DropReason.TOO_MANY_ACTIONS);
+        }
+    }
+
+    @Override
+    public <S> S state(LayerState<S> state) {
+        draft.current();
+        return ports.states.get(state);
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality") // traits are told apart by identity
     public void declare(Traits traits) {
+        if (nesting.depth > 0 && nesting.selected().traits() == traits) {
+            return; // its asker's include them
+        }
         if (config().traits.learn(position, traits, config, draft.topology.vips)) {
             draft.learntTraits |= draft.readTraits || !traits.services().isEmpty();
         }
@@ -422,7 +547,15 @@ public final class LayerDecision extends HeaderView implements Decision {
     @Override
     public List<Traits> portTraits() {
         draft.current().readTraits = true;
-        return config.traits.all();
+        return nesting.depth == 0 ? config.traits.all() : nesting.flatten(config.traits.all(), position);
+    }
+
+    @Override
+    public boolean claimHop() {
+        if (draft.current().hopPort == Draft.NO_HOP) {
+            draft.hopPort = config.port.id();
+        }
+        return draft.hopPort == config.port.id();
     }
 
     @Override
@@ -430,7 +563,15 @@ public final class LayerDecision extends HeaderView implements Decision {
         if (isOpen()) {
             config.traits.probe(config, draft.topology.vips);
         }
-        return portOfService(draft.topology, read(0), false) != Vips.NONE;
+        return portOfService(draft.topology, read(0), false) != Vips.NONE
+                || draft.topology.vips.forwards.covers(read(0));
+    }
+
+    @Override
+    public boolean isFromForward() {
+        answer.copyValues(read(0));
+        answer.reverse();
+        return draft.topology.vips.forwards.portOf(answer) != Vips.NONE;
     }
 
     @Override
