@@ -97,15 +97,23 @@ public final class FastPath {
         prefetcher.begin(frames, found);
         revalidator.beginBurst();
         hitPath.begin(frames.first, found, tracer.isOn());
-        for (int i = 0; i < frames.size; ) {
-            clock.advanceTo(frames.time(i));
-            int end = hitPath.forward(i, frames.firstAfter(clock.now, i));
-            if (end == i
-                    && !finish(
-                            frames.descriptor(i), i, (found >>> i & 1) != 0 ? lookup.slot(i) : NONE, standIn, tracer)) {
-                missed |= 1L << i;
+        try {
+            for (int i = 0; i < frames.size; ) {
+                clock.advanceTo(frames.time(i));
+                int end = hitPath.forward(i, frames.firstAfter(clock.now, i));
+                if (end == i
+                        && !finish(
+                                frames.descriptor(i),
+                                i,
+                                (found >>> i & 1) != 0 ? lookup.slot(i) : NONE,
+                                standIn,
+                                tracer)) {
+                    missed |= 1L << i;
+                }
+                i = Math.max(end, i + 1);
             }
-            i = Math.max(end, i + 1);
+        } finally {
+            revalidator.endBurst();
         }
         return missed | revalidator.kept;
     }

@@ -35,8 +35,12 @@ public final class Revalidator {
 
     void beginBurst() {
         kept = 0;
+    }
+
+    /** An outcome is left over if the burst threw, or if another worker revalidated its connection and its packet was a hit. */
+    void endBurst() {
         waiting = NOBODY;
-        upcall.outcome.evaluation.reservations.release(); // in case the last burst threw
+        upcall.outcome.evaluation.reservations.release();
     }
 
     /** For a packet that found a flow, and is no SYN, FIN or RST. Returns whether its connection was stale, and is now current. */
