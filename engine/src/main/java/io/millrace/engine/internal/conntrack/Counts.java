@@ -55,6 +55,12 @@ public final class Counts {
         return packets(FlowRecord.count(flow));
     }
 
+    /** Whether a direction has forwarded anything. */
+    static boolean hasPackets(long connection, long flow) {
+        return recentPackets(flow) != 0
+                || Memory.getLong(ConnectionRecord.total(connection, FlowRecord.isReply(flow), PACKETS)) != 0;
+    }
+
     public static long get(Connections table, long connection, boolean reply, int total) {
         int word = FlowRecord.count(table.flow(connection, reply));
         int recent =

@@ -156,12 +156,14 @@ public final class OuterHeaders {
         return pair;
     }
 
-    /** For a flow with no first set. A pair that has brought no packet of late, as a wrong guess at a reply's has not, gives way. */
+    /** For a flow with no first set. Until it has forwarded a packet its pair gives way, since a reply's is only a guess. */
     private int admitPair(int slot, int planId, int pair) {
         long record = flows.record(slot);
         long planWord = FlowRecord.planWord(record);
         int held = FlowRecord.planIdIn(planWord) == planId ? FlowRecord.macPairIn(planWord) : MacPairs.NONE;
-        boolean isBusy = held != MacPairs.NONE && held != pair && Counts.recentPackets(record) != 0;
+        boolean isBusy = held != MacPairs.NONE
+                && held != pair
+                && Counts.hasPackets(connections.records.at(FlowRecord.connection(record)), record);
         if ((isBusy || pair == MacPairs.NONE) && ensureBlock(slot)) {
             admitLoaded(slot, planId, chooseWay(slot, planId, 1));
             return held;
