@@ -6,12 +6,13 @@ import io.millrace.parser.DropReason;
 import io.millrace.testkit.Frame;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Each host's connections depend on its number. Plain frames and tagged ones take different fast paths. */
+/** Each host's connections depend on its number. Plain frames and tagged ones have different records. */
 class DependencyTest extends Rig {
     private static final Step MARK = Step.of("set ip.ttl $0", "set ip.ttl $0");
     private static final int EVERYONE = 1000;
@@ -66,7 +67,7 @@ class DependencyTest extends Rig {
     }
 
     @Test
-    void aFusedRewriteMeetsTheChangeToo() {
+    void aRewriteMeetsTheChangeToo() {
         start(decision -> {
             decision.dependOn(1);
             decision.setSource(0, 0xcb00_7101L, ttls[1]);
@@ -77,6 +78,31 @@ class DependencyTest extends Rig {
         engine.revalidate(1);
 
         explained("lan", REQUEST).leavesAs("wan", Frame.udp("203.0.113.1:20", SERVER));
+    }
+
+    @Test
+    void aPlanThatComesBackDoesNotAdmitTheOuterHeadersThatItOnceDid() {
+        Step hop = Step.of("dec_ttl", "");
+        AtomicInteger version = new AtomicInteger();
+        start(decision -> {
+            decision.dependOn(1);
+            if (decision.source().address().equals(Address.of("192.0.2.2")) && version.get() > 0) {
+                decision.drop();
+            } else if (version.get() == 1) {
+                decision.run(hop);
+            }
+        });
+        Frame first = REQUEST.inVxlan("192.0.2.1", "192.0.2.9", 7);
+        Frame refusedLater = REQUEST.inVxlan("192.0.2.2", "192.0.2.9", 7);
+        out(first).leaves("wan");
+        out(refusedLater).leaves("wan");
+
+        for (int change = 0; change < 2; change++) {
+            version.incrementAndGet();
+            engine.revalidate(1);
+            out(first).leaves("wan");
+            out(refusedLater).isDropped(DropReason.DENIED);
+        }
     }
 
     @Test

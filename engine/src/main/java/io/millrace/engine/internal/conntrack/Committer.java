@@ -123,8 +123,8 @@ public final class Committer {
         long oldRequest = FlowRecord.planWord(table.flows.record(slot));
         int oldPlanId = FlowRecord.planIdIn(oldRequest);
         long oldReply = FlowRecord.planWord(table.flow(connection, true));
-        if (oldPlanId == evaluation.plan.id
-                || oldPlanId == FlowRecord.NO_PLAN) { // what that plan admitted may be refused now
+        // What a plan admitted before may be refused now. With dependencies, one can come back after another.
+        if (oldPlanId == evaluation.plan.id || oldPlanId == FlowRecord.NO_PLAN || evaluation.dependencies != 0) {
             table.outerHeaders.forget(slot);
             table.outerHeaders.forget(ConnectionRecord.flow(connection, true));
         }
