@@ -98,7 +98,7 @@ public final class Plans {
         }
     }
 
-    /** Null if another worker took the place first. */
+    /** Null if another worker took the place first; its plan if it made one for the shape first. */
     private @Nullable Plan replace(@Nullable Plan old, int place, Shape shape) {
         int id = (old == null ? 2 * place : old.id) + 2 * MAX_PAIRS & Integer.MAX_VALUE;
         Plan plan = new Plan(shape.copy(), id <= ID_MASK ? id + 2 * MAX_PAIRS : id, null); // an id of 0 means no plan
@@ -110,7 +110,6 @@ public final class Plans {
             byShape.remove(old.shape, old);
             Generation.noteLapse();
         }
-        byShape.put(plan.shape, plan);
-        return plan;
+        return byShape.merge(plan.shape, plan, (theirs, ours) -> last(theirs.id) != null ? theirs : ours);
     }
 }
