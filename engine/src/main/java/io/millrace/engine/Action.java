@@ -38,7 +38,7 @@ public interface Action {
          */
         boolean tryConform(PacketInfo packet);
 
-        /** Whether {@link #tryConform} reads {@link PacketInfo#connection}. That costs a cache miss, so otherwise it is 0. */
+        /** Whether {@link #tryConform} reads {@link PacketInfo#connection}. That costs a cache miss, so otherwise it may be 0. */
         default boolean readsConnection() {
             return false;
         }

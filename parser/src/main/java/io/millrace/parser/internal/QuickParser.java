@@ -16,7 +16,8 @@ import io.millrace.parser.TunnelType;
 
 /**
  * Goes from a common frame straight to its key, and fills in no {@link Packet}. It takes whole TCP and UDP in IPv4 without options
- * or IPv6 without extensions, under at most two VLAN tags, and inside at most two VXLAN, Geneve, GTP-U, GRE, NVGRE or IP-in-IP tunnels, whose own headers meet the same terms.
+ * or IPv6 without extensions, under at most two VLAN tags, and inside at most two VXLAN, Geneve, GTP-U, GRE, NVGRE or IP-in-IP
+ * tunnels, whose own headers meet the same terms.
  *
  * <p>It takes only what {@link FrameParser} finds sound, and writes what {@link Keys} would; KeyPropertiesTest holds it to both.
  */
