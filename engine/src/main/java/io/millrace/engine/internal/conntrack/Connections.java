@@ -205,6 +205,11 @@ public final class Connections {
                 extras.get(index, Extras.DEPENDENCIES), extras.get(index, Extras.EVALUATED_AT));
     }
 
+    /** Reads ahead for {@link #dependenciesHold}, from some connections' sets of keys. */
+    public long touchDependencies(long[] sets, int count) {
+        return tables.dependencies.touch(sets, count);
+    }
+
     /** Gives a connection's requests a plan, or none, and keeps the plans' counts of users exact. */
     void setPlan(long connection, int planId) {
         setPlan(connection, planId, MacPairs.NONE);

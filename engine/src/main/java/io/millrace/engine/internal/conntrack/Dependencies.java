@@ -1,6 +1,7 @@
 package io.millrace.engine.internal.conntrack;
 
-import java.util.concurrent.atomic.AtomicLongArray;
+import io.millrace.hash.internal.Memory;
+import io.millrace.hash.internal.Scratch;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,7 +17,9 @@ public final class Dependencies {
     private static final int MAX_KEYS = Long.SIZE / PLACE_BITS;
 
     private volatile long changes;
-    private volatile @Nullable AtomicLongArray changedAt;
+
+    /** Off the heap, where it can have huge pages: on small ones, each packet's read missed the TLB ({@code peer-changes}). */
+    private volatile @Nullable Scratch changedAt;
 
     /** Adds a key to a connection's set, which is at first 0. Returns 0 if the set is full. */
     public static long add(long set, long key) {
@@ -34,23 +37,41 @@ public final class Dependencies {
 
     /** The count rises last, so whoever reads the new count also sees that the key has changed. */
     public synchronized void change(long key) {
-        AtomicLongArray times = changedAt;
+        Scratch times = changedAt;
         if (times == null) {
-            changedAt = times = new AtomicLongArray(PLACE + 1);
+            changedAt = times = new Scratch((PLACE + 1) * Long.BYTES);
         }
         long next = changes + 1;
-        times.set(placeOf(key), next);
+        Memory.putLongRelease(timeOf(times, placeOf(key)), next);
         changes = next;
     }
 
     boolean areUnchanged(long set, long since) {
-        AtomicLongArray times = changedAt;
+        Scratch times = changedAt;
         for (long rest = set; times != null && rest != 0; rest >>>= PLACE_BITS) {
-            if (times.get((int) rest & PLACE) > since) {
+            if (Memory.getLongVolatile(timeOf(times, rest)) > since) {
                 return false;
             }
         }
         return true;
+    }
+
+    /** Reads the times of several sets' keys, so that the cache misses overlap. Returns a sum for the caller to store. */
+    long touch(long[] sets, int count) {
+        Scratch times = changedAt;
+        long sum = 0;
+        for (int i = 0; times != null && i < count; i++) {
+            long set = sets[i]; // an unused place is 0, which stays in the cache
+            sum += Memory.getLong(timeOf(times, set))
+                    + Memory.getLong(timeOf(times, set >>> PLACE_BITS))
+                    + Memory.getLong(timeOf(times, set >>> 2 * PLACE_BITS));
+        }
+        return sum;
+    }
+
+    /** The address for the place in a set's lowest bits. */
+    private static long timeOf(Scratch times, long set) {
+        return times.address + (set & PLACE) * Long.BYTES;
     }
 
     /** Never 0. Consecutive keys, as session numbers are, get places far apart and do not collide. */

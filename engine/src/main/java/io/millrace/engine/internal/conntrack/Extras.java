@@ -20,8 +20,8 @@ public final class Extras {
     /** The fields of the first packet that layers may read and that no key holds. */
     public static final int UNKEYED = IDENTITY + Long.BYTES;
 
-    static final int DEPENDENCIES = UNKEYED + Long.BYTES;
-    static final int EVALUATED_AT = DEPENDENCIES + Long.BYTES;
+    public static final int DEPENDENCIES = UNKEYED + Long.BYTES;
+    public static final int EVALUATED_AT = DEPENDENCIES + Long.BYTES;
     private static final int BYTES = EVALUATED_AT + Long.BYTES;
 
     private final BlockPool records;
@@ -34,6 +34,11 @@ public final class Extras {
 
     public long get(int index, int field) {
         return ConnectionRecord.hasExtras(records.at(index)) ? Memory.getLong(at(index) + field) : 0;
+    }
+
+    /** For reading ahead. */
+    public long addressOf(int index, int field) {
+        return at(index) + field;
     }
 
     void set(int index, int field, long value) {

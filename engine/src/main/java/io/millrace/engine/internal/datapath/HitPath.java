@@ -158,7 +158,7 @@ final class HitPath {
                 || plan.guard != 0
                 || (plan.egress & Plan.HAIRPIN) != 0
                 || plan.operandBytes > FlowRecord.MAX_OPERAND_BYTES_IN_PLACE
-                || (plan.has(Shape.HAS_DEPENDENCIES) && !table.dependenciesHold(FlowRecord.connection(flow)))) {
+                || (plan.has(Shape.HAS_DEPENDENCIES) && !prefetcher.dependenciesHold(i))) {
             return false;
         }
         long at = batch.descriptor(i);

@@ -2,6 +2,7 @@ package io.millrace.engine.internal.datapath;
 
 import io.millrace.engine.internal.conntrack.ConnectionRecord;
 import io.millrace.engine.internal.conntrack.Connections;
+import io.millrace.engine.internal.conntrack.Extras;
 import io.millrace.engine.internal.conntrack.FlowRecord;
 import io.millrace.engine.internal.conntrack.MacPairs;
 import io.millrace.engine.internal.nat.Mappings;
@@ -44,6 +45,8 @@ final class Prefetcher {
     /** A bit for each packet of the burst in hand. */
     private long connectionsPending;
 
+    private long dependenciesPending;
+
     @SuppressWarnings("UnusedVariable") // stored so that the loads that warm the cache are not optimised away
     private long touched;
 
@@ -59,7 +62,7 @@ final class Prefetcher {
 
     void begin(Frames frames, long found) {
         descriptors = frames.first;
-        connectionsPending = found;
+        connectionsPending = dependenciesPending = found;
         long missing = ~found & ~parser.parsed & BurstLookup.firstBits(frames.size);
         if (table.shared.macPairs.areMany()) {
             macPairs(found & ~parser.tunnelled);
@@ -135,6 +138,38 @@ final class Prefetcher {
         }
         touched += Memory.touch(lines, count);
         revalidations(stale);
+    }
+
+    /**
+     * Whether a packet's connection has no dependency key that has changed. The first call of a burst reads the keys of all
+     * the packets from there on, and then when each last changed ({@code peer-changes}).
+     */
+    boolean dependenciesHold(int i) {
+        if (dependenciesPending != 0) {
+            dependencies(dependenciesPending >>> i << i);
+            dependenciesPending = 0;
+        }
+        return table.dependenciesHold(FlowRecord.connection(flow(1L << i)));
+    }
+
+    private void dependencies(long packetBits) {
+        long wanted = 0;
+        int count = 0;
+        for (long rest = packetBits; rest != 0; rest &= rest - 1) {
+            Plan plan = plans.current(FlowRecord.planId(flow(rest)));
+            if (plan != null && plan.has(Shape.HAS_DEPENDENCIES)) {
+                wanted |= Long.lowestOneBit(rest);
+                lines[count++] = table.connectionOf(flow(rest));
+                lines[count++] = table.extras.addressOf(FlowRecord.connection(flow(rest)), Extras.DEPENDENCIES);
+                lines[count++] = table.extras.addressOf(FlowRecord.connection(flow(rest)), Extras.EVALUATED_AT);
+            }
+        }
+        touched = Memory.touch(lines, count);
+        count = 0;
+        for (long rest = wanted; rest != 0; rest &= rest - 1) {
+            hashes[count++] = table.extras.get(FlowRecord.connection(flow(rest)), Extras.DEPENDENCIES);
+        }
+        touched += table.touchDependencies(hashes, count);
     }
 
     /** The request's outer headers, and the NAT mapping ({@code reloads}). */
