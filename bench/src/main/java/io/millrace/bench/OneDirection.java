@@ -11,20 +11,18 @@ final class OneDirection implements Workload {
     private final Port ingress;
     private final Template ack;
     private final int flows;
+    private final long missesAtFirst;
     private long state;
 
     private OneDirection(int flows, Layer layer, boolean inbound) {
         this.flows = flows;
         gateway = new Gateway(Gateway.engine(flows, layer).build(), Shape.IPV4);
         ingress = inbound ? gateway.wan : gateway.lan;
+        gateway.lan.replace(gateway.lan.policy().oneWayTcp(true));
         ack = Template.of(Shape.IPV4, inbound, "A", 1, 1);
-        for (int flow = 0; flow < flows; ) {
-            gateway.slots.burst.clear().from(ingress);
-            for (int i = 0; i < BURST && flow < flows; i++) {
-                gateway.add(ack, i, FIRST_HOST + flow++, 20_000);
-            }
-            gateway.process();
-        }
+        sendToAll(Template.of(Shape.IPV4, inbound, "S", 0, 0));
+        sendToAll(ack);
+        missesAtFirst = gateway.engine.counters().slowPath();
     }
 
     static OneDirection inbound(int flows, Layer layer) {
@@ -37,7 +35,7 @@ final class OneDirection implements Workload {
 
     /** How many packets have found their connection stale. */
     long revalidations() {
-        return gateway.engine.counters().slowPath() - flows;
+        return gateway.engine.counters().slowPath() - missesAtFirst;
     }
 
     @Override
@@ -58,5 +56,15 @@ final class OneDirection implements Workload {
     @Override
     public void close() {
         gateway.close();
+    }
+
+    private void sendToAll(Template segment) {
+        for (int flow = 0; flow < flows; ) {
+            gateway.slots.burst.clear().from(ingress);
+            for (int i = 0; i < BURST && flow < flows; i++) {
+                gateway.add(segment, i, FIRST_HOST + flow++, 20_000);
+            }
+            gateway.process();
+        }
     }
 }

@@ -21,6 +21,9 @@ final class PeerChanges {
     private static final long PAUSE_NANOS = 1_000_000;
     private static final double TURN_SECONDS = 0.06;
 
+    /** Enough revalidations for the JIT compiler to have finished with them. */
+    private static final int WARM_UP_TURNS = 100;
+
     /** Tells the changing thread to stop. */
     private static final long DONE = -1;
 
@@ -44,10 +47,7 @@ final class PeerChanges {
     /** Forwarding with peers that may change but do not, against a peer that is fixed in the tunnel. */
     static String againstFixed(int flows, double seconds) {
         Tunnel.Builder fixed = tunnel().peer("10.0.0.0/8", endpoint(0).toString());
-        return Comparisons.of(
-                OneDirection.outbound(flows, tunnel().peers(load(PEERS)).build()),
-                OneDirection.outbound(flows, fixed.build()),
-                seconds);
+        return Comparisons.of(through(load(PEERS), flows), OneDirection.outbound(flows, fixed.build()), seconds);
     }
 
     /**
@@ -57,13 +57,11 @@ final class PeerChanges {
     static String underTraffic(int flows, double seconds) {
         Workload.require(flows <= PEERS, "each connection needs a peer");
         PeerChanges changes = new PeerChanges();
-        try (OneDirection changed = OneDirection.outbound(
-                        flows, tunnel().peers(changes.peers).build());
-                OneDirection still =
-                        OneDirection.outbound(flows, tunnel().peers(load(PEERS)).build())) {
+        try (OneDirection changed = through(changes.peers, flows);
+                OneDirection still = through(load(PEERS), flows)) {
             CompletableFuture<Void> controller = CompletableFuture.runAsync(changes::change);
             try {
-                for (int turn = 0; turn < 50; turn++) {
+                for (int turn = 0; turn < WARM_UP_TURNS; turn++) {
                     changes.turn(changed);
                 }
                 Timing.warmUp(still);
@@ -97,6 +95,14 @@ final class PeerChanges {
                 }
             }
         }
+    }
+
+    /** An engine reads no times of change until there has been one, so this makes one, as any real table will have had. */
+    private static OneDirection through(Peers peers, int flows) {
+        OneDirection traffic =
+                OneDirection.outbound(flows, tunnel().peers(peers).build());
+        peers.put(host(0), List.of(endpoint(1)));
+        return traffic;
     }
 
     static Peers load(int count) {

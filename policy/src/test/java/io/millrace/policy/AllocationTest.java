@@ -10,6 +10,7 @@ import io.millrace.engine.NatPool.Filtering;
 import io.millrace.engine.PortPolicy;
 import io.millrace.parser.Burst;
 import io.millrace.parser.KeyProfile;
+import io.millrace.parser.TunnelType;
 import io.millrace.testkit.Frame;
 import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
@@ -32,9 +33,10 @@ class AllocationTest extends Gateway {
     };
     private static final String OUTSIDE = POOL + ":40000";
     private static final int STRIDE = 256;
+    private static final int HEADROOM = 64;
 
     private final ByteBuffer memory = ByteBuffer.allocateDirect(32 * STRIDE);
-    private final Burst traffic = new Burst();
+    private final Burst traffic = new Burst().headroom(HEADROOM);
 
     @ParameterizedTest
     @EnumSource
@@ -124,6 +126,34 @@ class AllocationTest extends Gateway {
         assertThat(engine.counters().generated()).isPositive();
     }
 
+    @Test
+    void norDoConnectionsThatReturnDirectlyOrHavePeersThatMayChange() {
+        Peers peers = Peers.overIpv4();
+        peers.put("198.51.100.0/24", Overlay.PEER);
+        Tunnel tunnel = Overlay.withoutPeers(TunnelType.VXLAN, Overlay.LOCAL)
+                .peers(peers)
+                .build();
+        Balancer farm = Balancer.builder(DirectReturn.of(DirectReturn.Type.GUE, "fd00::1"))
+                .tcp("203.0.113.2:80")
+                .backend("fd00::7")
+                .backend("fd00::8", 3)
+                .build();
+        start(builder()
+                .port("lan", farm)
+                .port(PortPolicy.named("vm").owns(Match.any().vni(Overlay.VNI)).layers(tunnel)));
+        assertThat(BackendHealth.of(engine).markDown("fd00::9")).isNotNull();
+        Frame syn = Frame.tcp(SERVER, "203.0.113.2:80").flags("S");
+        byte[][] calls = bytes(syn, syn.flags("A").seq(1));
+        byte[][] requests = bytes(REQUEST, REQUEST);
+        assertThat(allocatedBy(round -> {
+                    process("wan", calls);
+                    process("vm", requests);
+                    drainAfter(7441);
+                }))
+                .isZero();
+        assertThat(engine.counters().sent()).isEqualTo(2 * engine.counters().connectionsCreated());
+    }
+
     private void start(KeyProfile profile) {
         Acl acl = Acl.builder()
                 .in(Acl.Action.ALLOW, Match.any().dstPort(8080))
@@ -160,7 +190,8 @@ class AllocationTest extends Gateway {
     private void process(String port, byte[][] frames) {
         traffic.clear().from(engine.port(port));
         for (int i = 0; i < frames.length; i++) {
-            traffic.add(memory.put(i * STRIDE, frames[i]), i * STRIDE, frames[i].length);
+            int at = i * STRIDE + HEADROOM;
+            traffic.add(memory.put(at, frames[i]), at, frames[i].length);
         }
         worker.process(traffic, now);
     }

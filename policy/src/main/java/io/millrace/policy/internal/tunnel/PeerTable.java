@@ -49,7 +49,7 @@ public final class PeerTable {
     /** The peer of the longest prefix that holds an inner address. */
     public @Nullable Peer find(Decision decision, int version, long high, long low) {
         if (keys != null) {
-            decision.dependOn(keys, Hashes.of(high, low, PrefixMap.rank(version, 0)));
+            decision.dependOn(keys, keyOf(high, low, PrefixMap.rank(version, 0)));
         }
         PrefixMap.Entry<Peer> entry = byPrefix.longest(version, high, low, 0);
         if (keys != null) {
@@ -104,7 +104,7 @@ public final class PeerTable {
 
     private void revalidate(Prefix prefix) {
         if (keys != null) {
-            keys.revalidate(Hashes.of(prefix.address().high(), prefix.address().low(), rankOf(prefix)));
+            keys.revalidate(keyOf(prefix.address().high(), prefix.address().low(), rankOf(prefix)));
         }
     }
 
@@ -150,7 +150,12 @@ public final class PeerTable {
     }
 
     private static long keyOf(PrefixMap.@Nullable Entry<Peer> entry) {
-        return entry == null ? NO_PREFIX : Hashes.of(entry.high, entry.low, entry.rank);
+        return entry == null ? NO_PREFIX : keyOf(entry.high, entry.low, entry.rank);
+    }
+
+    /** Neighbouring hosts get consecutive keys, which share a place in the engine less often than random ones. */
+    private static long keyOf(long high, long low, int rank) {
+        return Hashes.of(high, 0, rank + 1) + low;
     }
 
     private static int rankOf(Prefix prefix) {
