@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import io.millrace.engine.Connection;
 import io.millrace.parser.DropReason;
-import io.millrace.policy.DirectReturn.Type;
 import io.millrace.tcp.TcpState;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
@@ -29,7 +28,8 @@ class DirectReturnTest extends Gateway {
 
     @ParameterizedTest
     @CsvSource({"IPIP, 0, 4, 41", "GRE, 4, 47, 47", "GUE, 12, 17, 17"})
-    void eitherFamilyReachesABackendOfEitherWholeAndWithItsLinkHeader(Type type, int header, int for4, int for6) {
+    void eitherFamilyReachesABackendOfEitherWholeAndWithItsLinkHeader(
+            DirectReturn.Type type, int header, int for4, int for6) {
         for (String backend : List.of(A, "fd00::7")) {
             start(direct(type)
                     .tcp(VIP)
@@ -59,14 +59,16 @@ class DirectReturnTest extends Gateway {
     @ValueSource(booleans = {false, true})
     void aRouteSetsTheMacsOnEitherSideOfIt(boolean routeFirst) {
         Route route = Route.of("02:00:00:00:01:01", "02:00:00:00:01:02", "02:00:00:00:01:03");
-        start(routeFirst ? route : farm(Type.IPIP, A), routeFirst ? farm(Type.IPIP, A) : route);
+        start(
+                routeFirst ? route : farm(DirectReturn.Type.IPIP, A),
+                routeFirst ? farm(DirectReturn.Type.IPIP, A) : route);
         Dissection outer = in(SYN).leaves("lan");
         assertThat(List.of(outer.srcMac(), outer.dstMac())).containsExactly("02:00:00:00:01:01", "02:00:00:00:01:03");
     }
 
     @ParameterizedTest
     @EnumSource
-    void theClientAloneEstablishesKeepsAndClosesItsConnection(Type type) {
+    void theClientAloneEstablishesKeepsAndClosesItsConnection(DirectReturn.Type type) {
         start(farm(type, A));
         in(SYN);
         in(ACK);
@@ -82,11 +84,15 @@ class DirectReturnTest extends Gateway {
     @ParameterizedTest
     @CsvSource({"10.0.0.7, 10.0.0.8", "fd00::7, fd00::8"})
     void tcpStaysWithABackendThatIsDrainedAndThenUnlisted(String old, String next) {
-        start(farm(Type.IPIP, old));
+        start(farm(DirectReturn.Type.IPIP, old));
         in(SYN);
-        replace(direct(Type.IPIP).tcp(VIP).backend(old, 0).backend(next).build());
+        replace(direct(DirectReturn.Type.IPIP)
+                .tcp(VIP)
+                .backend(old, 0)
+                .backend(next)
+                .build());
         assertThat(in(ACK).leaves("lan").destination()).contains(old);
-        replace(farm(Type.IPIP, next));
+        replace(farm(DirectReturn.Type.IPIP, next));
         assertThat(in(ACK).leaves("lan").destination()).contains(old);
         assertThat(in(Frame.tcp(SERVER, VIP).flags("S")).leaves("lan").destination())
                 .contains(next);
@@ -94,15 +100,15 @@ class DirectReturnTest extends Gateway {
 
     @Test
     void udpLeavesAnUnlistedBackend() {
-        start(direct(Type.GRE).udp(VIP).backend(A).build());
+        start(direct(DirectReturn.Type.GRE).udp(VIP).backend(A).build());
         in(Frame.udp(VISITOR, VIP));
-        replace(direct(Type.GRE).udp(VIP).backend("10.0.0.8").build());
+        replace(direct(DirectReturn.Type.GRE).udp(VIP).backend("10.0.0.8").build());
         assertThat(in(Frame.udp(VISITOR, VIP)).leaves("lan").destination()).contains("10.0.0.8");
     }
 
     @ParameterizedTest
     @CsvSource({"IPIP, 1480", "GRE, 1476", "GUE, 1468"})
-    void theClientHearsFromTheVirtualAddressWhatFits(Type type, int room) {
+    void theClientHearsFromTheVirtualAddressWhatFits(DirectReturn.Type type, int room) {
         start(farm(type, A));
         assertThat(in(ACK.df().payload(room - 40)).bytes()).hasSize(14 + 1500);
         in(ACK.df().payload(room - 39)).isDropped(DropReason.TOO_BIG);
@@ -113,7 +119,7 @@ class DirectReturnTest extends Gateway {
 
     @Test
     void fragmentsFollowTheirFirstAndWhatMayBeSplitIs() {
-        start(direct(Type.IPIP)
+        start(direct(DirectReturn.Type.IPIP)
                 .udp(VIP)
                 .backend(A)
                 .backend("10.0.0.8")
@@ -132,7 +138,7 @@ class DirectReturnTest extends Gateway {
 
     @ParameterizedTest
     @EnumSource
-    void anErrorAboutABackendsAnswerReachesItWithOrWithoutAConnection(Type type) {
+    void anErrorAboutABackendsAnswerReachesItWithOrWithoutAConnection(DirectReturn.Type type) {
         start(farm(type, A));
         Frame error = Frame.icmpError(
                 "192.0.2.9", host(VIP), 3, 4, 1400, Frame.tcp(VIP, VISITOR).ipBytes());
@@ -146,7 +152,7 @@ class DirectReturnTest extends Gateway {
 
     @Test
     void anInsideHostReachesABackendFromItsOwnAddress() {
-        start(farm(Type.IPIP, A));
+        start(farm(DirectReturn.Type.IPIP, A));
         Frame call = Frame.tcp(CLIENT, VIP).flags("S");
         assertThat(out(call).leaves("lan").inner().source()).isEqualTo(CLIENT);
         out(Frame.tcp(A + ":80", SERVER).flags("SA")).leaves("wan");
@@ -154,7 +160,7 @@ class DirectReturnTest extends Gateway {
 
     @Test
     void aSynFloodEvictsNoEstablishedConnection() {
-        start(builder().maxConnections(8).port("lan", farm(Type.IPIP, A)));
+        start(builder().maxConnections(8).port("lan", farm(DirectReturn.Type.IPIP, A)));
         in(SYN);
         in(ACK);
         for (int n = 0; n < 100; n++) {
@@ -167,24 +173,26 @@ class DirectReturnTest extends Gateway {
     @Test
     void mistakesAreNamedWithTheirRemedies() {
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> farm(Type.IPIP, "10.0.0.7:80"))
+                .isThrownBy(() -> farm(DirectReturn.Type.IPIP, "10.0.0.7:80"))
                 .withMessageEndingWith("write 10.0.0.7");
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> Balancer.builder(DirectReturn.of(Type.GUE, "10.0.0.1"))
+                .isThrownBy(() -> Balancer.builder(DirectReturn.of(DirectReturn.Type.GUE, "10.0.0.1"))
                         .tcp(VIP)
                         .backend("fd00::7"))
                 .withMessageContaining("an IPv6 address in local");
-        assertThatIllegalArgumentException().isThrownBy(() -> DirectReturn.of(Type.GRE, "10.0.0.1", "10.0.0.2"));
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> DirectReturn.of(Type.GRE, "10.0.0.1").mtu(91))
+                .isThrownBy(() -> DirectReturn.of(DirectReturn.Type.GRE, "10.0.0.1", "10.0.0.2"));
+        assertThatIllegalArgumentException()
+                .isThrownBy(
+                        () -> DirectReturn.of(DirectReturn.Type.GRE, "10.0.0.1").mtu(91))
                 .withMessageContaining("92 to 65535");
     }
 
-    private static Balancer.Builder direct(Type type) {
+    private static Balancer.Builder direct(DirectReturn.Type type) {
         return Balancer.builder(DirectReturn.of(type, "10.0.0.1", "fd00::1"));
     }
 
-    private static Balancer farm(Type type, String backend) {
+    private static Balancer farm(DirectReturn.Type type, String backend) {
         return direct(type).tcp(VIP).backend(backend).build();
     }
 }
