@@ -4,6 +4,7 @@ import io.millrace.engine.Address;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
 import io.millrace.engine.Prefix;
+import io.millrace.engine.Timeouts;
 import io.millrace.policy.Acl;
 import io.millrace.policy.Branch;
 import io.millrace.policy.Nat;
@@ -11,12 +12,14 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * New connections through a {@link Branch}, each a SYN from a random host of a random prefix. The prefixes are /24s scattered over
- * 32.0.0.0/3, and each has a filter and a one-to-one NAT. The table is small and full, so each SYN evicts an earlier one.
+ * New connections through a {@link Branch}, each a SYN from a random host of a random prefix. The prefixes are /24s
+ * scattered over 32.0.0.0/3, and each has a filter and a one-to-one NAT. Few connections wait to expire, so that the
+ * table stays in the cache and hides little of the lookup's cost.
  */
 final class Branching implements Workload {
     private static final int FEW = 10;
     private static final int CONNECTIONS = 1 << 14;
+    private static final int WAITING = 1 << 10;
     private static final int NETWORKS = 1 << 21;
 
     private final Gateway gateway;
@@ -50,7 +53,9 @@ final class Branching implements Workload {
             int host = network(Draws.uniform(state, prefixes)) | (int) (opened >>> 16) & 0xff;
             gateway.add(syn, i, host, (int) opened++ & 0xffff);
         }
+        gateway.now += Timeouts.DEFAULT.tcpOpening().toNanos() / WAITING * BURST;
         gateway.process();
+        gateway.poll();
         gateway.engine.exceptions().poll(packet -> {}, BURST);
     }
 

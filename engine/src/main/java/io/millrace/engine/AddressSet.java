@@ -5,7 +5,8 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * A named set of addresses and prefixes, of either family, that many {@linkplain Match#src(AddressSet) matches} can share.
+ * A named set of addresses and prefixes, of either family, that many {@linkplain Match#src(AddressSet) matches} can
+ * share.
  *
  * <pre>{@code
  * AddressSet blocked = AddressSet.of("blocked");
@@ -13,8 +14,9 @@ import java.util.List;
  * blocked.add(Prefix.of("198.51.100.7")); // its connections end at their next packet
  * }</pre>
  *
- * <p>Any thread may change it, one entry at a time, and workers read it without a lock. A change revalidates, in every engine that
- * uses the set, the connections that were tested for an address in the same /24, or /48 for IPv6. Sets are equal only to themselves.
+ * <p>Any thread may change it, one entry at a time, and workers read it without a lock. A change revalidates, in every
+ * engine that uses the set, the connections that were tested for an address in the same /24, or /48 for IPv6. Sets are
+ * equal only to themselves.
  */
 public sealed interface AddressSet permits PrefixSet {
     int MAX_PREFIXES = 1 << 22;
@@ -47,7 +49,10 @@ public sealed interface AddressSet permits PrefixSet {
      */
     boolean remove(Prefix prefix);
 
-    /** Takes the parts of an {@link Address}, and allocates nothing. Only a match makes a connection depend on the answer. */
+    /**
+     * Takes the parts of an {@link Address}, and allocates nothing. Only a match makes a connection depend on the
+     * answer.
+     */
     boolean contains(int version, long high, long low);
 
     int size();

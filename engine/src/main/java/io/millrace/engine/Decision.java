@@ -48,6 +48,11 @@ public sealed interface Decision extends Headers permits LayerDecision {
     boolean isDryRun();
 
     /**
+     * Whether the layers' answers are being recorded, for an explanation or a capture. It must not change the answer.
+     */
+    boolean isTraced();
+
+    /**
      * Whether the headers are those stored from an existing connection's first packet, because policy changed or it is being
      * restored. Its tunnel's outer addresses and id may be out of date by now, so find it by its {@link #userData}.
      */
@@ -161,9 +166,9 @@ public sealed interface Decision extends Headers permits LayerDecision {
     void translateSource(NatPool pool);
 
     /**
-     * Sends a TCP, UDP or SCTP packet to the inside endpoint for which this port has leased its destination, whoever it is from. The
-     * connection shares that lease. It returns false, and does nothing, if there is no such lease, or the pool's filtering is not
-     * {@linkplain NatPool.Filtering#ENDPOINT_INDEPENDENT endpoint-independent}.
+     * Sends a TCP, UDP or SCTP packet to the inside endpoint for which this port has leased its destination, whoever it
+     * is from. The connection shares that lease. It returns false, and does nothing, if there is no such lease, or the
+     * pool's filtering is not {@linkplain NatPool.Filtering#ENDPOINT_INDEPENDENT endpoint-independent}.
      */
     boolean translateDestination(NatPool pool);
 
@@ -249,9 +254,9 @@ public sealed interface Decision extends Headers permits LayerDecision {
     // The other layers.
 
     /**
-     * Asks some layers in this one's place, as a port asks its own: outward from first to last, inward from last to first, and
-     * until one gives a verdict. To them, {@link #position} and {@link #portTraits} show the port as if they stood there. The
-     * caller's own traits must include theirs.
+     * Asks some layers in this one's place, as a port asks its own: outward from first to last, inward from last to
+     * first, and until one gives a verdict. To them, {@link #position} and {@link #portTraits} show the port as if they
+     * stood there. The caller's own traits must include theirs.
      *
      * @param choice what explanations call these layers, by its {@code toString}
      * @throws IllegalStateException if such calls are nested more than {@link #MAX_NESTING} deep
@@ -270,7 +275,9 @@ public sealed interface Decision extends Headers permits LayerDecision {
      */
     boolean claimHop();
 
-    /** Whether the packet is for the virtual endpoint of any port's {@link Traits.Service}, or for any port's forward. */
+    /**
+     * Whether the packet is for the virtual endpoint of any port's {@link Traits.Service}, or for any port's forward.
+     */
     boolean isForService();
 
     /** Whether the packet's source is one at which some port's {@linkplain Traits#forwarding forward} is called. */

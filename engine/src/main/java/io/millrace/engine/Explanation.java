@@ -34,7 +34,8 @@ public sealed interface Explanation permits Report {
      * One layer's answer.
      *
      * @param layer its place in the port's policy, from 1
-     * @param name from {@link Layer#name}; for a layer that it {@linkplain Decision#ask asked}, then the choice, place and name
+     * @param name from {@link Layer#name}; for a layer that it {@linkplain Decision#ask asked}, then the choice, place
+     *     and name
      * @param rule the place of the rule that matched, among the layer's for that direction, from 1; or 0
      */
     record Ruling(String port, boolean outbound, int layer, String name, int rule, String outcome) {

@@ -78,12 +78,16 @@ public final class Match {
         return change(one -> one.withAddresses(Field.DST, sets, prefixes));
     }
 
-    /** The name of the port that sent the packet, or the uplink's. A packet that has hairpinned counts as the uplink's. */
+    /**
+     * The name of the port that sent the packet, or the uplink's. A packet that has hairpinned counts as the uplink's.
+     */
     public Match from(String... ports) {
         return change(one -> one.from(ports));
     }
 
-    /** The packet does not fit another match. One that lacks a field fits none that tests it, and so is not excluded. */
+    /**
+     * The packet does not fit another match. One that lacks a field fits none that tests it, and so is not excluded.
+     */
     public Match not(Match excluded) {
         return change(one -> one.excluding(excluded.criteria));
     }
@@ -176,7 +180,9 @@ public final class Match {
         return with(Field.VNI, Numbers.parse(Field.VNI, values));
     }
 
-    /** Whether every packet that fits the other match fits this one. False if sets or exclusions leave that in doubt. */
+    /**
+     * Whether every packet that fits the other match fits this one. False if sets or exclusions leave that in doubt.
+     */
     public boolean covers(Match other) {
         return Rule.of(this).covers(Rule.of(other));
     }
@@ -186,7 +192,9 @@ public final class Match {
         return criteria.destinations();
     }
 
-    /** Whether it gives values for a field, named as in a policy file, such as {@code icmp_type}. Each alternative must. */
+    /**
+     * Whether it gives values for a field, named as in a policy file, such as {@code icmp_type}. Each alternative must.
+     */
     public boolean tests(String field) {
         return criteria.tests(field);
     }

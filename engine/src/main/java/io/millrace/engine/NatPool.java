@@ -75,8 +75,9 @@ public final class NatPool {
     }
 
     /**
-     * Gives each host whole blocks of so many ports, all on one address (RFC 6888, REQ-2). A block starts at a multiple of its
-     * size, serves every protocol, and is freed with its last port. {@link Engine.Builder#onPortBlock} reports both.
+     * Gives each host whole blocks of so many ports, all on one address (RFC 6888, REQ-2). A block starts at a multiple
+     * of its size, serves every protocol, and is freed with its last port. {@link Engine.Builder#onPortBlock} reports
+     * both.
      */
     public NatPool withBlocks(int ports) {
         if (ports < 1) {

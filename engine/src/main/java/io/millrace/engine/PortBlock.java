@@ -3,8 +3,8 @@ package io.millrace.engine;
 import java.util.List;
 
 /**
- * Says that a host has taken or freed a {@linkplain NatPool#withBlocks block} of outside ports. These events are all that is needed
- * to trace an outside port and a time to a subscriber.
+ * Says that a host has taken or freed a {@linkplain NatPool#withBlocks block} of outside ports. These events are all
+ * that is needed to trace an outside port and a time to a subscriber.
  *
  * @param taken false if it was freed
  * @param timeNanos by the clock that the workers are given

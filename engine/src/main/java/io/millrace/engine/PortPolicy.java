@@ -51,8 +51,8 @@ public final class PortPolicy {
 
     /**
      * Which frames from the uplink are this port's; where ports overlap, the one added first wins. A match with a VNI
-     * may name the addresses of either the outer or the inner packet. One port may go without, and gets what is left. For
-     * alternatives, use {@link Match#anyOf}.
+     * may name the addresses of either the outer or the inner packet. One port may go without, and gets what is left.
+     * For alternatives, use {@link Match#anyOf}.
      *
      * @throws IllegalArgumentException if the match names a sending port, or a set that is not frozen
      */
@@ -67,8 +67,8 @@ public final class PortPolicy {
     }
 
     /**
-     * The addresses or prefixes that the port may send from. Any other IP packet is dropped as {@code SPOOFED} before the layers,
-     * unless it is a reply, or neighbour discovery from a link-local or the unspecified address.
+     * The addresses or prefixes that the port may send from. Any other IP packet is dropped as {@code SPOOFED} before
+     * the layers, unless it is a reply, or neighbour discovery from a link-local or the unspecified address.
      */
     public PortPolicy sources(String... prefixes) {
         return sources(List.of(), prefixes);

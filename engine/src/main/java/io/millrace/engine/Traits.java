@@ -109,8 +109,8 @@ public final class Traits {
     }
 
     /**
-     * It redirects inbound packets that fit these matches, so a NAT with the same address lets them by, and leases none of the
-     * ports that they name. Only their destination addresses, protocols and ports count.
+     * It redirects inbound packets that fit these matches, so a NAT with the same address lets them by, and leases none
+     * of the ports that they name. Only their destination addresses, protocols and ports count.
      */
     public Traits forwarding(List<Match> calls) {
         return with(copy -> copy.forwards = List.copyOf(calls));

@@ -88,7 +88,9 @@ public enum DropReason {
     SOURCE_ROUTE,
     /** It would overwrite another fragment of its datagram, which a filter has passed. */
     FRAGMENT_OVERLAP,
-    /** Its source is not among its port's sources; or it came from the uplink, and another port of the network owns it. */
+    /**
+     * Its source is not among its port's sources; or it came from the uplink, and another port of the network owns it.
+     */
     SPOOFED,
     /** It is in the port's tunnel, but from an endpoint that the tunnel does not hear. */
     UNKNOWN_PEER,

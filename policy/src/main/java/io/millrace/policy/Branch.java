@@ -15,11 +15,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Chooses layers by the longest prefix that holds a connection's far end: its destination outward, and its innermost source
- * inward. With no such prefix, the packet is dropped. Immutable.
+ * Chooses layers by the longest prefix that holds a connection's far end: its destination outward, and its innermost
+ * source inward. With no such prefix, the packet is dropped. Immutable.
  *
  * <pre>{@code
  * Branch.builder().on("10.0.0.0/16", overlay).on("0.0.0.0/0", Acl.denyIn(), nat).build()
@@ -30,27 +31,33 @@ import org.jspecify.annotations.Nullable;
 public final class Branch implements Layer {
     private static final int MAX_PREFIXES = 1 << 20;
 
-    /** What a lookup finds. Branches with the same layers share one list of them. */
-    private record Arm(Prefix prefix, Stack stack) {}
-
+    /** Prefixes with the same layers share one. */
     private record Stack(List<Layer> layers, Traits traits) {}
 
-    private final PrefixTable<Arm> arms;
-    private final @Nullable Arm notIp;
+    private final PrefixTable<Stack> stacks;
+    /** For explanations. It is a table of its own, so that other lookups touch nothing that belongs to one prefix. */
+    private final PrefixTable<Prefix> prefixes;
+
+    private final @Nullable Prefix notIpPrefix;
+    private final @Nullable Stack notIpStack;
     private final int nesting;
     private final Set<Class<?>> kinds;
     private final Traits traits;
 
     private Branch(Builder builder) {
-        arms = new PrefixTable<>(builder.arms);
-        nesting = builder.nesting;
-        kinds = Set.copyOf(builder.kinds);
-        notIp = builder.arms.values().stream()
-                .filter(arm -> arm.stack.traits.tunnel() != null)
+        stacks = new PrefixTable<>(builder.byPrefix);
+        prefixes = new PrefixTable<>(
+                builder.byPrefix.keySet().stream().collect(Collectors.toMap(prefix -> prefix, prefix -> prefix)));
+        notIpPrefix = builder.byPrefix.entrySet().stream()
+                .filter(entry -> entry.getValue().traits.tunnel() != null)
+                .map(Map.Entry::getKey)
                 .findFirst()
                 .orElse(null);
-        traits = union(builder.arms.values().stream()
-                        .map(arm -> arm.stack.traits)
+        notIpStack = builder.byPrefix.get(notIpPrefix);
+        nesting = builder.nesting;
+        kinds = Set.copyOf(builder.kinds);
+        traits = union(builder.byPrefix.values().stream()
+                        .map(Stack::traits)
                         .distinct()
                         .toList())
                 .hiding(this::hides);
@@ -73,32 +80,34 @@ public final class Branch implements Layer {
     @Override
     public void decide(Decision decision) {
         decision.declare(traits);
-        Arm arm = armOf(decision);
-        if (arm == null) {
+        Stack stack = find(decision, stacks, notIpStack);
+        if (stack == null) {
             decision.drop(DropReason.NO_BRANCH);
         } else {
-            decision.ask(arm.prefix, arm.stack.layers);
+            Prefix prefix = decision.isTraced() ? find(decision, prefixes, notIpPrefix) : null;
+            decision.ask(prefix == null ? "" : prefix, stack.layers);
         }
     }
 
-    private @Nullable Arm armOf(Decision decision) {
+    /** What a table has for the packet's far end. */
+    private static <V> @Nullable V find(Decision decision, PrefixTable<V> table, @Nullable V notIp) {
         if (decision.isOutbound()) {
-            return decision.hasIp() ? arms.find(decision.ipVersion(), decision.dstHigh(), decision.dstLow()) : notIp;
+            return decision.hasIp() ? table.find(decision.ipVersion(), decision.dstHigh(), decision.dstLow()) : notIp;
         }
         Headers quote = decision.quote();
         if (quote != null) { // an error may come from any router on the way to the far end
-            return arms.find(quote.ipVersion(), quote.dstHigh(), quote.dstLow());
+            return table.find(quote.ipVersion(), quote.dstHigh(), quote.dstLow());
         }
         Headers packet = decision;
         while (packet.hasInner()) {
             packet = packet.inner();
         }
-        return packet.hasIp() ? arms.find(packet.ipVersion(), packet.srcHigh(), packet.srcLow()) : notIp;
+        return packet.hasIp() ? table.find(packet.ipVersion(), packet.srcHigh(), packet.srcLow()) : notIp;
     }
 
     private boolean hides(Decision inbound) {
-        Arm arm = armOf(inbound);
-        return arm != null && arm.stack.traits.hides(inbound);
+        Stack stack = find(inbound, stacks, notIpStack);
+        return stack != null && stack.traits.hides(inbound);
     }
 
     /** By halves, since adding them one at a time would copy their lists each time. */
@@ -111,7 +120,7 @@ public final class Branch implements Layer {
 
     /** For one thread. */
     public static final class Builder {
-        private final Map<Prefix, Arm> arms = new LinkedHashMap<>();
+        private final Map<Prefix, Stack> byPrefix = new LinkedHashMap<>();
         private final Map<List<Layer>, Stack> stacks = new HashMap<>();
         private final Set<Class<?>> kinds = new HashSet<>();
         private int nesting = 1;
@@ -124,27 +133,27 @@ public final class Branch implements Layer {
         }
 
         /**
-         * The layers for a prefix, in the order of a port's. With none, its packets pass. Its meters and shapers have buckets of
-         * their own, even if another prefix has the same.
+         * The layers for a prefix, in the order of a port's. With none, its packets pass. Its meters and shapers have
+         * buckets of their own, even if another prefix has the same.
          *
-         * @throws IllegalArgumentException if the prefix has layers already, 1,048,576 others have, or branches lie more than
-         *     {@link Decision#MAX_NESTING} deep
+         * @throws IllegalArgumentException if the prefix has layers already, 1,048,576 others have, or branches lie
+         *     more than {@link Decision#MAX_NESTING} deep
          */
         public Builder on(Prefix prefix, List<? extends Layer> layers) {
-            if (arms.containsKey(prefix)) {
+            if (byPrefix.containsKey(prefix)) {
                 throw new IllegalArgumentException(prefix + " has a branch already; list its layers together");
             }
-            if (arms.size() == MAX_PREFIXES) {
+            if (byPrefix.size() == MAX_PREFIXES) {
                 throw new IllegalArgumentException("a branch has at most %d prefixes".formatted(MAX_PREFIXES));
             }
             List<Layer> own = layers.stream().map(layer -> place(layer, prefix)).toList();
-            arms.put(prefix, new Arm(prefix, stacks.computeIfAbsent(own, Builder::stackOf)));
+            byPrefix.put(prefix, stacks.computeIfAbsent(own, Builder::stackOf));
             return this;
         }
 
         /** Throws {@link IllegalArgumentException} if there is no prefix. */
         public Branch build() {
-            if (arms.isEmpty()) {
+            if (byPrefix.isEmpty()) {
                 throw new IllegalArgumentException("branch needs a prefix and its layers, such as 0.0.0.0/0: []");
             }
             return new Branch(this);
@@ -165,7 +174,10 @@ public final class Branch implements Layer {
                     : layer instanceof Shaper shaper ? shaper.under(prefix) : layer;
         }
 
-        /** A tunnel hides the addresses of the layers before it, so the uplink knows the stack by its own and those after it. */
+        /**
+         * A tunnel hides the addresses of the layers before it, so the uplink knows the stack by its own and those
+         * after it.
+         */
         private static Stack stackOf(List<Layer> layers) {
             List<Traits> each = layers.stream().map(Traits::of).toList();
             List<Prefix> outside = new ArrayList<>();

@@ -22,8 +22,8 @@ import java.util.stream.Collectors;
  * }</pre>
  *
  * <p>A host on the port reaches the forward too. Its packets hairpin, and come in from a NAT's address or else from the
- * forward's, so that the replies come back this way. A NAT on the same address leases none of the ports that the match names.
- * Immutable.
+ * forward's, so that the replies come back this way. A NAT on the same address leases none of the ports that the match
+ * names. Immutable.
  */
 public final class Dnat implements Layer {
     private static final Match WITH_PORTS = Match.any().proto("tcp", "udp", "sctp");
@@ -57,9 +57,11 @@ public final class Dnat implements Layer {
     }
 
     /**
+     * Forwards what fits a match, as it comes in.
+     *
      * @param to an address, which keeps the port that was called; or {@code 10.0.0.11:22} or {@code [fd00::11]:22}
-     * @throws IllegalArgumentException if the match has a {@code dst} of the other family, or {@code to} has a port and the
-     *     match fits packets that have none
+     * @throws IllegalArgumentException if the match has a {@code dst} of the other family, or {@code to} has a port and
+     *     the match fits packets that have none
      */
     public static Dnat of(Match match, String to) {
         boolean hasPort = to.startsWith("[") || (to.contains(":") && to.indexOf(':') == to.lastIndexOf(':'));

@@ -19,8 +19,9 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One-to-one NAT: each inside address has an outside address of its own, in any protocol, and either side may begin. Ports are
- * left alone. It filters nothing, except that the uplink cannot call a mapped host by its inside address. Immutable.
+ * One-to-one NAT: each inside address has an outside address of its own, in any protocol, and either side may begin.
+ * Ports are left alone. It filters nothing, except that the uplink cannot call a mapped host by its inside address.
+ * Immutable.
  *
  * <pre>{@code
  * Nat.builder().map("10.0.0.11", "203.0.113.11").map("fd00::/64", "2001:db8:1::/64").build()
@@ -136,7 +137,8 @@ public final class Nat implements Layer {
         /**
          * Maps an address to an address, or a prefix to one of the same length. A host keeps the bits after the prefix.
          *
-         * @throws IllegalArgumentException if they differ in family or length, or either overlaps an earlier one on its side
+         * @throws IllegalArgumentException if they differ in family or length, or either overlaps an earlier one on its
+         *     side
          */
         public Builder map(String inside, String outside) {
             Prefix from = Prefix.of(inside);

@@ -18,9 +18,10 @@ import java.util.Objects;
  * Source NAT for outbound TCP, UDP, SCTP and echo, in the pool's family.
  *
  * <p>An inside endpoint gets one outside address and port for every destination, its own port if that is free, and
- * shares it with nobody (RFC 4787). Only replies come in to the pool, unless its {@link #filtering} says otherwise. A packet that leaves for the pool hairpins and
- * comes in. Anything else that matches is dropped, so that no inside address leaks. Nothing from the uplink opens a connection to an
- * address that it hides, unless a forward or an {@code allow} rule lets it in.
+ * shares it with nobody (RFC 4787). Only replies come in to the pool, unless its {@link #filtering} says otherwise. A
+ * packet that leaves for the pool hairpins and comes in. Anything else that matches is dropped, so that no inside
+ * address leaks. Nothing from the uplink opens a connection to an address that it hides, unless a forward or an {@code
+ * allow} rule lets it in.
  *
  * <p>Immutable: each setter returns a changed copy, and throws {@link IllegalArgumentException} for a bad value. The
  * mappings belong to the engine, and outlive the layer.
@@ -71,8 +72,8 @@ public final class Snat implements Layer {
     }
 
     /**
-     * Gives each host whole {@linkplain NatPool#withBlocks blocks} of so many ports, all on one address, so that a log of the blocks
-     * traces every connection.
+     * Gives each host whole {@linkplain NatPool#withBlocks blocks} of so many ports, all on one address, so that a log
+     * of the blocks traces every connection.
      */
     public Snat block(int ports) {
         return new Snat(addresses, pool.withBlocks(ports), match);
@@ -123,7 +124,9 @@ public final class Snat implements Layer {
                 && packet.replyMatches(match);
     }
 
-    /** Whether an earlier layer has given the packet a source at which its sender can be called, as {@link Nat} does. */
+    /**
+     * Whether an earlier layer has given the packet a source at which its sender can be called, as {@link Nat} does.
+     */
     private static boolean hasOwnOutsideAddress(Decision packet) {
         Headers sent = packet.arrived();
         return (sent.srcLow() != packet.srcLow() || sent.srcHigh() != packet.srcHigh()) && packet.isFromForward();

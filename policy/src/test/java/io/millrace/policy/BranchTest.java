@@ -3,6 +3,7 @@ package io.millrace.policy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.millrace.engine.Address;
 import io.millrace.engine.Explanation;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
@@ -172,6 +173,18 @@ class BranchTest extends Gateway {
 
         assertThat(new LinkProfile(PortPolicy.named("vm").layers(branch)).outsideAddresses)
                 .containsExactlyInAnyOrder(Prefix.of(PUBLIC), Prefix.of("192.0.2.1"));
+    }
+
+    @Test
+    void aRouteBesideATunnelHasItsGatewayFound() {
+        Route route = Route.via("02:00:00:00:01:01", "203.0.113.254");
+        Branch branch = Branch.builder()
+                .on("0.0.0.0/0", NAT, route)
+                .on("10.0.0.0/8", OVERLAY)
+                .build();
+
+        assertThat(new LinkProfile(PortPolicy.named("vm").layers(branch)).gateways)
+                .containsExactly(Address.of("203.0.113.254"));
     }
 
     @Test

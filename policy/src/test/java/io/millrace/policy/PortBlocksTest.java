@@ -219,7 +219,10 @@ class PortBlocksTest extends Gateway {
         assertThat(all).hasSize(32);
     }
 
-    /** Few hosts with few ports, on a clock so fast that their connections keep expiring. A stranger calls what they lease. */
+    /**
+     * Few hosts with few ports, on a clock so fast that their connections keep expiring. A stranger calls what they
+     * lease.
+     */
     private void churn(int seed, AtomicLong clock) {
         SplittableRandom random = new SplittableRandom(seed);
         try (Worker own = engine.newWorker()) {

@@ -25,8 +25,9 @@ import java.util.function.Consumer;
 import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
 
 /**
- * Appends the lines of {@code run --blocks}, on a thread of its own, so that no worker waits for a disk. The file is reopened for
- * each write, so that it can be rotated. While it cannot be written, events wait in a queue; what overflows that is counted.
+ * Appends the lines of {@code run --blocks}, on a thread of its own, so that no worker waits for a disk. The file is
+ * reopened for each write, so that it can be rotated. While it cannot be written, events wait in a queue; what
+ * overflows that is counted.
  */
 public final class BlockExport implements Consumer<PortBlock>, AutoCloseable {
     /** A restart takes again the blocks of all its subscribers at once. */

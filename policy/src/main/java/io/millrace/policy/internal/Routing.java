@@ -46,7 +46,9 @@ public final class Routing {
                 && one.dstPort() == other.dstPort();
     }
 
-    /** Has an outbound packet come in again, from the pool if it has a port to map and no layer gives it another source. */
+    /**
+     * Has an outbound packet come in again, from the pool if it has a port to map and no layer gives it another source.
+     */
     public static void hairpin(Decision decision, NatPool pool) {
         if (decision.hasSourcePort()) {
             decision.hairpin(pool);

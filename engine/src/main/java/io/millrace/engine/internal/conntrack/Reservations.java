@@ -74,7 +74,9 @@ public final class Reservations {
         return mappings.ownerAt(packet);
     }
 
-    /** Leases that mapping, if it is this port's and of the pool, and gives {@code inside} its endpoint as the source. */
+    /**
+     * Leases that mapping, if it is this port's and of the pool, and gives {@code inside} its endpoint as the source.
+     */
     public boolean leaseAt(int portId, Tuple packet, NatPool pool, Tuple inside) {
         int lease = mappings.leaseAt(portId, packet, pool, inside, dry);
         if (lease >= 0) {

@@ -5,7 +5,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a match asks that is no range of a header's field. An index cannot search by these, so they are tested once the ranges fit.
+ * What a match asks that is no range of a header's field. An index cannot search by these, so they are tested once the
+ * ranges fit.
  *
  * @param senders the names of ports; empty for any
  * @param alternatives of which a packet must fit one, unless there are none. A match that has them asks nothing else

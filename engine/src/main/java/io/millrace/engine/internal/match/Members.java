@@ -3,7 +3,10 @@ package io.millrace.engine.internal.match;
 import io.millrace.parser.internal.Tuple;
 import java.util.List;
 
-/** The addresses that {@code src} or {@code dst} allows when it names sets: theirs, and those that are listed beside them. */
+/**
+ * The addresses that {@code src} or {@code dst} allows when it names sets: theirs, and those that are listed beside
+ * them.
+ */
 record Members(Field field, List<PrefixSet> sets, Ranges ipv4, Ranges ipv6) {
     boolean contains(Tuple packet, MatchContext context) {
         long high = field.high(packet);

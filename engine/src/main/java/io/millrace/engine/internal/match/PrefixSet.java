@@ -11,8 +11,9 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A hash table of prefixes, with linear probing. A lookup tries each length that is in use. Writers take a lock, and readers none:
- * a prefix never moves within a table, a removed one leaves a mark, and a table that fills up is replaced whole.
+ * A hash table of prefixes, with linear probing. A lookup tries each length that is in use. Writers take a lock, and
+ * readers none: a prefix never moves within a table, a removed one leaves a mark, and a table that fills up is replaced
+ * whole.
  */
 @SuppressWarnings("ReferenceEquality") // the mark is known by identity
 public final class PrefixSet implements AddressSet {

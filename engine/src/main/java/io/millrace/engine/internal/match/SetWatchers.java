@@ -8,8 +8,9 @@ import java.util.function.ObjLongConsumer;
 import java.util.stream.Stream;
 
 /**
- * The engines that have read a set, and the dependency keys by which they hear of its changes. A key stands for some /24s and /48s,
- * whatever the set, so that a connection needs only one for each of its addresses. A set does not keep an engine alive.
+ * The engines that have read a set, and the dependency keys by which they hear of its changes. A key stands for some
+ * /24s and /48s, whatever the set, so that a connection needs only one for each of its addresses. A set does not keep
+ * an engine alive.
  */
 public final class SetWatchers {
     private static final int KEY_BITS = 16;
@@ -36,8 +37,8 @@ public final class SetWatchers {
     }
 
     /**
-     * Call it before reading the set. A writer changes the set and then reads the watchers, so either the reader sees the change or
-     * it is told. Only a watcher's first call allocates and takes a lock.
+     * Call it before reading the set. A writer changes the set and then reads the watchers, so either the reader sees
+     * the change or it is told. Only a watcher's first call allocates and takes a lock.
      */
     public <T> void add(T watcher, ObjLongConsumer<T> onChange) {
         if (!has(watcher)) {

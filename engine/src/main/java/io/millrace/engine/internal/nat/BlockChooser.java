@@ -6,8 +6,8 @@ import io.millrace.parser.internal.Tuple;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Chooses a port within a block, and a free block for a host, for one worker. It takes nothing, and leaves its choice in the
- * {@link PortChooser}. A block that another host has had rests as a port does.
+ * Chooses a port within a block, and a free block for a host, for one worker. It takes nothing, and leaves its choice
+ * in the {@link PortChooser}. A block that another host has had rests as a port does.
  */
 final class BlockChooser {
     /** Stands for the protocol where a block is remembered as resting. */
@@ -37,7 +37,10 @@ final class BlockChooser {
         return port != OutsideAddress.NONE;
     }
 
-    /** Chooses a port in a block that nobody has: on the host's address if it has one, and else on any. False if there is none. */
+    /**
+     * Chooses a port in a block that nobody has: on the host's address if it has one, and else on any. False if there
+     * is none.
+     */
     boolean chooseBlock(Tuple inside, NatPool pool, long host, @Nullable Address own) {
         resting = 0;
         leastTicksLeft = Integer.MAX_VALUE;

@@ -4,13 +4,16 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
- * Which ports of one outside address lie in some host's block. It has a bit a port, and not a block, since blocks of two sizes meet
- * after a change of policy. Lock-free.
+ * Which ports of one outside address lie in some host's block. It has a bit a port, and not a block, since blocks of
+ * two sizes meet after a change of policy. Lock-free.
  */
 final class BlockMap {
     private final AtomicLongArray taken = new AtomicLongArray(65_536 / Long.SIZE);
     private final AtomicInteger frees = new AtomicInteger();
-    /** The {@link #stamp} of the last search that found every block taken, so that a full address is passed over at once. */
+    /**
+     * The {@link #stamp} of the last search that found every block taken, so that a full address is passed over at
+     * once.
+     */
     private volatile long fullAt = -1;
 
     boolean overlaps(int first, int last) {

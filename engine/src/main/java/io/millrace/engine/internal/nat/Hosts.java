@@ -11,11 +11,11 @@ import io.millrace.parser.internal.Tuple;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One worker's access to what inside hosts hold: their counts of mappings, and their blocks of ports. A mapping's <i>source</i> is one
- * reference to its host's record; or one to its block's, together with one to its host's.
+ * One worker's access to what inside hosts hold: their counts of mappings, and their blocks of ports. A mapping's
+ * <i>source</i> is one reference to its host's record; or one to its block's, together with one to its host's.
  *
- * <p>A host's blocks have numbered places, and a new one takes the lowest that is vacant. So of two workers that each find a first
- * block for a host, one loses the insert and tries again, and the host keeps to one address.
+ * <p>A host's blocks have numbered places, and a new one takes the lowest that is vacant. So of two workers that each
+ * find a first block for a host, one loses the insert and tries again, and the host keeps to one address.
  */
 final class Hosts {
     private static final int MAX_PLACES = 1 << 16;
@@ -71,8 +71,8 @@ final class Hosts {
     }
 
     /**
-     * Chooses a free port in one of a counted host's blocks, or in a new one. Returns a reference to that block, which then stands
-     * for the count too; or a negative code.
+     * Chooses a free port in one of a counted host's blocks, or in a new one. Returns a reference to that block, which
+     * then stands for the count too; or a negative code.
      */
     int enterBlock(int host, int owner, Tuple inside, NatPool pool) {
         int found = choose(owner, inside, pool, MappingRecord.places(records.record(host)));
@@ -84,7 +84,10 @@ final class Hosts {
                 : open(host, owner, inside, ~found, choice.address, choice.port, pool.blockPorts());
     }
 
-    /** As {@link #enterBlock}, for the block that has a given port. It fails if that is another host's, or not in the pool. */
+    /**
+     * As {@link #enterBlock}, for the block that has a given port. It fails if that is another host's, or not in the
+     * pool.
+     */
     int enterBlockOf(int host, int owner, Tuple inside, NatPool pool, Address address, int port) {
         int size = pool.blockPorts();
         int first = port - port % size;
@@ -133,8 +136,9 @@ final class Hosts {
     }
 
     /**
-     * Leaves a port in the choice. Returns the protected id of the host's block that has it, or the complement of the place for a
-     * new block; or {@link #NO_PORT} if there is no port. The latest block comes first, since it most likely has room.
+     * Leaves a port in the choice. Returns the protected id of the host's block that has it, or the complement of the
+     * place for a new block; or {@link #NO_PORT} if there is no port. The latest block comes first, since it most
+     * likely has room.
      */
     private int choose(int owner, Tuple inside, NatPool pool, int places) {
         int size = pool.blockPorts();

@@ -11,7 +11,8 @@ import io.millrace.hash.internal.Memory;
 import io.millrace.parser.internal.Tuple;
 
 /**
- * One inside endpoint's outside address and port. Three other kinds of record have the same layout, in tables of their own.
+ * One inside endpoint's outside address and port. Three other kinds of record have the same layout, in tables of their
+ * own.
  *
  * <pre>
  *  0      8              16           20        24
@@ -27,7 +28,8 @@ import io.millrace.parser.internal.Tuple;
  *  index     outside endpoint                     1            the mapping's id
  * </pre>
  *
- * Only the references and a host's places change, and a source may be added. Once the references reach 0 they stay there.
+ * Only the references and a host's places change, and a source may be added. Once the references reach 0 they stay
+ * there.
  */
 final class MappingRecord {
     static final int MAX_KEY_WORDS = 4;

@@ -332,7 +332,10 @@ public final class Mappings {
                 pool.blockPorts() == NatPool.NO_BLOCKS ? NONE : rejoinBlock(owner, inside, pool, address, port));
     }
 
-    /** The source for a restored mapping. If its block cannot be had, it goes on outside any, as after a change of policy. */
+    /**
+     * The source for a restored mapping. If its block cannot be had, it goes on outside any, as after a change of
+     * policy.
+     */
     private int rejoinBlock(int owner, Tuple inside, NatPool pool, Address address, int port) {
         int host = AGAIN;
         int block = AGAIN;
@@ -414,8 +417,8 @@ public final class Mappings {
     }
 
     /**
-     * Brings a lease up to its pool's settings, which may be newer than the mapping. One from before a limit goes on, even over the
-     * limit, but counts toward it.
+     * Brings a lease up to its pool's settings, which may be newer than the mapping. One from before a limit goes on,
+     * even over the limit, but counts toward it.
      */
     private int complete(int lease, int owner, Tuple inside, NatPool pool) {
         if (lease >= 0

@@ -8,8 +8,8 @@ import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Tuple;
 
 /**
- * One worker's access to the mappings that anyone may send to, by their outside endpoints. Any holder of a mapping may add its
- * entry, and the last one removes that before it frees the port or the record.
+ * One worker's access to the mappings that anyone may send to, by their outside endpoints. Any holder of a mapping may
+ * add its entry, and the last one removes that before it frees the port or the record.
  */
 final class OutsideIndex {
     private static final int MAX_ATTEMPTS = 16;

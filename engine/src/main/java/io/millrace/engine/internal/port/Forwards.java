@@ -11,8 +11,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The destinations that all ports' layers {@linkplain Traits#forwarding forward}. They are ranges, and so cannot be listed as
- * virtual endpoints are. It only grows. Any thread may ask.
+ * The destinations that all ports' layers {@linkplain Traits#forwarding forward}. They are ranges, and so cannot be
+ * listed as virtual endpoints are. It only grows. Any thread may ask.
  */
 public final class Forwards {
     private record Forward(int portId, Match match) {}
@@ -36,8 +36,8 @@ public final class Forwards {
     }
 
     /**
-     * Whether a NAT must leave an outside port alone. A forward of a whole address reserves nothing, or the NAT would have no
-     * port left. {@code scratch} is overwritten.
+     * Whether a NAT must leave an outside port alone. A forward of a whole address reserves nothing, or the NAT would
+     * have no port left. {@code scratch} is overwritten.
      */
     public boolean reserves(Tuple scratch, Address address, int proto, int port) {
         Owners reserved = indexes.withPorts;

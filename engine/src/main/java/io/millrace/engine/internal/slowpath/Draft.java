@@ -306,7 +306,10 @@ final class Draft {
         return evaluation.result == PASSES;
     }
 
-    /** Leases the mapping at the packet's destination, and sends the packet to its inside endpoint. False if there is none. */
+    /**
+     * Leases the mapping at the packet's destination, and sends the packet to its inside endpoint. False if there is
+     * none.
+     */
     boolean translateDestination(int portId, NatPool pool) {
         if (evaluation.result != PASSES || purpose == Purpose.ALONE || !evaluation.reservations.canLease()) {
             return false;

@@ -47,7 +47,10 @@ final class DraftContext implements MatchContext {
         keyCount = 0;
     }
 
-    /** The ingress of a packet that has hairpinned is no port's id, so that it cannot pass for one of its receiver's own. */
+    /**
+     * The ingress of a packet that has hairpinned is no port's id, so that it cannot pass for one of its receiver's
+     * own.
+     */
     @Override
     public String sender() {
         return nameOf(draft.topology.config(draft.evaluation.shape.ingress));

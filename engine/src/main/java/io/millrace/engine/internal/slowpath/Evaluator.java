@@ -234,7 +234,9 @@ public final class Evaluator {
         return Objects.requireNonNull(ports.uplink()).policy();
     }
 
-    /** For a packet from the uplink. Ports may share a pool, so a mapping's port comes before the owner of its address. */
+    /**
+     * For a packet from the uplink. Ports may share a pool, so a mapping's port comes before the owner of its address.
+     */
     private @Nullable PortConfig receiverOf(TupleStack packet) {
         PortConfig mapped = draft.topology.config(draft.ownerOfMappingAt(packet.outermost()));
         return mapped != null ? mapped : draft.topology.ownerOf(packet.groups, packet.depth, scratch);
@@ -280,7 +282,9 @@ public final class Evaluator {
         }
     }
 
-    /** The id of the port that has a service, a mapping or a forward at a packet's destination, or {@link Vips#NONE}. */
+    /**
+     * The id of the port that has a service, a mapping or a forward at a packet's destination, or {@link Vips#NONE}.
+     */
     private int portServing(Tuple packet) {
         int port = decision.portOfService(draft.topology, packet, false);
         port = port == Vips.NONE && draft.hairpins ? draft.ownerOfMappingAt(packet) : port;

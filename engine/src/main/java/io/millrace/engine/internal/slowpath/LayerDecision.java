@@ -282,6 +282,12 @@ public final class LayerDecision extends HeaderView implements Decision {
     }
 
     @Override
+    public boolean isTraced() {
+        draft.current();
+        return tracing != null;
+    }
+
+    @Override
     public boolean isRevalidation() {
         boolean stored = draft.current().purpose == Draft.Purpose.STORED;
         evaluation().checkedOuterHeaders &= !stored;

@@ -7,7 +7,10 @@ import java.util.AbstractList;
 import java.util.Arrays;
 import java.util.List;
 
-/** Where an evaluation is among the layers that one of a port's layers {@linkplain Decision#ask asks} in its place. Reused. */
+/**
+ * Where an evaluation is among the layers that one of a port's layers {@linkplain Decision#ask asks} in its place.
+ * Reused.
+ */
 final class Nesting {
     private static final class Level {
         Object choice = "";
@@ -31,8 +34,8 @@ final class Nesting {
             throw new IllegalStateException("layers are nested more than " + levels.length + " deep");
         }
         Level level = levels[depth++];
-        level.choice = choice;
-        if (level.layers != layers) { // spares the collector's write barrier
+        if (level.choice != choice || level.layers != layers) { // spares the collector's write barrier
+            level.choice = choice;
             level.layers = layers;
         }
     }

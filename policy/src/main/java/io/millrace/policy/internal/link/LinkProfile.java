@@ -62,15 +62,16 @@ public final class LinkProfile {
             Traits.Hop hop = layer.hop();
             Traits.TunnelEnd tunnel = layer.tunnel();
             if (tunnel != null) {
-                // A layer that lists its tunnel's address among its own has the others beside the tunnel, not inside
-                // it.
+                // A layer that owns its tunnel's address, as a branch does, has its others outside the tunnel.
                 Prefix local = Routing.alone(tunnel.local());
                 outside = new ArrayList<>(layer.addresses().contains(local) ? layer.addresses() : List.of(local));
                 source = tunnel.mac();
                 destination = tunnel.gatewayMac();
                 routers = List.of();
                 mtu = tunnel.mtu();
-            } else if (hop != null) {
+            }
+            // A route in another branch than the tunnel still needs its gateway found.
+            if (hop != null && (tunnel == null || !hop.gateways().isEmpty())) {
                 source = hop.mac();
                 destination = hop.gatewayMac();
                 routers = hop.gateways();
