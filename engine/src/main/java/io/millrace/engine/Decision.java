@@ -97,8 +97,8 @@ public sealed interface Decision extends Headers permits LayerDecision {
     void reject();
 
     /**
-     * Drops an IP packet as {@link DropReason#ANSWERED}, and sends its sender what the step's request program makes of it. The
-     * answer goes back through the steps so far, as a reply would, and is limited as an ICMP error is.
+     * Drops an IP packet as {@link DropReason#ANSWERED}, and sends its sender what the step's request program makes of
+     * it. The answer goes back through the steps so far, as a reply would, and is limited as an ICMP error is.
      *
      * @throws IllegalArgumentException if the step has operands or an action
      */
@@ -270,8 +270,8 @@ public sealed interface Decision extends Headers permits LayerDecision {
     List<Traits> portTraits();
 
     /**
-     * Says that this layer is a router's hop. False if a layer of the port that the packet came from has said so, and spends its
-     * TTL: two ports of an engine are one router.
+     * Says that this layer is a router's hop. False if a layer of the port that the packet came from has said so, and
+     * spends its TTL: two ports of an engine are one router.
      */
     boolean claimHop();
 

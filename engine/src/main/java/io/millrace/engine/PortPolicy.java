@@ -106,8 +106,8 @@ public final class PortPolicy {
     }
 
     /**
-     * The port's tag on its own link, which other ports may then share. A frame must arrive with it outermost. The layers see
-     * the frame without it, and it is added to all that leaves here.
+     * The port's tag on its own link, which other ports may then share. A frame must arrive with it outermost. The
+     * layers see the frame without it, and it is added to all that leaves here.
      *
      * @throws IllegalArgumentException unless it is 1 to 4,094, and the link is Ethernet
      */

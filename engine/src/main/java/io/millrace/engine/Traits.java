@@ -24,12 +24,12 @@ public final class Traits {
     public static final Traits TRANSPARENT = UNKNOWN.with(copy -> copy.mayTranslate = false);
 
     /**
-     * A router. It sends from {@code mac} both ways, and is the hosts' gateway at {@code addresses}. A MAC is its 48 bits. Live
-     * ports fill in a destination MAC that the layer leaves zero.
+     * A router. It sends from {@code mac} both ways, and is the hosts' gateway at {@code addresses}. A MAC is its 48
+     * bits. Live ports fill in a destination MAC that the layer leaves zero.
      *
      * @param gateways the next hop outward, by an address of either family or both, where {@code gatewayMac} is zero
-     * @param routes the next hops inward, by the longest prefix of the destination as it leaves. A zero address, or no prefix,
-     *     says that the destination is on the link
+     * @param routes the next hops inward, by the longest prefix of the destination as it leaves. A zero address, or no
+     *     prefix, says that the destination is on the link
      * @param mtu the largest IP packet that it sends to the uplink, or 0 for any
      */
     public record Hop(

@@ -30,8 +30,8 @@ import java.util.Map;
  * Route.via("02:00:00:00:00:01", "203.0.113.254").address("10.0.0.1").mtu(1492).clampMss(true)
  * }</pre>
  *
- * <p>A neighbour that is given by its IP address gets a zero MAC here, which live ports fill in for each packet. So no connection
- * holds that MAC, and all follow it when it changes.
+ * <p>A neighbour that is given by its IP address gets a zero MAC here, which live ports fill in for each packet. So no
+ * connection holds that MAC, and all follow it when it changes.
  *
  * <p>Immutable: each setter returns a changed copy, and throws {@link IllegalArgumentException} for a bad value.
  */
@@ -77,8 +77,8 @@ public final class Route implements Layer {
     }
 
     /**
-     * Sends from {@code mac}, and outward to the router that has these addresses: one, or one of each family. A packet of a family
-     * that has none goes to the other's router.
+     * Sends from {@code mac}, and outward to the router that has these addresses: one, or one of each family. A packet
+     * of a family that has none goes to the other's router.
      */
     public static Route via(String mac, String... gateways) {
         if (gateways.length == 0) {
@@ -99,16 +99,17 @@ public final class Route implements Layer {
     }
 
     /**
-     * The router's own addresses, one of each family. They answer pings, and are the source of "time exceeded" and "too big". Where
-     * that would show the uplink an inside address, the error comes from the packet's destination.
+     * The router's own addresses, one of each family. They answer pings, and are the source of "time exceeded" and "too
+     * big". Where that would show the uplink an inside address, the error comes from the packet's destination.
      */
     public Route address(String... addresses) {
         return with(oneOfEachFamily("address", addresses), hop.routes(), hop.mtu());
     }
 
     /**
-     * Routers on the port's link, up to 1,024, by the prefixes that lie behind them. The longest prefix of an inbound packet's
-     * destination counts, as the layers leave that. With none, or where it is {@link #DIRECT}, the packet goes to its host.
+     * Routers on the port's link, up to 1,024, by the prefixes that lie behind them. The longest prefix of an inbound
+     * packet's destination counts, as the layers leave that. With none, or where it is {@link #DIRECT}, the packet goes
+     * to its host.
      */
     public Route routes(Map<String, String> nextHops) {
         Map<Prefix, Address> routes = new HashMap<>();
@@ -128,7 +129,9 @@ public final class Route implements Layer {
         return with(hop.addresses(), routes, hop.mtu());
     }
 
-    /** The largest IP packet that goes to the uplink. A larger one is split, or its sender is told. By default any does. */
+    /**
+     * The largest IP packet that goes to the uplink. A larger one is split, or its sender is told. By default any does.
+     */
     public Route mtu(int bytes) {
         if (bytes < Fitting.MIN_ROOM || bytes > MAX_MTU) {
             throw new IllegalArgumentException(
@@ -137,7 +140,9 @@ public final class Route implements Layer {
         return with(hop.addresses(), hop.routes(), bytes);
     }
 
-    /** Lowers the segment size that SYNs offer across the uplink, both ways, to what fits the MTU, or else 1,500 bytes. */
+    /**
+     * Lowers the segment size that SYNs offer across the uplink, both ways, to what fits the MTU, or else 1,500 bytes.
+     */
     public Route clampMss(boolean clamp) {
         return new Route(hop, portMac, clamp);
     }

@@ -31,8 +31,8 @@ import org.agrona.concurrent.Agent;
  *
  * <p>It also does what a station on Ethernet must. It answers ARP and neighbour solicitations for the policy's
  * addresses, relays other hosts' ARP and discovery across a port that does not route, and resolves the MACs of a port's
- * hosts and of next hops. It fragments a packet that exceeds a link's MTU, or returns an ICMP error. Of that work, only learning a new
- * host allocates.
+ * hosts and of next hops. It fragments a packet that exceeds a link's MTU, or returns an ICMP error. Of that work, only
+ * learning a new host allocates.
  *
  * <p>The caller still owns the engine and the links, and closes them after the dataplane. Any thread may call any
  * method. Once it is closed, starting, changing or discarding throws {@link IllegalStateException}. Those calls, and
@@ -154,8 +154,8 @@ public final class Dataplane implements AutoCloseable {
         }
 
         /**
-         * Gives a port, or the uplink, its link. All links need the same number of queues. Ports may share one if each has its own
-         * {@linkplain PortPolicy#vlan(int) VLAN}, and the uplink may have the VLAN of a port that routes.
+         * Gives a port, or the uplink, its link. All links need the same number of queues. Ports may share one if each
+         * has its own {@linkplain PortPolicy#vlan(int) VLAN}, and the uplink may have the VLAN of a port that routes.
          */
         public Builder attach(String port, LivePort link) {
             Objects.requireNonNull(link, "link");

@@ -71,7 +71,10 @@ final class Tuple {
         ack = nextAck;
     }
 
-    /** Builds the packet, with the port's own tag unless the request has {@code --vlan}. It uses {@code tcpFlags} unless the request has {@code --flags}. */
+    /**
+     * Builds the packet, with the port's own tag unless the request has {@code --vlan}. It uses {@code tcpFlags} unless
+     * the request has {@code --flags}.
+     */
     byte[] packet(Port from, int tcpFlags) {
         byte[] transport = transport(flags.value("--flags").map(Tuple::tcpFlags).orElse(tcpFlags));
         ByteBuffer packet = ByteBuffer.allocate(64 + transport.length);

@@ -58,7 +58,10 @@ public final class Policy {
         return engine.timeouts(timeouts);
     }
 
-    /** Throws {@link IllegalArgumentException} if a reload from the running policy would rename the uplink or change its tag. */
+    /**
+     * Throws {@link IllegalArgumentException} if a reload from the running policy would rename the uplink or change its
+     * tag.
+     */
     public void requireUplinkOf(Policy running) {
         if (!uplink().equals(running.uplink())) {
             throw new IllegalArgumentException(

@@ -78,7 +78,9 @@ final class PolicyReader {
                         .toList());
     }
 
-    /** For the policy that was read. It is a separate step, since such a policy may still serve to replay one direction. */
+    /**
+     * For the policy that was read. It is a separate step, since such a policy may still serve to replay one direction.
+     */
     void requireReplies() {
         new ReplyCheck(parsed, context).run();
     }

@@ -16,8 +16,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Refuses a policy in which some port can never get a reply from the uplink, although each of its values is good. It refuses only
- * what it can prove, so a port whose layers might translate is taken to be reachable.
+ * Refuses a policy in which some port can never get a reply from the uplink, although each of its values is good. It
+ * refuses only what it can prove, so a port whose layers might translate is taken to be reachable.
  */
 final class ReplyCheck {
     private static final List<String> NATS = List.of("snat", "nat", "nat64");

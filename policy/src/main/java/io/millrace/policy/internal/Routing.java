@@ -26,8 +26,8 @@ public final class Routing {
     }
 
     /**
-     * For an inbound packet to a pool's address that answers nothing. A balancer further in may have that port. On a port that
-     * routes, the address is the router's own, and so answers a ping.
+     * For an inbound packet to a pool's address that answers nothing. A balancer further in may have that port. On a
+     * port that routes, the address is the router's own, and so answers a ping.
      */
     public static void refuseUnlessForwarded(Decision decision) {
         if (decision.isForService()) {

@@ -5,7 +5,9 @@ import io.millrace.engine.Step;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Tuple;
 
-/** Takes a port's own VLAN tag off a packet before the layers see it, and puts it on one that they have finished with. */
+/**
+ * Takes a port's own VLAN tag off a packet before the layers see it, and puts it on one that they have finished with.
+ */
 final class Tagging {
     private static final Step TAG = Step.of("push_vlan $0", "pop_vlan");
     private static final Step UNTAG = TAG.inverse();

@@ -9,7 +9,10 @@ import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Wire;
 
-/** Copies discovery messages to the links of ports that do not route, each with that port's own tag. Each worker has one. */
+/**
+ * Copies discovery messages to the links of ports that do not route, each with that port's own tag. Each worker has
+ * one.
+ */
 final class DiscoveryRelay {
     /** Beyond any link's MTU. */
     private static final int MAX_PAYLOAD_BYTES = 0x10000;

@@ -42,8 +42,8 @@ final class IngressFilter {
     }
 
     /**
-     * Returns the packets for the engine, each with its port: the same burst if that has them so already, or else another
-     * burst that refers to the same memory.
+     * Returns the packets for the engine, each with its port: the same burst if that has them so already, or else
+     * another burst that refers to the same memory.
      */
     Burst filter(Topology topology, Trunk trunk, Burst burst, long now) {
         Frames frames = Frames.of(burst);

@@ -66,7 +66,10 @@ public final class LinkRequirements {
         }
     }
 
-    /** Checks that frames can be told apart. {@code interfaceOf} gives equal values for the names that share an interface. */
+    /**
+     * Checks that frames can be told apart. {@code interfaceOf} gives equal values for the names that share an
+     * interface.
+     */
     public static void requireWorkableTogether(
             List<PortPolicy> ports, PortPolicy uplink, Function<String, Object> interfaceOf) {
         record Place(Object device, OptionalInt vlan) {}

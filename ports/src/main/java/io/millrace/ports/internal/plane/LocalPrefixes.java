@@ -22,7 +22,10 @@ final class LocalPrefixes {
         table = new PrefixTable<>(byPrefix);
     }
 
-    /** The prefix that begins most like a neighbour's address, and so is the likeliest to be of its subnet; null with none. */
+    /**
+     * The prefix that begins most like a neighbour's address, and so is the likeliest to be of its subnet; null with
+     * none.
+     */
     @Nullable
     LocalPrefix nearest(Neighbour neighbour) {
         LocalPrefix nearest = null;

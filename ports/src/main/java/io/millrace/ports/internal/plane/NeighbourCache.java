@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
  * the request.
  *
  * <p>It is set-associative and lock-free. A new entry evicts an unresolved entry in preference to a resolved one, so a
- * scan of a subnet evicts at most one known host from each set, and never a next hop. Inserting allocates, so callers limit its rate.
+ * scan of a subnet evicts at most one known host from each set, and never a next hop. Inserting allocates, so callers
+ * limit its rate.
  */
 final class NeighbourCache {
     private static final int SET_BITS = 13;

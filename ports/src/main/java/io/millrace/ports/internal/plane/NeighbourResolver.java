@@ -10,7 +10,8 @@ import io.millrace.parser.internal.Wire;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends frames to the MAC of their next hop or IP destination, using ARP or neighbour discovery to find it. Each worker has one.
+ * Sends frames to the MAC of their next hop or IP destination, using ARP or neighbour discovery to find it. Each worker
+ * has one.
  *
  * <p>Frames wait for a reply in a ring of slots. When it is full the oldest frame is dropped, so frames for a dead host
  * cannot crowd out those for a live one.

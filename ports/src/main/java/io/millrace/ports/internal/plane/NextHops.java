@@ -33,8 +33,8 @@ interface NextHops {
     }
 
     /**
-     * On the uplink, for a frame with no destination MAC. Its source MAC says whose gateway it needs, since a packet that the engine
-     * has held or made names no port. Null if no port has a gateway to find.
+     * On the uplink, for a frame with no destination MAC. Its source MAC says whose gateway it needs, since a packet
+     * that the engine has held or made names no port. Null if no port has a gateway to find.
      */
     static @Nullable NextHops upstream(List<LinkProfile> ports) {
         SortedMap<Long, List<Address>> byMac = new TreeMap<>();

@@ -4,8 +4,8 @@ import io.millrace.engine.Address;
 import java.util.List;
 
 /**
- * Keeps the MAC of every next hop fresh, with or without traffic, so that a first packet need not wait and a silent router shows in
- * the metrics. One worker runs it, a few routers at a time.
+ * Keeps the MAC of every next hop fresh, with or without traffic, so that a first packet need not wait and a silent
+ * router shows in the metrics. One worker runs it, a few routers at a time.
  */
 final class RouterWatch {
     /** A next hop on one port's link, by that link's index. */

@@ -107,7 +107,10 @@ final class Topology {
         return Objects.requireNonNull(trunksByLink[config.index]);
     }
 
-    /** The MAC by which the uplink knows a port. Where that is the one-armed port's too, frames for the two would look alike. */
+    /**
+     * The MAC by which the uplink knows a port. Where that is the one-armed port's too, frames for the two would look
+     * alike.
+     */
     static long outsideMac(long mac, @Nullable LinkConfig arm) {
         return arm != null && mac == arm.mac ? Macs.virtualMacFor(mac) : mac;
     }
@@ -171,7 +174,10 @@ final class Topology {
                 .anyMatch(local -> prefix.contains(local.prefix().address()));
     }
 
-    /** The VLANs that a port's discovery messages have once the uplink's own tag is off, which is all that {@code owns} can name. */
+    /**
+     * The VLANs that a port's discovery messages have once the uplink's own tag is off, which is all that {@code owns}
+     * can name.
+     */
     private static Vlans relayed(Member port, Member uplink) {
         return uplink.profile.vlan == Vlans.UNTAGGED ? port.profile.vlans : Vlans.ANY;
     }
@@ -213,8 +219,8 @@ final class Topology {
     }
 
     /**
-     * The single addresses that were named for the uplink, unless they may be a host's or a layer's. A layer that does not say what
-     * it owns may serve any of them.
+     * The single addresses that were named for the uplink, unless they may be a host's or a layer's. A layer that does
+     * not say what it owns may serve any of them.
      */
     private static List<Address> pingOnlyAddressesOfUplink(Member uplink, List<Member> ports) {
         List<Prefix> served = new ArrayList<>();

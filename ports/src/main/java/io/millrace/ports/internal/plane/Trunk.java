@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The ports on one interface, and which of them a frame is for. Immutable.
  *
- * <p>Ports differ by their VLANs. The uplink may also have the VLAN of one routed port, or like it have none. That is a one-armed
- * gateway, and the two then differ by their MACs, as two stations on the link would.
+ * <p>Ports differ by their VLANs. The uplink may also have the VLAN of one routed port, or like it have none. That is a
+ * one-armed gateway, and the two then differ by their MACs, as two stations on the link would.
  */
 final class Trunk {
     private static final int VLAN_IDS = 1 << 12;
@@ -66,7 +66,10 @@ final class Trunk {
         return from.uplink && byVlan[Memory.u16(frame + Wire.ETHERNET_BYTES) % VLAN_IDS] == null;
     }
 
-    /** An address that is the hosts' gateway and a NAT's pool too has only the port's MAC, and its packets are the uplink's. */
+    /**
+     * An address that is the hosts' gateway and a NAT's pool too has only the port's MAC, and its packets are the
+     * uplink's.
+     */
     private static boolean isForSharedAddress(LinkConfig uplink, LinkConfig arm, Ethernet frame) {
         int version = frame.ipVersion();
         LocalPrefix local =
