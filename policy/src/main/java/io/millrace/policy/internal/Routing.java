@@ -26,8 +26,8 @@ public final class Routing {
     }
 
     /**
-     * For an inbound packet to a pool's address that answers nothing. A balancer further in may have that port. On a port that
-     * routes, the address is the router's own, and so answers a ping.
+     * For an inbound packet to a pool's address that answers nothing. A balancer further in may have that port. On a
+     * port that routes, the address is the router's own, and so answers a ping.
      */
     public static void refuseUnlessForwarded(Decision decision) {
         if (decision.isForService()) {
@@ -46,7 +46,9 @@ public final class Routing {
                 && one.dstPort() == other.dstPort();
     }
 
-    /** Has an outbound packet come in again, from the pool if it has a port to map and no layer gives it another source. */
+    /**
+     * Has an outbound packet come in again, from the pool if it has a port to map and no layer gives it another source.
+     */
     public static void hairpin(Decision decision, NatPool pool) {
         if (decision.hasSourcePort()) {
             decision.hairpin(pool);
