@@ -9,6 +9,7 @@ import io.millrace.engine.Prefix;
 import io.millrace.engine.Traits;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Wire;
+import io.millrace.policy.internal.Pings;
 import io.millrace.policy.internal.Routing;
 import java.util.Arrays;
 import java.util.List;
@@ -134,7 +135,7 @@ public final class Snat implements Layer {
 
     /** For an inbound packet to the pool. Another layer with the same address may have leased its port. */
     private void admit(Decision decision) {
-        if (pool.filtering() != NatPool.Filtering.ENDPOINT_INDEPENDENT) {
+        if (pool.filtering() != NatPool.Filtering.ENDPOINT_INDEPENDENT || Pings.isRequest(decision)) {
             Routing.refuseUnlessForwarded(decision);
         } else if (!decision.translateDestination(pool)) {
             decision.dropUnless(Decision.Unless.REDIRECTED, DropReason.NO_CONNECTION);
