@@ -101,6 +101,7 @@ final class ReplayCommand implements Callable<Integer> {
         }
     }
 
+    @SuppressWarnings("try") // the engine writes the log of blocks
     private void replay(
             Replay replay,
             Inputs inputs,

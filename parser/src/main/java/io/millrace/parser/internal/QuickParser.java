@@ -73,7 +73,7 @@ public final class QuickParser {
     public static int looksLikeIpv6(long descriptor, int tags) {
         return Descriptor.length(descriptor) < SHORTEST_FRAME
                 ? 0
-                : u8(Descriptor.address(descriptor) + Wire.ETHERNET_BYTES + Wire.VLAN_BYTES * tags) >>> 5 & 1;
+                : u8(Descriptor.address(descriptor) + Wire.ETHERNET_BYTES + (long) Wire.VLAN_BYTES * tags) >>> 5 & 1;
     }
 
     /** As {@link #outermost}, for the commonest frames only: Ethernet, of one family, with no tag or the one that {@link #tagsOf} found. */

@@ -199,10 +199,10 @@ public final class Connections {
         return plan == null || (plan.has(Shape.HAS_DEPENDENCIES) && !dependenciesHold(index)) ? null : plan;
     }
 
-    /** Whether no key that a connection depends on has changed since it was evaluated. */
+    /** For a connection whose plan has dependencies: whether none of its keys has changed since it was evaluated. */
     public boolean dependenciesHold(int index) {
         return tables.dependencies.areUnchanged(
-                extras.get(index, Extras.DEPENDENCIES), extras.get(index, Extras.EVALUATED_AT));
+                extras.getKnown(index, Extras.DEPENDENCIES), extras.getKnown(index, Extras.EVALUATED_AT));
     }
 
     /** Reads ahead for {@link #dependenciesHold}, from some connections' sets of keys. */

@@ -2,6 +2,7 @@ package io.millrace.engine.internal.conntrack;
 
 import io.millrace.hash.internal.Arena;
 import io.millrace.hash.internal.Memory;
+import java.lang.invoke.VarHandle;
 
 /**
  * The fields that most connections leave at 0. They lie apart from the records, so their memory is touched only for the rest.
@@ -39,6 +40,12 @@ public final class Extras {
     /** For reading ahead. */
     public long addressOf(int index, int field) {
         return at(index) + field;
+    }
+
+    /** For a connection whose plan has dependencies, and which therefore has extras. It spares reading the record. */
+    public long getKnown(int index, int field) {
+        VarHandle.acquireFence(); // the plan was read first, and is written last
+        return Memory.getLong(at(index) + field);
     }
 
     void set(int index, int field, long value) {

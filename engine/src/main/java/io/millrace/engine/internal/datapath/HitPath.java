@@ -136,7 +136,7 @@ final class HitPath {
             long planWord = FlowRecord.planWord(BurstLookup.recordOf(lookup.key(i)));
             long use = Recipes.use(FlowRecord.fastPlanIdIn(planWord), Descriptor.shape(batch.descriptor(i)));
             if (Recipes.isFor(recipes.placeOf(use), use)) {
-                i = (int) ADMIT.run(this, i, limit);
+                i = firstWithChangedKey(i, (int) ADMIT.run(this, i, limit));
             }
             if (i == limit) {
                 break;
@@ -150,6 +150,15 @@ final class HitPath {
             i++;
         }
         return i;
+    }
+
+    private int firstWithChangedKey(int from, int limit) {
+        for (long rest = hits.marked(range(from, limit), Hits.DEPENDENT); rest != 0; rest &= rest - 1) {
+            if (!prefetcher.dependenciesHold(Long.numberOfTrailingZeros(rest))) {
+                return Long.numberOfTrailingZeros(rest);
+            }
+        }
+        return limit;
     }
 
     /** The first SYN, FIN or RST. It may open or end a connection, and so change what a later revalidation would find. */
@@ -212,13 +221,14 @@ final class HitPath {
         int group = plan.code.concernsHost() ? IN_ORDER : groups.of(plan.routines.known(shape), range(from, i));
         int marks = (FrameShape.isUdp(shape) ? 1 << Hits.DATAGRAM : 0)
                 | (plan.has(Shape.STRICT_TCP) ? 1 << Hits.STRICT_TCP : 0)
-                | (isFar ? 1 << Hits.FAR_OPERANDS : 0);
+                | (isFar ? 1 << Hits.FAR_OPERANDS : 0)
+                | (plan.has(Shape.HAS_DEPENDENCIES) ? 1 << Hits.DEPENDENT : 0);
         Descriptor.setResult(at, Descriptor.FORWARDED | plan.egress);
         Descriptor.setOperands(at, operands);
         hits.use(marks);
         Hits.note(at, hits.places + i, flow, plan.id, group, marks);
         unpaired |= 1L << i;
-        if ((group != IN_ORDER || plan.code.concernsHost()) && !plan.has(Shape.HAS_DEPENDENCIES)) {
+        if (group != IN_ORDER || plan.code.concernsHost()) {
             recipes.add(at, group, marks);
         }
         return true;

@@ -18,6 +18,9 @@ final class Hits {
     /** Its operands lie in a cache line that the lookup has not read. */
     static final int FAR_OPERANDS = 2;
 
+    /** Its connection depends on keys, which a recipe does not check. */
+    static final int DEPENDENT = 3;
+
     private static final int FLOW = Descriptor.NOTES;
     private static final int PLAN = FLOW + Long.BYTES;
     private static final int MARKS = Burst.MAX_CAPACITY;

@@ -159,7 +159,6 @@ final class Prefetcher {
             Plan plan = plans.current(FlowRecord.planId(flow(rest)));
             if (plan != null && plan.has(Shape.HAS_DEPENDENCIES)) {
                 wanted |= Long.lowestOneBit(rest);
-                lines[count++] = table.connectionOf(flow(rest));
                 lines[count++] = table.extras.addressOf(FlowRecord.connection(flow(rest)), Extras.DEPENDENCIES);
                 lines[count++] = table.extras.addressOf(FlowRecord.connection(flow(rest)), Extras.EVALUATED_AT);
             }
@@ -167,7 +166,7 @@ final class Prefetcher {
         touched = Memory.touch(lines, count);
         count = 0;
         for (long rest = wanted; rest != 0; rest &= rest - 1) {
-            hashes[count++] = table.extras.get(FlowRecord.connection(flow(rest)), Extras.DEPENDENCIES);
+            hashes[count++] = table.extras.getKnown(FlowRecord.connection(flow(rest)), Extras.DEPENDENCIES);
         }
         touched += table.touchDependencies(hashes, count);
     }
