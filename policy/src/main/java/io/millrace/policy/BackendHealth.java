@@ -61,7 +61,7 @@ public final class BackendHealth {
                     && (goesDirectlyTo(place.address(), connection)
                             || isTranslatedTo(place.address(), connection, vips, listed)));
         } catch (IllegalStateException tooMany) {
-            health.markUp(place); // so that the next try resets them
+            health.unmark(place); // so that the next try resets them
             throw tooMany;
         }
     }

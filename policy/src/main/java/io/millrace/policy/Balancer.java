@@ -131,6 +131,9 @@ public final class Balancer implements Layer {
             }
         } else if (decision.isOutbound() && directReturn == null) {
             hideBackends(decision);
+        } else if (decision.isOutbound() && services.isFromService(decision)) {
+            // A backend's answer has come this way after all. What its client sends must still be wrapped.
+            decision.expectNoReplies();
         }
     }
 
@@ -334,6 +337,11 @@ public final class Balancer implements Layer {
         public Builder service(int protocol, Endpoint vip) {
             require(Wire.hasPorts(protocol), "a balancer is for tcp, udp or sctp, not protocol %s", protocol);
             require(services.size() < MAX_SERVICES, "a balancer has at most %s services", MAX_SERVICES);
+            require(
+                    !Place.isUnspecified(vip.address()) && vip.port() != 0,
+                    "%s is no wildcard here; give the address and the port that clients call",
+                    vip);
+            requireUnicast(protocol, vip.address());
             Service service = new Service(protocol, vip, new LinkedHashMap<>());
             require(
                     taken.add(List.of(protocol, vip)),
@@ -359,6 +367,11 @@ public final class Balancer implements Layer {
             Service service = services.get(services.size() - 1);
             Place place = Place.of(at);
             Endpoint backend = endpointOf(place, service.vip());
+            require(
+                    !Place.isUnspecified(backend.address()) && backend.port() != 0,
+                    "nothing can be sent to %s; give the address and the port at which the backend listens",
+                    place);
+            requireUnicast(service.protocol(), backend.address());
             require(weight >= 0 && weight <= MAX_WEIGHT, "weight must be 0 to %s, not %s", MAX_WEIGHT, weight);
             require(
                     service.weights().size() < MAX_BACKENDS_OF_A_SERVICE,
@@ -375,6 +388,13 @@ public final class Balancer implements Layer {
 
         public Balancer build() {
             return new Balancer(List.copyOf(services), directReturn);
+        }
+
+        private static void requireUnicast(int protocol, Address address) {
+            require(
+                    protocol == Wire.UDP || !Place.isGroup(address),
+                    "only udp can reach the group %s; give a unicast address",
+                    address);
         }
 
         private Endpoint endpointOf(Place backend, Endpoint vip) {

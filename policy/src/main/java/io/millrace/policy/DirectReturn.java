@@ -5,6 +5,7 @@ import io.millrace.engine.Decision;
 import io.millrace.engine.Step;
 import io.millrace.parser.internal.Wire;
 import io.millrace.policy.internal.Fitting;
+import io.millrace.policy.internal.balance.Place;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -57,6 +58,12 @@ public final class DirectReturn {
         List<Address> locals = Arrays.stream(local).map(Address::of).toList();
         if (locals.isEmpty() || locals.stream().map(Address::version).distinct().count() != locals.size()) {
             throw new IllegalArgumentException("local is one address, or one of each family, not " + locals);
+        }
+        for (Address source : locals) {
+            if (Place.isUnspecified(source) || Place.isGroup(source)) {
+                throw new IllegalArgumentException(
+                        "no backend takes packets from %s; give a unicast address of this host".formatted(source));
+            }
         }
         return new DirectReturn(type, locals, 1500);
     }

@@ -2,6 +2,7 @@ package io.millrace.policy;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import io.millrace.engine.Metric;
 import io.millrace.parser.DropReason;
@@ -38,6 +39,16 @@ class BackendHealthTest extends Gateway {
         assertThat(backends()).isEqualTo(after);
         pass(121);
         assertThat(backends()).isEqualTo(before);
+    }
+
+    @Test
+    void aMarkThatIsRefusedTakesNoOtherWithIt() {
+        start(Balancer.tcp(VIP, A));
+        markDown(A);
+        assertThatIllegalStateException()
+                .isThrownBy(() -> IntStream.rangeClosed(1, 2000).forEach(port -> markDown("10.9.9.9:" + port)));
+        assertThatIllegalStateException().isThrownBy(() -> markDown(host(A)));
+        assertThat(health().down()).contains(A).doesNotContain(host(A));
     }
 
     @Test

@@ -159,6 +159,24 @@ class DirectReturnTest extends Gateway {
     }
 
     @Test
+    void aBackendsAnswersPassIfTheyComeThisWayAfterAll() {
+        start(farm(DirectReturn.Type.IPIP, A));
+        Frame answer = Frame.tcp(VIP, VISITOR).flags("SA").seq(7000).ack(1001);
+        in(SYN);
+        out(answer).leavesAs("wan", answer);
+        assertThat(in(ACK).leaves("lan").destination()).contains(A);
+        out(answer.flags("A").seq(7001).payload(100)).leaves("wan");
+        assertThat(connections(Connection::tcpState)).containsOnly(TcpState.ESTABLISHED);
+    }
+
+    @Test
+    void aClientIsBalancedAlthoughItsBackendSentFirst() {
+        start(direct(DirectReturn.Type.IPIP).udp(VIP).backend(A).build());
+        out(Frame.udp(VIP, VISITOR)).leaves("wan");
+        assertThat(in(Frame.udp(VISITOR, VIP)).leaves("lan").destination()).contains(A);
+    }
+
+    @Test
     void aSynFloodEvictsNoEstablishedConnection() {
         start(builder().maxConnections(8).port("lan", farm(DirectReturn.Type.IPIP, A)));
         in(SYN);

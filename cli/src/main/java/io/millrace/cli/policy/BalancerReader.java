@@ -6,6 +6,8 @@ import io.millrace.policy.DirectReturn;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 final class BalancerReader {
     static final List<String> KEYS = List.of("services", "direct_return", "proto", "vip", "backends");
@@ -31,6 +33,29 @@ final class BalancerReader {
             addService(balancer, settings);
         }
         return balancer.build();
+    }
+
+    static boolean isBalancer(Value layer) {
+        return layer.name().equals("balancer");
+    }
+
+    /** Warns of each filter that stands above direct return. Rules written for the clients would refuse them all. */
+    static Stream<Context.Warning> filtersOfWrappedPackets(List<Value> layers) {
+        int direct = IntStream.range(0, layers.size())
+                .filter(i -> isBalancer(layers.get(i))
+                        && layers.get(i)
+                                .settings(KEYS)
+                                .optional("direct_return")
+                                .isPresent())
+                .max()
+                .orElse(0);
+        return layers.stream()
+                .limit(direct)
+                .filter(layer -> layer.name().equals("acl")
+                        && !layer.settings(AclReader.KEYS).list("in").isEmpty())
+                .map(acl -> new Context.Warning(
+                        acl.line(),
+                        "this acl sees direct_return's tunnel, not the client; move it below the balancer"));
     }
 
     private static void addService(Balancer.Builder balancer, Settings service) {

@@ -59,7 +59,11 @@ final class Layers {
     }
 
     List<Layer> read(List<Value> items) {
-        return listed(items).stream().map(this::readOnce).toList();
+        List<Value> layers = listed(items);
+        if (layers.stream().anyMatch(BalancerReader::isBalancer)) {
+            context.check(() -> BalancerReader.filtersOfWrappedPackets(layers));
+        }
+        return layers.stream().map(this::readOnce).toList();
     }
 
     private Layer readOnce(Value layer) {

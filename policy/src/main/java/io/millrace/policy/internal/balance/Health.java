@@ -56,6 +56,12 @@ public final class Health implements Metric.Source {
         return changed;
     }
 
+    /** Undoes {@link #markDown}. The marks of an address's endpoints stay. */
+    public synchronized void unmark(Place backend) {
+        marks.remove(backend);
+        publish();
+    }
+
     public synchronized List<Place> marks() {
         return List.copyOf(marks);
     }

@@ -16,6 +16,17 @@ public record Place(Address address, int port) {
         return new Place(Address.of(text), Headers.ABSENT);
     }
 
+    public static boolean isUnspecified(Address address) {
+        return (address.high() | address.low()) == 0;
+    }
+
+    /** Whether it is for multicast or broadcast. */
+    public static boolean isGroup(Address address) {
+        return address.version() == 4
+                ? address.low() >>> 28 == 0xe || address.low() == 0xffff_ffffL
+                : address.high() >>> 56 == 0xff;
+    }
+
     public boolean hasPort() {
         return port != Headers.ABSENT;
     }

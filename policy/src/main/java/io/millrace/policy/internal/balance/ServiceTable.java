@@ -73,6 +73,11 @@ public final class ServiceTable implements Metric.Source {
         return byVip.get(packet.ipVersion(), packet.dstHigh(), packet.dstLow(), packet.protocol(), packet.dstPort());
     }
 
+    public boolean isFromService(Headers packet) {
+        return byVip.get(packet.ipVersion(), packet.srcHigh(), packet.srcLow(), packet.protocol(), packet.srcPort())
+                != NONE;
+    }
+
     /** The first service at an IP packet's destination address, or {@link #NONE}. */
     public int serviceAtAddressOf(Headers packet) {
         return byAddress.get(packet.ipVersion(), packet.dstHigh(), packet.dstLow(), NONE, NONE);
