@@ -101,6 +101,7 @@ final class ReplayCommand implements Callable<Integer> {
         }
     }
 
+    @SuppressWarnings("try") // the engine writes the block log, which is only opened and closed here
     private void replay(
             Replay replay,
             Inputs inputs,

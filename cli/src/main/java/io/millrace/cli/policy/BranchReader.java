@@ -5,14 +5,13 @@ import io.millrace.engine.Prefix;
 import io.millrace.policy.Branch;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 
 final class BranchReader {
     private BranchReader() {}
 
     static Branch read(Value layer, Layers layers) {
         Branch.Builder branch = Branch.builder();
-        Map<Node, List<Layer>> stacks = new IdentityHashMap<>();
+        IdentityHashMap<Node, List<Layer>> stacks = new IdentityHashMap<>();
         for (Value entry : layer.entries()) {
             Prefix prefix = entry.key("a branch's prefix").as(Prefix::of);
             if (entry.isEmpty()) { // a prefix that lost its layers must not come to pass everything

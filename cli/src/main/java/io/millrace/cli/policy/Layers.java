@@ -63,7 +63,7 @@ final class Layers {
     }
 
     private Layer readOnce(Value layer) {
-        Map<Node, Layer> known = readByKind.computeIfAbsent(layer.name(), kind -> new IdentityHashMap<>());
+        IdentityHashMap<Node, Layer> known = readByKind.computeIfAbsent(layer.name(), kind -> new IdentityHashMap<>());
         if (!known.containsKey(layer.node())) {
             known.put(layer.node(), layer.build(() -> read(layer)));
         }

@@ -29,7 +29,6 @@ final class PolicyReader {
     /** What an engine has room for beside its uplink. */
     private static final int MAX_PORTS = 32_766;
 
-    private static final int MAX_LAYERS = 64;
     private final Context context;
     private final Map<String, Value> namesInLowerCase = new HashMap<>();
     private final Map<Match, Value> owners = new HashMap<>();

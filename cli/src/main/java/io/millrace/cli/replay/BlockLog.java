@@ -49,6 +49,7 @@ public final class BlockLog implements Consumer<PortBlock>, Closeable {
     }
 
     @Override
+    @SuppressWarnings("try") // the stream is named only to be closed
     public void close() throws IOException {
         OutputStream written = out;
         out = OutputStream.nullOutputStream();
