@@ -101,7 +101,7 @@ final class ReplayCommand implements Callable<Integer> {
         }
     }
 
-    @SuppressWarnings("try") // the engine writes the log of blocks
+    @SuppressWarnings("try") // the engine writes the block log, which is only opened and closed here
     private void replay(
             Replay replay,
             Inputs inputs,
