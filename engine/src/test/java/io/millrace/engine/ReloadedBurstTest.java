@@ -87,6 +87,25 @@ class ReloadedBurstTest extends Rig {
     }
 
     @Test
+    void aClosedConnectionKeepsItsNatPortUntilItsEarlierPacketHasLeft() {
+        List<Long> packetsAtEnd = new ArrayList<>();
+        start(builder()
+                .onConnectionEnd((connection, why) -> packetsAtEnd.add(connection.clientPackets()))
+                .port("lan"));
+        establish(client(2));
+        engine.port("lan").replace(decision -> decision.translateSource(ONE_PORT));
+        Frame late = Frame.tcp(client(1), SERVER).flags("A").seq(1).ack(1);
+        out(Frame.tcp(client(1), SERVER).flags("S").seq(0));
+        in(Frame.tcp(SERVER, "192.0.2.1:2000").flags("RA").ack(1));
+        out(late);
+
+        List<Fate> fates = process(add(add(new Burst(), "lan", late), "lan", data(client(2))));
+
+        fates.forEach(fate -> fate.leaves("wan"));
+        assertThat(packetsAtEnd).containsExactly(3L);
+    }
+
+    @Test
     void burstsBetweenReloadsFareAsTheyDoWithoutTheFastPath() {
         for (int seed = 0; seed < 3; seed++) {
             assertThat(forwardBetweenReloads(seed, true))

@@ -122,7 +122,10 @@ public final class WorkerSlot implements AutoCloseable {
         Dispatcher dispatcher =
                 new Dispatcher(clock, demux, slowPath, committer, forwarder, datagrams, outbox, counters);
         Revalidator revalidator = new Revalidator(
-                slowPath, committer, forwarder, new Upcall(new Reservations(conntrack, mappings, evictor, false)));
+                slowPath,
+                committer,
+                forwarder,
+                new Upcall(new Reservations(conntrack, mappings, evictor, false).withoutReclaiming()));
         pipeline = new Pipeline(
                 conntrack,
                 ports,

@@ -31,6 +31,8 @@ public final class Reservations {
     private final Shortage shortage = new Shortage();
     private final int[] leases = new int[Mappings.MAX_LEASES];
     private int leaseCount;
+    private boolean reclaims = true;
+    private boolean putOff;
     private final @Nullable Quota[] room = new Quota[3];
     private int roomCount;
 
@@ -45,6 +47,17 @@ public final class Reservations {
         return conntrack.clock.now;
     }
 
+    /** For an evaluation that runs ahead of earlier packets, whose connections it must not end to free a NAT port. */
+    public Reservations withoutReclaiming() {
+        reclaims = false;
+        return this;
+    }
+
+    /** Whether the last lease was refused where reclaiming might have helped, so that the evaluation means nothing. */
+    public boolean isPutOff() {
+        return putOff;
+    }
+
     public boolean canLease() {
         return leaseCount < leases.length;
     }
@@ -57,7 +70,8 @@ public final class Reservations {
      */
     public int lease(int portId, Tuple packet, NatPool pool, @Nullable Tuple previous, List<Endpoint> saved) {
         int lease = dry ? foresee(portId, packet, pool, previous) : take(portId, packet, pool, previous, saved);
-        for (int i = 0; !dry && lease < 0 && lease != Mappings.TAKEN && i < MAX_RECLAIMS; i++) {
+        putOff = !reclaims && lease < 0;
+        for (int i = 0; !dry && reclaims && lease < 0 && lease != Mappings.TAKEN && i < MAX_RECLAIMS; i++) {
             if (!evictor.freeNatPort(conntrack.newest(), shortage.set(lease, portId, packet, pool))) {
                 break;
             }
@@ -129,6 +143,7 @@ public final class Reservations {
     }
 
     public void release() {
+        putOff = false;
         while (leaseCount > 0) {
             int lease = leases[--leaseCount];
             mappings.release(dry ? NONE : lease);

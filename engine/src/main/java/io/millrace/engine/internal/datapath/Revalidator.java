@@ -48,6 +48,10 @@ public final class Revalidator {
         if (waiting != NOBODY || !slowPath.decideIfStale(upcall.outcome, table, slot)) {
             return false;
         }
+        if (upcall.outcome.evaluation.reservations.isPutOff()) {
+            upcall.outcome.evaluation.reservations.release();
+            return false; // the slow path decides it again, in its turn
+        }
         if (upcall.outcome.kind != Outcome.Kind.KEEP) {
             waiting = packet;
             return false;

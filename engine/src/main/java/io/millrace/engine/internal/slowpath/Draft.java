@@ -295,6 +295,7 @@ final class Draft {
         }
         int lease =
                 evaluation.result == PASSES ? evaluation.reservations.lease(portId, packet, pool, previous, saved) : 0;
+        counted &= !evaluation.reservations.isPutOff();
         if (lease == Mappings.TAKEN) {
             drop(DropReason.REPLY_CLASH);
         } else if (lease < 0) {
