@@ -103,10 +103,11 @@ public final class Snat implements Layer {
         if (forPool) {
             decision.hairpin();
         }
-        if (!namesSources && hasOwnOutsideAddress(decision)) {
+        boolean mapped = hasOwnOutsideAddress(decision);
+        if (mapped && !namesSources) {
             return;
         }
-        Headers quote = decision.quote();
+        Headers quote = mapped ? null : decision.quote(); // a quote is mapped with its error
         if (quote != null && quote.replyMatches(match)) {
             decision.drop(DropReason.NO_CONNECTION); // it would show the address that it quotes
         } else if (decision.matches(match)) {

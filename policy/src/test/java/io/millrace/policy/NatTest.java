@@ -3,12 +3,14 @@ package io.millrace.policy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.millrace.engine.Match;
 import io.millrace.parser.DropReason;
 import io.millrace.testkit.Dissection;
 import io.millrace.testkit.Frame;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class NatTest extends Gateway {
     private static final String FAR = "198.51.100.7";
@@ -97,9 +99,10 @@ class NatTest extends Gateway {
         });
     }
 
-    @Test
-    void aStrayErrorShowsNoInsideAddress() {
-        start(NAT, Snat.to(POOL));
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aStrayErrorShowsNoInsideAddress(boolean snatNamesSources) {
+        start(NAT, Snat.to(POOL).match(snatNamesSources ? Match.any().src("10.0.0.0/8") : Match.any()));
 
         for (String sender : new String[] {"10.0.0.11", "10.0.0.254"}) {
             byte[] call = Frame.udp(SERVER, "10.0.0.11:53").ipBytes();
