@@ -68,7 +68,7 @@ public final class PortPolicy {
 
     /**
      * The addresses or prefixes that the port may send from. Any other IP packet is dropped as {@code SPOOFED} before
-     * the layers, unless it is a reply, or neighbour discovery from a link-local or the unspecified address.
+     * the layers, even a reply, unless it is neighbour discovery from a link-local or the unspecified address.
      */
     public PortPolicy sources(String... prefixes) {
         return sources(List.of(), prefixes);

@@ -157,6 +157,23 @@ class MatchesTest extends Gateway {
     }
 
     @Test
+    void aReplyMustComeFromThePortsSourcesToo() {
+        AddressSet leased = AddressSet.of("leased");
+        start(builder().port(PortPolicy.named("lan").sources(List.of(leased))));
+
+        in(REPLY).leaves("lan");
+        out(REQUEST).isDropped(DropReason.SPOOFED);
+        leased.add(Prefix.of("10.0.0.5"));
+        in(REPLY).leaves("lan");
+        out(REQUEST).leaves("wan");
+        assertThat(open()).isOne();
+        leased.remove(Prefix.of("10.0.0.5"));
+        out(REQUEST).isDropped(DropReason.CONNECTION_MOVED);
+        out(REQUEST).isDropped(DropReason.SPOOFED);
+        in(REPLY).leaves("lan");
+    }
+
+    @Test
     void aTunnelsOuterSourceIsCheckedOnEveryPacket() {
         start(builder().port(PortPolicy.named("lan").sources("10.0.0.5")));
 

@@ -338,12 +338,13 @@ public final class Evaluator {
 
     /** Makes the plan, which throws if users' programs are together over a limit, and foresees the reply's key. */
     private void conclude(Evaluation evaluation) {
+        boolean fromSources = receiverMayAnswer(evaluation); // first, since it may read a set
         draft.context.addDependencies();
         if (evaluation.result == PASSES && draft.purpose != Purpose.ALONE) {
             if (evaluation.leaving.innermost().ipVersion == 0) {
                 draft.drop(DropReason.UNTRANSLATABLE);
             } else {
-                writeReplyKey(evaluation);
+                writeReplyKey(evaluation, fromSources);
             }
         }
         if (evaluation.result == PASSES || evaluation.answeredBy != null) {
@@ -357,8 +358,19 @@ public final class Evaluator {
         }
     }
 
+    /** Whether the {@code sources} of the port that a request leaves on hold the address that would answer it. */
+    private boolean receiverMayAnswer(Evaluation evaluation) {
+        PortConfig receiver = evaluation.result == PASSES ? draft.topology.config(evaluation.shape.egress) : null;
+        if (receiver == null || receiver.sources == null || draft.purpose == Purpose.ALONE) {
+            return true;
+        }
+        scratch.copyValues(draft.read(0, 0));
+        scratch.reverse();
+        return receiver.sources.permit(scratch, draft.context);
+    }
+
     /** A port must not take the replies to another port's address, nor keep that port from their key. */
-    private void writeReplyKey(Evaluation evaluation) {
+    private void writeReplyKey(Evaluation evaluation, boolean fromSources) {
         Shape shape = evaluation.shape;
         TupleStack answered = evaluation.expectsReplies ? evaluation.leaving : evaluation.request;
         stack.copyFrom(answered.groups, answered.depth);
@@ -369,6 +381,7 @@ public final class Evaluator {
         Tuple inner = stack.innermost();
         boolean foreseeable = stack.depth == 1 && inner.icmpType == Tuple.ABSENT && inner.roceQp == Tuple.ABSENT;
         boolean answerable = evaluation.expectsReplies
+                && fromSources
                 && (shape.egress != ports.uplinkId
                         || !foreseeable
                         || shape.has(Shape.TRANSLATES_SOURCE)
