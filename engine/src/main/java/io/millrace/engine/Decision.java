@@ -166,6 +166,13 @@ public sealed interface Decision extends Headers permits LayerDecision {
     void translateSource(NatPool pool);
 
     /**
+     * Has a later {@link #translateSource} give the packet this address, if its pool has that, and leave its port alone.
+     * Nothing is leased, so the port must be one that the caller {@linkplain Traits#forwarding forwards} to the sender.
+     * Any rewrite of the source cancels it.
+     */
+    void preferSource(Address forwarded);
+
+    /**
      * Sends a TCP, UDP or SCTP packet to the inside endpoint for which this port has leased its destination, whoever it
      * is from. The connection shares that lease. It returns false, and does nothing, if there is no such lease, or the
      * pool's filtering is not {@linkplain NatPool.Filtering#ENDPOINT_INDEPENDENT endpoint-independent}.

@@ -9,10 +9,12 @@ import io.millrace.engine.Match;
 import io.millrace.engine.NatPool;
 import io.millrace.engine.Prefix;
 import io.millrace.engine.Traits;
+import io.millrace.parser.internal.Wire;
 import io.millrace.policy.internal.PrefixTable;
 import io.millrace.policy.internal.Routing;
 import java.util.List;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Forwards the inbound connections that match to one host, which sees the client's own address.
@@ -34,6 +36,11 @@ public final class Dnat implements Layer {
     /** By the address called. */
     private final PrefixTable<NatPool> hairpinPools;
 
+    /** Where the host is called, if a NAT leaves the forward's ports alone there. */
+    private final @Nullable Address outside;
+    /** The calls as they reach the host. */
+    private final Match forwarded;
+
     private final Traits traits;
 
     private Dnat(Match match, Address host, int port) {
@@ -53,6 +60,10 @@ public final class Dnat implements Layer {
         hairpinPools = new PrefixTable<>(called.stream()
                 .collect(Collectors.toMap(
                         prefix -> prefix, prefix -> NatPool.of(List.of(Routing.alone(prefix.address()))))));
+        outside = called.isEmpty() || !match.tests("dst_port")
+                ? null
+                : called.get(0).address();
+        forwarded = match.dst(host.toString());
         traits = Traits.UNKNOWN.owning(called).forwarding(List.of(match));
     }
 
@@ -68,11 +79,19 @@ public final class Dnat implements Layer {
         if (!hasPort) {
             return new Dnat(match, Address.of(to), Headers.ABSENT);
         }
+        if (to.indexOf('-', to.lastIndexOf(':')) >= 0) {
+            throw new IllegalArgumentException("a range keeps its ports; give only the address");
+        }
         Endpoint endpoint = Endpoint.of(to);
         if (endpoint.port() == 0) {
             throw new IllegalArgumentException("nothing listens on port 0; to keep the port, give only the address");
         }
         return new Dnat(match, endpoint.address(), endpoint.port());
+    }
+
+    /** The address that it forwards to. */
+    public Address host() {
+        return host;
     }
 
     @Override
@@ -83,7 +102,13 @@ public final class Dnat implements Layer {
     @Override
     public void decide(Decision decision) {
         decision.declare(traits);
-        if (decision.ipVersion() != host.version() || decision.isNeighbourDiscovery() || !decision.matches(match)) {
+        if (decision.ipVersion() != host.version() || decision.isNeighbourDiscovery()) {
+            return;
+        }
+        if (outside != null && isFromForwardedPort(decision)) {
+            decision.preferSource(outside);
+        }
+        if (!decision.matches(match)) {
             return;
         }
         if (!decision.isOutbound()) {
@@ -95,5 +120,14 @@ public final class Dnat implements Layer {
         if (pool != null) {
             Routing.hairpin(decision, pool);
         }
+    }
+
+    /** UDP peers may both begin, as in RTP. With a leased port, the two flows would be one to the host. */
+    private boolean isFromForwardedPort(Decision packet) {
+        return packet.isOutbound()
+                && packet.protocol() == Wire.UDP
+                && packet.srcLow() == host.low()
+                && (port == Headers.ABSENT || port == packet.srcPort())
+                && packet.replyMatches(forwarded);
     }
 }

@@ -36,6 +36,22 @@ class DnatTest extends Gateway {
     }
 
     @Test
+    void aServerThatSendsFirstFromAForwardedPortKeepsIt() {
+        start(RANGE, SNAT.match(Match.any().not(Match.any().dst("10.0.0.0/8"))));
+
+        for (int round = 0; round < 2; round++) {
+            out(Frame.udp("10.0.0.10:10000", SERVER)).leavesAs("wan", Frame.udp(POOL + ":10000", SERVER));
+            in(Frame.udp(SERVER, POOL + ":10000")).leavesAs("lan", Frame.udp(SERVER, "10.0.0.10:10000"));
+        }
+        assertThat(open()).isOne();
+        Frame untranslated = Frame.udp("10.0.0.10:10000", "10.5.0.1:5000");
+        out(untranslated).leavesAs("wan", untranslated);
+        out(Frame.udp("10.0.0.5:40000", SERVER)).leavesAs("wan", Frame.udp(POOL + ":40000", SERVER));
+        assertThat(out(Frame.udp("10.0.0.10:40000", SERVER)).leaves("wan").source())
+                .isNotEqualTo(POOL + ":40000");
+    }
+
+    @Test
     void aForwardedPortIsNeverLeased() {
         start(RANGE, Snat.to(POOL).ports(10_000, 20_001));
 

@@ -82,6 +82,10 @@ final class Draft {
     @Nullable
     NatPool hairpinPool;
 
+    /** The address on which the packet's source port is forwarded to its sender. */
+    @Nullable
+    Address preferredSource;
+
     @Nullable
     PortState chosenEgress;
 
@@ -138,6 +142,7 @@ final class Draft {
         wrapped = 0;
         hairpins = readTraits = learntTraits = false;
         hairpinPool = null;
+        preferredSource = null;
         chosenEgress = null;
         hopPort = NO_HOP;
 
@@ -274,6 +279,7 @@ final class Draft {
         }
         evaluation.shape.flags |= source ? Shape.REWRITES_SOURCE : Shape.REWRITES_DESTINATION;
         if (source) {
+            preferredSource = null;
             packet.srcHigh = high;
             packet.srcLow = low;
             packet.srcPort = withPort ? port : packet.srcPort;

@@ -435,7 +435,17 @@ public final class LayerDecision extends HeaderView implements Decision {
     public void translateSource(NatPool pool) {
         require(pool.ipVersion() == ipVersion(), "the packet is not of the pool's IP version");
         require(hasSourcePort(), "the packet has no source port to map; ask hasSourcePort() first");
-        draft.translateSource(config.port.id(), pool);
+        Address preferred = draft.preferredSource;
+        if (preferred != null && pool.contains(preferred.version(), preferred.high(), preferred.low())) {
+            setSource(preferred);
+        } else {
+            draft.translateSource(config.port.id(), pool);
+        }
+    }
+
+    @Override
+    public void preferSource(Address forwarded) {
+        draft.current().preferredSource = Objects.requireNonNull(forwarded);
     }
 
     @Override
