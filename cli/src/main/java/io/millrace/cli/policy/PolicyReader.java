@@ -83,6 +83,7 @@ final class PolicyReader {
      */
     void requireReplies() {
         new ReplyCheck(parsed, context).run();
+        context.check(() -> new ForwardCheck(parsed, context.sets).warnings());
     }
 
     private PortPolicy uplink(Value value) {

@@ -7,6 +7,7 @@ import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Prefix;
 import io.millrace.engine.Traits;
 import io.millrace.parser.Addresses;
+import io.millrace.policy.Dnat;
 import io.millrace.policy.internal.PrefixTable;
 import java.util.List;
 import java.util.Optional;
@@ -57,7 +58,7 @@ final class ReplyCheck {
             List<Traits> layers =
                     port.policy.layers().stream().map(Layer::traits).toList();
             for (int i = 0; i < layers.size(); i++) {
-                checkPool(port.layers.get(i), layers.get(i), layers);
+                checkPool(port.layers.get(i), port.policy.layers().get(i), layers);
                 Traits.Hop hop = layers.get(i).hop();
                 if (hop != null && port.layers.get(i).name().equals("route")) {
                     checkRoute(port.layers.get(i), hop, layers.subList(0, i), layers.subList(i + 1, layers.size()));
@@ -69,14 +70,22 @@ final class ReplyCheck {
         }
     }
 
-    private static void checkPool(Value layer, Traits nat, List<Traits> all) {
+    private static void checkPool(Value layer, Layer nat, List<Traits> all) {
         boolean routes = all.stream().anyMatch(other -> other.hop() != null);
-        for (Prefix outside : NATS.contains(layer.name()) ? nat.addresses() : List.<Prefix>of()) {
-            if (holds(NO_HOST, outside.address()) || (routes && holds(NOT_ROUTED, outside.address()))) {
+        if (nat instanceof Dnat forward && isNoHost(forward.host(), routes)) {
+            throw layer.error(
+                    "no reply can come from %s; forward to a routable unicast address".formatted(forward.host()));
+        }
+        for (Prefix outside : NATS.contains(layer.name()) ? nat.traits().addresses() : List.<Prefix>of()) {
+            if (isNoHost(outside.address(), routes)) {
                 throw layer.error(
                         "no reply can come back to %s; translate to a routable unicast address".formatted(outside));
             }
         }
+    }
+
+    private static boolean isNoHost(Address address, boolean routed) {
+        return holds(NO_HOST, address) || (routed && holds(NOT_ROUTED, address));
     }
 
     private static void checkRoute(Value layer, Traits.Hop hop, List<Traits> above, List<Traits> below) {
@@ -168,7 +177,7 @@ final class ReplyCheck {
     }
 
     /** Whether both name their destinations, and no address is among those of both. */
-    private static boolean areApart(Match one, Match other) {
+    static boolean areApart(Match one, Match other) {
         List<Prefix> first = one.destinations();
         List<Prefix> second = other.destinations();
         return !first.isEmpty() && !second.isEmpty() && holdsNone(first, second) && holdsNone(second, first);

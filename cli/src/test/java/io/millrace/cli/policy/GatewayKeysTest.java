@@ -80,6 +80,7 @@ class GatewayKeysTest {
             a:;  sources: 10.1.0.0/24;  owns: {dst: 10.2.0.0/24};b: {}            => 5 => let it own its sources
             a: {sources: 10.1.0.0/24};b: {owns: {dst: 10.0.0.0/8}}                => 3 => they go to 'b'
             a:;  layers:;  - snat: {pool: 224.0.0.5}                              => 5 => routable unicast
+            a: {layers: [dnat: {match: {dst: 1.1.1.1}, to: 0.0.0.0}]}             => 3 => forward to a routable
             a: {layers: [snat: {pool: 127.0.0.1}, route: {MAC, gateway: 1.1.1.1}]} => 3 => routable unicast
             a:;  layers:;  - snat: {pool: 1.1.1.0/24};  - route: {MAC, gateway: 1.1.1.1} => 6 => name the next router
             a: {layers: [route: {mac: 01:00:00:00:00:01, gateway: 1.1.1.1}]}      => 3 => set mac to a unicast
@@ -104,10 +105,35 @@ class GatewayKeysTest {
                 "a: {layers: [TUNNEL, route: {MAC, gateway: 192.0.2.254}]};b: {owns: {vni: 101}}",
                 "a: {sources: 10.1.0.0/24, owns: {dst: 10.2.0.0/24}, layers: [snat: {pool: 1.1.1.1}]};b: {}",
                 "a: {sources: [10.1.0.0/24, 10.2.0.0/16], owns: {dst: 10.2.0.0/24}};b: {}",
+                "a: {owns: {dst: 1.1.1.0/24}, sources: 10.0.0.0/8, layers: [FORWARD, NAT, snat: {pool: 1.1.1.1}]}",
+                "a: {layers: [FORWARD]};b: {owns: {dst: 1.1.1.1, proto: udp}}",
+                "a: {owns: {dst: 192.0.2.1}, layers: [FORWARD, TUNNEL]}",
+                "a: {layers: [snat: {pool: 10.0.0.5}, NAT]}",
                 "tap: {};b: {owns: {}}"
             })
     void checkAcceptsOneThatCanDeliverSome(String ports) throws IOException {
         assertThat(files.warnings(withPorts(ports))).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiterString = " => ", quoteCharacter = '`', textBlock = """
+            a: {owns: {dst: 10.0.0.0/24}, layers: [FORWARD]}       => 3 => to the 'owns' of port 'a'
+            a: {owns: {dst: 10.0.0.0/24}, layers: [NAT]}           => 3 => add 1.1.1.5
+            b: {owns: {dst: 1.1.1.0/24}};a: {layers: [FORWARD]}    => 4 => go to port 'b' on line 3
+            a: {sources: 10.1.0.0/24, layers: [FORWARD]}           => 3 => add it to the port's 'sources'
+            a:;  layers:;  - snat: {pool: 1.1.1.1};  - NAT         => 6 => the snat on line 5
+            """)
+    void aForwardThatThePolicyDefeatsDrawsAWarning(String ports, int line, String cause) throws IOException {
+        assertThat(files.warnings(withPorts(ports)))
+                .singleElement()
+                .asString()
+                .contains("p.yaml:" + line + ": warning: ", cause);
+    }
+
+    @Test
+    void aForwardToARangeIsToldToGiveOnlyTheAddress() {
+        assertThat(files.refusal(withLayers("- dnat: {match: {dst_port: 10-20}, to: '10.0.0.1:10-20'}")))
+                .contains("p.yaml:5: ", "give only the address");
     }
 
     private static String withPorts(String ports) {
@@ -115,6 +141,10 @@ class GatewayKeysTest {
     }
 
     private static String expand(String text) {
-        return text.replace("TUNNEL", TUNNEL).replace("MAC", MAC).replace(';', '\n');
+        return text.replace("FORWARD", "dnat: {match: {dst: 1.1.1.1, dst_port: 80}, to: 10.0.0.4}")
+                .replace("NAT", "nat: {map: {10.0.0.5: 1.1.1.5}}")
+                .replace("TUNNEL", TUNNEL)
+                .replace("MAC", MAC)
+                .replace(';', '\n');
     }
 }
