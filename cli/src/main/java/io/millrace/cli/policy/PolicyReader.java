@@ -82,6 +82,7 @@ final class PolicyReader {
      */
     void requireReplies() {
         new ReplyCheck(parsed, context).run();
+        context.check(() -> new ForwardCheck(parsed, context.sets).warnings());
     }
 
     private PortPolicy uplink(Value value) {
