@@ -16,6 +16,7 @@ import io.millrace.parser.internal.Frames;
 import io.millrace.parser.internal.Group;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.QuickOuterHeaders;
 import io.millrace.parser.internal.QuickParser;
 import io.millrace.parser.internal.Summary;
 import io.millrace.parser.internal.Tuple;
@@ -53,7 +54,7 @@ class KeyPropertiesTest {
         assertThat(words(Keys.write(packet.groups, packet.depth, 0, scratch.address)))
                 .isEqualTo(key);
         boolean withMacs = random.nextBoolean();
-        assertThat(words(QuickParser.writeOuterHeaders(packet.address, summary, withMacs, scratch.address)))
+        assertThat(words(QuickOuterHeaders.write(packet.address, summary, withMacs, scratch.address)))
                 .isEqualTo(words(Keys.writeOuterHeaders(packet.groups, packet.depth, withMacs, scratch.address)));
         assertThat(Summary.transportAt(summary)).isEqualTo(inner.l4);
         assertThat(Summary.transportBytes(summary)).isEqualTo(inner.ipEnd - inner.l4);
@@ -99,11 +100,11 @@ class KeyPropertiesTest {
             boolean withMacs = random.nextBoolean();
             int shape = Summary.shape(summary);
             Keys.writeOuterHeaders(packet.groups, packet.depth, withMacs, scratch.address);
-            assertThat(QuickParser.outerHeadersDiffer(packet.address, shape, withMacs, scratch.address))
+            assertThat(QuickOuterHeaders.differ(packet.address, shape, withMacs, scratch.address))
                     .isZero();
             long at = scratch.address + random.nextInt(withMacs ? 48 : 16);
             Memory.put8(at, Memory.u8(at) ^ 1 << random.nextInt(8));
-            assertThat(QuickParser.outerHeadersDiffer(packet.address, shape, withMacs, scratch.address))
+            assertThat(QuickOuterHeaders.differ(packet.address, shape, withMacs, scratch.address))
                     .isNotZero();
         }
     }

@@ -44,9 +44,11 @@ class BackendHealthTest extends Gateway {
     @Test
     void aMarkThatIsRefusedTakesNoOtherWithIt() {
         start(Balancer.tcp(VIP, A));
-        markDown(A);
+        var unused = markDown(A);
         assertThatIllegalStateException()
-                .isThrownBy(() -> IntStream.rangeClosed(1, 2000).forEach(port -> markDown("10.9.9.9:" + port)));
+                .isThrownBy(() -> IntStream.rangeClosed(1, 2000).forEach(port -> {
+                    var unusedToo = markDown("10.9.9.9:" + port);
+                }));
         assertThatIllegalStateException().isThrownBy(() -> markDown(host(A)));
         assertThat(health().down()).contains(A).doesNotContain(host(A));
     }

@@ -45,7 +45,7 @@ public final class QuickParser {
     /** After an IP packet. It bounds what a frame has besides its innermost one. */
     private static final int LONGEST_TRAILER = 255;
 
-    private static final int UNTAGGED_IPV4_UDP = Wire.ETHERNET_BYTES + Wire.IPV4_BYTES;
+    static final int UNTAGGED_IPV4_UDP = Wire.ETHERNET_BYTES + Wire.IPV4_BYTES;
     /** To the end of the inner IP header, with the longest that can come before it. */
     private static final int PLAIN_TUNNEL_BYTES = 2 * UNTAGGED_IPV4_UDP + FrameShape.headerBytes(FrameShape.VXLAN);
 
@@ -182,7 +182,7 @@ public final class QuickParser {
         return Summary.within(tunnels, summary, Summary.frameBytes(outer));
     }
 
-    private static int protocol(long start, int group) {
+    static int protocol(long start, int group) {
         long ip = start + FrameShape.linkBytes(FrameShape.link(group));
         return FrameShape.isIpv6(group) ? u8(ip + Wire.IPV6_NEXT) : protocolUnlessFragment(ip);
     }
@@ -213,55 +213,6 @@ public final class QuickParser {
                         : Keys.tunnelWord(TunnelType.GRE, secondWord);
             default -> Keys.tunnelWord(TunnelType.GTPU, secondWord);
         };
-    }
-
-    /** As {@link Keys#writeOuterHeaders}, for a frame that was taken. */
-    public static int writeOuterHeaders(long frame, long summary, boolean withMacs, long to) {
-        int shape = Summary.shape(summary);
-        long at = to;
-        long start = frame;
-        for (int tunnels = FrameShape.tunnels(shape); tunnels != 0; tunnels = FrameShape.rest(tunnels)) {
-            int group = FrameShape.group(tunnels);
-            boolean ipv6 = FrameShape.isIpv6(group);
-            int proto = protocol(start, group);
-            int port = proto == Wire.UDP ? u16(start + FrameShape.transportAt(group) + Wire.DST_PORT) : 0;
-            putLong(at, Keys.outerWord(ipv6 ? 6 : 4, proto, port));
-            at = putAddresses(start + FrameShape.linkBytes(FrameShape.link(group)), ipv6, at + Long.BYTES);
-            start += FrameShape.bytes(tunnels);
-        }
-        if (withMacs) {
-            start = frame;
-            for (int tunnels = FrameShape.tunnels(shape); tunnels != 0; tunnels = FrameShape.rest(tunnels)) {
-                at = putMacs(start, FrameShape.group(tunnels), at);
-                start += FrameShape.bytes(tunnels);
-            }
-            at = putMacs(start, shape, at);
-        }
-        return (int) (at - to) / Long.BYTES;
-    }
-
-    /** For a frame that {@link #plainTunnel} took: 0 if these are the words that {@link #writeOuterHeaders} would write. */
-    public static long outerHeadersDiffer(long frame, int shape, boolean withMacs, long words) {
-        long difference = (getLong(words) ^ Keys.outerWord(4, Wire.UDP, u16(frame + UNTAGGED_IPV4_UDP + Wire.DST_PORT)))
-                | (getLong(words + 8) ^ i64(frame + Wire.ETHERNET_BYTES + Wire.IPV4_SRC));
-        long inner = frame + UNTAGGED_IPV4_UDP + FrameShape.headerBytes(FrameShape.VXLAN);
-        return withMacs
-                ? difference | macsDiffer(frame, 0, words + 16) | macsDiffer(inner, shape, words + 32)
-                : difference;
-    }
-
-    private static long macsDiffer(long ethernet, int group, long words) {
-        return getLong(words) ^ firstMacWord(ethernet, group) | getLong(words + 8) ^ secondMacWord(ethernet, group);
-    }
-
-    // The two words that a group's MACs make among the outer headers.
-
-    private static long firstMacWord(long ethernet, int group) {
-        return FrameShape.link(group) == BARE_IP ? 0 : i64(ethernet);
-    }
-
-    private static long secondMacWord(long ethernet, int group) {
-        return FrameShape.link(group) == BARE_IP ? 0 : Keys.HAS_MACS | u32(ethernet + 8);
     }
 
     private static long group(long frame, int start, int end, boolean ethernet, long descriptor, long key) {
@@ -386,7 +337,7 @@ public final class QuickParser {
         putLong(key, head + Keys.ONE_SCOPE_WORD);
     }
 
-    private static long putAddresses(long ip, boolean ipv6, long to) {
+    static long putAddresses(long ip, boolean ipv6, long to) {
         if (!ipv6) {
             putLong(to, i64(ip + Wire.IPV4_SRC));
             return to + 8;
@@ -396,11 +347,5 @@ public final class QuickParser {
         putLong(to + 16, i64(ip + Wire.IPV6_DST + 8));
         putLong(to + 24, i64(ip + Wire.IPV6_DST));
         return to + 32;
-    }
-
-    private static long putMacs(long ethernet, int group, long to) {
-        putLong(to, firstMacWord(ethernet, group));
-        putLong(to + 8, secondMacWord(ethernet, group));
-        return to + 16;
     }
 }

@@ -9,6 +9,7 @@ import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.FrameShape;
 import io.millrace.parser.internal.Keys;
 import io.millrace.parser.internal.Packet;
+import io.millrace.parser.internal.QuickOuterHeaders;
 import io.millrace.parser.internal.QuickParser;
 import io.millrace.parser.internal.Summary;
 import io.millrace.parser.internal.Tuple;
@@ -87,13 +88,13 @@ public final class OuterHeaders {
     public boolean matchesFirst(int slot, int planId, long frame, int shape) {
         long entry = flows.spill(slot, QuickParser.PLAIN_TUNNEL_KEY_WORDS - FlowRecord.HEAD_WORDS);
         long header = Memory.getLongAcquire(entry);
-        return QuickParser.outerHeadersDiffer(frame, shape, withMacs, entry + Long.BYTES) == 0
+        return QuickOuterHeaders.differ(frame, shape, withMacs, entry + Long.BYTES) == 0
                 && isUnchanged(entry, header, planId, withMacs ? 6 : 2);
     }
 
     /** For a frame that {@link QuickParser} took. A flow that has lost its MAC pair to a revalidation gets it again here. */
     public boolean matches(int slot, int planId, long frame, long summary) {
-        words = QuickParser.writeOuterHeaders(frame, summary, withMacs, loaded);
+        words = QuickOuterHeaders.write(frame, summary, withMacs, loaded);
         long record = flows.record(slot);
         long planWord = FlowRecord.planWord(record);
         boolean pairs = !FrameShape.isTunnelled(Summary.shape(summary)) && FlowRecord.fastPlanIdIn(planWord) == planId;

@@ -6,21 +6,15 @@ import io.millrace.engine.internal.conntrack.Clock;
 import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.Counts;
 import io.millrace.engine.internal.conntrack.FlowRecord;
-import io.millrace.engine.internal.conntrack.MacPairs;
 import io.millrace.engine.internal.observe.Accounts;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Plans;
-import io.millrace.engine.internal.plan.Shape;
-import io.millrace.engine.internal.slowpath.Segments;
 import io.millrace.flowtable.internal.BurstLookup;
-import io.millrace.hash.internal.Memory;
 import io.millrace.parser.DropReason;
 import io.millrace.parser.internal.Descriptor;
-import io.millrace.parser.internal.FrameShape;
 import io.millrace.parser.internal.Packet;
 import io.millrace.parser.internal.QuickParser;
 import io.millrace.parser.internal.Summary;
-import io.millrace.parser.internal.Wire;
 import io.millrace.vm.internal.Batch;
 import io.millrace.vm.internal.Outliner;
 import java.lang.invoke.MethodHandles;
@@ -40,7 +34,6 @@ final class HitPath {
         long run(HitPath path, long one, long other);
     }
 
-    private static final Loop ADMIT = outline((path, from, limit) -> path.admitByRecipe((int) from, (int) limit));
     private static final Loop MATCH = outline((path, packets, none) -> path.matchTunnels(packets));
     private static final Loop TRACK = outline(HitPath::trackAlone);
     private static final Loop COUNT = outline((path, first, end) -> path.countInFlows(first, end));
@@ -51,24 +44,17 @@ final class HitPath {
     private final BurstLookup lookup;
     private final BurstParser parser;
     private final Prefetcher prefetcher;
-    private final Revalidator revalidator;
     private final Tracking tracking;
     private final Executor executor;
     private final Accounts accounts;
     private final Batch batch;
-    private final Recipes recipes = new Recipes();
-    private final Hits hits = new Hits();
-    private final RoutineGroups groups = new RoutineGroups(recipes, hits);
+    private final HitAdmitter admitter;
+    private final Hits hits;
     private final PlanOperands planOperands = new PlanOperands();
     private final Packet packet = new Packet();
 
-    // Packets, a bit each.
+    /** The packets of the burst in hand that may be forwarded here, a bit each. */
     private long candidates;
-
-    private boolean revalidates;
-
-    /** Of the run in hand: those whose MACs are still to be checked. */
-    private long unpaired;
 
     HitPath(
             Connections table,
@@ -87,16 +73,17 @@ final class HitPath {
         this.lookup = lookup;
         this.parser = parser;
         this.prefetcher = prefetcher;
-        this.revalidator = revalidator;
         this.tracking = tracking;
         this.executor = executor;
         this.accounts = accounts;
         batch = new Batch(executor);
+        admitter = new HitAdmitter(table, clock, plans, lookup, prefetcher, revalidator, batch);
+        hits = admitter.hits;
     }
 
-    /** {@code found} has a bit for each packet that has a flow. A capture needs the slow path's account of a revalidation. */
+    /** {@code found} has a bit for each packet that has a flow. */
     void begin(long firstDescriptor, long found, boolean captured) {
-        revalidates = !captured;
+        admitter.beginBurst(captured);
         batch.descriptors = firstDescriptor;
         candidates = found & ~parser.parsed;
     }
@@ -104,135 +91,27 @@ final class HitPath {
     /** Forwards a run that starts at {@code from} and ends by {@code limit}, and returns its end. It may be empty. */
     int forward(int from, int limit) {
         int last = Math.min(limit, from + Long.numberOfTrailingZeros(~(candidates >>> from)));
-        int admitted = last == from ? from : admit(from, last);
+        int admitted = last == from ? from : admitter.admit(from, last);
         if (admitted == from) {
             return from;
         }
         long tunnelled = parser.tunnelled;
-        long doubtful = (table.fullKeys ? tunnelled | parser.bare | unpaired : tunnelled) & range(from, admitted);
-        long far = hits.marked(range(from, admitted), Hits.FAR_OPERANDS);
+        long doubtful =
+                (table.fullKeys ? tunnelled | parser.bare | admitter.unpaired : tunnelled) & Hits.range(from, admitted);
+        long far = hits.marked(Hits.range(from, admitted), Hits.FAR_OPERANDS);
         if ((doubtful & ~tunnelled | far) != 0) {
             prefetcher.spill(doubtful & ~tunnelled, far);
         }
         int end = track(from, matchOuterHeaders(doubtful, admitted));
-        long run = range(from, end);
+        long run = Hits.range(from, end);
         batch.left = 0;
-        long inOrder = groups.edit(run, batch);
+        long inOrder = admitter.groups.edit(run, batch);
         count((batch.left | inOrder) == 0 ? run : run & ~editInOrder(inOrder));
         return end;
     }
 
     // Each stage that tests returns the first packet that fails. No loop over ordinary packets has a call in it, around
     // which the JIT compiler would keep its values in memory.
-
-    /** A packet needs a current plan, and a flow that is surely alive. It is given its result, its operands and its group. */
-    private int admit(int from, int limit) {
-        recipes.clearIfAPlanHasLapsed();
-        unpaired = 0;
-        int firstControl = -1;
-        int i = from;
-        while (i < limit) {
-            // Tested here too, so that the JIT compiler never sees the loop leave at once, and takes its body for rare.
-            long planWord = FlowRecord.planWord(BurstLookup.recordOf(lookup.key(i)));
-            long use = Recipes.use(FlowRecord.fastPlanIdIn(planWord), Descriptor.shape(batch.descriptor(i)));
-            if (Recipes.isFor(recipes.placeOf(use), use)) {
-                i = firstWithChangedKey(i, (int) ADMIT.run(this, i, limit));
-            }
-            if (i == limit) {
-                break;
-            }
-            if (!admitByPlan(from, i)) {
-                firstControl = firstControl < 0 && revalidates ? firstControl(from, limit) : firstControl;
-                if (i >= firstControl || !revalidate(i) || !admitByPlan(from, i)) {
-                    break;
-                }
-            }
-            i++;
-        }
-        return i;
-    }
-
-    private int firstWithChangedKey(int from, int limit) {
-        for (long rest = hits.marked(range(from, limit), Hits.DEPENDENT); rest != 0; rest &= rest - 1) {
-            if (!prefetcher.dependenciesHold(Long.numberOfTrailingZeros(rest))) {
-                return Long.numberOfTrailingZeros(rest);
-            }
-        }
-        return limit;
-    }
-
-    /** The first SYN, FIN or RST. It may open or end a connection, and so change what a later revalidation would find. */
-    private int firstControl(int from, int limit) {
-        int i = from;
-        while (i < limit
-                && (FrameShape.isUdp(Descriptor.shape(batch.descriptor(i))) || !opensOrCloses(batch.descriptor(i)))) {
-            i++;
-        }
-        return i;
-    }
-
-    private boolean revalidate(int i) {
-        prefetcher.connections(i);
-        return revalidator.keep(i, table, lookup.slot(i));
-    }
-
-    private int admitByRecipe(int from, int limit) {
-        long surelyAliveSince = clock.surelyAliveSince();
-        MacPairs pairs = table.shared.macPairs;
-        long key = lookup.key(from);
-        long place = hits.places + from;
-        for (long at = batch.descriptor(from), end = hits.places + limit; place != end; at += Descriptor.BYTES) {
-            long flow = BurstLookup.recordOf(key);
-            long planWord = FlowRecord.planWord(flow);
-            int planId = FlowRecord.fastPlanIdIn(planWord);
-            long use = Recipes.use(planId, Descriptor.shape(at));
-            long recipe = recipes.placeOf(use);
-            if (!Recipes.isFor(recipe, use) || FlowRecord.lastSeen(flow) < surelyAliveSince) {
-                break;
-            }
-            Descriptor.setResult(at, Recipes.result(recipe));
-            Descriptor.setOperands(at, Recipes.operands(recipe, flow));
-            Hits.note(at, place, flow, planId, Recipes.group(recipe), Recipes.marks(recipe));
-            if (!pairs.isOfFrame(FlowRecord.macPairIn(planWord), Descriptor.address(at))) {
-                unpaired |= 1L << place - hits.places;
-            }
-            key += BurstParser.KEY_STRIDE;
-            place++;
-        }
-        return (int) (place - hits.places);
-    }
-
-    private boolean admitByPlan(int from, int i) {
-        long flow = BurstLookup.recordOf(lookup.key(i));
-        Plan plan = plans.current(FlowRecord.fastPlanId(flow));
-        if (plan == null
-                || FlowRecord.lastSeen(flow) < clock.surelyAliveSince()
-                || plan.guard != 0
-                || (plan.egress & Plan.HAIRPIN) != 0
-                || plan.operandBytes > FlowRecord.MAX_OPERAND_BYTES_IN_PLACE
-                || (plan.has(Shape.HAS_DEPENDENCIES) && !prefetcher.dependenciesHold(i))) {
-            return false;
-        }
-        long at = batch.descriptor(i);
-        int shape = Descriptor.shape(at);
-        int slot = lookup.slot(i);
-        long operands = FlowRecord.operandsInPlace(table.flows, slot, plan.operandBytes);
-        boolean isFar = !table.flows.isReadByLookup(slot, FlowRecord.keyWords(flow), operands);
-        int group = plan.code.concernsHost() ? IN_ORDER : groups.of(plan.routines.known(shape), range(from, i));
-        int marks = (FrameShape.isUdp(shape) ? 1 << Hits.DATAGRAM : 0)
-                | (plan.has(Shape.STRICT_TCP) ? 1 << Hits.STRICT_TCP : 0)
-                | (isFar ? 1 << Hits.FAR_OPERANDS : 0)
-                | (plan.has(Shape.HAS_DEPENDENCIES) ? 1 << Hits.DEPENDENT : 0);
-        Descriptor.setResult(at, Descriptor.FORWARDED | plan.egress);
-        Descriptor.setOperands(at, operands);
-        hits.use(marks);
-        Hits.note(at, hits.places + i, flow, plan.id, group, marks);
-        unpaired |= 1L << i;
-        if (group != IN_ORDER || plan.code.concernsHost()) {
-            recipes.add(at, group, marks);
-        }
-        return true;
-    }
 
     /** A packet's outer headers must have been admitted under its plan. A MAC pair shows that for a plain Ethernet frame. */
     private int matchOuterHeaders(long doubtful, int limit) {
@@ -264,7 +143,7 @@ final class HitPath {
 
     /** Stops at a segment that needs the slow path, or after one that sends others there. */
     private int track(int from, int limit) {
-        long packets = range(from, limit) & ~hits.marked(range(from, limit), Hits.DATAGRAM);
+        long packets = Hits.range(from, limit) & ~hits.marked(Hits.range(from, limit), Hits.DATAGRAM);
         long strict = hits.marked(packets, Hits.STRICT_TCP);
         for (long rest = TRACK.run(this, packets, strict); rest != 0; rest = TRACK.run(this, rest & rest - 1, strict)) {
             int i = Long.numberOfTrailingZeros(rest);
@@ -272,7 +151,7 @@ final class HitPath {
             prefetcher.connections(i);
             long flow = Hits.flow(at);
             // Its copy must not reach the exception queue before an earlier packet's punt.
-            boolean waits = opensOrCloses(at) && hits.inGroup(range(from, i), IN_ORDER) != 0;
+            boolean waits = Hits.opensOrCloses(at) && hits.inGroup(Hits.range(from, i), IN_ORDER) != 0;
             if (waits || !tracking.trackRare(table, flow, (strict >>> i & 1) != 0, at)) {
                 return i;
             }
@@ -369,14 +248,6 @@ final class HitPath {
             }
         }
         return at;
-    }
-
-    private static boolean opensOrCloses(long segment) {
-        return Segments.opensOrCloses(Memory.u8(Descriptor.transport(segment) + Wire.TCP_FLAGS));
-    }
-
-    private static long range(int from, int end) {
-        return BurstLookup.firstBits(end - from) << from;
     }
 
     private static Loop outline(Loop loop) {

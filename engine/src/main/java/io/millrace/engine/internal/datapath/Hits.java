@@ -1,9 +1,12 @@
 package io.millrace.engine.internal.datapath;
 
+import io.millrace.engine.internal.slowpath.Segments;
+import io.millrace.flowtable.internal.BurstLookup;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.Burst;
 import io.millrace.parser.internal.Descriptor;
+import io.millrace.parser.internal.Wire;
 import java.nio.ByteOrder;
 
 /**
@@ -55,6 +58,15 @@ final class Hits {
 
     static int planId(long descriptor) {
         return Memory.getInt(descriptor + PLAN);
+    }
+
+    static boolean opensOrCloses(long segmentDescriptor) {
+        return Segments.opensOrCloses(Memory.u8(Descriptor.transport(segmentDescriptor) + Wire.TCP_FLAGS));
+    }
+
+    /** The set of packets from one up to another. */
+    static long range(int from, int end) {
+        return BurstLookup.firstBits(end - from) << from;
     }
 
     int group(int index) {

@@ -6,7 +6,7 @@ import io.millrace.hash.internal.Scratch;
 import io.millrace.parser.internal.Descriptor;
 
 /**
- * One worker's cache of all that the {@link HitPath} needs to know of a plan and a shape. Reading the same from the plan is a chain of
+ * One worker's cache of all that the {@link HitAdmitter} needs to know of a plan and a shape. Reading the same from the plan is a chain of
  * five dependent loads, which was an eighth of the time in the {@code overlay} race.
  *
  * <pre>

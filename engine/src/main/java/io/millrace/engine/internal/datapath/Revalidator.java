@@ -8,7 +8,7 @@ import io.millrace.engine.internal.slowpath.Upcall;
 import io.millrace.parser.internal.Packet;
 
 /**
- * Revalidates connections while the {@link HitPath} admits their packets. After a reload most are kept as they are, which affects no
+ * Revalidates connections while the {@link HitAdmitter} admits their packets. After a reload most are kept as they are, which affects no
  * other packet, so the run goes on. Any other outcome waits until the packets before its own have been forwarded.
  */
 public final class Revalidator {
