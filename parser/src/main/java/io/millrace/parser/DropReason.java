@@ -96,7 +96,7 @@ public enum DropReason {
     UNKNOWN_PEER,
     /** It would open a connection to an address that a NAT hides. */
     HIDDEN_ADDRESS,
-    /** It is for a balancer's virtual address or a route's own, and for no service there. */
+    /** It is for a balancer's virtual address, and for none of its services. */
     NO_LISTENER,
     /** Its connection needs a new combination of programs, and the engine has its maximum in use. */
     TOO_MANY_PROGRAMS,

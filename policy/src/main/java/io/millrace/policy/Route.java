@@ -163,8 +163,6 @@ public final class Route implements Layer {
             decision.drop(DropReason.MARTIAN);
         } else if (isToOwnAddress(decision) && Pings.isRequest(decision)) {
             decision.answer(Pings.REPLY);
-        } else if (isToOwnAddress(decision) && leavesAsItIs(decision)) {
-            decision.drop(DropReason.NO_LISTENER);
         } else {
             forward(decision);
         }
@@ -173,7 +171,7 @@ public final class Route implements Layer {
     private void forward(Decision decision) {
         int kind = (decision.claimHop() ? SPENDS_TTL : 0)
                 | ((hop.mtu() != 0 || clampMss) && !decision.isLocal() ? FITS_UPLINK : 0)
-                | (!hop.addresses().isEmpty() && mayTranslate(decision.portTraits(), 0) ? HIDES_ADDRESS : 0);
+                | (!hop.addresses().isEmpty() && mayTranslate(decision.portTraits()) ? HIDES_ADDRESS : 0);
         decision.run(steps.get(kind).from(decision.isOutbound()));
         if (Martians.isMulticast(decision.ipVersion(), decision.dstHigh(), decision.dstLow())) {
             decision.run(ONLY_ERRORS_RETURN);
@@ -189,17 +187,9 @@ public final class Route implements Layer {
         return false;
     }
 
-    /** Whether a packet is bound for the uplink, and no later layer can take it for its own. */
-    private static boolean leavesAsItIs(Decision decision) {
-        return decision.isOutbound()
-                && !decision.isLocal()
-                && !decision.isMirrored()
-                && !mayTranslate(decision.portTraits(), decision.position() + 1);
-    }
-
     /** Any layer that is not known to leave addresses alone may be hiding those of the port. */
-    private static boolean mayTranslate(List<Traits> layers, int first) {
-        for (int i = first; i < layers.size(); i++) {
+    private static boolean mayTranslate(List<Traits> layers) {
+        for (int i = 0; i < layers.size(); i++) {
             if (layers.get(i).mayTranslate()) {
                 return true;
             }

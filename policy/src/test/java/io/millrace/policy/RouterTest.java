@@ -127,14 +127,6 @@ class RouterTest extends Gateway {
     }
 
     @Test
-    void whatElseIsSentToItsAddressStaysOffTheUplink() {
-        start(Dnat.of(Match.any().dst("10.0.0.1").proto("udp").dstPort(53), "10.0.0.9"), Snat.to(POOL), ROUTE);
-
-        out(Frame.udp(CLIENT, "10.0.0.1:123")).isDropped(DropReason.NO_LISTENER);
-        out(Frame.udp(CLIENT, "10.0.0.1:53")).leaves("lan");
-    }
-
-    @Test
     void anotherPortsGatewayAnswersAPing() {
         startWithGuests(ROUTE);
 

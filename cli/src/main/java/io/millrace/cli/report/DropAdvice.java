@@ -70,7 +70,7 @@ public final class DropAdvice {
                 "its source is not in its port's 'sources', or is from the uplink and owned by a port of the network";
             case UNKNOWN_PEER -> "its sender is not in the tunnel's 'peers', 'flood' or 'accept'";
             case HIDDEN_ADDRESS -> "the NAT hides its destination; add a forward or an 'allow' rule";
-            case NO_LISTENER -> "it is for a balancer's or a route's address, but not for a 'vip' port or a forward";
+            case NO_LISTENER -> "it is for a balancer's address, but not for a 'vip' port";
         };
     }
 
