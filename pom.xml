@@ -28,6 +28,8 @@
     <module>engine</module>
     <module>policy</module>
     <module>store</module>
+    <module>standby</module>
+    <module>ipfix</module>
     <module>ports</module>
     <module>cli</module>
     <module>bench</module>

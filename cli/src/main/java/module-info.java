@@ -4,8 +4,10 @@ module io.millrace.cli {
     requires com.fasterxml.jackson.core;
     requires com.sun.jna;
     requires info.picocli;
+    requires io.millrace.ipfix;
     requires io.millrace.policy;
     requires io.millrace.ports;
+    requires io.millrace.standby;
     requires io.millrace.store;
     requires io.prometheus.metrics.exporter.httpserver;
     requires io.prometheus.metrics.model;

@@ -6,6 +6,7 @@ import io.millrace.cli.handlers.ManagedEngine;
 import io.millrace.cli.handlers.RequestDispatcher;
 import io.millrace.cli.policy.Policy;
 import io.millrace.cli.socket.ControlServer;
+import io.millrace.cli.socket.RequestHandler;
 import io.millrace.cli.socket.Threads;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
@@ -38,6 +39,7 @@ public final class ManagementPlane implements AutoCloseable {
     private static final Duration TICK = Duration.ofMillis(250);
 
     private final ManagedEngine managed;
+    private final RequestDispatcher dispatcher;
     private final Supplier<List<Metric>> moreMetrics;
     private final Consumer<String> log;
     private final ControlDirectory.Entry entry;
@@ -61,6 +63,7 @@ public final class ManagementPlane implements AutoCloseable {
         this.moreMetrics = moreMetrics;
         this.log = log;
         this.entry = entry;
+        dispatcher = new RequestDispatcher(managed);
         errors = new ErrorReports(managed.engine(), entry, log);
         publisher = new CounterPublisher(entry.counters(), this::metrics, log);
         endpoint = new MetricsEndpoint(metricsAddress, this::metrics, log);
@@ -100,6 +103,11 @@ public final class ManagementPlane implements AutoCloseable {
                 management.close();
             }
         }
+    }
+
+    /** Adds a command that needs more of the process than its engine. */
+    public void serve(String verb, RequestHandler handler) {
+        dispatcher.serve(verb, handler);
     }
 
     /** Leaves standby, so that commands reach this process from now on. */
@@ -163,7 +171,7 @@ public final class ManagementPlane implements AutoCloseable {
         if (exportFile != null) {
             export = new ConnectionExport(managed, Objects.requireNonNull(ends), exportFile, exportPeriod, log);
         }
-        server = new ControlServer(entry.socket(), directory.user(), new RequestDispatcher(managed), errors::describe);
+        server = new ControlServer(entry.socket(), directory.user(), dispatcher, errors::describe);
         publisher.open(); // last, so that a client which finds the counters file also finds the socket
         ticker.start();
     }

@@ -6,35 +6,30 @@ import io.millrace.cli.socket.Request;
 import io.millrace.cli.socket.RequestHandler;
 import java.io.IOException;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Passes each control request to its handler. It serves both a running engine and an offline one built from files. */
 public final class RequestDispatcher implements RequestHandler {
-    private final Map<String, RequestHandler> verbs;
+    private final Map<String, RequestHandler> verbs = new ConcurrentHashMap<>();
 
     public RequestDispatcher(ManagedEngine managed) {
         var service = new ServiceHandler(managed);
         var migration = new MigrationHandler(managed);
-        verbs = Map.of(
-                "explain",
-                new ExplainHandler(managed),
-                "connections",
-                new ConnectionsHandler(managed),
-                "preview",
-                new PreviewHandler(managed),
-                "capture",
-                new CaptureHandler(managed),
-                "backend",
-                new BackendHandler(managed),
-                "fast-path",
-                service::setFastPath,
-                "grow",
-                service::grow,
-                "dump",
-                service::dump,
-                "export",
-                migration::exportConnections,
-                "import",
-                migration::importConnections);
+        serve("explain", new ExplainHandler(managed));
+        serve("connections", new ConnectionsHandler(managed));
+        serve("preview", new PreviewHandler(managed));
+        serve("capture", new CaptureHandler(managed));
+        serve("backend", new BackendHandler(managed));
+        serve("fast-path", service::setFastPath);
+        serve("grow", service::grow);
+        serve("dump", service::dump);
+        serve("export", migration::exportConnections);
+        serve("import", migration::importConnections);
+    }
+
+    /** Any thread may call it. */
+    public void serve(String verb, RequestHandler handler) {
+        verbs.put(verb, handler);
     }
 
     @Override
