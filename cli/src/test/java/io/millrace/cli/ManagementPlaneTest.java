@@ -3,9 +3,11 @@ package io.millrace.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.millrace.cli.counters.CounterFile;
 import io.millrace.cli.socket.ControlServer;
+import io.millrace.cli.socket.Users;
 import io.millrace.engine.Metric;
 import java.io.IOException;
 import java.io.InputStream;
@@ -111,6 +113,7 @@ class ManagementPlaneTest extends ManagementRig {
 
     @Test
     void theSocketAnswersNoOtherUserWhateverItsPermissions() throws IOException {
+        assumeFalse(Users.isRoot(Users.current()), "root is answered; UnprivilegedTest asks as a third user");
         Path socket = folder.resolve("another's.sock");
         var another = folder.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName("54321");
         var asked = new AtomicBoolean();

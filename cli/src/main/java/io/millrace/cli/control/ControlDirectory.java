@@ -9,6 +9,7 @@ import io.millrace.cli.UsageException;
 import io.millrace.cli.counters.CounterFile;
 import io.millrace.cli.socket.ControlClient;
 import io.millrace.cli.socket.RequestHandler;
+import io.millrace.cli.socket.Users;
 import io.millrace.ports.internal.Messages;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,6 +21,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipal;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
@@ -35,6 +37,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Each process has its own file names, so one that takes over never touches the other's files. The lock on the
  * counters file distinguishes a live process from the files that {@code kill -9} left behind, which the next process to
  * start removes.
+ *
+ * <p>Root may also ask in a directory that it has given to another user, as systemd gives one to a service.
  */
 public final class ControlDirectory {
     /** A gauge that is 1 while a process waits to take over from another. */
@@ -76,6 +80,9 @@ public final class ControlDirectory {
     }
 
     private static final String VARIABLE = "MILLRACE_CONTROL";
+    /** Where deploy/millrace.service has its process register. */
+    private static final FileName SERVICE = new FileName("/run/millrace");
+
     private static final Pattern COUNTERS = Pattern.compile("[0-9]+-[0-9a-f]{6}\\.counters");
     private static final Set<PosixFilePermission> OWNER_ONLY = PosixFilePermissions.fromString("rwx------");
 
@@ -92,12 +99,29 @@ public final class ControlDirectory {
      * how they logged in.
      */
     public static ControlDirectory of(@Nullable FileName flag) throws CommandException {
-        UserPrincipal user = currentUser();
-        String chosen = flag != null ? flag.text() : System.getenv(VARIABLE);
-        if (chosen == null || chosen.isEmpty()) {
+        UserPrincipal user = Users.current();
+        String chosen = chosen(flag);
+        if (chosen.isEmpty()) {
             chosen = (Files.isWritable(Path.of("/dev/shm")) ? "/dev/shm" : "/tmp") + "/millrace-" + user.getName();
         }
         return new ControlDirectory(new FileName(chosen), user);
+    }
+
+    /**
+     * Where a command looks for a process. That is as {@link #of}, unless no directory was chosen and the user has no
+     * process in the default one. Then it is the system service's, if that exists.
+     */
+    public static ControlDirectory toAsk(@Nullable FileName flag) throws CommandException {
+        ControlDirectory own = of(flag);
+        return chosen(flag).isEmpty()
+                        && Files.exists(SERVICE.path())
+                        && own.liveProcesses().isEmpty()
+                ? new ControlDirectory(SERVICE, own.user)
+                : own;
+    }
+
+    private static String chosen(@Nullable FileName flag) {
+        return flag != null ? flag.text() : System.getenv().getOrDefault(VARIABLE, "");
     }
 
     public UserPrincipal user() {
@@ -113,6 +137,7 @@ public final class ControlDirectory {
             if (!Files.exists(name.path(), NOFOLLOW_LINKS)) {
                 Files.createDirectories(name.path(), PosixFilePermissions.asFileAttribute(OWNER_ONLY));
             }
+            requirePrivate(false);
             for (RunningProcess process : all(new ArrayList<>())) {
                 if (!process.reading.isWriterAlive()) {
                     process.entry.remove();
@@ -174,6 +199,7 @@ public final class ControlDirectory {
 
     private List<RunningProcess> liveProcesses(List<String> unreadable) throws CommandException {
         try {
+            requirePrivate(Users.isRoot(user));
             List<RunningProcess> all = all(unreadable);
             all.removeIf(process -> !process.reading.isWriterAlive());
             return all;
@@ -185,7 +211,6 @@ public final class ControlDirectory {
     }
 
     private List<RunningProcess> all(List<String> unreadable) throws IOException {
-        requirePrivate();
         List<RunningProcess> all = new ArrayList<>();
         try (Stream<Path> files = Files.list(name.path())) {
             for (Path file : files.filter(ControlDirectory::isCounters).sorted().toList()) {
@@ -204,12 +229,12 @@ public final class ControlDirectory {
         return all;
     }
 
-    private void requirePrivate() throws IOException {
+    private void requirePrivate(boolean mayBeGivenAway) throws IOException {
         PosixFileAttributes found = Files.readAttributes(name.path(), PosixFileAttributes.class, NOFOLLOW_LINKS);
         if (!found.isDirectory()) {
             throw new IOException(found.isSymbolicLink() ? "a link, not a directory" : "not a directory");
         }
-        if (!found.owner().equals(user)) {
+        if (!found.owner().equals(user) && !(mayBeGivenAway && onlyRootCouldMakeIt())) {
             throw new CommandException("%s belongs to %s, not %s; ask as that user, or choose another with --control"
                     .formatted(name.text(), found.owner().getName(), user.getName()));
         }
@@ -219,26 +244,16 @@ public final class ControlDirectory {
         }
     }
 
-    public static boolean isCounters(Path file) {
-        return COUNTERS.matcher(String.valueOf(file.getFileName())).matches();
+    /** In a shared place such as /dev/shm, any user could have made a directory of this name, to pose as a gateway. */
+    private boolean onlyRootCouldMakeIt() throws IOException {
+        Path parent = Objects.requireNonNullElse(name.path().toAbsolutePath().getParent(), name.path());
+        PosixFileAttributes found = Files.readAttributes(parent, PosixFileAttributes.class);
+        return Users.isRoot(found.owner())
+                && !found.permissions().contains(PosixFilePermission.GROUP_WRITE)
+                && !found.permissions().contains(PosixFilePermission.OTHERS_WRITE);
     }
 
-    /**
-     * Finds the user from the owner of a file, because {@code user.name} can be overridden, and is "?" for an id that
-     * has no name.
-     */
-    private static UserPrincipal currentUser() throws CommandException {
-        try {
-            Path self = Path.of("/proc/self");
-            if (Files.exists(self)) {
-                return Files.getOwner(self);
-            }
-            Path probe = Files.createTempFile("millrace", null);
-            UserPrincipal owner = Files.getOwner(probe);
-            Files.delete(probe);
-            return owner;
-        } catch (IOException e) {
-            throw new CommandException("cannot tell which user this is: " + Messages.reason(e), e);
-        }
+    public static boolean isCounters(Path file) {
+        return COUNTERS.matcher(String.valueOf(file.getFileName())).matches();
     }
 }

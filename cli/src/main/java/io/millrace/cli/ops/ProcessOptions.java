@@ -24,7 +24,7 @@ final class ProcessOptions {
     Long pid;
 
     ControlDirectory.RunningProcess find() throws CommandException {
-        return ControlDirectory.of(control).find(pid);
+        return ControlDirectory.toAsk(control).find(pid);
     }
 
     void send(Request request, Reply reply) throws IOException {

@@ -18,7 +18,7 @@ import java.util.function.Function;
 import jdk.net.ExtendedSocketOptions;
 
 /**
- * Serves its owner's requests on a Unix-domain socket. Each client has a thread, so none waits for another. At the
+ * Serves its owner's and root's requests on a Unix-domain socket. Each client has a thread, so none waits for another. At the
  * limit of clients, the one that has stalled longest is disconnected to make room.
  */
 public final class ControlServer implements Closeable {
@@ -82,8 +82,8 @@ public final class ControlServer implements Closeable {
 
     private void admit(SocketChannel channel) {
         var session = new Session(channel);
-        if (!isFrom(owner, channel)) {
-            session.refuse("the running process answers only its owner, " + owner.getName());
+        if (!isFromOwnerOrRoot(channel)) {
+            session.refuse("the running process answers only its owner, " + owner.getName() + ", and root");
         } else if (!makeRoom()) {
             session.refuse("the running process is busy with " + MAX_CLIENTS + " other commands; end one of them");
         } else {
@@ -106,9 +106,11 @@ public final class ControlServer implements Closeable {
         return sessions.size() < MAX_CLIENTS;
     }
 
-    private static boolean isFrom(UserPrincipal user, SocketChannel channel) {
+    private boolean isFromOwnerOrRoot(SocketChannel channel) {
         try {
-            return channel.getOption(ExtendedSocketOptions.SO_PEERCRED).user().equals(user);
+            UserPrincipal peer =
+                    channel.getOption(ExtendedSocketOptions.SO_PEERCRED).user();
+            return peer.equals(owner) || Users.isRoot(peer);
         } catch (IOException | UnsupportedOperationException unknown) {
             return false;
         }
