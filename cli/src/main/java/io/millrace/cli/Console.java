@@ -12,17 +12,25 @@ import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.util.Locale;
 
 /** The standard streams. Unlike {@code System.out}, this output says when it cannot be written. */
 public final class Console {
     private static final int BUFFER_BYTES = 1 << 16;
+    /** RFC 3339, in UTC, and always with milliseconds, so that lines sort as text. */
+    private static final DateTimeFormatter TIME =
+            new DateTimeFormatterBuilder().appendInstant(3).toFormatter(Locale.ROOT);
 
     private final InputStream in;
     private final OutputStream out;
     private final PrintWriter err;
     private final boolean errIsTerminal;
+    private volatile boolean timed;
 
-    Console(InputStream in, OutputStream out, OutputStream err, boolean errIsTerminal) {
+    public Console(InputStream in, OutputStream out, OutputStream err, boolean errIsTerminal) {
         this.errIsTerminal = errIsTerminal;
         this.in = in;
         this.out = new BufferedOutputStream(new Checked(out), BUFFER_BYTES);
@@ -52,7 +60,7 @@ public final class Console {
         return err;
     }
 
-    boolean errIsTerminal() {
+    public boolean errIsTerminal() {
         return errIsTerminal;
     }
 
@@ -61,9 +69,15 @@ public final class Console {
         return errIsTerminal && isTerminal(1);
     }
 
+    /** Makes standard error a log: from now on, each line from {@link #error} starts with the time. */
+    public void timeErrors() {
+        timed = true;
+    }
+
     /** Prints one line, whatever the message holds. */
     public void error(String message) {
-        err.println("millrace: " + Messages.printable(message));
+        String time = timed ? TIME.format(Instant.now()) + " " : "";
+        err.println(time + "millrace: " + Messages.printable(message));
     }
 
     /**

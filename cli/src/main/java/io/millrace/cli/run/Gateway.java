@@ -33,6 +33,9 @@ final class Gateway {
     private final Reporter reporter;
     private final EventQueue events;
     private final Engine.Builder engineBuilder;
+    private final ServiceManager manager;
+    private final Reloader reloader;
+    /** Once the process is ready, only the reloader's action uses it, under the reloader's lock. */
     private Policy policy;
 
     // These are set late, because the callbacks that use them must be registered before they can be created.
@@ -43,6 +46,8 @@ final class Gateway {
         this.options = options;
         this.reporter = reporter;
         this.events = events;
+        manager = new ServiceManager(System.getenv("NOTIFY_SOCKET"), reporter::warning);
+        reloader = new Reloader(options.policy.text(), reporter, manager);
         engineBuilder = options.engine.builder();
         policy = readPolicy(null);
     }
@@ -58,6 +63,7 @@ final class Gateway {
                 ManagementPlane management = ManagementPlane.start(
                         options.management, engine, ends, policy, System::nanoTime, this::metrics, reporter::notice)) {
             errorSink = management;
+            management.serve("reload", reloader);
             if (options.state != null) {
                 management.keepingState();
             }
@@ -80,8 +86,11 @@ final class Gateway {
                 LivePorts links =
                         LivePorts.open(options.ports, options.workers, ownership.hasPredecessor(), reporter::notice);
                 Dataplane dataplane = buildDataplane(engine, links)) {
-            metricSources =
-                    List.of(dataplane::metrics, ownership::metrics, blocks == null ? List::of : blocks::metrics);
+            metricSources = List.of(
+                    dataplane::metrics,
+                    ownership::metrics,
+                    reloader::metrics,
+                    blocks == null ? List::of : blocks::metrics);
             dataplane.pause();
             dataplane.start(options.idle);
             watch(dataplane);
@@ -93,21 +102,37 @@ final class Gateway {
                 Optional.ofNullable(blocks).ifPresent(BlockExport::handedOver);
                 events.end(Event.HANDED_OVER);
             });
-            management.forwarding();
-            reporter.status("ready: %s, %s, pid %d"
-                    .formatted(
-                            options.ports.stream().map(PortFlag::toString).collect(joining(" ")),
-                            Reporter.count(options.workers, "worker"),
-                            ProcessHandle.current().pid()));
-            Event event = events.take();
-            for (; event == Event.RELOAD; event = events.take()) {
-                reload(engine, management, dataplane);
-            }
+            reloader.open(() -> reload(engine, management, dataplane));
+            Event event = serve(management);
             if (event == Event.HANDED_OVER) {
                 links.detach(); // first, since the successor may be waiting for an XDP queue or a TAP device
             }
             return event;
         }
+    }
+
+    /** Says that the process is ready, and handles events. Returns the one that ends it. */
+    private Event serve(ManagementPlane management) {
+        Event event;
+        try {
+            management.forwarding();
+            String ready = "ready: %s, %s, pid %d"
+                    .formatted(
+                            options.ports.stream().map(PortFlag::toString).collect(joining(" ")),
+                            Reporter.count(options.workers, "worker"),
+                            ProcessHandle.current().pid());
+            manager.ready(ready);
+            reporter.status(ready);
+            for (event = events.take(); event == Event.RELOAD; event = events.take()) {
+                reloader.onSignal();
+            }
+        } finally {
+            reloader.close(); // before the dataplane closes under a reload on a client's thread
+        }
+        if (event != Event.HANDED_OVER) {
+            manager.stopping();
+        }
+        return event;
     }
 
     private Engine buildEngine() throws CommandException {
@@ -117,7 +142,7 @@ final class Gateway {
     }
 
     private Dataplane buildDataplane(Engine engine, LivePorts links) {
-        Dataplane.Builder builder = Dataplane.builder(engine).onWarning(reporter::warning);
+        Dataplane.Builder builder = Dataplane.builder(engine).onWarning(this::warnOfPolicy);
         links.forEach(builder::attach);
         options.addresses.forEach(
                 flag -> builder.address(flag.port(), flag.prefix().toString()));
@@ -137,25 +162,17 @@ final class Gateway {
         });
     }
 
-    private void reload(Engine engine, ManagementPlane management, Dataplane dataplane) {
+    private void reload(Engine engine, ManagementPlane management, Dataplane dataplane)
+            throws PolicyException, CommandException {
         try {
             Policy next = readPolicy(policy).reusingPortsOf(policy);
             dataplane.replacePorts(next.ports());
             engine.setTimeouts(next.timeouts());
             policy = next;
-        } catch (PolicyException | CommandException e) {
-            refuseReload(String.valueOf(e.getMessage()));
-            return;
         } catch (IllegalArgumentException e) {
-            refuseReload(options.policy.text() + ": " + e.getMessage());
-            return;
+            throw new CommandException(options.policy.text() + ": " + e.getMessage(), e);
         }
         management.reloaded(policy);
-        reporter.status("reloaded " + options.policy.text());
-    }
-
-    private void refuseReload(String cause) {
-        reporter.notice(cause + " (not reloaded: the running policy stays)");
     }
 
     /** Warns only of a policy that can be used, so that a refusal is one line. */
@@ -169,9 +186,13 @@ final class Gateway {
             validator.requireUplinkOf(running);
         }
         validator.requireWorkable();
-        warnings.forEach(reporter::notice);
-        validator.warnOfSharedAddresses(reporter::warning);
+        warnings.forEach(reloader::warn);
+        validator.warnOfSharedAddresses(this::warnOfPolicy);
         return read;
+    }
+
+    private void warnOfPolicy(String line) {
+        reloader.warn("warning: " + line);
     }
 
     private List<Metric> metrics() {

@@ -1,17 +1,12 @@
 package io.millrace.cli.run;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.sun.jna.NativeLibrary;
-import com.sun.jna.Platform;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
 import io.millrace.store.internal.Directory;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -31,12 +26,10 @@ import org.jspecify.annotations.Nullable;
  * allow binding or listing them, nothing is refused.
  */
 final class InterfaceLocks implements AutoCloseable {
-    private static final int AF_UNIX = 1;
-    private static final int SOCK_STREAM = 1;
     private static final String NO_STATE = "none";
     private static final Pattern LISTED = Pattern.compile(" (\\d+) @millrace/([^/]+)/([^/]+)/(\\d+)$");
 
-    private final List<Integer> sockets = new ArrayList<>();
+    private final List<UnixSocket> sockets = new ArrayList<>();
 
     private InterfaceLocks() {}
 
@@ -48,7 +41,7 @@ final class InterfaceLocks implements AutoCloseable {
                 .toList();
         String ours = state == null ? NO_STATE : identityOf(state);
         var locks = new InterfaceLocks();
-        interfaces.forEach(name -> locks.bind("millrace/%s/%s/%s"
+        interfaces.forEach(name -> locks.bind("@millrace/%s/%s/%s"
                 .formatted(name, ours, ProcessHandle.current().pid())));
         for (String line : unixSockets()) {
             Matcher entry = LISTED.matcher(line);
@@ -69,17 +62,15 @@ final class InterfaceLocks implements AutoCloseable {
 
     @Override
     public void close() {
-        sockets.forEach(socket -> call("close", socket));
+        sockets.forEach(UnixSocket::close);
         sockets.clear();
     }
 
     private void bind(String name) {
-        int socket = call("socket", AF_UNIX, SOCK_STREAM, 0);
-        if (socket >= 0) {
-            sockets.add(socket);
-            byte[] text = ("\0" + name).getBytes(UTF_8);
-            ByteBuffer address = ByteBuffer.allocate(Short.BYTES + text.length).order(ByteOrder.nativeOrder());
-            call("bind", socket, address.putShort((short) AF_UNIX).put(text).array(), address.capacity());
+        try {
+            sockets.add(UnixSocket.boundTo(name));
+        } catch (IOException notAllowed) {
+            // The lock only guards against a mistake, so the gateway starts without it.
         }
     }
 
@@ -126,11 +117,5 @@ final class InterfaceLocks implements AutoCloseable {
         } catch (IOException justClosed) {
             return false;
         }
-    }
-
-    private static int call(String function, Object... arguments) {
-        return NativeLibrary.getInstance(Platform.C_LIBRARY_NAME)
-                .getFunction(function)
-                .invokeInt(arguments);
     }
 }

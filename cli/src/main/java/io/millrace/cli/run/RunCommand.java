@@ -15,7 +15,7 @@ import picocli.CommandLine.Mixin;
         sortOptions = false,
         footerHeading = "%nWhile it runs:%n",
         footer = {
-            "  SIGHUP reloads the policy. SIGTERM or SIGINT stops it.",
+            "  'millrace reload' or SIGHUP reloads the policy. SIGTERM or SIGINT stops it.",
             "  A second process with the same --state takes over from it."
         })
 public final class RunCommand implements Callable<Integer> {
