@@ -18,6 +18,7 @@
       <fileMode>0755</fileMode>
       <includes>
         <include>millrace</include>
+        <include>deploy/millrace-service</include>
         <include>examples/demo</include>
       </includes>
     </fileSet>
@@ -27,6 +28,7 @@
       <includes>
         <include>LICENSE</include>
         <include>README.md</include>
+        <include>deploy/**</include>
         <include>docs/**</include>
         <include>CHANGELOG.md</include>
         <include>examples/src/main/**</include>
@@ -34,6 +36,9 @@
         <include>samples/*.yaml</include>
         <include>scripts/launch.sh</include>
       </includes>
+      <excludes>
+        <exclude>deploy/millrace-service</exclude>
+      </excludes>
     </fileSet>
   </fileSets>
 </assembly>
