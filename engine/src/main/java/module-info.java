@@ -13,6 +13,7 @@ module io.millrace.engine {
     exports io.millrace.engine.internal.conntrack to
             io.millrace.policy;
     exports io.millrace.engine.internal.persist to
+            io.millrace.standby,
             io.millrace.store;
     exports io.millrace.engine.internal.plan to
             io.millrace.policy;

@@ -8,5 +8,6 @@ module io.millrace.tcp {
     exports io.millrace.tcp;
     exports io.millrace.tcp.internal to
             io.millrace.engine,
+            io.millrace.standby,
             io.millrace.store;
 }

@@ -48,6 +48,47 @@ class StateAccessTest extends Rig implements StateAccess.Listener {
         assertThat(ended).hasSize(2).isEqualTo(changed);
     }
 
+    @Test
+    void twoWatchersEachHearEveryChangeAndOneCanLeave() {
+        start(builder().maxWorkers(3).port("lan"));
+        StateAccess first = StateAccess.of(engine);
+        StateAccess second = StateAccess.of(engine);
+        first.watch();
+        second.watch();
+        out(REQUEST);
+        assertThat(first.pollChanges(this, 10)).isOne();
+        assertThat(second.pollChanges(this, 10)).isOne();
+
+        first.unwatch();
+        in(REPLY);
+        out(REQUEST); // confirms it
+        assertThat(second.pollChanges(this, 10)).isOne();
+        out(REQUEST);
+        assertThat(second.pollChanges(this, 10)).isZero();
+    }
+
+    @Test
+    void aHeldConnectionIsIdleOnlyFromTheHoldAlsoInWhatAnotherAccessSaves() {
+        start(builder().maxWorkers(3).port("lan"));
+        long opened = now;
+        out(REQUEST);
+        StateAccess holder = StateAccess.of(engine);
+        pass(1000);
+        holder.holdUntil(now);
+        SavedConnection saved = new SavedConnection();
+
+        holder.next(new ConnectionCursor(), saved);
+        assertThat(saved.lastSeen()).isEqualTo(opened);
+        StateAccess.of(engine).next(new ConnectionCursor(), saved);
+        assertThat(saved.lastSeen()).isEqualTo(now);
+        pass(119);
+        poll();
+        assertThat(ends).isEmpty();
+        pass(2);
+        poll();
+        assertThat(ends).hasSize(1);
+    }
+
     @ParameterizedTest
     @EnumSource
     void aConnectionThatIsForgottenAndRestoredLetsItsRepliesInAndCanBeJudgedAgain(KeyProfile profile) {

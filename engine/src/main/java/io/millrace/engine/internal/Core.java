@@ -31,8 +31,8 @@ public final class Core {
     public final DatagramTable datagrams;
     public final Services services;
 
-    /** Whether something is saving the connections. */
-    public final AtomicBoolean watched = new AtomicBoolean();
+    /** Whether a store is saving the connections. */
+    public final AtomicBoolean stored = new AtomicBoolean();
 
     public volatile boolean fastPath;
 

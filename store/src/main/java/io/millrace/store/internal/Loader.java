@@ -1,5 +1,6 @@
 package io.millrace.store.internal;
 
+import io.millrace.engine.internal.persist.ConnectionCodec;
 import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.store.Restoration;
 import io.millrace.store.Restoration.Reason;

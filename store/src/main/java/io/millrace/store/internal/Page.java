@@ -1,9 +1,9 @@
 package io.millrace.store.internal;
 
+import io.millrace.engine.internal.persist.Records;
 import io.millrace.store.StateException;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
-import org.agrona.collections.IntArrayList;
 
 /**
  * A run of records that is written, checked and read as one: a value of a Chronicle Map, or a block of a stream. One
@@ -12,12 +12,9 @@ import org.agrona.collections.IntArrayList;
  * <pre>
  *  0         4         8        9              n - 4      n
  *  | n       | number  | flags  | records ...  | CRC-32C  |
- *
- *  record:  0         2       3       11
- *           | length  | kind  | name  | body ... |
  * </pre>
  */
-final class Page {
+final class Page extends Records {
     /** Flags a page that was written after the traffic had stopped. */
     static final int EXACT = 1;
     /** Flags the last page of a stream. */
@@ -30,57 +27,21 @@ final class Page {
     private static final int RECORDS = FLAGS + 1;
     static final int MIN_BYTES = RECORDS + Format.CRC_BYTES;
 
-    private static final int KIND = Short.BYTES;
-    private static final int NAME = KIND + 1;
-    private static final int BODY = NAME + Long.BYTES;
-    private static final int MAX_RECORD_BYTES = 0xffff;
-    private static final byte CONNECTION = 1;
-    private static final byte END = 2;
-
     /**
      * A page is full at this size, which makes the cost of a map operation small beside that of its records. The
      * longest record still fits after it.
      */
     private static final int FULL_BYTES = 1 << 15;
 
-    private final ByteBuffer buffer = ByteBuffer.allocate(MAX_BYTES).position(RECORDS);
-    private final IntArrayList starts = new IntArrayList();
     private final CRC32C crc = new CRC32C();
 
-    /** The buffer to fill with a page's bytes before calling {@link #open}. */
-    ByteBuffer buffer() {
-        return buffer;
-    }
-
-    void clear() {
-        buffer.clear().position(RECORDS);
-    }
-
-    boolean isEmpty() {
-        return buffer.position() == RECORDS;
-    }
-
-    boolean isFull() {
-        return buffer.position() >= FULL_BYTES;
-    }
-
-    /** Starts a connection's record. Write its body into the returned buffer, and then call {@link #finishRecord}. */
-    ByteBuffer beginConnection(long name) {
-        return begin(CONNECTION, name);
-    }
-
-    void addEnd(long name) {
-        begin(END, name);
-        finishRecord();
-    }
-
-    void finishRecord() {
-        int start = buffer.position() - recordBytes();
-        buffer.putShort(start, (short) (buffer.position() - start)).limit(MAX_BYTES);
+    Page() {
+        super(ByteBuffer.allocate(MAX_BYTES), RECORDS, FULL_BYTES);
     }
 
     /** Returns the whole page, from position to limit. */
     ByteBuffer seal(int number, int flags) {
+        ByteBuffer buffer = buffer();
         int end = buffer.position();
         buffer.putInt(0, end + Format.CRC_BYTES).putInt(NUMBER, number).put(FLAGS, (byte) flags);
         return buffer.putInt(checksum(end)).flip();
@@ -108,65 +69,25 @@ final class Page {
     /** Checks the first {@code bytes} of the buffer, and finds the records. */
     void open(int bytes, int number, Source source) throws StateException {
         int end = bytes - Format.CRC_BYTES;
-        buffer.clear();
+        ByteBuffer buffer = buffer().clear();
         if (bytes < MIN_BYTES || buffer.getInt(0) != bytes || buffer.getInt(end) != checksum(end)) {
             throw source.corrupt("page " + number + " has a wrong checksum");
         }
         if (buffer.getInt(NUMBER) != number) {
             throw source.corrupt("page " + number + " is missing");
         }
-        starts.clear();
-        for (int at = RECORDS; at < end; at += length(at)) {
-            if (end - at < BODY || length(at) < BODY || length(at) > end - at || !isKind(buffer.get(at + KIND))) {
-                throw source.corrupt("page " + number + " has a malformed record");
-            }
-            starts.addInt(at);
+        if (!find(end)) {
+            throw source.corrupt("page " + number + " has a malformed record");
         }
     }
 
     boolean has(int flag) {
-        return (buffer.get(FLAGS) & flag) != 0;
-    }
-
-    int records() {
-        return starts.size();
-    }
-
-    long name(int record) {
-        return buffer.clear().getLong(starts.getInt(record) + NAME);
-    }
-
-    boolean isEnd(int record) {
-        return buffer.clear().get(starts.getInt(record) + KIND) == END;
-    }
-
-    /** Returns a record's body, from position to limit. It is valid until the next call on this page. */
-    ByteBuffer body(int record) {
-        int start = starts.getInt(record);
-        buffer.clear();
-        return buffer.limit(start + length(start)).position(start + BODY);
-    }
-
-    private ByteBuffer begin(byte kind, long name) {
-        buffer.limit(buffer.position() + MAX_RECORD_BYTES);
-        return buffer.putShort((short) 0).put(kind).putLong(name);
-    }
-
-    private int recordBytes() {
-        return MAX_RECORD_BYTES - buffer.remaining();
-    }
-
-    private int length(int start) {
-        return Short.toUnsignedInt(buffer.getShort(start));
-    }
-
-    private static boolean isKind(byte kind) {
-        return kind == CONNECTION || kind == END;
+        return (buffer().get(FLAGS) & flag) != 0;
     }
 
     private int checksum(int end) {
         crc.reset();
-        crc.update(buffer.array(), 0, end);
+        crc.update(buffer().array(), 0, end);
         return (int) crc.getValue();
     }
 }

@@ -37,7 +37,6 @@ public final class PortStream {
     }
 
     public long write(OutputStream out, boolean paused) throws IOException {
-        var codec = new ConnectionCodec();
         var saved = new SavedConnection();
         var cursor = new ConnectionCursor();
         int flags = paused ? Page.EXACT : 0;
@@ -48,8 +47,7 @@ public final class PortStream {
             if (port.equals(saved.port) || port.equals(saved.peer)) {
                 rename(saved, port, THE_PORT);
                 rename(saved, uplink, THE_UPLINK);
-                codec.write(saved, -now, page.beginConnection(++count));
-                page.finishRecord();
+                page.add(++count, saved, -now);
             }
             if (page.isFull()) {
                 writePage(out, pages++, flags);

@@ -2,6 +2,7 @@ package io.millrace.store.internal;
 
 import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
+import io.millrace.engine.internal.persist.ConnectionCodec;
 import io.millrace.engine.internal.persist.SavedConnection;
 import io.millrace.engine.internal.persist.StateAccess;
 import java.io.IOException;
@@ -37,7 +38,6 @@ final class Recorder implements StateAccess.Listener {
     private final Timebase time;
     private final Log log;
     private final Page page = new Page();
-    private final ConnectionCodec codec = new ConnectionCodec();
     private final SavedConnection saved = new SavedConnection();
 
     private @Nullable ConnectionCursor checkpoint;
@@ -171,8 +171,7 @@ final class Recorder implements StateAccess.Listener {
 
     @Override
     public void changed(long name, SavedConnection connection) {
-        codec.write(connection, shift, page.beginConnection(name));
-        page.finishRecord();
+        page.add(name, connection, shift);
         appendPageIfFull();
     }
 

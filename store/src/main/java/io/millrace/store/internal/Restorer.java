@@ -1,5 +1,6 @@
 package io.millrace.store.internal;
 
+import io.millrace.engine.internal.persist.ConnectionCodec;
 import io.millrace.engine.internal.persist.Refusal;
 import io.millrace.engine.internal.persist.SavedConnection;
 import io.millrace.engine.internal.persist.StateAccess;
@@ -125,10 +126,10 @@ final class Restorer {
     }
 
     private StateAccess.Restored restore(long key, ByteBuffer body, ReadOptions options, long now) {
-        var restored = new StateAccess.Restored(REFUSED, Refusal.MALFORMED, false);
+        var restored = StateAccess.Restored.refused(Refusal.MALFORMED);
         if (names.size() >= freeSlots) {
             limitReached = true;
-            restored = new StateAccess.Restored(REFUSED, Refusal.NO_ROOM, false);
+            restored = StateAccess.Restored.refused(Refusal.NO_ROOM);
         } else if (codec.read(body, options.shift, saved)) {
             options.adjustment.accept(saved);
             restored = access.restore(saved, now);

@@ -148,7 +148,7 @@ public final class StoreLifecycle {
     private void restore(Loader first, DamageReport damageReport, Consumer<Restoration> check) throws IOException {
         boolean owns = ownership.tryAcquire();
         // Start tracking changes now, because that is too slow to do during a handover.
-        access.watch();
+        access.watchForStore();
         // Only an owner recovers from damage. A running owner still has the connections that its files have lost, so a
         // successor must refuse those files.
         if (owns) {

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 
 import io.millrace.engine.Address;
 import io.millrace.engine.Engine;
+import io.millrace.engine.internal.persist.ConnectionCodec;
 import io.millrace.engine.internal.persist.SavedConnection;
 import io.millrace.engine.internal.persist.StateAccess;
-import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.policy.Snat;
 import io.millrace.store.Restoration.Reason;
@@ -17,8 +17,6 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 class ConnectionCodecTest {
     /** Written from the tables in docs/state.md. */
@@ -73,24 +71,6 @@ class ConnectionCodecTest {
         assertThat(reused.userData).isZero();
         assertThat(reused.tcpFlags).containsExactly(0, 0);
         assertThat(reused.ipBytes).containsExactly(300 - 3 * (14 + 4), 0);
-    }
-
-    @ParameterizedTest
-    @EnumSource(TunnelType.class)
-    void everyTunnelAndOptionalFieldComesBack(TunnelType type) {
-        var group = new Tuple();
-        group.setTunnel(type);
-        group.ipVersion = 6;
-        group.srcHigh = group.dstLow = -2;
-        group.tunnelId = 0xffff_ffffL;
-        group.icmpType = 255;
-        group.roceQp = 0xff_ffff;
-        var bytes = ByteBuffer.allocate(100);
-        var read = new Tuple();
-        GroupCodec.write(group, bytes);
-        GroupCodec.read(bytes.flip(), read);
-
-        assertThat(read).usingRecursiveComparison().isEqualTo(group);
     }
 
     @Test

@@ -3,7 +3,7 @@ package io.millrace.engine.internal.conntrack;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
-/** Which connections have opened, changed state or ended since their one watcher last looked: a bit each. */
+/** Which connections have opened, changed state or ended since one watcher last looked: a bit each. */
 public final class Changes {
     public static final int NONE = -1;
 

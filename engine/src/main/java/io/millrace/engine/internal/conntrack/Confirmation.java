@@ -40,7 +40,7 @@ public final class Confirmation {
                 FlowRecord.setAnswered(table.flow(connection, false), true);
             }
         } else if (FlowRecord.isAnswered(flow) || (state != null && table.hasSeenBothSides(connection))) {
-            uncount(table, index, table.evictable.removeUnconfirmed(index));
+            confirm(table, index);
         }
         if (FlowRecord.isAnswered(flow)) {
             FlowRecord.setAnswered(flow, false);
@@ -50,6 +50,20 @@ public final class Confirmation {
     /** For a connection that leaves the table. */
     static void end(Connections table, int index) {
         uncount(table, index, table.evictable.remove(index));
+    }
+
+    /** For a connection whose history has been written again, while no packet reaches it. */
+    public static void restart(Connections table, int index, boolean confirmed) {
+        end(table, index);
+        begin(table, index, confirmed);
+    }
+
+    /** Whoever keeps a copy must hear of it, or the copy would give way to a flood. */
+    private static void confirm(Connections table, int index) {
+        if (table.evictable.removeUnconfirmed(index)) {
+            uncount(table, index, true);
+            table.shared.markChanged(index);
+        }
     }
 
     private static void uncount(Connections table, int index, boolean wasUnconfirmed) {

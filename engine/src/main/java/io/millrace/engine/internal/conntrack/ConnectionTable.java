@@ -7,6 +7,7 @@ import io.millrace.hash.internal.Arena;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.random.RandomGenerator;
+import org.agrona.collections.ArrayUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +36,7 @@ public final class ConnectionTable {
     final @Nullable Connections[] views;
 
     private final Arena memory;
-    private volatile @Nullable Changes changes;
+    private volatile Changes[] watchers = {};
 
     /** Made at the first install, since most engines have no controller. */
     private final AtomicReference<@Nullable AtomicReferenceArray<@Nullable Layer>> installed = new AtomicReference<>();
@@ -61,23 +62,27 @@ public final class ConnectionTable {
         memory.close();
     }
 
-    /** From now on, changes are marked. */
+    /** From now on, changes are marked in the result. */
     public synchronized Changes watch() {
-        Changes marks = changes;
-        if (marks == null) {
-            changes = marks = new Changes(records.capacity);
-        }
+        var marks = new Changes(records.capacity);
+        watchers = ArrayUtil.add(watchers, marks);
         return marks;
     }
 
-    public void unwatch() {
-        changes = null;
+    public synchronized void unwatch(Changes marks) {
+        watchers = ArrayUtil.remove(watchers, marks);
     }
 
     public void markChanged(int index) {
-        Changes marks = changes;
-        if (marks != null) {
-            marks.mark(index);
+        markChanged(index, null);
+    }
+
+    /** For a change that one watcher has made itself, and so knows of. */
+    public void markChanged(int index, @Nullable Changes except) {
+        for (Changes marks : watchers) {
+            if (marks != except) {
+                marks.mark(index);
+            }
         }
     }
 

@@ -176,7 +176,8 @@ public final class Connections {
     long expiry(long connection) {
         TcpState state = tcpState(connection);
         boolean twoWay = state != null && hasSeenBothSides(connection);
-        return IdleLimits.after(lastSeen(connection), clock.limits.of(protocol(connection), state, twoWay));
+        long idleSince = Math.max(lastSeen(connection), tables.busyUntil);
+        return IdleLimits.after(idleSince, clock.limits.of(protocol(connection), state, twoWay));
     }
 
     public boolean isOver(long connection) {

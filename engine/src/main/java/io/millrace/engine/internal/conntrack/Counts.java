@@ -68,8 +68,16 @@ public final class Counts {
         return Memory.getLong(ConnectionRecord.total(connection, reply, total)) + recent;
     }
 
-    /** For a direction's own worker, or before the connection is published. */
-    public static void addToConnection(Connections table, long flow, long packets, long frameBytes, long ipBytes) {
+    /** For a connection that no packet reaches meanwhile. */
+    public static void set(Connections table, long flow, long packets, long frameBytes, long ipBytes) {
+        FlowRecord.setCount(flow, 0);
+        for (int total = PACKETS; total <= IP_BYTES; total++) {
+            Memory.putLong(ConnectionRecord.total(table.connectionOf(flow), FlowRecord.isReply(flow), total), 0);
+        }
+        addToConnection(table, flow, packets, frameBytes, ipBytes);
+    }
+
+    private static void addToConnection(Connections table, long flow, long packets, long frameBytes, long ipBytes) {
         long connection = table.connectionOf(flow);
         increase(ConnectionRecord.total(connection, FlowRecord.isReply(flow), PACKETS), packets);
         increase(ConnectionRecord.total(connection, FlowRecord.isReply(flow), FRAME_BYTES), frameBytes);

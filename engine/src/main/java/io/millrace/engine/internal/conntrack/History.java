@@ -2,7 +2,7 @@ package io.millrace.engine.internal.conntrack;
 
 /** What a connection that is not new has behind it: its times, counts and TCP state. */
 public interface History {
-    /** The record and its flows are not yet published. */
+    /** No packet can reach the record or its flows. */
     void writeTo(Connections table, int index);
 
     boolean isConfirmed();

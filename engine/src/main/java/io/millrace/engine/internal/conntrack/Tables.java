@@ -20,6 +20,9 @@ public final class Tables {
     /** The table that new connections go into. */
     public volatile ConnectionTable newest;
 
+    /** No connection has been idle since before this time. A standby moves it along, as it cannot see its peer's packets. */
+    public volatile long busyUntil = Long.MIN_VALUE;
+
     final Arena arena;
     final Settings settings;
     final Ports ports;

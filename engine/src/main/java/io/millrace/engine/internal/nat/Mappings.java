@@ -56,6 +56,7 @@ public final class Mappings {
 
     private @Nullable NatPool lastPool;
     private boolean foreseeing;
+    private long blocksMissed;
 
     public Mappings(
             NatTable shared, int thread, LongSupplier clock, Reserved reserved, @Nullable BlockListener listener) {
@@ -115,6 +116,11 @@ public final class Mappings {
             }
         }
         return EXHAUSTED;
+    }
+
+    /** How many mappings {@link #resume} has had to leave outside any block. */
+    public long blocksMissed() {
+        return blocksMissed;
     }
 
     /** The id of the port whose mapping anyone may reach at a packet's destination, or {@code NONE}. */
@@ -343,6 +349,7 @@ public final class Mappings {
             host = host >= 0 ? host : hosts().count(owner, inside, NatPool.UNLIMITED);
             block = host < 0 ? host : hosts().enterBlockOf(host, owner, inside, pool, address, port);
         }
+        blocksMissed += block < 0 ? 1 : 0;
         return block >= 0 ? block : Math.max(NONE, host);
     }
 

@@ -1,14 +1,12 @@
 package io.millrace.engine.internal.persist;
 
 import io.millrace.engine.internal.conntrack.Changes;
-import io.millrace.engine.internal.conntrack.ConnectionRecord;
 import io.millrace.engine.internal.conntrack.ConnectionTable;
 import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.Conntrack;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.agrona.collections.LongArrayList;
 import org.jspecify.annotations.Nullable;
 
@@ -32,63 +30,46 @@ final class Journal {
         }
     }
 
-    private final AtomicBoolean watched;
     private final Saver saver;
     private final SavedConnection saved = new SavedConnection();
 
     /** Oldest first; none unless it is watching. */
     private final List<Ledger> ledgers = new ArrayList<>();
 
-    // The names given out before watching began.
-    private LongArrayList restored = new LongArrayList();
-    private LongArrayList restoredChanged = new LongArrayList();
-
     private LongArrayList endedInThisPass = new LongArrayList();
     private LongArrayList endedInLastPass = new LongArrayList();
     private int ledgerNumber;
     private int position;
+    private long passes;
 
-    /** {@code watched} is the engine's, which has one watcher at a time. */
-    Journal(Saver saver, AtomicBoolean watched) {
-
-        this.watched = watched;
+    Journal(Saver saver) {
         this.saver = saver;
     }
 
     void start(Conntrack conntrack) {
-        if (!ledgers.isEmpty()) {
-            return;
-        }
-        if (!watched.compareAndSet(false, true)) {
-            throw new IllegalStateException("the engine's connections are being saved already; close that store first");
-        }
         followResize(conntrack);
-        restored.forEachOrderedLong(name -> noteKnown(conntrack, name, true));
-        restoredChanged.forEachOrderedLong(name -> noteKnown(conntrack, name, false));
-        restored = new LongArrayList();
-        restoredChanged = new LongArrayList();
     }
 
     /** It touches none of the engine's memory, which may be gone. */
     void stop() {
-        if (!ledgers.isEmpty()) {
-            ledgers.forEach(ledger -> ledger.table.unwatch());
-            ledgers.clear();
-            watched.set(false);
-        }
+        ledgers.forEach(ledger -> ledger.table.unwatch(ledger.changes));
+        ledgers.clear();
+        endedInThisPass.clear();
+        endedInLastPass.clear();
+        ledgerNumber = position = 0;
     }
 
-    /** The connection is protected, and has not been marked. */
-    void noteRestored(Connections table, int index, boolean unchanged) {
+    long passes() {
+        return passes;
+    }
+
+    /** The connection is protected, and has not been marked. If it is {@code known}, it need not be reported here. */
+    void noteRestored(Connections table, int index, boolean known) {
         Ledger ledger = ledgerOf(table);
-        if (ledgers.isEmpty()) {
-            (unchanged ? restored : restoredChanged).addLong(table.handle(index));
-        } else if (ledger != null) {
+        if (ledger != null) {
             rename(ledger, index, table.handle(index));
         }
-        if (ledger == null || !unchanged) {
-            table.shared.markChanged(index);
-        }
+        table.shared.markChanged(index, ledger != null && known ? ledger.changes : null);
     }
 
     /** A walk has given out the name of this protected connection, whose end must now be reported. */
@@ -105,8 +86,7 @@ final class Journal {
         }
         followResize(conntrack);
         int reports = 0;
-        // Three ends of a pass: the rest of this one, a whole one, and one after which its ends are due.
-        for (int passes = 0; reports < limit && passes < 3; ) {
+        for (long end = passes + StateAccess.PASSES_TO_REPORT; reports < limit && passes < end; ) {
             if (ledgerNumber < ledgers.size()) {
                 reports += step(conntrack, ledgers.get(ledgerNumber), listener);
             } else if (!endedInLastPass.isEmpty()) {
@@ -173,21 +153,6 @@ final class Journal {
                     ledger.changes.mark(i);
                 }
             }
-        }
-    }
-
-    private void noteKnown(Conntrack conntrack, long name, boolean unchanged) {
-        Connections table = conntrack.visit(name);
-        Ledger ledger = table == null ? null : ledgerOf(table);
-        if (table == null || ledger == null) {
-            endedInThisPass.addLong(name);
-            return;
-        }
-        int index = ConnectionRecord.indexOf(name);
-        ledger.names[index] = name;
-        ledger.changes.clear(index);
-        if (!unchanged || !table.visit(index)) { // or it ended in between
-            ledger.changes.mark(index);
         }
     }
 

@@ -5,18 +5,27 @@ import static io.millrace.engine.internal.persist.SavedConnection.REQUEST;
 
 import io.millrace.engine.Endpoint;
 import io.millrace.engine.Layer;
+import io.millrace.engine.internal.WorkerSlot;
+import io.millrace.engine.internal.conntrack.Closer;
 import io.millrace.engine.internal.conntrack.Committer;
+import io.millrace.engine.internal.conntrack.Confirmation;
 import io.millrace.engine.internal.conntrack.ConnectionRecord;
 import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.Conntrack;
 import io.millrace.engine.internal.conntrack.Counts;
 import io.millrace.engine.internal.conntrack.Evaluation;
+import io.millrace.engine.internal.conntrack.Extras;
+import io.millrace.engine.internal.conntrack.FlowKey;
 import io.millrace.engine.internal.conntrack.FlowRecord;
 import io.millrace.engine.internal.conntrack.History;
 import io.millrace.engine.internal.conntrack.IdleLimits;
+import io.millrace.engine.internal.conntrack.Mover;
 import io.millrace.engine.internal.conntrack.Outcome;
+import io.millrace.engine.internal.conntrack.Tables;
+import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.persist.StateAccess.Restored;
 import io.millrace.engine.internal.plan.Plan;
+import io.millrace.engine.internal.plan.Shape;
 import io.millrace.engine.internal.port.PortState;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.slowpath.Evaluator;
@@ -25,8 +34,9 @@ import io.millrace.parser.internal.Descriptor;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.Wire;
 import io.millrace.tcp.TcpState;
+import io.millrace.tcp.internal.Tracker;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Has a saved connection evaluated as its first packet would be now, and committed with its history. */
@@ -34,48 +44,87 @@ final class Restorer {
     /** A controller's layer cannot be saved. This stands in for it, and does for one that only let the packet pass. */
     private static final Layer PASS = decision -> {};
 
-    private final Conntrack conntrack;
+    private final Tables tables;
     private final Ports ports;
+    private final Conntrack conntrack;
     private final Evaluator evaluator;
     private final Committer committer;
+    private final Mover mover;
+    private final Closer closer;
+    private final Mappings mappings;
     private final Outcome outcome;
 
-    Restorer(Conntrack conntrack, Ports ports, Evaluator evaluator, Committer committer, Outcome outcome) {
-        this.conntrack = conntrack;
+    Restorer(Tables tables, Ports ports, WorkerSlot slot) {
+        this.tables = tables;
         this.ports = ports;
-        this.evaluator = evaluator;
-        this.committer = committer;
-        this.outcome = outcome;
+        conntrack = slot.conntrack;
+        evaluator = slot.evaluator;
+        committer = slot.committer;
+        mover = slot.mover;
+        closer = slot.closer;
+        mappings = slot.mappings;
+        outcome = slot.upcall.outcome;
     }
 
-    /** A connection that is restored is left protected, in the outcome's table. */
-    Restored restore(SavedConnection saved) {
+    /**
+     * A connection that is restored is left protected, in the outcome's table. It replaces any that has its addresses and was
+     * last seen before {@code replacesBefore}.
+     */
+    Restored restore(SavedConnection saved, long replacesBefore) {
+        long blocksMissed = mappings.blocksMissed();
         PortState ingress = ports.find(saved.ingress);
         Refusal refusal =
                 !saved.isWellFormed() ? Refusal.MALFORMED : isOver(saved) && ingress != null ? Refusal.EXPIRED : null;
         if (refusal != null || ingress == null) {
-            return new Restored(0, refusal != null ? refusal : Refusal.NO_PORT, false);
+            return Restored.refused(refusal != null ? refusal : Refusal.NO_PORT);
         }
         do {
             outcome.begin(conntrack.newest(), Connections.NONE);
             try {
-                refusal = open(
-                        saved, ingress.id() | (saved.hairpinned && ingress.id() != ports.uplinkId ? Plan.HAIRPIN : 0));
+                boolean hairpinned = saved.hairpinned && ingress.id() != ports.uplinkId;
+                refusal = open(saved, ingress.id() | (hairpinned ? Plan.HAIRPIN : 0), replacesBefore);
             } finally {
                 outcome.evaluation.reservations.release();
             }
         } while (refusal != null && outcome.table != conntrack.newest()); // a resize has begun
         return refusal != null
-                ? new Restored(0, refusal, false)
-                : new Restored(outcome.table.handle(outcome.table.indexOf(outcome.slot)), null, isUnchanged(saved));
+                ? Restored.refused(refusal)
+                : new Restored(
+                        outcome.table.handle(outcome.table.indexOf(outcome.slot)),
+                        null,
+                        isUnchanged(saved),
+                        mappings.blocksMissed() != blocksMissed);
     }
 
-    private @Nullable Refusal open(SavedConnection saved, int ingress) {
+    /**
+     * Gives a protected connection, which no packet reaches meanwhile, the history of a later record of itself. False if the
+     * layers must see that record.
+     */
+    boolean update(Connections table, int index, SavedConnection saved) {
+        Plan plan = table.currentPlan(index);
+        if (plan == null
+                || !saved.isWellFormed()
+                || saved.request.innermost().proto != table.protocol(table.record(index))
+                || saved.userData != table.extras.get(index, Extras.USER_DATA)) {
+            return false;
+        }
+        var history = new SavedHistory(saved, conntrack.clock.now);
+        history.writeTo(table, index);
+        if (plan.has(Shape.ONE_WAY)) {
+            Tracker.allowOneWay(ConnectionRecord.tcp(table.record(index)));
+        }
+        Confirmation.restart(table, index, history.isConfirmed());
+        table.reschedule(index);
+        return true;
+    }
+
+    private @Nullable Refusal open(SavedConnection saved, int ingress, long replacesBefore) {
         Evaluation evaluation = outcome.evaluation;
         evaluation.request.copyFrom(saved.request.groups, saved.request.depth);
-        List<Endpoint> leases = IntStream.range(0, saved.leases)
-                .mapToObj(i -> new Endpoint(saved.leaseAddresses[i], saved.leasePorts[i]))
-                .toList();
+        List<Endpoint> leases = new ArrayList<>(saved.leases);
+        for (int i = 0; i < saved.leases; i++) {
+            leases.add(new Endpoint(saved.leaseAddresses[i], saved.leasePorts[i]));
+        }
         PortState port = ports.find(saved.port);
         evaluator.restore(
                 ingress,
@@ -95,10 +144,22 @@ final class Restorer {
         if (evaluation.result != Evaluation.PASSES || (saved.installed && !isUnchanged(saved))) {
             return Refusal.DENIED;
         }
+        if (replacesBefore != Long.MIN_VALUE && isUnchanged(saved)) {
+            endHolder(evaluation.key, replacesBefore);
+            endHolder(evaluation.replyKey, replacesBefore);
+        }
         if (!committer.open(outcome, new SavedHistory(saved, conntrack.clock.now))) {
             return Refusal.EXISTS;
         }
         return outcome.result == 0 ? null : Refusal.NO_ROOM;
+    }
+
+    private void endHolder(FlowKey key, long seenBefore) {
+        Connections table = outcome.table;
+        int slot = mover.find(table, key, Connections.FLOW);
+        if (slot != Connections.NONE && table.lastSeen(table.record(table.indexOf(slot))) < seenBefore) {
+            closer.end(table, table.indexOf(slot), null);
+        }
     }
 
     /** Whether the connection last evaluated leaves as it did when it was saved. */
@@ -113,8 +174,7 @@ final class Restorer {
     private boolean isOver(SavedConnection saved) {
         boolean twoWay = saved.tcp.initiator.hasSent && saved.tcp.responder.hasSent;
         long timeout = conntrack.clock.limits.of(saved.request.innermost().proto, tcpState(saved), twoWay);
-        return IdleLimits.after(Math.max(saved.lastSeen[REQUEST], saved.lastSeen[REPLY]), timeout)
-                <= conntrack.clock.now;
+        return IdleLimits.after(Math.max(saved.lastSeen(), tables.busyUntil), timeout) <= conntrack.clock.now;
     }
 
     private static @Nullable TcpState tcpState(SavedConnection saved) {
@@ -129,8 +189,7 @@ final class Restorer {
             ConnectionRecord.setCreated(connection, Math.min(saved.created, now));
             for (int direction = REQUEST; direction <= REPLY; direction++) {
                 long flow = table.flow(connection, direction == REPLY);
-                Counts.addToConnection(
-                        table, flow, saved.packets[direction], saved.bytes[direction], saved.ipBytes[direction]);
+                Counts.set(table, flow, saved.packets[direction], saved.bytes[direction], saved.ipBytes[direction]);
                 ConnectionRecord.addTcpFlags(connection, direction == REPLY, saved.tcpFlags[direction]);
                 FlowRecord.setLastSeen(flow, Math.min(saved.lastSeen[direction], now));
             }

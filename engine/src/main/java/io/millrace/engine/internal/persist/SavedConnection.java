@@ -51,6 +51,11 @@ public final class SavedConnection {
     /** Only if the protocol is TCP. Its initiator sends the requests. */
     public final TcpImage tcp = new TcpImage();
 
+    /** In either direction. */
+    public long lastSeen() {
+        return Math.max(lastSeen[REQUEST], lastSeen[REPLY]);
+    }
+
     /** For one that was saved while traffic went on: it is idle only from that time, and its windows must be learnt again. */
     public void assumeBusyUntil(long time) {
         lastSeen[REQUEST] = Math.max(lastSeen[REQUEST], time);

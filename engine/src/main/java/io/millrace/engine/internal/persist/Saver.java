@@ -12,17 +12,21 @@ import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.parser.internal.TupleStack;
+import java.util.function.LongSupplier;
 
 /** Turns a protected connection back into values. */
 final class Saver {
     /** Outer headers are written in nanoseconds, so these fail only beside a worker that is suspended half way. */
     private static final int MAX_ATTEMPTS = 1 << 20;
 
+    private final LongSupplier busyUntil;
     private final Ports ports;
     private final Mappings mappings;
     private final TupleStack leaving = new TupleStack();
 
-    Saver(Ports ports, Mappings mappings) {
+    /** No connection is saved as idle since before {@code busyUntil}. */
+    Saver(Ports ports, Mappings mappings, LongSupplier busyUntil) {
+        this.busyUntil = busyUntil;
         this.ports = ports;
         this.mappings = mappings;
     }
@@ -49,6 +53,10 @@ final class Saver {
         saved.installed = table.shared.installedLayer(index) != null;
         saved.userData = table.extras.get(index, Extras.USER_DATA);
         saveTraffic(table, connection, saved);
+        long busy = busyUntil.getAsLong();
+        if (saved.lastSeen() < busy) {
+            saved.lastSeen[REQUEST] = busy;
+        }
         return saveLeases(connection, saved);
     }
 

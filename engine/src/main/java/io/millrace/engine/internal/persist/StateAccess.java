@@ -8,7 +8,9 @@ import io.millrace.engine.internal.WorkerPool;
 import io.millrace.engine.internal.WorkerSlot;
 import io.millrace.engine.internal.conntrack.ConnectionRecord;
 import io.millrace.engine.internal.conntrack.Connections;
+import io.millrace.engine.internal.conntrack.Tables;
 import io.millrace.engine.internal.conntrack.Walk;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +18,12 @@ import org.jspecify.annotations.Nullable;
  * connection's name is never 0, and lapses when it ends, is translated otherwise, or moves to a larger table.
  */
 public final class StateAccess implements AutoCloseable {
+    /**
+     * A change has been reported once {@link #passes} has risen by this much: for the rest of the pass that was under way, a
+     * whole one, and one after which its ends are due.
+     */
+    public static final int PASSES_TO_REPORT = 3;
+
     /** Called inside the engine, so it must not use this access. The saved connection is reused. */
     public interface Listener {
         void changed(long name, SavedConnection connection);
@@ -28,22 +36,30 @@ public final class StateAccess implements AutoCloseable {
      *
      * @param name its name in this engine, or 0 if it was refused
      * @param unchanged whether it leaves with the addresses and ports that it had
+     * @param outsideBlock whether its NAT port's block could not be had
      */
-    public record Restored(long name, @Nullable Refusal refusal, boolean unchanged) {}
+    public record Restored(long name, @Nullable Refusal refusal, boolean unchanged, boolean outsideBlock) {
+        public static Restored refused(Refusal refusal) {
+            return new Restored(0, refusal, false, false);
+        }
+    }
 
     private final WorkerPool pool;
     private final WorkerSlot slot;
     private final Saver saver;
     private final Restorer restorer;
     private final Journal journal;
+    private boolean holds;
+    private boolean stores;
     private boolean closed;
 
     private StateAccess(WorkerPool pool) {
         this.pool = pool;
         slot = pool.take();
-        saver = new Saver(pool.core.ports, slot.mappings);
-        restorer = new Restorer(slot.conntrack, pool.core.ports, slot.evaluator, slot.committer, slot.upcall.outcome);
-        journal = new Journal(saver, pool.core.watched);
+        Tables tables = pool.core.tables;
+        saver = new Saver(pool.core.ports, slot.mappings, () -> holds ? Long.MIN_VALUE : tables.busyUntil);
+        restorer = new Restorer(tables, pool.core.ports, slot);
+        journal = new Journal(saver);
     }
 
     /** Throws {@link IllegalStateException} if the engine is closed, or has its maximum of workers. */
@@ -68,14 +84,75 @@ public final class StateAccess implements AutoCloseable {
 
     /** Evaluates a connection by today's policy, which keeps its NAT port and backend where it permits them. */
     public Restored restore(SavedConnection saved, long nowNanos) {
+        return restore(saved, nowNanos, Long.MIN_VALUE);
+    }
+
+    /**
+     * As {@link #restore}, for a connection from another engine that is running. Any connection here that has its addresses, and
+     * was last seen before {@code replacesBefore}, makes way. It counts as a change.
+     */
+    public Restored restore(SavedConnection saved, long nowNanos, long replacesBefore) {
         try (var call = enter(nowNanos)) {
-            Restored restored = restorer.restore(saved);
-            Connections table = call.upcall.outcome.table;
+            Restored restored = restorer.restore(saved, replacesBefore);
             if (restored.refusal == null) {
-                journal.noteRestored(table, ConnectionRecord.indexOf(restored.name), restored.unchanged);
+                boolean known = restored.unchanged && replacesBefore == Long.MIN_VALUE;
+                journal.noteRestored(call.upcall.outcome.table, ConnectionRecord.indexOf(restored.name), known);
             }
             return restored;
         }
+    }
+
+    /**
+     * Gives a restored connection a later record of itself, much faster than restoring it again. No worker may be forwarding.
+     * False, with nothing changed, if it must be restored again after all.
+     */
+    public boolean update(long name, SavedConnection saved, long nowNanos) {
+        try (var call = enter(nowNanos)) {
+            Connections table = call.conntrack.visit(name);
+            return table != null && restorer.update(table, ConnectionRecord.indexOf(name), saved);
+        }
+    }
+
+    /**
+     * Keeps every connection from having been idle before now, for packets that another engine may be forwarding. What other
+     * accesses save says so too. This one goes on saving the times that were really seen.
+     */
+    public void holdUntil(long nowNanos) {
+        holds = true;
+        pool.core.tables.busyUntil = nowNanos;
+    }
+
+    /** Takes a walk some steps on, and forgets each connection whose name is selected. */
+    public void forgetIf(ConnectionCursor cursor, int steps, LongPredicate selects) {
+        Walk walk = Internals.walk(cursor);
+        try (var call = enter(Long.MIN_VALUE)) {
+            for (int step = 0; step < steps && !walk.done; step++) {
+                Connections table = call.conntrack.step(walk);
+                if (table != null && selects.test(table.handle(walk.index))) {
+                    call.closer.end(table, walk.index, null);
+                }
+            }
+        }
+    }
+
+    /** A number below the table's capacity, which no other connection has while this name lasts. */
+    public static int indexOf(long name) {
+        return ConnectionRecord.indexOf(name);
+    }
+
+    /** How many connections the engine has. */
+    public int size() {
+        return pool.core.tables.open.used();
+    }
+
+    /** An object that is replaced whenever a port's policy is. */
+    public Object policy() {
+        return pool.core.ports.topology();
+    }
+
+    /** Whether connections are moving to a larger table, and so changing their names. */
+    public boolean isGrowing() {
+        return pool.core.tables.newest.predecessor != null;
     }
 
     /** Its name, if the engine has one. */
@@ -93,15 +170,36 @@ public final class StateAccess implements AutoCloseable {
     }
 
     /**
-     * From now on, workers mark each connection that opens, changes its TCP state or user data, moves or ends. Those that exist
-     * count as changed, unless this access restored them just as they were saved.
-     *
-     * @throws IllegalStateException if the engine has another watcher
+     * From now on, workers mark each connection that opens, is confirmed, changes its TCP state or user data, moves or ends.
+     * Those that exist count as changed. One that this access then restores just as it was saved does not.
      */
     public void watch() {
         try (var call = enter(Long.MIN_VALUE)) {
             journal.start(call.conntrack);
         }
+    }
+
+    /**
+     * As {@link #watch}, for a store.
+     *
+     * @throws IllegalStateException if the engine has another, whose connections would mix with this one's
+     */
+    public void watchForStore() {
+        if (!pool.core.stored.compareAndSet(false, true)) {
+            throw new IllegalStateException("the engine's connections are being saved already; close that store first");
+        }
+        stores = true;
+        watch();
+    }
+
+    /** Drops what has not been reported. */
+    public void unwatch() {
+        journal.stop();
+    }
+
+    /** How many times {@link #pollChanges} has gone round the marks. */
+    public long passes() {
+        return journal.passes();
     }
 
     /** Reports up to {@code limit} changes, and returns how many. A moved connection's new name comes before the old one's end. */
@@ -116,6 +214,9 @@ public final class StateAccess implements AutoCloseable {
         if (!closed) {
             closed = true;
             journal.stop();
+            if (stores) {
+                pool.core.stored.set(false);
+            }
             pool.giveBack(slot);
         }
     }

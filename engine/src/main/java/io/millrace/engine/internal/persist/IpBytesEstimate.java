@@ -1,9 +1,8 @@
-package io.millrace.store.internal;
+package io.millrace.engine.internal.persist;
 
 import static io.millrace.engine.internal.persist.SavedConnection.REPLY;
 import static io.millrace.engine.internal.persist.SavedConnection.REQUEST;
 
-import io.millrace.engine.internal.persist.SavedConnection;
 import io.millrace.parser.internal.Tuple;
 import io.millrace.parser.internal.TupleStack;
 

@@ -1,4 +1,4 @@
-package io.millrace.store.internal;
+package io.millrace.engine.internal.persist;
 
 import io.millrace.tcp.internal.TcpImage;
 import java.nio.ByteBuffer;

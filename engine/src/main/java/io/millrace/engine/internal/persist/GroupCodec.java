@@ -1,4 +1,4 @@
-package io.millrace.store.internal;
+package io.millrace.engine.internal.persist;
 
 import io.millrace.parser.TunnelType;
 import io.millrace.parser.internal.Tuple;

@@ -1,4 +1,4 @@
-package io.millrace.store.internal;
+package io.millrace.engine.internal.persist;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

@@ -1,10 +1,9 @@
-package io.millrace.store.internal;
+package io.millrace.engine.internal.persist;
 
 import static io.millrace.engine.internal.persist.SavedConnection.REPLY;
 import static io.millrace.engine.internal.persist.SavedConnection.REQUEST;
 
 import io.millrace.engine.Address;
-import io.millrace.engine.internal.persist.SavedConnection;
 import io.millrace.parser.internal.Wire;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -20,7 +19,7 @@ import java.nio.ByteBuffer;
  * <p>The second row is new in format 2. A record's own flags say whether it is there, so the reader needs no format
  * number: a directory may hold segments of both formats, and a damaged segment may have lost the trailer with its number.
  */
-final class ConnectionCodec {
+public final class ConnectionCodec {
     private static final int HAIRPIN = 1;
     private static final int INSTALLED = 2;
     private static final int HAS_PEER = 4;
@@ -34,7 +33,7 @@ final class ConnectionCodec {
     private final NameCodec port = new NameCodec();
     private final NameCodec peer = new NameCodec();
 
-    void write(SavedConnection saved, long shift, ByteBuffer out) {
+    public void write(SavedConnection saved, long shift, ByteBuffer out) {
         out.put((byte) ((saved.hairpinned ? HAIRPIN : 0)
                 | (saved.installed ? INSTALLED : 0)
                 | (saved.peer != null ? HAS_PEER : 0)
@@ -70,7 +69,7 @@ final class ConnectionCodec {
     }
 
     /** Returns false unless the bytes are exactly one record. The engine checks whether its values make sense. */
-    boolean read(ByteBuffer in, long shift, SavedConnection saved) {
+    public boolean read(ByteBuffer in, long shift, SavedConnection saved) {
         try {
             readFields(in, shift, saved);
             return !in.hasRemaining();
@@ -80,7 +79,7 @@ final class ConnectionCodec {
     }
 
     /** Adds with saturation, because a time that wrapped round would make an old connection look young. */
-    static long shifted(long time, long shift) {
+    public static long shifted(long time, long shift) {
         long sum = time + shift;
         boolean wrapped = ((time ^ sum) & (shift ^ sum)) < 0;
         return !wrapped ? sum : shift < 0 ? Long.MIN_VALUE : Long.MAX_VALUE;
