@@ -2,5 +2,9 @@
 @org.jspecify.annotations.NullMarked
 module io.millrace.standby {
     requires transitive io.millrace.engine;
+    requires io.aeron.client;
+    requires io.aeron.driver;
     requires static org.jspecify;
+
+    exports io.millrace.standby;
 }
