@@ -28,11 +28,17 @@ public sealed interface Connection permits Snapshot {
      */
     long handle();
 
+    /** Tells it from this engine's other connections. Unlike the handle, it stays the same until the connection ends. */
+    long id();
+
     /** The port whose policy decided it; between two ports, the first packet's sender. */
     Port port();
 
     /** Whether its first packet came from the port, not the uplink. */
     boolean isOutbound();
+
+    /** False if its first packet was a SYN-ACK. */
+    boolean clientSentFirst();
 
     int protocol();
 
@@ -78,6 +84,15 @@ public sealed interface Connection permits Snapshot {
     long clientIpBytes();
 
     long serverIpBytes();
+
+    /** How many of {@link #clientPackets} another engine forwarded, before the connection was restored in this one. */
+    long restoredClientPackets();
+
+    long restoredServerPackets();
+
+    long restoredClientIpBytes();
+
+    long restoredServerIpBytes();
 
     /** The flags of all the client's TCP segments, ORed together as in the header's 14th byte; 0 for other protocols. */
     int clientTcpFlags();

@@ -224,6 +224,7 @@ public final class Engine implements AutoCloseable {
     public static final class Builder {
 
         private final List<PortPolicy> ports = new ArrayList<>();
+        private final List<ConnectionListener> listeners = new ArrayList<>();
         private @Nullable PortPolicy uplink;
         private int maxConnections = 1 << 20;
         private int maxWorkers = 16;
@@ -333,6 +334,12 @@ public final class Engine implements AutoCloseable {
             return this;
         }
 
+        /** Adds a listener, beside those added before and the two callbacks above. */
+        public Builder addListener(ConnectionListener listener) {
+            listeners.add(Objects.requireNonNull(listener));
+            return this;
+        }
+
         /**
          * Gets what layers and callbacks throw, on the worker's thread. By default each worker logs its 1st, 2nd, 4th, 8th
          * and so on to {@link System.Logger}.
@@ -358,6 +365,7 @@ public final class Engine implements AutoCloseable {
                     fastPath,
                     onConnectionEnd,
                     onPortBlock,
+                    List.copyOf(listeners),
                     onError);
             var random = seed == null ? new SecureRandom() : new SplittableRandom(seed);
             return new Engine(new Core(settings, timeouts, uplink, ports, random));

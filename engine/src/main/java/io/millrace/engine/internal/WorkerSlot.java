@@ -3,7 +3,6 @@ package io.millrace.engine.internal;
 import io.millrace.engine.Address;
 import io.millrace.engine.Explanation;
 import io.millrace.engine.Explanation.Lookup;
-import io.millrace.engine.PortBlock;
 import io.millrace.engine.Preview;
 import io.millrace.engine.internal.base.EndpointKey;
 import io.millrace.engine.internal.conntrack.Clock;
@@ -86,13 +85,12 @@ public final class WorkerSlot implements AutoCloseable {
         Clock clock = new Clock(core.tables.idleLimits());
         topology = ports::topology;
         onError = new ErrorReporter(counters, core.settings.onError());
-        Consumer<PortBlock> onPortBlock = core.settings.onPortBlock();
         mappings = new Mappings(
                 core.nat,
                 worker,
                 () -> clock.now,
                 this::isReserved,
-                onPortBlock == null ? null : new BlockReporter(onPortBlock, ports, clock, onError));
+                BlockReporter.of(core.settings, ports, clock, onError));
         datagrams = new Datagrams(core.datagrams, worker);
         conntrack = new Conntrack(core.tables, mappings, worker, clock);
 

@@ -29,7 +29,8 @@ class WorkerPoolTest {
     }
 
     private static Core core(int connections) {
-        var settings = new Settings(connections, 1, KeyProfile.FULL, 1 << 14, Settings.NO_VLAN, true, null, null, null);
+        var settings = new Settings(
+                connections, 1, KeyProfile.FULL, 1 << 14, Settings.NO_VLAN, true, null, null, List.of(), null);
         return new Core(settings, Timeouts.DEFAULT, null, List.of(), new SplittableRandom(1));
     }
 }

@@ -29,6 +29,8 @@ public final class Closer {
     /** How long to let another worker finish an insert, some microseconds, before taking it to be suspended. */
     private static final int PATIENCE_SPINS = 256;
 
+    final Announcer announcer;
+
     private final Tables tables;
     private final Mappings mappings;
     private final Resetter resetter;
@@ -40,6 +42,7 @@ public final class Closer {
         this.mappings = mappings;
         this.resetter = resetter;
         this.onError = onError;
+        announcer = new Announcer(tables.settings.listeners(), onError);
     }
 
     /** Whether a flow's connection is live and not idle past its timeout. If not, it is now out of the table, or moving. */
@@ -131,7 +134,8 @@ public final class Closer {
             resetter.reset(table, index, plan);
         }
         BiConsumer<Connection, EndReason> listener = tables.settings.onConnectionEnd();
-        Connection ended = listener == null || reason == null ? null : snapshot.of(table, index);
+        boolean heard = listener != null || announcer.hasListeners();
+        Connection ended = heard && reason != null ? snapshot.of(table, index) : null;
         for (int i = 0; i < Mappings.MAX_LEASES; i++) {
             int lease = ConnectionRecord.lease(connection, i);
             if (lease != NONE && !closed) {
@@ -143,7 +147,15 @@ public final class Closer {
         leavePort(ConnectionRecord.peerPort(connection));
         table.shared.markChanged(index);
         table.retireList.add(index);
-        if (listener != null && ended != null && reason != null) {
+        if (ended != null && reason != null) {
+            report(listener, ended, reason, table.clock.now);
+        }
+    }
+
+    private void report(
+            @Nullable BiConsumer<Connection, EndReason> listener, Connection ended, EndReason reason, long nowNanos) {
+        announcer.ended(ended, reason, nowNanos);
+        if (listener != null) {
             try {
                 listener.accept(ended, reason);
             } catch (Throwable e) {

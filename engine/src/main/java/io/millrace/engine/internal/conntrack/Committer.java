@@ -87,6 +87,7 @@ public final class Committer {
         }
         if (history != null) {
             history.writeTo(table, index);
+            table.extras.restored.note(table, index);
         }
         Tuple inner = evaluation.request.innermost();
         ConnectionRecord.setSenderMacs(table.record(index), inner.srcMac, inner.dstMac);
@@ -107,6 +108,13 @@ public final class Committer {
     /** Ends a connection that has just opened without a word, since its own program has dropped its first packet. */
     public boolean takeBack(Outcome opened) {
         return closer.end(opened.table, opened.table.indexOf(opened.slot), null);
+    }
+
+    /** Tells the listeners of a connection that has just opened, once it is certain not to be taken back. */
+    public void announce(Outcome opened) {
+        if (closer.announcer.hasListeners()) {
+            closer.announcer.opened(opened.table, opened.table.indexOf(opened.slot));
+        }
     }
 
     private static void admit(Outcome outcome, Packet packet) {
@@ -166,6 +174,9 @@ public final class Committer {
         boolean moved = index != NONE && publish(table, index, evaluation, false, confirmed);
         if (moved) {
             table.shared.markChanged(index); // before the old record's end is
+            if (closer.announcer.hasListeners()) {
+                closer.announcer.moved(table, from, index);
+            }
         } else {
             table.tables.open.giveBack();
         }

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  *
  *  state:      serial (62 bits), life (2): OPENING ─► LIVE ─► (MOVING ─►) ENDED, each step one CAS
  *  marks:      the TCP flags seen in requests (1 byte) and in replies (1), and whether it has {@link Extras} (1)
+ *              and {@link RestoredCounts} (1)
  *  last drop:  second of its life (24 bits), reason (8)
  * </pre>
  *
@@ -47,7 +48,8 @@ public final class ConnectionRecord {
     private static final int PORTS = FLOWS + 2 * Integer.BYTES;
     private static final int TCP_FLAGS = PORTS + 2 * Short.BYTES;
     private static final int HAS_EXTRAS = TCP_FLAGS + 2;
-    private static final int LEASES = HAS_EXTRAS + 2;
+    private static final int RESTORED = HAS_EXTRAS + 1;
+    private static final int LEASES = RESTORED + 1;
     private static final int CREATED = LEASES + Mappings.MAX_LEASES * Integer.BYTES;
     private static final int OUTER_HEADERS = CREATED + Long.BYTES;
     private static final int TOTALS = OUTER_HEADERS + 2 * Integer.BYTES;
@@ -191,6 +193,14 @@ public final class ConnectionRecord {
     static void setHasExtras(long at) {
         VarHandle.releaseFence();
         Memory.put8(at + HAS_EXTRAS, 1);
+    }
+
+    static boolean isRestored(long at) {
+        return Memory.u8(at + RESTORED) != 0;
+    }
+
+    static void setRestored(long at) {
+        Memory.put8(at + RESTORED, 1);
     }
 
     public static long created(long at) {

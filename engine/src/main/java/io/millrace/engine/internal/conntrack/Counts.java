@@ -1,6 +1,7 @@
 package io.millrace.engine.internal.conntrack;
 
 import io.millrace.hash.internal.Memory;
+import java.lang.invoke.VarHandle;
 
 /**
  * The packets and bytes that one direction has forwarded. A few are added up in one word of its flow record, so that an ordinary
@@ -48,6 +49,7 @@ public final class Counts {
         int word = FlowRecord.count(flow);
         int bytes = word >>> IP_SHIFT;
         FlowRecord.setCount(flow, 0);
+        VarHandle.storeStoreFence(); // pairs with the fence in get
         addToConnection(table, flow, packets(word) + 1, bytes + overhead(word) + frameBytes, bytes + ipBytes);
     }
 
@@ -61,11 +63,17 @@ public final class Counts {
                 || Memory.getLong(ConnectionRecord.total(connection, FlowRecord.isReply(flow), PACKETS)) != 0;
     }
 
+    /**
+     * Under traffic the result may be too low for a moment, but never too high, since an export cannot take back what it
+     * has reported. A flush empties the flow's word before it adds to the total, and this reads them in the other order.
+     */
     public static long get(Connections table, long connection, boolean reply, int total) {
+        long flushed = Memory.getLong(ConnectionRecord.total(connection, reply, total));
+        VarHandle.loadLoadFence();
         int word = FlowRecord.count(table.flow(connection, reply));
         int recent =
                 total == PACKETS ? packets(word) : (word >>> IP_SHIFT) + (total == FRAME_BYTES ? overhead(word) : 0);
-        return Memory.getLong(ConnectionRecord.total(connection, reply, total)) + recent;
+        return flushed + recent;
     }
 
     /** For a connection that no packet reaches meanwhile. */

@@ -25,12 +25,15 @@ public final class Extras {
     public static final int EVALUATED_AT = DEPENDENCIES + Long.BYTES;
     private static final int BYTES = EVALUATED_AT + Long.BYTES;
 
+    final RestoredCounts restored;
+
     private final BlockPool records;
     private final long first;
 
     Extras(Arena arena, BlockPool records) {
         this.records = records;
         first = arena.reserve((long) records.capacity * BYTES);
+        restored = new RestoredCounts(arena, records);
     }
 
     public long get(int index, int field) {
@@ -65,6 +68,7 @@ public final class Extras {
         for (int field = 0; field < BYTES; field += Long.BYTES) {
             set(index, field, field == IDENTITY ? table.identity(from) : table.extras.get(from, field));
         }
+        restored.inherit(index, table.extras.restored, from);
     }
 
     private long at(int index) {

@@ -24,6 +24,11 @@ public final class Snapshot implements Connection {
     /** Each of {@link Counts}' totals, of the client and then of the server. */
     private final long[] totals = new long[6];
 
+    private long restoredClientPackets;
+    private long restoredServerPackets;
+    private long restoredClientIpBytes;
+    private long restoredServerIpBytes;
+    private long id;
     private int clientFlags;
     private int serverFlags;
     private long userData;
@@ -41,6 +46,7 @@ public final class Snapshot implements Connection {
     public Snapshot of(Connections table, int index) {
         long connection = table.record(index);
         handle = table.handle(index);
+        id = table.identity(index);
         port = table.tables.ports.require(ConnectionRecord.port(connection));
         outbound = Keys.ingress(FlowRecord.keyHead(table.flow(connection, false))) == port.id();
         created = ConnectionRecord.created(connection);
@@ -55,6 +61,11 @@ public final class Snapshot implements Connection {
         for (int i = 0; i < totals.length; i++) {
             totals[i] = Counts.get(table, connection, i % 2 == 1 != requestIsServers, i / 2);
         }
+        RestoredCounts restored = table.extras.restored;
+        restoredClientPackets = restored.packets(index, requestIsServers);
+        restoredServerPackets = restored.packets(index, !requestIsServers);
+        restoredClientIpBytes = restored.ipBytes(index, requestIsServers);
+        restoredServerIpBytes = restored.ipBytes(index, !requestIsServers);
         table.readKey(connection, false, request);
         table.readKey(connection, true, reply);
         return this;
@@ -68,6 +79,16 @@ public final class Snapshot implements Connection {
     @Override
     public long handle() {
         return handle;
+    }
+
+    @Override
+    public long id() {
+        return id;
+    }
+
+    @Override
+    public boolean clientSentFirst() {
+        return !requestIsServers;
     }
 
     @Override
@@ -173,6 +194,26 @@ public final class Snapshot implements Connection {
     @Override
     public long serverIpBytes() {
         return totals[2 * Counts.IP_BYTES + 1];
+    }
+
+    @Override
+    public long restoredClientPackets() {
+        return restoredClientPackets;
+    }
+
+    @Override
+    public long restoredServerPackets() {
+        return restoredServerPackets;
+    }
+
+    @Override
+    public long restoredClientIpBytes() {
+        return restoredClientIpBytes;
+    }
+
+    @Override
+    public long restoredServerIpBytes() {
+        return restoredServerIpBytes;
     }
 
     @Override

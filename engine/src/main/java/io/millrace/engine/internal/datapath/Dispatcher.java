@@ -103,7 +103,10 @@ public final class Dispatcher {
         if (!settle(upcall, layer)) {
             return dropped(DropReason.CONTENDED);
         }
-        counters.add(Count.CONNECTIONS_CREATED, outcome.kind == Kind.OPEN ? 1 : 0);
+        if (outcome.kind == Kind.OPEN) {
+            counters.increment(Count.CONNECTIONS_CREATED);
+            committer.announce(outcome);
+        }
         if (outcome.result == Descriptor.PUNTED) {
             return dropped(DropReason.DENIED); // nobody is left to ask
         }

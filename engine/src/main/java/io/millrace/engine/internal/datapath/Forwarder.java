@@ -76,6 +76,7 @@ public final class Forwarder {
         if (Descriptor.verdictOf(result) != Verdict.DROP || !committer.takeBack(outcome)) {
             counters.increment(Count.CONNECTIONS_CREATED);
             executor.announceOpening(outcome.plan, outcome.evaluation.operands(false));
+            committer.announce(outcome);
         }
         return result;
     }
