@@ -10,6 +10,9 @@ module io.millrace.engine {
     exports io.millrace.engine;
     exports io.millrace.engine.internal.base to
             io.millrace.cli;
+    exports io.millrace.engine.internal.export to
+            io.millrace.cli,
+            io.millrace.ipfix;
     exports io.millrace.engine.internal.conntrack to
             io.millrace.policy;
     exports io.millrace.engine.internal.persist to
