@@ -3,4 +3,6 @@
 module io.millrace.ipfix {
     requires transitive io.millrace.engine;
     requires static org.jspecify;
+
+    exports io.millrace.ipfix;
 }
