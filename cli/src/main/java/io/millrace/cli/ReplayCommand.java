@@ -5,6 +5,7 @@ import io.millrace.cli.replay.ConnectionLog;
 import io.millrace.cli.replay.ConnectionStats;
 import io.millrace.cli.replay.IngressClassifier;
 import io.millrace.cli.replay.Inputs;
+import io.millrace.cli.replay.IpfixLog;
 import io.millrace.cli.replay.Policies;
 import io.millrace.cli.replay.PolicyFeed;
 import io.millrace.cli.replay.PortFiles;
@@ -59,6 +60,7 @@ final class ReplayCommand implements Callable<Integer> {
         if (blocks != null) {
             engine.onPortBlock(blocks);
         }
+        IpfixOptions.Prepared ipfix = options.ipfix.prepare(engine);
         Policies policies = options.policy == null ? null : Policies.read(options.policy, options.reloads);
         IngressClassifier classifier = policies == null || options.inside.isEmpty() ? null : classifier(policies);
         List<Inputs.Source> sources = sources(policies);
@@ -72,7 +74,7 @@ final class ReplayCommand implements Callable<Integer> {
             try (Replay replay =
                     new Replay(policies == null ? engine.port(Replay.ONLY_PORT) : policies.applyTo(engine))) {
                 restore(replay, start);
-                replay(replay, inputs, policies, classifier, traced, blocks);
+                replay(replay, inputs, policies, classifier, traced, blocks, ipfix);
             }
             inputs.failures().forEach(failure -> console.error(String.valueOf(failure.getMessage())));
             return refusals.isEmpty() && inputs.failures().isEmpty() ? Main.DONE : Main.BAD_INPUT;
@@ -101,14 +103,15 @@ final class ReplayCommand implements Callable<Integer> {
         }
     }
 
-    @SuppressWarnings("try") // the engine writes the block log, which is only opened and closed here
+    @SuppressWarnings("try") // the block log and the IPFIX are only opened and closed here
     private void replay(
             Replay replay,
             Inputs inputs,
             @Nullable Policies policies,
             @Nullable IngressClassifier classifier,
             CaptureFilter traced,
-            @Nullable BlockLog blocks)
+            @Nullable BlockLog blocks,
+            IpfixOptions.@Nullable Prepared ipfix)
             throws IOException {
         ConnectionStats stats = options.json ? null : new ConnectionStats();
         boolean screenIsBusy = options.connections != null && options.connections.isStandardStream();
@@ -117,6 +120,7 @@ final class ReplayCommand implements Callable<Integer> {
                 PortFiles files = policies == null ? null : portFiles(policies);
                 ConnectionLog log = connectionLog();
                 BlockLog blockLog = blocks == null ? null : blocks.open(console);
+                IpfixLog ipfixLog = ipfix == null ? null : replay.exportTo(ipfix, console);
                 Progress progress = new Progress(console.err(), console.errIsTerminal() && !screenIsBusy, inputs)) {
             replay.reportTo(stats, log, files);
             if (policies == null) {
@@ -214,6 +218,7 @@ final class ReplayCommand implements Callable<Integer> {
         options.reloads.forEach(reload -> files.reads(reload.file()));
         files.writes("--connections", options.connections)
                 .writes("--blocks", options.blocks)
+                .writes("--ipfix", options.ipfix.file())
                 .writes("--trace", options.trace.file)
                 .writes("--out", options.out);
         if (policies != null && options.out != null) {

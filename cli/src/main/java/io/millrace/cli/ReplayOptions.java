@@ -72,6 +72,9 @@ final class ReplayOptions {
     FileName blocks;
 
     @Mixin
+    IpfixOptions ipfix = new IpfixOptions();
+
+    @Mixin
     EngineOptions engineOptions = new EngineOptions();
 
     @Option(names = "--seed", paramLabel = "N", description = "Fix every random choice.")

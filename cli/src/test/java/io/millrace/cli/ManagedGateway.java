@@ -3,7 +3,7 @@ package io.millrace.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.cli.control.EndQueue;
+import io.millrace.cli.control.Exports;
 import io.millrace.cli.control.ManagementOptions;
 import io.millrace.cli.control.ManagementPlane;
 import io.millrace.cli.policy.Policy;
@@ -46,13 +46,14 @@ final class ManagedGateway implements AutoCloseable {
                 .registerConverter(FileName.class, FileName::new)
                 .parseArgs(withControl(flags));
         Engine.Builder builder = policy.applyTo(Engine.builder());
-        EndQueue ends = options.collectEnds(builder);
+        Exports exports = options.exportsOf(builder);
         engine = builder.maxConnections(2048)
                 .maxWorkers(1 + ManagementPlane.WORKERS)
                 .build();
         worker = engine.newWorker();
         try {
-            management = ManagementPlane.start(options, engine, ends, policy, clock::get, () -> moreMetrics, log::add);
+            management =
+                    ManagementPlane.start(options, engine, exports, policy, clock::get, () -> moreMetrics, log::add);
         } catch (IOException | RuntimeException e) {
             engine.close();
             throw e;

@@ -4,24 +4,22 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
-import io.millrace.cli.PrivateFiles;
 import io.millrace.cli.handlers.ManagedEngine;
 import io.millrace.cli.report.ConnectionRow;
 import io.millrace.cli.report.Formats;
 import io.millrace.cli.report.Json;
-import io.millrace.cli.socket.Threads;
 import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.EndReason;
+import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
+import io.millrace.engine.internal.export.ConnectionQueue;
+import io.millrace.engine.internal.export.ExportThread;
 import io.millrace.ports.internal.Messages;
-import java.io.FileDescriptor;
-import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -32,134 +30,163 @@ import org.jspecify.annotations.Nullable;
  * connections that have changed. Between rounds it appends each connection that ends. The file is reopened for each
  * export, so that it can be rotated. If a round fails, the next one includes what it missed.
  */
-final class ConnectionExport implements AutoCloseable {
+final class ConnectionExport implements Export {
     /**
      * How far rounds overlap. A worker stamps a burst with the time at which it began, so a change made after a round
      * can have an earlier time.
      */
     private static final long CLOCK_LAG_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
-    /** How often the queue of ended connections is drained. Workers need far longer than this to fill it. */
-    private static final Duration TICK = Duration.ofMillis(20);
+    /** How long ends are written before a round gets its turn. */
+    private static final long ENDS_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
     /** Larger than one step of a round, so that ended connections do not pile up during a long round. */
     private static final int ENDS_PER_WRITE = 1024;
-    /** How long {@link #close} waits for each write before it gives up. */
-    private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(10);
+
+    /** Some writing to the open file. */
+    private interface Job {
+        void writeTo(OutputStream out, long nowNanos) throws IOException;
+    }
 
     private final ManagedEngine managed;
     private final EndQueue ends;
     private final FileName file;
     private final Duration period;
     private final Consumer<String> log;
-    private final CountDownLatch stop = new CountDownLatch(1);
-    private final Thread thread = Threads.daemon("export", this::exportUntilStopped);
     private final AtomicLong writes = new AtomicLong();
-    private volatile boolean connectionsPersist;
-    private volatile boolean complete;
+    private final ExportThread thread = new ExportThread("export", writes::get);
+    private volatile boolean failing;
+
+    // Only the thread uses the rest.
+    private boolean started;
+    private boolean paused;
+    private long roundAt;
     private long since = Long.MIN_VALUE;
-    private boolean failing;
     /** Ended connections that have been taken from the queue but not yet written. */
     private List<EndQueue.End> pendingEnds = List.of();
 
     private long lossesWritten;
     private long lossesLogged;
 
-    ConnectionExport(ManagedEngine managed, EndQueue ends, FileName file, Duration period, Consumer<String> log)
+    private ConnectionExport(ManagedEngine managed, EndQueue ends, FileName file, Duration period, Consumer<String> log)
             throws CommandException {
         this.managed = managed;
         this.ends = ends;
         this.file = file;
         this.period = period;
         this.log = log;
-        try {
-            if (!PrivateFiles.isPipeOrDevice(file.path())) { // opening a pipe waits for its reader
-                open(file).close();
-            }
-        } catch (IOException e) {
-            throw new CommandException(file, e);
-        }
+        LogFile.requireWritable(file);
     }
 
-    void start() {
-        thread.start();
+    static Exports.Opener listenTo(Engine.Builder engine, FileName file, Duration period) {
+        var ends = new EndQueue(ConnectionQueue.DEFAULT_BYTES);
+        engine.addListener(ends);
+        return (managed, log) -> new ConnectionExport(managed, ends, file, period, log);
     }
 
-    /**
-     * Notes that open connections are saved and will outlive this process, so they are not logged as ended at shutdown.
-     */
-    void markPersistent() {
-        connectionsPersist = true;
-    }
-
-    /**
-     * Called after a handover. The new process owns the connections, so the removal of this process's copies must not
-     * be logged.
-     */
-    void stopLoggingEnds() {
-        ends.close();
-    }
-
-    Metric lostEnds() {
-        String help = "Ended connections that --connections had no room for";
-        return new Metric("connection_ends_lost", Metric.Kind.COUNTER, help, Map.of(), ends.lost());
-    }
-
-    /** Writes the last round. Call it after the workers have stopped. It keeps waiting while writes make progress. */
     @Override
-    public void close() {
-        if (stop.getCount() == 0 || thread.getState() == Thread.State.NEW) {
-            return;
-        }
-        stop.countDown();
-        for (long before = -1; thread.isAlive() && writes.get() != before; ) {
-            before = writes.get();
-            Threads.await(thread, System.nanoTime() + CLOSE_TIMEOUT.toNanos());
-        }
-        ends.close(); // the last round has listed those that the engine will report as it closes
-        if (!complete) {
-            log.accept(file.text() + ": the last lines of --connections could not be written");
+    public void start() {
+        thread.execute(() -> {
+            started = true;
+            roundAt = System.nanoTime();
+        });
+        thread.repeat(this::exportWhatIsDue);
+    }
+
+    @Override
+    public void pause() {
+        thread.finishes(() -> stop(this::writeBeforePause, true));
+        ends.setOpen(false);
+    }
+
+    @Override
+    public void resume() {
+        long now = managed.now();
+        ends.setOpen(true);
+        thread.execute(() -> {
+            paused = false;
+            since = now;
+            ends.setOpen(true); // a pause that was stuck may have closed it since
+        });
+    }
+
+    @Override
+    public void handedOver() {
+        ends.setOpen(false);
+    }
+
+    @Override
+    public void close(boolean connectionsEnd) {
+        try (thread) {
+            if (!thread.finishes(() -> stop((out, now) -> writeLast(out, now, connectionsEnd), false)) || failing) {
+                log.accept(file.text() + ": the last lines of --connections could not be written");
+            }
         }
     }
 
-    private void exportUntilStopped() {
-        long roundAt = System.nanoTime();
-        for (boolean more = true; more; ) {
-            more = Threads.sleepUnlessStopped(failing || ends.isEmpty() ? TICK : Duration.ZERO, stop);
-            boolean round = !more || System.nanoTime() - roundAt >= period.toNanos();
-            if (round || (!failing && !ends.isEmpty())) {
-                tryToExport(round, !more);
-            }
+    @Override
+    public List<Metric> metrics() {
+        String help = "Ended connections that --connections had no room for";
+        return List.of(new Metric("connection_ends_lost", Metric.Kind.COUNTER, help, Map.of(), ends.lost()));
+    }
+
+    private void exportWhatIsDue() {
+        boolean round = System.nanoTime() - roundAt >= period.toNanos();
+        if (!paused && (round || (!failing && !ends.isEmpty()))) {
+            tryTo((out, now) -> writeDue(out, now, round), true);
             if (round) {
                 logLosses();
                 roundAt = System.nanoTime();
             }
         }
-        complete = !failing;
     }
 
-    private void tryToExport(boolean round, boolean last) {
-        try (OutputStream out = open(file)) {
+    private void stop(Job last, boolean willRetry) {
+        if (started && !paused) {
+            tryTo(last, willRetry);
+            logLosses();
+        }
+        paused = true;
+    }
+
+    private void tryTo(Job job, boolean willRetry) {
+        try (OutputStream out = LogFile.open(file)) {
             if (failing) {
                 out.write('\n'); // a full disk may have cut the last line
             }
-            long now = managed.now();
-            // without a deadline, a flood of ended connections would starve the rounds
-            long deadline = System.nanoTime() + TICK.toNanos();
-            do {
-                writeEnds(out);
-            } while (last
-                    ? managed.sweep(now) || !ends.isEmpty()
-                    : !ends.isEmpty() && System.nanoTime() - deadline < 0);
-            if (round) {
-                writeRound(out, now, last && !connectionsPersist);
-            }
+            job.writeTo(out, managed.now());
             failing = false;
         } catch (IOException e) {
-            if (!failing && !last) {
+            if (!failing && willRetry) {
                 log.accept(
                         file.text() + ": " + Messages.reason(e) + "; forwarding goes on, and --connections will retry");
             }
             failing = true;
         }
+    }
+
+    private void writeDue(OutputStream out, long now, boolean round) throws IOException {
+        long deadline = System.nanoTime() + ENDS_NANOS;
+        do {
+            writeEnds(out);
+        } while (!ends.isEmpty() && System.nanoTime() - deadline < 0);
+        if (round) {
+            writeRound(out, now, false);
+        }
+    }
+
+    private void writeBeforePause(OutputStream out, long now) throws IOException {
+        writeDue(out, now, true);
+        ends.setOpen(false);
+        while (!ends.isEmpty()) {
+            writeEnds(out);
+        }
+    }
+
+    /** It first ends the connections that are past their timeouts, unless they are now another process's. */
+    private void writeLast(OutputStream out, long now, boolean connectionsEnd) throws IOException {
+        do {
+            writeEnds(out);
+        } while ((ends.isOpen() && managed.sweep(now)) || !ends.isEmpty());
+        writeRound(out, now, connectionsEnd);
     }
 
     /**
@@ -227,22 +254,5 @@ final class ConnectionExport implements AutoCloseable {
                 json.writeStringField("ended", ended.label());
             }
         });
-    }
-
-    static OutputStream open(FileName file) throws IOException {
-        return file.isStandardStream() ? new StandardOutput() : PrivateFiles.append(file.path());
-    }
-
-    /**
-     * Writes to descriptor 1 directly. /dev/stdout cannot be opened if it is a socket, and if it is a file, reopening
-     * it would give a separate position.
-     */
-    private static final class StandardOutput extends FileOutputStream {
-        StandardOutput() {
-            super(FileDescriptor.out);
-        }
-
-        @Override
-        public void close() {} // the process goes on using it
     }
 }

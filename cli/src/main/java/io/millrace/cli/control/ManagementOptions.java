@@ -1,7 +1,7 @@
 package io.millrace.cli.control;
 
-import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
+import io.millrace.cli.IpfixOptions;
 import io.millrace.cli.OverwriteGuard;
 import io.millrace.cli.UsageException;
 import io.millrace.cli.policy.FlagValues;
@@ -11,8 +11,10 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.time.Duration;
-import java.util.function.Consumer;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The flags that configure the {@link ManagementPlane}. */
@@ -52,29 +54,29 @@ public final class ManagementOptions {
     @Nullable
     FileName blocks;
 
+    @Mixin
+    IpfixOptions ipfix = new IpfixOptions();
+
     public ManagementOptions() {}
 
-    /** Has the engine report its connections' ends, if these flags need them. The result is for {@link ManagementPlane#start}. */
-    public @Nullable EndQueue collectEnds(Engine.Builder engine) {
-        if (export == null) {
-            return null;
+    /** Has the engine report what these flags export. The result is for {@link ManagementPlane#start}. */
+    public Exports exportsOf(Engine.Builder engine) {
+        Duration period = exportPeriod();
+        List<Exports.Opener> openers = new ArrayList<>();
+        if (export != null) { // first, since as it closes it ends connections, which the others must hear of
+            openers.add(ConnectionExport.listenTo(engine, export, period));
         }
-        var ends = new EndQueue(EndQueue.DEFAULT_BYTES);
-        engine.onConnectionEnd(ends);
-        return ends;
+        if (blocks != null) {
+            openers.add(BlockExport.listenTo(engine, blocks));
+        }
+        IpfixOptions.Prepared exporter = ipfix.prepare(engine);
+        if (exporter != null) {
+            openers.add((managed, log) -> new IpfixExport(exporter, managed, log));
+        }
+        return new Exports(openers);
     }
 
-    /** Has the engine report its blocks of NAT ports, if these flags ask for that. The caller closes the result. */
-    public @Nullable BlockExport logBlocks(Engine.Builder engine, Consumer<String> log) throws CommandException {
-        if (blocks == null) {
-            return null;
-        }
-        var blockExport = new BlockExport(blocks, log);
-        engine.onPortBlock(blockExport);
-        return blockExport;
-    }
-
-    Duration exportPeriod() {
+    private Duration exportPeriod() {
         if (exportEvery == null) {
             return Duration.ofSeconds(10);
         }
@@ -89,7 +91,7 @@ public final class ManagementOptions {
     }
 
     public void refuseOverwriting(OverwriteGuard inputs) {
-        inputs.writes("--connections", export).writes("--blocks", blocks);
+        inputs.writes("--connections", export).writes("--blocks", blocks).writes("--ipfix", ipfix.file());
     }
 
     /** The address for {@code --metrics}, or null without that flag. It never makes a DNS lookup. */

@@ -1,7 +1,6 @@
 package io.millrace.cli.control;
 
 import io.millrace.cli.CommandException;
-import io.millrace.cli.FileName;
 import io.millrace.cli.handlers.ManagedEngine;
 import io.millrace.cli.handlers.RequestDispatcher;
 import io.millrace.cli.policy.Policy;
@@ -28,13 +27,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The management interfaces of a running engine: the control server, the counters file, and optionally the Prometheus
- * endpoint and the connection log. They have their own threads and workers, so no client can delay a packet.
+ * endpoint and the exports. They have their own threads and workers, so no client can delay a packet.
  *
  * <p>It starts on standby, so that during an upgrade commands still reach the process that is forwarding.
  */
 public final class ManagementPlane implements AutoCloseable {
     /** How many of the engine's {@code maxWorkers} it needs. */
-    public static final int WORKERS = ManagedEngine.WORKERS;
+    public static final int WORKERS = ManagedEngine.WORKERS + Exports.WORKERS;
 
     private static final Duration TICK = Duration.ofMillis(250);
 
@@ -49,17 +48,19 @@ public final class ManagementPlane implements AutoCloseable {
     private final Thread ticker = Threads.daemon("counters", this::tickUntilStopped);
     private final CounterPublisher publisher;
     private final MetricsEndpoint endpoint;
-    private volatile @Nullable ConnectionExport export;
+    private final Exports exports;
     private @Nullable ControlServer server;
     private volatile boolean standingBy = true;
 
     private ManagementPlane(
             ManagedEngine managed,
+            Exports exports,
             Supplier<List<Metric>> moreMetrics,
             Consumer<String> log,
             ControlDirectory.Entry entry,
             @Nullable InetSocketAddress metricsAddress) {
         this.managed = managed;
+        this.exports = exports;
         this.moreMetrics = moreMetrics;
         this.log = log;
         this.entry = entry;
@@ -72,7 +73,7 @@ public final class ManagementPlane implements AutoCloseable {
     /**
      * Leaves nothing behind if it fails.
      *
-     * @param ends what {@link ManagementOptions#collectEnds} gave for this engine
+     * @param exports what {@link ManagementOptions#exportsOf} gave for this engine
      * @param clock the time that the engine's workers are given
      * @param moreMetrics published beside the engine's; any thread calls it
      * @param log takes a line about each thing that goes wrong later
@@ -80,20 +81,24 @@ public final class ManagementPlane implements AutoCloseable {
     public static ManagementPlane start(
             ManagementOptions options,
             Engine engine,
-            @Nullable EndQueue ends,
+            Exports exports,
             Policy policy,
             LongSupplier clock,
             Supplier<List<Metric>> moreMetrics,
             Consumer<String> log)
             throws CommandException {
-        Duration exportPeriod = options.exportPeriod();
         InetSocketAddress metricsAddress = options.metricsAddress();
         ControlDirectory directory = ControlDirectory.of(options.control);
         var management = new ManagementPlane(
-                ManagedEngine.live(engine, policy, clock), moreMetrics, log, directory.register(), metricsAddress);
+                ManagedEngine.live(engine, policy, clock),
+                exports,
+                moreMetrics,
+                log,
+                directory.register(),
+                metricsAddress);
         boolean started = false;
         try {
-            management.open(directory, options.export, ends, exportPeriod);
+            management.open(directory);
             started = true;
             return management;
         } catch (IOException e) {
@@ -115,24 +120,28 @@ public final class ManagementPlane implements AutoCloseable {
         if (standingBy) {
             standingBy = false;
             publisher.publish();
-            if (export != null) {
-                export.start();
-            }
+            exports.forwarding();
         }
+    }
+
+    /**
+     * Says whether this process is the one of a pair that reports the connections; at first it is. Going inactive exports
+     * what is outstanding, and waits for that. Going active exports what happens from then on, and nothing about the
+     * connections that are held. So that no packet goes uncounted, go inactive after the traffic has stopped, and active
+     * before it resumes. Any thread may call it, also before {@link #forwarding}.
+     */
+    public void setActive(boolean active) {
+        exports.setActive(active);
     }
 
     /** Notes that connections are being saved, and so will not end with this process. */
     public void keepingState() {
-        if (export != null) {
-            export.markPersistent();
-        }
+        exports.keepingState();
     }
 
     /** Notes that another process has taken over the connections. Any thread may call it. */
     public void handedOver() {
-        if (export != null) {
-            export.stopLoggingEnds();
-        }
+        exports.handedOver();
     }
 
     /** Records the policy that the engine has just been given. */
@@ -158,19 +167,13 @@ public final class ManagementPlane implements AutoCloseable {
         } catch (IOException e) {
             log.accept(entry.counters() + ": " + Messages.reason(e));
         }
-        if (export != null) {
-            export.close();
-        }
+        exports.close();
         managed.close();
     }
 
-    private void open(
-            ControlDirectory directory, @Nullable FileName exportFile, @Nullable EndQueue ends, Duration exportPeriod)
-            throws IOException {
+    private void open(ControlDirectory directory) throws IOException {
         endpoint.open(!directory.liveProcesses().isEmpty());
-        if (exportFile != null) {
-            export = new ConnectionExport(managed, Objects.requireNonNull(ends), exportFile, exportPeriod, log);
-        }
+        exports.open(managed, log);
         server = new ControlServer(entry.socket(), directory.user(), dispatcher, errors::describe);
         publisher.open(); // last, so that a client which finds the counters file also finds the socket
         ticker.start();
@@ -191,9 +194,7 @@ public final class ManagementPlane implements AutoCloseable {
     private List<Metric> metrics() {
         List<Metric> all = new ArrayList<>(managed.engine().metrics());
         all.addAll(moreMetrics.get());
-        if (export != null) {
-            all.add(export.lostEnds());
-        }
+        all.addAll(exports.metrics());
         all.add(gauge(ControlDirectory.STANDING_BY, "1 until the process forwards", standingBy ? 1 : 0));
         all.add(gauge(ControlDirectory.START_TIME, "When the process started, since the epoch", startSeconds));
         return all;

@@ -1,8 +1,10 @@
 package io.millrace.cli.replay;
 
 import io.millrace.cli.CommandException;
+import io.millrace.cli.Console;
 import io.millrace.cli.EngineOptions;
 import io.millrace.cli.FileName;
+import io.millrace.cli.IpfixOptions;
 import io.millrace.cli.RestoreChecks;
 import io.millrace.engine.CaptureFilter;
 import io.millrace.engine.Connection;
@@ -66,10 +68,11 @@ public final class Replay implements AutoCloseable {
     private @Nullable ConnectionLog log;
     private @Nullable PortFiles files;
     private @Nullable TraceFile trace;
+    private @Nullable IpfixLog ipfix;
     private @Nullable Transaction state;
 
     public Replay(Engine.Builder builder) throws CommandException {
-        engine = EngineOptions.build(builder.maxWorkers(2) // the second worker saves and restores the state
+        engine = EngineOptions.build(builder.maxWorkers(3) // one forwards, one keeps the state, and one exports IPFIX
                 .exceptionQueueBytes(EXCEPTION_QUEUE_BYTES)
                 .onConnectionEnd(this::report));
         worker = engine.newWorker();
@@ -96,6 +99,12 @@ public final class Replay implements AutoCloseable {
     public TraceFile traceTo(FileName file, CaptureFilter filter) throws CommandException {
         trace = TraceFile.create(file, engine, filter);
         return trace;
+    }
+
+    /** The caller closes it. */
+    public IpfixLog exportTo(IpfixOptions.Prepared flags, Console console) throws CommandException {
+        ipfix = new IpfixLog(flags, engine, console);
+        return ipfix;
     }
 
     /** Each may be null, for none. The caller closes them. */
@@ -136,6 +145,10 @@ public final class Replay implements AutoCloseable {
             forEachConnection(connection -> report(connection, null));
         }
         reportTo(null, null, files);
+        if (ipfix != null) {
+            ipfix.finish(clock.now(), state != null);
+            ipfix = null;
+        }
         if (state != null) {
             state.stage();
         }
@@ -176,6 +189,7 @@ public final class Replay implements AutoCloseable {
     }
 
     void process(Burst burst) throws IOException {
+        export(burst.timeNanos(0));
         worker.process(burst, burst.timeNanos(0));
         drainQueues();
     }
@@ -209,10 +223,18 @@ public final class Replay implements AutoCloseable {
     }
 
     private int poll(long nowNanos) throws IOException {
+        export(nowNanos);
         int work = worker.poll(polled.clear(), nowNanos);
         send(polled);
         drainQueues();
         return work;
+    }
+
+    /** It comes before the work of that time, so that a record of an interval has no packet from after the interval. */
+    private void export(long nowNanos) throws IOException {
+        if (ipfix != null) {
+            ipfix.poll(Math.max(nowNanos, clock.now()));
+        }
     }
 
     /**

@@ -4,8 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.millrace.cli.CommandException;
 import io.millrace.cli.EngineOptions;
-import io.millrace.cli.control.BlockExport;
-import io.millrace.cli.control.EndQueue;
+import io.millrace.cli.control.Exports;
 import io.millrace.cli.control.ManagementPlane;
 import io.millrace.cli.policy.Policy;
 import io.millrace.cli.policy.PolicyException;
@@ -17,7 +16,6 @@ import io.millrace.ports.Dataplane;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -57,11 +55,16 @@ final class Gateway {
         HugePages.turnOff();
         Event end;
         String exitMessage;
-        EndQueue ends = options.management.collectEnds(engineBuilder);
-        try (BlockExport blocks = options.management.logBlocks(engineBuilder, reporter::notice);
-                Engine engine = buildEngine();
+        Exports exports = options.management.exportsOf(engineBuilder);
+        try (Engine engine = buildEngine();
                 ManagementPlane management = ManagementPlane.start(
-                        options.management, engine, ends, policy, System::nanoTime, this::metrics, reporter::notice)) {
+                        options.management,
+                        engine,
+                        exports,
+                        policy,
+                        System::nanoTime,
+                        this::metrics,
+                        reporter::notice)) {
             errorSink = management;
             management.serve("reload", reloader);
             if (options.state != null) {
@@ -69,7 +72,7 @@ final class Gateway {
             }
             WarmUp.run(options.engine.builder());
             try (StateOwnership ownership = new StateOwnership(engine, options.state, reporter)) {
-                end = events.hasEnded() ? Event.STOP : forward(engine, management, ownership, blocks);
+                end = events.hasEnded() ? Event.STOP : forward(engine, management, ownership);
                 exitMessage = ownership.exitMessage();
             }
         }
@@ -77,20 +80,14 @@ final class Gateway {
         return end != Event.FAILED;
     }
 
-    private Event forward(
-            Engine engine, ManagementPlane management, StateOwnership ownership, @Nullable BlockExport blocks)
-            throws IOException {
+    private Event forward(Engine engine, ManagementPlane management, StateOwnership ownership) throws IOException {
         ownership.requireRoom();
         InterfaceLocks locks = InterfaceLocks.acquire(options.ports, options.state);
         try (locks;
                 LivePorts links =
                         LivePorts.open(options.ports, options.workers, ownership.hasPredecessor(), reporter::notice);
                 Dataplane dataplane = buildDataplane(engine, links)) {
-            metricSources = List.of(
-                    dataplane::metrics,
-                    ownership::metrics,
-                    reloader::metrics,
-                    blocks == null ? List::of : blocks::metrics);
+            metricSources = List.of(dataplane::metrics, ownership::metrics, reloader::metrics);
             dataplane.pause();
             dataplane.start(options.idle);
             watch(dataplane);
@@ -99,7 +96,6 @@ final class Gateway {
             }
             ownership.takeOver(new HandoverActions(dataplane, links), () -> {
                 management.handedOver();
-                Optional.ofNullable(blocks).ifPresent(BlockExport::handedOver);
                 events.end(Event.HANDED_OVER);
             });
             reloader.open(() -> reload(engine, management, dataplane));

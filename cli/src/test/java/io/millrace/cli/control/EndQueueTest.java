@@ -84,7 +84,7 @@ class EndQueueTest {
                 taken.addAll(queue.take(7, EPOCH_OFFSET));
             }
 
-            assertThat(taken).hasSizeBetween(17 * round, 20 * round).isSubsetOf(reported);
+            assertThat(taken).hasSizeBetween(14 * round, 16 * round).isSubsetOf(reported);
             assertThat(taken.size() + queue.lost()).isEqualTo(100L * round);
         }
     }
@@ -103,7 +103,7 @@ class EndQueueTest {
     private void report(Connection connection, EndReason reason) {
         var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         long before = threads.getCurrentThreadAllocatedBytes();
-        queue.accept(connection, reason);
+        queue.ended(connection, reason, now);
         leastAllocated = Math.min(leastAllocated, threads.getCurrentThreadAllocatedBytes() - before);
         reported.add(new EndQueue.End(ConnectionRow.of(connection, EPOCH_OFFSET), reason));
     }
