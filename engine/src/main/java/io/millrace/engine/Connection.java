@@ -85,7 +85,10 @@ public sealed interface Connection permits Snapshot {
 
     long serverIpBytes();
 
-    /** How many of {@link #clientPackets} another engine forwarded, before the connection was restored in this one. */
+    /** How often its counts have been replaced by another engine's: once by a restore, and on a standby with each update. */
+    long timesRestored();
+
+    /** How many of {@link #clientPackets} it had when it was last restored; 0 if it never was. */
     long restoredClientPackets();
 
     long restoredServerPackets();

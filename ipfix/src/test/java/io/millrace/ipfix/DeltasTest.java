@@ -72,6 +72,30 @@ class DeltasTest extends Rig {
         assertThat(records().get(4).number(152)).isEqualTo((START_SECONDS + 10) * 1000);
     }
 
+    /** The peer's count may be behind what this engine has reported, level with it, or ahead. */
+    @ParameterizedTest
+    @ValueSource(longs = {1, 3, 10})
+    void aConnectionThatIsUpdatedInPlaceCountsOnFromThePeersCount(long peersPackets) throws IOException {
+        start(NAT);
+        for (int failover = 0; failover < 3; failover++) {
+            send("lan", REQUEST);
+            send("lan", REQUEST);
+            send("lan", REQUEST);
+            exporter.pause();
+            try (StateAccess access = StateAccess.of(engine)) {
+                var saved = new SavedConnection();
+                long name = access.next(new ConnectionCursor(), saved);
+                saved.packets[SavedConnection.REQUEST] = peersPackets;
+                saved.ipBytes[SavedConnection.REQUEST] = 28 * peersPackets;
+                assertThat(access.update(name, saved, clock.get())).isTrue();
+            }
+            exporter.resume();
+        }
+
+        String spell = flow(OUT, 3, 84, 2);
+        assertThat(exported()).containsExactly(event(4, OUT), spell, spell, spell, flow(OUT, 0, 0, 4), event(5, OUT));
+    }
+
     @ParameterizedTest
     @ValueSource(longs = {1, 2, 3})
     void theSumsAreTheEnginesThroughEndsReloadsGrowthAndFailovers(long seed) throws IOException {

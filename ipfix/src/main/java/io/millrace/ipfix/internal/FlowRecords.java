@@ -26,7 +26,7 @@ final class FlowRecords {
 
     /** Reports the directions that have had packets since their last record. */
     void reportProgress(ConnectionCopy connection) {
-        int entry = ledger.find(connection.id());
+        int entry = entryOf(connection);
         boolean client = hasProgressed(connection, entry, true);
         boolean server = hasProgressed(connection, entry, false);
         if (client) {
@@ -42,7 +42,7 @@ final class FlowRecords {
 
     /** Reports each direction that has ever had a packet. One with nothing new still tells why it ended. */
     void reportEnd(ConnectionCopy connection, Event end) {
-        int entry = ledger.find(connection.id());
+        int entry = entryOf(connection);
         if (connection.packets(true) > 0) {
             write(connection, entry, true, end);
         }
@@ -58,10 +58,14 @@ final class FlowRecords {
 
     /** Takes a connection's present counts as its baseline, with no record. */
     void skip(ConnectionCopy connection) {
-        int entry = ledger.find(connection.id());
+        int entry = entryOf(connection);
         if (hasProgressed(connection, entry, true) || hasProgressed(connection, entry, false)) {
             settle(connection, entry, true, true);
         }
+    }
+
+    private int entryOf(ConnectionCopy connection) {
+        return ledger.find(connection.id(), connection.timesRestored());
     }
 
     /** Under traffic, one count can be read before a packet and the other after. The odd one waits for the next record. */
@@ -83,7 +87,7 @@ final class FlowRecords {
     private void settle(ConnectionCopy connection, int found, boolean client, boolean server) {
         int entry = found;
         if (entry == Ledger.NONE) {
-            entry = ledger.add(connection.id());
+            entry = ledger.add(connection.id(), connection.timesRestored());
             ledger.setCounts(entry, true, connection.restoredPackets(true), connection.restoredIpBytes(true));
             ledger.setCounts(entry, false, connection.restoredPackets(false), connection.restoredIpBytes(false));
         }
@@ -119,7 +123,7 @@ final class FlowRecords {
         if (entry != Ledger.NONE) {
             return Math.max(ledger.lastSeenNanos(entry), activeSince);
         }
-        boolean restored = connection.restoredPackets(true) + connection.restoredPackets(false) > 0;
+        boolean restored = connection.timesRestored() > 0;
         return restored ? Math.max(connection.createdNanos(), activeSince) : connection.createdNanos();
     }
 }

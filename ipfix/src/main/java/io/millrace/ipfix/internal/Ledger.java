@@ -11,8 +11,8 @@ import org.agrona.collections.Long2LongHashMap;
  * every garbage collection, and those pause the workers.
  *
  * <pre>
- *  0                1               2                3               4           5
- *  | client packets | client octets | server packets | server octets | last seen | round |
+ *  0                1               2                3               4           5       6
+ *  | client packets | client octets | server packets | server octets | last seen | round | times restored |
  * </pre>
  */
 final class Ledger {
@@ -23,7 +23,8 @@ final class Ledger {
     private static final int SIDE_WORDS = OCTETS + 1;
     private static final int LAST_SEEN = 2 * SIDE_WORDS;
     private static final int ROUND = LAST_SEEN + 1;
-    private static final int WORDS = ROUND + 1;
+    private static final int TIMES_RESTORED = ROUND + 1;
+    private static final int WORDS = TIMES_RESTORED + 1;
     private static final int ENTRIES_PER_PAGE = 1 << 12;
 
     private final Long2LongHashMap entries = new Long2LongHashMap(NONE);
@@ -35,9 +36,16 @@ final class Ledger {
         return entries.size();
     }
 
-    /** A connection's entry, or {@link #NONE}. Finding an entry keeps it from being {@linkplain #endRound dropped}. */
-    int find(long id) {
+    /**
+     * A connection's entry, or {@link #NONE}. Finding an entry keeps it from being {@linkplain #endRound dropped}. One
+     * from before the connection was last restored is void, since the counts that it was about have been replaced.
+     */
+    int find(long id, long timesRestored) {
         int entry = (int) entries.get(id);
+        if (entry != NONE && get(entry, TIMES_RESTORED) != timesRestored) {
+            remove(id);
+            return NONE;
+        }
         if (entry != NONE) {
             set(entry, ROUND, round);
         }
@@ -45,12 +53,13 @@ final class Ledger {
     }
 
     /** The caller sets the new entry's values. */
-    int add(long id) {
+    int add(long id, long timesRestored) {
         int entry = free.isEmpty() ? entries.size() : free.popInt();
         if (entry == pages.size() * ENTRIES_PER_PAGE) {
             pages.add(new long[ENTRIES_PER_PAGE * WORDS]);
         }
         entries.put(id, entry);
+        set(entry, TIMES_RESTORED, timesRestored);
         set(entry, ROUND, round);
         return entry;
     }

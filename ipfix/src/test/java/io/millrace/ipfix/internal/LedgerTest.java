@@ -10,7 +10,7 @@ class LedgerTest {
     @Test
     void anEntryThatTwoRoundsMissIsDroppedAndItsRoomIsUsedAgain() {
         for (long id = 1; id <= 10_000; id++) {
-            ledger.setCounts(ledger.add(id), true, id, 2 * id);
+            ledger.setCounts(ledger.add(id, 0), true, id, 2 * id);
         }
         ledger.endRound();
         visitEvenIds();
@@ -19,7 +19,7 @@ class LedgerTest {
         assertThat(ledger.size()).isEqualTo(5000);
 
         for (long id = 10_001; id <= 15_000; id++) {
-            int entry = ledger.add(id);
+            int entry = ledger.add(id, 0);
             assertThat(entry).isLessThan(10_000);
             ledger.setCounts(entry, true, 0, 0);
         }
@@ -28,7 +28,7 @@ class LedgerTest {
 
     private void visitEvenIds() {
         for (long id = 2; id <= 10_000; id += 2) {
-            assertThat(ledger.octets(ledger.find(id), true)).isEqualTo(2 * id);
+            assertThat(ledger.octets(ledger.find(id, 0), true)).isEqualTo(2 * id);
         }
         ledger.endRound();
     }

@@ -87,7 +87,6 @@ public final class Committer {
         }
         if (history != null) {
             history.writeTo(table, index);
-            table.extras.restored.note(table, index);
         }
         Tuple inner = evaluation.request.innermost();
         ConnectionRecord.setSenderMacs(table.record(index), inner.srcMac, inner.dstMac);

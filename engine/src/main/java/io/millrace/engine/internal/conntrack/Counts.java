@@ -83,6 +83,7 @@ public final class Counts {
             Memory.putLong(ConnectionRecord.total(table.connectionOf(flow), FlowRecord.isReply(flow), total), 0);
         }
         addToConnection(table, flow, packets, frameBytes, ipBytes);
+        table.extras.restored.set(FlowRecord.connection(flow), FlowRecord.isReply(flow), packets, ipBytes);
     }
 
     private static void addToConnection(Connections table, long flow, long packets, long frameBytes, long ipBytes) {

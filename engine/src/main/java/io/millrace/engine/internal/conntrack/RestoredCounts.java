@@ -5,19 +5,20 @@ import io.millrace.hash.internal.Memory;
 
 /**
  * The counts that a restored connection brought from another engine. An export subtracts them, so it needs no walk over
- * the table before forwarding can begin. They are written before the connection is published and never change, and
+ * the table before forwarding can begin. They are written only while no packet can reach the connection, and
  * their memory is touched only for restored connections.
  *
  * <pre>
- *  0                 8                  16              24               32
- *  | request packets | request IP bytes | reply packets | reply IP bytes |
+ *  0                 8                  16              24               32      40
+ *  | request packets | request IP bytes | reply packets | reply IP bytes | times |
  * </pre>
  */
 final class RestoredCounts {
     private static final int PACKETS = 0;
     private static final int IP_BYTES = PACKETS + Long.BYTES;
     private static final int DIRECTION_BYTES = IP_BYTES + Long.BYTES;
-    private static final int BYTES = 2 * DIRECTION_BYTES;
+    private static final int TIMES = 2 * DIRECTION_BYTES;
+    private static final int BYTES = TIMES + Long.BYTES;
 
     private final BlockPool records;
     private final long first;
@@ -35,15 +36,16 @@ final class RestoredCounts {
         return get(index, reply, IP_BYTES);
     }
 
-    /** Takes all that a connection has counted so far to be another engine's. */
-    void note(Connections table, int index) {
-        long connection = records.at(index);
-        for (int direction = 0; direction < 2; direction++) {
-            boolean reply = direction == 1;
-            Memory.putLong(at(index, reply) + PACKETS, Counts.get(table, connection, reply, Counts.PACKETS));
-            Memory.putLong(at(index, reply) + IP_BYTES, Counts.get(table, connection, reply, Counts.IP_BYTES));
-        }
-        ConnectionRecord.setRestored(connection);
+    long times(int index) {
+        return get(index, false, TIMES);
+    }
+
+    /** A restore sets both directions, so only the requests' counts as a time. */
+    void set(int index, boolean reply, long packets, long ipBytes) {
+        Memory.putLong(at(index, false) + TIMES, times(index) + (reply ? 0 : 1));
+        Memory.putLong(at(index, reply) + PACKETS, packets);
+        Memory.putLong(at(index, reply) + IP_BYTES, ipBytes);
+        ConnectionRecord.setRestored(records.at(index));
     }
 
     /** For a record that replaces another, of this table or the last. */

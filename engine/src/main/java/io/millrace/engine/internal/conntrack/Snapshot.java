@@ -28,6 +28,7 @@ public final class Snapshot implements Connection {
     private long restoredServerPackets;
     private long restoredClientIpBytes;
     private long restoredServerIpBytes;
+    private long timesRestored;
     private long id;
     private int clientFlags;
     private int serverFlags;
@@ -62,6 +63,7 @@ public final class Snapshot implements Connection {
             totals[i] = Counts.get(table, connection, i % 2 == 1 != requestIsServers, i / 2);
         }
         RestoredCounts restored = table.extras.restored;
+        timesRestored = restored.times(index);
         restoredClientPackets = restored.packets(index, requestIsServers);
         restoredServerPackets = restored.packets(index, !requestIsServers);
         restoredClientIpBytes = restored.ipBytes(index, requestIsServers);
@@ -194,6 +196,11 @@ public final class Snapshot implements Connection {
     @Override
     public long serverIpBytes() {
         return totals[2 * Counts.IP_BYTES + 1];
+    }
+
+    @Override
+    public long timesRestored() {
+        return timesRestored;
     }
 
     @Override

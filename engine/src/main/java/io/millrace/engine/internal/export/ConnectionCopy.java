@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * one, and its accessors mean what the connection's do, with {@code client} choosing the side.
  *
  * <pre>
- *  0             96                   176      216                                           228
- *  | 4 endpoints | counts, by 2 sides | 5 longs | protocol, VLAN, drop, TCP state, 4 bytes    | port's name ... |
+ *  0             96                   176       224                                          236
+ *  | 4 endpoints | counts, by 2 sides | 6 longs | protocol, VLAN, drop, TCP state, 4 bytes    | port's name ... |
  * </pre>
  *
  * The port goes by its name, since it may have been removed by the time that the copy is read.
@@ -45,7 +45,8 @@ public final class ConnectionCopy {
     private static final int RESTORED_IP_BYTES = RESTORED_PACKETS + PAIR_BYTES;
 
     private static final int ID = RESTORED_IP_BYTES + PAIR_BYTES;
-    private static final int USER_DATA = ID + Long.BYTES;
+    private static final int TIMES_RESTORED = ID + Long.BYTES;
+    private static final int USER_DATA = TIMES_RESTORED + Long.BYTES;
     private static final int CREATED = USER_DATA + Long.BYTES;
     private static final int LAST_SEEN = CREATED + Long.BYTES;
     private static final int LAST_DROP_TIME = LAST_SEEN + Long.BYTES;
@@ -91,6 +92,7 @@ public final class ConnectionCopy {
         putPair(to, at + RESTORED_PACKETS, connection.restoredClientPackets(), connection.restoredServerPackets());
         putPair(to, at + RESTORED_IP_BYTES, connection.restoredClientIpBytes(), connection.restoredServerIpBytes());
         to.putLong(at + ID, connection.id());
+        to.putLong(at + TIMES_RESTORED, connection.timesRestored());
         to.putLong(at + USER_DATA, connection.userData());
         to.putLong(at + CREATED, connection.createdNanos());
         to.putLong(at + LAST_SEEN, connection.lastSeenNanos());
@@ -183,6 +185,10 @@ public final class ConnectionCopy {
 
     public long ipBytes(boolean client) {
         return ofPair(IP_BYTES, client);
+    }
+
+    public long timesRestored() {
+        return buffer.getLong(at + TIMES_RESTORED);
     }
 
     public long restoredPackets(boolean client) {
