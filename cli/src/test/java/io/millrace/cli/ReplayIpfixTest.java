@@ -38,6 +38,15 @@ class ReplayIpfixTest extends ReplayRig {
     }
 
     @Test
+    void intervalsAlsoHoldWithNoPolicy() throws IOException {
+        Pcap capture = new Pcap().at(0, REQUEST).at(9, REQUEST).at(10, REQUEST).at(25, REQUEST);
+
+        replay(file("in.pcap", capture), "--ipfix=" + output(), "--ipfix-every=10s");
+
+        assertThat(exported(PACKETS)).containsExactly(2L, 1L, 1L);
+    }
+
+    @Test
     @Tag("slow")
     void aReplayInPartsCountsEachPacketAndEachSessionOnce() throws IOException {
         String state = "--state=" + folder.resolve("state");
@@ -50,6 +59,7 @@ class ReplayIpfixTest extends ReplayRig {
                 in("lan", new Pcap().at(10, REQUEST)),
                 in("wan", new Pcap().at(1000, REPLY)),
                 state,
+                "--ipfix-every=1h",
                 "--ipfix=" + output());
 
         assertThat(Ipfix.records(Files.readAllBytes(output())))

@@ -115,7 +115,10 @@ public final class Replay implements AutoCloseable {
         files = captures;
     }
 
-    /** With no layers nothing is held or made, so full bursts give the same results as single packets. */
+    /**
+     * With no layers nothing is held or made, so full bursts give the same results as single packets. IPFIX is the
+     * exception, since an interval may end within a burst.
+     */
     public void forwardAll(Inputs inputs, Progress progress) throws IOException {
         Burst burst = new Burst();
         long latest = 0;
@@ -127,7 +130,7 @@ public final class Replay implements AutoCloseable {
             } else {
                 countDrop(NO_PACKET);
             }
-            if (burst.isFull() || !input.hasPacket()) {
+            if (burst.isFull() || !input.hasPacket() || ipfix != null) {
                 forward(burst, latest);
             }
             progress.step();
