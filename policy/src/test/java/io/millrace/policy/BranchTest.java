@@ -188,6 +188,18 @@ class BranchTest extends Gateway {
     }
 
     @Test
+    void aRouteAboveItHasItsGatewayFoundForThePrefixesWithoutATunnel() {
+        Route route = Route.via("02:00:00:00:00:07", "203.0.113.254");
+
+        var profile = new LinkProfile(PortPolicy.named("vm").layers(route, CLOUD));
+
+        assertThat(profile.gateways).containsExactly(Address.of("203.0.113.254"));
+        assertThat(profile.outsideMac).isEqualTo(0x02_00_00_00_00_07L);
+        assertThat(new LinkProfile(PortPolicy.named("vm").layers(route, OVERLAY)).gateways)
+                .isEmpty();
+    }
+
+    @Test
     void mistakesAreRefused() {
         assertThatThrownBy(() -> Branch.builder().build()).hasMessageContaining("needs a prefix");
         assertThatThrownBy(() -> Branch.builder().on("::/0").on("0::/0")).hasMessageContaining("has a branch already");

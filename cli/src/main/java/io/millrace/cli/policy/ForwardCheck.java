@@ -1,6 +1,7 @@
 package io.millrace.cli.policy;
 
 import io.millrace.cli.policy.Context.Warning;
+import io.millrace.cli.policy.LayerPath.Place;
 import io.millrace.cli.policy.ReplyCheck.Port;
 import io.millrace.engine.Layer;
 import io.millrace.engine.Match;
@@ -31,29 +32,34 @@ final class ForwardCheck {
         this.ports = ports;
     }
 
-    Stream<Warning> warnings() {
-        for (Port port : ports) {
-            List<Layer> layers = port.policy().layers();
-            for (int i = 0; i < layers.size(); i++) {
-                Layer layer = layers.get(i);
-                Value text = port.layers().get(i);
-                if ((layer instanceof Dnat || layer instanceof Nat) && keepAddresses(layers, i + 1, layers.size())) {
-                    layer.traits().forwards().forEach(calls -> checkOwner(port, text, calls));
-                }
-                if (layer instanceof Dnat forward && keepAddresses(layers, 0, i)) {
-                    checkSources(port, text, forward);
-                }
-                if (layer instanceof Nat) {
-                    checkOrder(port, i);
-                }
+    Stream<Warning> warnings(Port port, LayerPath first) {
+        found.clear();
+        first.all().forEach(path -> check(port, path.places()));
+        return List.copyOf(found).stream();
+    }
+
+    private void check(Port port, List<Place> places) {
+        for (int i = 0; i < places.size(); i++) {
+            Layer layer = places.get(i).layer;
+            Value text = places.get(i).text;
+            List<Place> above = places.subList(0, i);
+            if ((layer instanceof Dnat || layer instanceof Nat)
+                    && keepAddresses(places.subList(i + 1, places.size()))) {
+                layer.traits().forwards().forEach(calls -> checkOwner(port, text, calls));
+            }
+            if (layer instanceof Dnat forward && keepAddresses(above)) {
+                checkSources(port, text, forward);
+            }
+            if (layer instanceof Nat) {
+                checkOrder(text, above);
             }
         }
-        return found.stream();
     }
 
     /** Whether a call crosses these layers with its destination, unless one of them takes it for its own. */
-    private static boolean keepAddresses(List<Layer> layers, int from, int to) {
-        return layers.subList(from, to).stream()
+    private static boolean keepAddresses(List<Place> places) {
+        return places.stream()
+                .map(place -> place.layer)
                 .allMatch(layer -> layer instanceof Snat
                         || layer instanceof Dnat
                         || (!layer.traits().mayTranslate() && layer.traits().tunnel() == null));
@@ -94,11 +100,10 @@ final class ForwardCheck {
     }
 
     /** An {@code snat} above takes the hosts' packets first, unless its pool is what the {@code nat} maps. */
-    private void checkOrder(Port port, int position) {
-        Value nat = port.layers().get(position);
-        for (int i = 0; i < position; i++) {
-            Layer above = port.policy().layers().get(i);
-            Value text = port.layers().get(i);
+    private void checkOrder(Value nat, List<Place> placesAbove) {
+        for (Place place : placesAbove) {
+            Layer above = place.layer;
+            Value text = place.text;
             if (above instanceof Snat
                     && text.settings(SnatReader.KEYS).optional("match").isEmpty()) {
                 Prefix pool = above.traits().addresses().get(0);

@@ -66,7 +66,8 @@ final class Layers {
         return layers.stream().map(this::readOnce).toList();
     }
 
-    private Layer readOnce(Value layer) {
+    /** For one of {@link #listed}. */
+    Layer readOnce(Value layer) {
         IdentityHashMap<Node, Layer> known = readByKind.computeIfAbsent(layer.name(), kind -> new IdentityHashMap<>());
         if (!known.containsKey(layer.node())) {
             known.put(layer.node(), layer.build(() -> read(layer)));

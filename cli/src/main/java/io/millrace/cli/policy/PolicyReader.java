@@ -63,8 +63,7 @@ final class PolicyReader {
             setsByReference.put(Sets.SIGIL + name, set.node());
         }
         for (Value port : ports) {
-            parsed.add(new ReplyCheck.Port(
-                    port(port), port, Layers.listed(port.settings(PORT_KEYS).list("layers"))));
+            parsed.add(new ReplyCheck.Port(port(port), port));
         }
         return new Policy(
                 file,
@@ -81,8 +80,15 @@ final class PolicyReader {
      * For the policy that was read. It is a separate step, since such a policy may still serve to replay one direction.
      */
     void requireReplies() {
-        new ReplyCheck(parsed, context).run();
-        context.check(() -> new ForwardCheck(parsed, context.sets).warnings());
+        var paths = new LayerPath.Reader(layers);
+        var replies = new ReplyCheck(parsed, context);
+        var forwards = new ForwardCheck(parsed, context.sets);
+        for (ReplyCheck.Port port : parsed) {
+            LayerPath path =
+                    paths.read(port.text().settings(PORT_KEYS).list("layers"), () -> port.addressCount(context.sets));
+            replies.check(port, path);
+            context.check(() -> forwards.warnings(port, path));
+        }
     }
 
     private PortPolicy uplink(Value value) {

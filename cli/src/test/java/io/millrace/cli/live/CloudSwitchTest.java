@@ -61,4 +61,22 @@ class CloudSwitchTest {
             vm.ping(NEIGHBOUR, 1350 - 28);
         }
     }
+
+    @Test
+    void aRouteAboveTheBranchFindsItsGatewayForTheInternet() {
+        try (var lab = new Lab()) {
+            Namespace host = Millrace.silenced(lab.namespace("host"));
+            Internet.beyond(host, lab);
+            Namespace vm = lab.namespace("vm");
+            vm.cable("eth0", host, "vm0").ip("address add 10.0.0.5/24 dev eth0\nroute add default via 10.0.0.1");
+            String policy = Manual.policy("virtual-networks.md", 0)
+                    .replace("gateway_mac: \"" + Internet.ROUTER_MAC + "\"}", "gateway: " + Internet.ROUTER_V4 + "}");
+            Child process = new Millrace(lab, host)
+                    .run("--port vm1=packet:vm0 --port wan=packet:wan0 --policy", lab.write("host.yaml", policy))
+                    .await("ready");
+
+            assertThat(process.err()).contains("warning: for 10.0.0.0/16 on line", "no gateway can be found");
+            vm.run("ping -n -c 1 -i 0.2 -w 30", SERVER_V4);
+        }
+    }
 }

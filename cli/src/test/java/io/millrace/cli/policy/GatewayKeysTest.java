@@ -1,11 +1,13 @@
 package io.millrace.cli.policy;
 
 import static io.millrace.cli.policy.Policies.withLayers;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -87,6 +89,18 @@ class GatewayKeysTest {
             a: {layers: [route: {MAC, gateway: 1.1.1.1}, TUNNEL]}                 => 3 => give this route a gateway_mac
             a: {layers: [TUNNEL, route: {MAC, gateway: 1.1.1.1, mtu: 1400}]}      => 3 => lower its mtu to 1400
             a: {layers: [TUNNEL, route: {MAC, gateway: 1.1.1.1, routes: {10.9.0.0/24: 10.0.0.2}}]} => 3 => a route above it
+            a:;  layers:;  - branch:;      NEAR: [];      FAR: [snat: {pool: 224.0.0.5}]        => 7 => routable unicast
+            a: {layers: [branch: {NEAR: [branch: {NEAR: [dnat: {match: {dst: 1.1.1.1}, to: 0.0.0.0}]}]}]} => 3 => forward to a
+            a: {layers: [branch: {NEAR: [route: {mac: 01:00:00:00:00:01, gateway: 1.1.1.1}]}]} => 3 => set mac to a unicast
+            a: {layers: [branch: {NEAR: [snat: {pool: 127.0.0.1}]}, ROUTE]}       => 3 => routable unicast
+            a: {layers: [branch: {NEAR: [ROUTE, TUNNEL], FAR: []}]}               => 3 => give this route a gateway_mac
+            a: {layers: [branch: {NEAR: [ROUTE], FAR: []}, TUNNEL]}               => 3 => give this route a gateway_mac
+            a: {layers: [ROUTE, branch: {NEAR: [TUNNEL], FAR: [branch: {FAR: [TUNNEL]}]}]} => 3 => give this route a gateway_mac
+            a: {layers: [branch: {NEAR: [TUNNEL, route: {MAC, gateway: 1.1.1.1, mtu: 1400}]}]} => 3 => lower its mtu
+            a: {layers: [branch: {NEAR: [TUNNEL], FAR: [snat: {pool: 1.1.1.1}]}, ROUTE]} => 3 => name the next router
+            a: {layers: [branch: {NEAR: [ROUTE], FAR: [snat: {pool: 1.1.1.1}]}]}  => 3 => name the next router
+            a: {owns: {vni: 101}, layers: [branch: {NEAR: [TUNNEL]}]};b: {}       => 3 => they go to 'b' on line 4
+            a: {layers: [SOME_TUNNELLED, route: {MAC, gateway: 1.1.1.1, routes: {10.9.0.0/24: 10.0.0.2}}]} => 3 => a route above it
             """)
     void checkRefusesAPolicyThatCanNeverDeliverAReply(String ports, int line, String cause) {
         assertThat(files.refusal(withPorts(ports))).isEqualTo("accepted");
@@ -109,6 +123,11 @@ class GatewayKeysTest {
                 "a: {layers: [FORWARD]};b: {owns: {dst: 1.1.1.1, proto: udp}}",
                 "a: {owns: {dst: 192.0.2.1}, layers: [FORWARD, TUNNEL]}",
                 "a: {layers: [snat: {pool: 10.0.0.5}, NAT]}",
+                "a: {layers: [branch: {NEAR: [TUNNEL], FAR: [ROUTE]}]}",
+                "a: {layers: [branch: {NEAR: [TUNNEL], FAR: [route: {MAC, gateway: 1.1.1.1, mtu: 1400}]}]}",
+                "a: {layers: [branch: {NEAR: [snat: {pool: 127.0.0.1}], FAR: [ROUTE]}]}",
+                "a: {owns: [{vni: 100}, {dst: 1.1.1.5}], layers: [branch: {NEAR: [TUNNEL], FAR: [NAT]}]};b: {}",
+                "a: {owns: {dst: 192.0.2.1}, layers: [branch: {NEAR: [NAT]}, TUNNEL]}",
                 "tap: {};b: {owns: {}}"
             })
     void checkAcceptsOneThatCanDeliverSome(String ports) throws IOException {
@@ -122,12 +141,42 @@ class GatewayKeysTest {
             b: {owns: {dst: 1.1.1.0/24}};a: {layers: [FORWARD]}    => 4 => go to port 'b' on line 3
             a: {sources: 10.1.0.0/24, layers: [FORWARD]}           => 3 => add it to the port's 'sources'
             a:;  layers:;  - snat: {pool: 1.1.1.1};  - NAT         => 6 => the snat on line 5
+            a: {owns: {vni: 100, dst: 10.0.0.5}, layers: [branch: {NEAR: [TUNNEL], FAR: [NAT]}]} => 3 => add 1.1.1.5
+            a: {sources: 10.1.0.0/24, layers: [branch: {FAR: [FORWARD]}]} => 3 => add it to the port's 'sources'
+            a:;  layers:;  - snat: {pool: 1.1.1.1};  - branch:;      FAR: [NAT] => 7 => the snat on line 5
             """)
     void aForwardThatThePolicyDefeatsDrawsAWarning(String ports, int line, String cause) throws IOException {
         assertThat(files.warnings(withPorts(ports)))
                 .singleElement()
                 .asString()
                 .contains("p.yaml:" + line + ": warning: ", cause);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiterString = " => ", quoteCharacter = '`', textBlock = """
+            a: {layers: [ROUTE, SOME_TUNNELLED]}                                    => give this route a gateway_mac
+            a: {layers: [SOME_TUNNELLED, route: {MAC, gateway: 1.1.1.1, mtu: 1400}]} => lower its mtu to 1400
+            a: {layers: [snat: {pool: 127.0.0.1}, branch: {NEAR: [ROUTE], FAR: []}]} => routable unicast
+            a: {owns: {dst: 1.1.1.5}, layers: [branch: {NEAR: [TUNNEL], FAR: [NAT]}]};b: {} => let it own {vni: 100}
+            """)
+    void aFaultThatOtherPrefixesEscapeIsAWarningThatNamesItsPrefix(String ports, String cause) throws IOException {
+        assertThat(files.warnings(withPorts(ports)))
+                .singleElement()
+                .asString()
+                .startsWith("p.yaml:3: warning: for 10.0.0.0/8 on line 3, ")
+                .contains(cause);
+    }
+
+    @Test
+    void aliasesCannotMakeTheCheckFollowEveryPathThroughNestedBranches() throws IOException {
+        String layers = "- &b0 {acl: {}}\n";
+        for (int depth = 1; depth <= 4; depth++) {
+            String entry = "10.0.%%d.0/24: [*b%d]".formatted(depth - 1);
+            String entries = IntStream.range(0, 256).mapToObj(entry::formatted).collect(joining(", "));
+            layers += "- &b%d {branch: {%s}}\n".formatted(depth, entries);
+        }
+
+        assertThat(files.warnings(withLayers(layers))).isEmpty();
     }
 
     @Test
@@ -141,7 +190,11 @@ class GatewayKeysTest {
     }
 
     private static String expand(String text) {
-        return text.replace("FORWARD", "dnat: {match: {dst: 1.1.1.1, dst_port: 80}, to: 10.0.0.4}")
+        return text.replace("SOME_TUNNELLED", "branch: {NEAR: [TUNNEL], FAR: []}")
+                .replace("NEAR", "10.0.0.0/8")
+                .replace("FAR", "0.0.0.0/0")
+                .replace("ROUTE", "route: {MAC, gateway: 1.1.1.1}")
+                .replace("FORWARD", "dnat: {match: {dst: 1.1.1.1, dst_port: 80}, to: 10.0.0.4}")
                 .replace("NAT", "nat: {map: {10.0.0.5: 1.1.1.5}}")
                 .replace("TUNNEL", TUNNEL)
                 .replace("MAC", MAC)

@@ -64,10 +64,14 @@ public final class LinkProfile {
             if (tunnel != null) {
                 // A layer that owns its tunnel's address, as a branch does, has its others outside the tunnel.
                 Prefix local = Routing.alone(tunnel.local());
-                outside = new ArrayList<>(layer.addresses().contains(local) ? layer.addresses() : List.of(local));
-                source = tunnel.mac();
-                destination = tunnel.gatewayMac();
-                routers = List.of();
+                boolean branches = layer.addresses().contains(local);
+                outside = new ArrayList<>(branches ? layer.addresses() : List.of(local));
+                // Packets that a branch leads past its tunnel still need the gateway of a route above it.
+                if (!branches || routers.isEmpty()) {
+                    source = tunnel.mac();
+                    destination = tunnel.gatewayMac();
+                    routers = List.of();
+                }
                 mtu = tunnel.mtu();
             }
             // A route in another branch than the tunnel still needs its gateway found.
