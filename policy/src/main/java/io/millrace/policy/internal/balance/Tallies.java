@@ -1,16 +1,14 @@
 package io.millrace.policy.internal.balance;
 
-import io.millrace.engine.Action;
 import io.millrace.engine.Decision;
 import io.millrace.engine.Metric;
 import io.millrace.engine.Step;
-import io.millrace.parser.DropReason;
 import io.millrace.policy.internal.Hashes;
+import io.millrace.policy.internal.Observer;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLongArray;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The counters of a balancer's backends, in a hash table whose rows are a cache line long.
@@ -148,7 +146,7 @@ public final class Tallies {
         return words.getPlain(row) == key ? row : rowOf(worker & copies - 1, key & SERVICE);
     }
 
-    private final class Counting implements Action.Policer {
+    private final class Counting implements Observer {
         /** Where its direction's packets are in a row. Its bytes follow. */
         private final int packets;
 
@@ -164,15 +162,6 @@ public final class Tallies {
             return true;
         }
 
-        /** An explanation has no connection. */
-        @Override
-        public @Nullable DropReason run(Call call) {
-            if (call.connection() != 0) {
-                tryConform(call);
-            }
-            return null;
-        }
-
         @Override
         public void onOpen(long key) {
             words.getAndIncrement(rowToCount(0, key) + CONNECTIONS);
@@ -180,11 +169,6 @@ public final class Tallies {
 
         @Override
         public boolean takesKey() {
-            return true;
-        }
-
-        @Override
-        public boolean isCheck() {
             return true;
         }
     }

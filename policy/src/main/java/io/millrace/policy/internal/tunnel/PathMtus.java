@@ -1,14 +1,13 @@
 package io.millrace.policy.internal.tunnel;
 
-import io.millrace.engine.Action;
 import io.millrace.engine.Address;
 import io.millrace.engine.Decision;
 import io.millrace.engine.LayerState;
 import io.millrace.engine.Metric;
 import io.millrace.engine.Revision;
 import io.millrace.engine.Step;
-import io.millrace.parser.DropReason;
 import io.millrace.policy.internal.Hashes;
+import io.millrace.policy.internal.Observer;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
@@ -155,27 +154,13 @@ public final class PathMtus implements Metric.Source {
     }
 
     /** The engine has no timer, so the packets that a learnt MTU limits look out for its end. */
-    private final class Ageing implements Action.Policer {
+    private final class Ageing implements Observer {
         @Override
         public boolean tryConform(PacketInfo packet) {
             long first = firstExpiry.get();
             if (packet.nowNanos() >= first && firstExpiry.compareAndSet(first, Long.MAX_VALUE)) {
                 expiring.advance();
             }
-            return true;
-        }
-
-        /** An explanation has no connection. */
-        @Override
-        public @Nullable DropReason run(Call call) {
-            if (call.connection() != 0) {
-                tryConform(call);
-            }
-            return null;
-        }
-
-        @Override
-        public boolean isCheck() {
             return true;
         }
     }
