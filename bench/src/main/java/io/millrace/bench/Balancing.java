@@ -10,20 +10,18 @@ import io.millrace.policy.Dnat;
  * New connections through a {@link Balancer}, each a SYN from a new client to a random service. A service has its own address
  * and four weighted backends. The table is small and full, so each SYN evicts an earlier one.
  */
-final class Balancing implements Workload {
-    private static final int FEW = 10;
+final class Balancing extends InboundOpens {
     private static final int BACKENDS = 4;
-    private static final int CONNECTIONS = 1 << 14;
     private static final int FIRST_VIP = 100 << 24;
 
-    private final Gateway gateway;
-    private final Template syn = Template.of(Shape.IPV4, true, "S", 0, 0);
     private final int services;
-    private long state;
-    private long opened;
 
     Balancing(int services) {
+        super(balancer(services));
         this.services = services;
+    }
+
+    private static Layer balancer(int services) {
         Balancer.Builder balancer = Balancer.builder();
         for (int service = 0; service < services; service++) {
             balancer.tcp(Address.ipv4(FIRST_VIP + service) + ":443");
@@ -31,7 +29,7 @@ final class Balancing implements Workload {
                 balancer.backend(Address.ipv4((172 << 24) + BACKENDS * service + backend) + ":8443", 1 + backend % 2);
             }
         }
-        gateway = new Gateway(Gateway.engine(CONNECTIONS, balancer.build()).build(), Shape.IPV4);
+        return balancer.build();
     }
 
     /** Its ratio is what a connection costs with so many services, over what it costs with ten. */
@@ -48,25 +46,9 @@ final class Balancing implements Workload {
     }
 
     @Override
-    public void burst() {
-        gateway.slots.burst.clear().from(gateway.wan);
-        for (int i = 0; i < BURST; i++) {
-            state = Draws.next(state);
-            gateway.add(syn, i, (10 << 24) + (int) (opened >>> 16), (int) opened++ & 0xffff);
-            redirect(gateway.slots.address(i), FIRST_VIP + Draws.uniform(state, services));
-        }
-        gateway.process();
-        gateway.engine.exceptions().poll(packet -> {}, BURST);
-    }
-
-    @Override
-    public void verify() {
-        Workload.require(gateway.engine.counters().connectionsCreated() == opened, "connections were shared");
-    }
-
-    @Override
-    public void close() {
-        gateway.close();
+    void add(int slot, long draw, int host, int port) {
+        gateway.add(syn, slot, (10 << 24) + host, port);
+        redirect(gateway.slots.address(slot), FIRST_VIP + Draws.uniform(draw, services));
     }
 
     private static void redirect(long frame, int destination) {

@@ -16,28 +16,26 @@ import java.util.stream.IntStream;
  * scattered over 32.0.0.0/3, and each has a filter and a one-to-one NAT. Few connections wait to expire, so that the
  * table stays in the cache and hides little of the lookup's cost.
  */
-final class Branching implements Workload {
-    private static final int FEW = 10;
-    private static final int CONNECTIONS = 1 << 14;
+final class Branching extends InboundOpens {
     private static final int WAITING = 1 << 10;
     private static final int NETWORKS = 1 << 21;
 
-    private final Gateway gateway;
-    private final Template syn = Template.of(Shape.IPV4, true, "S", 0, 0);
     private final int prefixes;
-    private long state;
-    private long opened;
 
     /** The prefixes share so many different lists of layers. */
     Branching(int prefixes, int stacks) {
+        super(branch(prefixes, stacks));
         this.prefixes = prefixes;
+    }
+
+    private static Layer branch(int prefixes, int stacks) {
         List<List<Layer>> layers =
                 IntStream.range(0, stacks).mapToObj(Branching::stack).toList();
         Branch.Builder branch = Branch.builder();
         for (int prefix = 0; prefix < prefixes; prefix++) {
             branch.on(Prefix.of(Address.ipv4(network(prefix)) + "/24"), layers.get(prefix % stacks));
         }
-        gateway = new Gateway(Gateway.engine(CONNECTIONS, branch.build()).build(), Shape.IPV4);
+        return branch.build();
     }
 
     /** Its ratio is what a connection costs with so many prefixes, over what it costs with ten. */
@@ -46,27 +44,15 @@ final class Branching implements Workload {
     }
 
     @Override
-    public void burst() {
-        gateway.slots.burst.clear().from(gateway.wan);
-        for (int i = 0; i < BURST; i++) {
-            state = Draws.next(state);
-            int host = network(Draws.uniform(state, prefixes)) | (int) (opened >>> 16) & 0xff;
-            gateway.add(syn, i, host, (int) opened++ & 0xffff);
-        }
+    void add(int slot, long draw, int host, int port) {
+        gateway.add(syn, slot, network(Draws.uniform(draw, prefixes)) | host & 0xff, port);
+    }
+
+    @Override
+    void process() {
         gateway.now += Timeouts.DEFAULT.tcpOpening().toNanos() / WAITING * BURST;
         gateway.process();
         gateway.poll();
-        gateway.engine.exceptions().poll(packet -> {}, BURST);
-    }
-
-    @Override
-    public void verify() {
-        Workload.require(gateway.engine.counters().connectionsCreated() == opened, "connections were shared");
-    }
-
-    @Override
-    public void close() {
-        gateway.close();
     }
 
     /** An odd multiplier permutes the networks, so no table need be read to find one. */
