@@ -100,14 +100,14 @@ final class ForwardCheck {
     }
 
     /** An {@code snat} above takes the hosts' packets first, unless its pool is what the {@code nat} maps. */
-    private void checkOrder(Value nat, List<Place> placesAbove) {
+    private void checkOrder(Value layer, List<Place> placesAbove) {
         for (Place place : placesAbove) {
             Layer above = place.layer;
             Value text = place.text;
             if (above instanceof Snat
                     && text.settings(SnatReader.KEYS).optional("match").isEmpty()) {
                 Prefix pool = above.traits().addresses().get(0);
-                List<Prefix> inside = nat.settings(NatReader.KEYS).required("map").entries().stream()
+                List<Prefix> inside = layer.settings(NatReader.KEYS).required("map").entries().stream()
                         .map(entry -> Prefix.of(entry.name().strip()))
                         .filter(prefix ->
                                 prefix.address().version() == pool.address().version())
@@ -117,7 +117,7 @@ final class ForwardCheck {
                                 .noneMatch(
                                         prefix -> prefix.contains(pool.address()) || pool.contains(prefix.address()))) {
                     warn(
-                            nat,
+                            layer,
                             "the snat on line %d translates these hosts first; put this layer above it"
                                     .formatted(text.line()));
                 }
