@@ -33,8 +33,6 @@ public sealed interface AddressSet permits PrefixSet {
     /** A copy that cannot be changed. Connections need not depend on it, which spares each of their packets a check. */
     AddressSet frozen();
 
-    String name();
-
     /**
      * False if it has this very prefix already.
      *

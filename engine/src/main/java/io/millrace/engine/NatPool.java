@@ -9,7 +9,7 @@ import java.util.Objects;
  */
 public final class NatPool {
     /** Each that is used takes 32 KiB for its ports. */
-    public static final int MAX_ADDRESSES = 4096;
+    static final int MAX_ADDRESSES = 4096;
 
     /** As a limit of ports per source: none. */
     public static final int UNLIMITED = Integer.MAX_VALUE;

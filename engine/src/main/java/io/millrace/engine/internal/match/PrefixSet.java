@@ -50,11 +50,6 @@ public final class PrefixSet implements AddressSet {
     }
 
     @Override
-    public String name() {
-        return name;
-    }
-
-    @Override
     public boolean add(Prefix prefix) {
         requireChangeable();
         return tellIf(insert(prefix), prefix);

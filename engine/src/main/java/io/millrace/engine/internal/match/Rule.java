@@ -142,10 +142,6 @@ public final class Rule {
         return given.tests(Field.DST);
     }
 
-    public boolean hasEtherType() {
-        return given.tests(Field.ETHER_TYPE);
-    }
-
     /** Which this tests of the fields that a flow's key may lack. */
     public int unkeyedFields() {
         return unkeyedFields;

@@ -41,7 +41,6 @@ class RuleTest {
                 any().etherType("mpls").proto("tcp"),
                 any().etherType(0x88b5, 0x0800),
                 any()));
-        assertThat(rules(any(), any().etherType("arp"))).map(Rule::hasEtherType).containsExactly(false, true);
         assertThat(frames).map(classifier::first).containsExactly(3, 4, 1, 3, 0);
         assertThat(frames)
                 .map(new RuleIndex(rules(any().etherType("ipv4")))::first)
