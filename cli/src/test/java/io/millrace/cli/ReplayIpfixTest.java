@@ -81,7 +81,7 @@ class ReplayIpfixTest extends ReplayRig {
         String capture =
                 file("in.pcap", new Pcap().at(0, REQUEST).at(100, REPLY).at(900, REQUEST));
         // The port stays the test's, but a socket that is connected elsewhere refuses the exporter's datagrams.
-        try (var deaf = new DatagramSocket(0, InetAddress.getByName("127.0.0.1"))) {
+        try (var deaf = new DatagramSocket(0, InetAddress.getByAddress(new byte[] {127, 0, 0, 1}))) {
             deaf.connect(new InetSocketAddress(deaf.getLocalAddress(), deaf.getLocalPort()));
 
             Run run = replay(capture, "--json", "--ipfix=udp://127.0.0.1:" + deaf.getLocalPort());

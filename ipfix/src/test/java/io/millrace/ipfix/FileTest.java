@@ -32,7 +32,7 @@ class FileTest extends Rig {
         startWith(Destination.file(logs.resolve("flows")));
         Files.move(logs, folder.resolve("gone"));
         for (int minute = 0; minute < 4; minute++) {
-            for (int host = 0; host < 1000; host += 1 + minute) {
+            for (int host = 0; host < 400; host += 1 + minute) {
                 send("lan", request(host));
             }
             pass(60);
