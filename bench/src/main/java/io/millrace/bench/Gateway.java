@@ -63,12 +63,17 @@ final class Gateway implements AutoCloseable {
 
     void handshake(int firstFlow, int count) {
         sendOut(syn, firstFlow, count);
+        noteOutside(count);
+        sendBack(synAck, count);
+        acknowledge(firstFlow, count);
+    }
+
+    /** Notes where the clients of the burst that was just sent out are seen from outside. */
+    void noteOutside(int count) {
         for (int i = 0; i < count; i++) {
             outsideAddresses[i] = Slots.get32(slots.result(i) + outside.addressOffset(true));
             outsidePorts[i] = Slots.get16(slots.result(i) + outside.tcpOffset());
         }
-        sendBack(synAck, count);
-        acknowledge(firstFlow, count);
     }
 
     /** The last packet of a handshake, which may be sent again. */

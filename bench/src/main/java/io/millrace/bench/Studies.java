@@ -54,6 +54,8 @@ final class Studies {
             entry("soak", Soak::measure),
             entry("start-up", Studies::startUp),
             entry("save-restore", StoreStudies::saveAndRestore),
+            entry("standby-join", StandbyStudies::join),
+            entry("standby-churn", StandbyStudies::churn),
             entry("handover", StoreStudies::handover));
 
     private static final int RULES = 10_000;

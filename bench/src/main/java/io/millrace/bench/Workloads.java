@@ -29,6 +29,7 @@ final class Workloads {
         all.put("nat-metered", flows -> forwarding(Shape.IPV4, flows, METER_OUT, METER_IN, SNAT, HOP));
         all.put("nat-by-key", flows -> forwarding(Shape.IPV4, flows, byKey(flows), SNAT, HOP));
         all.put("nat-stored", Stored::nat);
+        all.put("nat-synced", Synced::nat);
         all.put("nat64", Workloads::nat64);
         all.put("shaped", Shaping::new);
         all.put("three-groups", flows -> forwarding(Shape.THREE_GROUPS, flows));
@@ -36,6 +37,7 @@ final class Workloads {
         all.put("capture", flows -> new CaptureLoop(Path.of("samples", "office.pcap")));
         all.put("connections", WholeConnections::new);
         all.put("connections-stored", Stored::connections);
+        all.put("connections-synced", Synced::connections);
         all.put("lookup", Lookups::new);
         all.put("lookup-hashmap", HashMapLookups::new);
         all.put("lookup-chronicle", ChronicleLookups::new);

@@ -1,5 +1,6 @@
 package io.millrace.standby;
 
+import io.millrace.standby.internal.Sealer;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
 import io.millrace.standby.internal.AeronTransport;
@@ -237,6 +238,7 @@ public final class ConnectionSync implements AutoCloseable {
          * @throws IllegalStateException if the engine has no worker left
          */
         public ConnectionSync open() throws IOException {
+            Sealer.warmUp(key);
             var faults = new Faults(events);
             var random = new SecureRandom();
             var transport = new AeronTransport(listen, peer, faults);

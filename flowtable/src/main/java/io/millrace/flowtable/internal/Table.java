@@ -173,6 +173,18 @@ public final class Table {
         return Memory.getLong(record(vacancy(homeSet(hash, sets) * Tags.WAYS)));
     }
 
+    /** Reads what inserting each of several hashes will need: all the sets, and then the records that they point to. */
+    public long touchAll(long[] hashes, int count) {
+        long sum = 0;
+        for (int i = 0; i < count; i++) {
+            sum += touchSet(hashes[i]);
+        }
+        for (int i = 0; i < count; i++) {
+            sum += touchVacancy(hashes[i]);
+        }
+        return sum;
+    }
+
     /** 0 if two keys have the same first two words. */
     static long headsDiffer(long one, long other) {
         return Memory.getLong(one) ^ Memory.getLong(other) | Memory.getLong(one + 8) ^ Memory.getLong(other + 8);

@@ -84,7 +84,6 @@ public final class Channel {
         this.random = random;
         this.faults = faults;
         random.nextBytes(nonce);
-        Sealer.newCipher(); // loading the provider takes long enough to delay a first session
     }
 
     /** Returns the work done. */

@@ -1,5 +1,7 @@
 package io.millrace.standby.internal;
 
+import java.util.List;
+import org.agrona.collections.LongArrayList;
 import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
 import io.millrace.engine.internal.persist.ConnectionCodec;
@@ -49,6 +51,11 @@ final class Replica {
     /** The indexes of the connections that belong to this copy, until the others have been swept away. */
     private final BitSet copied = new BitSet();
 
+    // For reading ahead.
+    private final long[] ourNames = new long[StateAccess.READ_AHEAD];
+    private final LongArrayList known = new LongArrayList();
+    private final List<SavedConnection> arriving = new ArrayList<>();
+
     private ConnectionCursor sweep = new ConnectionCursor();
     private long copies;
     private long wants;
@@ -93,6 +100,9 @@ final class Replica {
 
     void apply(Inbox inbox, long engineNow) {
         for (int i = 0; i < inbox.size(); i++) {
+            if (i % StateAccess.READ_AHEAD == 0) {
+                readAhead(inbox, i, Math.min(inbox.size(), i + StateAccess.READ_AHEAD));
+            }
             long name = inbox.name(i);
             SavedConnection connection = inbox.connection(i);
             dropOlderRecord(name);
@@ -127,6 +137,26 @@ final class Replica {
             whole = true;
         }
         return 1;
+    }
+
+    private void readAhead(Inbox inbox, int from, int to) {
+        known.clear();
+        arriving.clear();
+        for (int i = from; i < to; i++) {
+            ourNames[i - from] = inbox.name(i);
+        }
+        for (int i = 0; i < to - from; i++) { // a loop of its own, so that the map's misses overlap too
+            ourNames[i] = names.get(ourNames[i]);
+        }
+        for (int i = from; i < to; i++) {
+            SavedConnection connection = inbox.connection(i);
+            if (ourNames[i - from] != NONE) {
+                known.addLong(ourNames[i - from]);
+            } else if (connection != null) {
+                arriving.add(connection);
+            }
+        }
+        access.readAhead(known, arriving);
     }
 
     private void reset() {

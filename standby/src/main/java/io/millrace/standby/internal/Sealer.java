@@ -16,7 +16,7 @@ import javax.crypto.spec.SecretKeySpec;
  *  | MRSY  | 1    | session  | sequence  | message, sealed  | tag     |
  * </pre>
  */
-final class Sealer {
+public final class Sealer {
     static final byte KIND = 1;
 
     private static final int SESSION = Channel.PREFIX_BYTES;
@@ -30,6 +30,9 @@ final class Sealer {
      * the sequence number, so a session can last for years.
      */
     private static final int SEQUENCE_BITS_PER_KEY = 22;
+
+    private static final int WARM_UP_MESSAGES = 15_000;
+    private static final int WARM_UP_BYTES = 100;
 
     private final SharedKey shared;
     private final byte[] context;
@@ -47,14 +50,24 @@ final class Sealer {
                 .array();
         session = ByteBuffer.wrap(shared.digest("session", context)).getInt();
         key = derive(keyNumber);
-        cipher = newCipher();
-    }
-
-    static Cipher newCipher() {
         try {
-            return Cipher.getInstance("AES/GCM/NoPadding");
+            cipher = Cipher.getInstance("AES/GCM/NoPadding");
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException("this JDK lacks AES-GCM", e);
+        }
+    }
+
+    /**
+     * The JDK uses the processor's AES-GCM instructions only from code that it has fully compiled, which takes thousands of
+     * calls. A copy of a million connections would be over by then, and would have taken a fifth longer ({@code standby-join}).
+     */
+    public static void warmUp(SharedKey key) {
+        var nonce = new byte[Hello.NONCE_BYTES];
+        var sealer = new Sealer(key, 0, nonce, nonce); // no session has format 0
+        var message = ByteBuffer.allocate(WARM_UP_BYTES);
+        var frame = ByteBuffer.allocate(WARM_UP_BYTES + OVERHEAD_BYTES);
+        for (int sequence = 0; sequence < WARM_UP_MESSAGES; sequence++) {
+            sealer.open(sealer.seal(sequence, message, frame), message);
         }
     }
 

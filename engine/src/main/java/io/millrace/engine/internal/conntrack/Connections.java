@@ -112,9 +112,14 @@ public final class Connections {
         return access.find(wanted.address, wanted.words(), wanted.hashIn(flows), hazard);
     }
 
+    /** Whether a record's fields are within bounds, though it may have ended. */
+    public boolean isInitialised(int index) {
+        return deadlines.get(index) != TimeTree.NEVER;
+    }
+
     /** Protects a connection, if it is live. It was live both before and after the hazard, so it cannot have been freed. */
     public boolean visit(int index) {
-        if (deadlines.get(index) == TimeTree.NEVER) {
+        if (!isInitialised(index)) {
             return false;
         }
         long state = ConnectionRecord.state(record(index));

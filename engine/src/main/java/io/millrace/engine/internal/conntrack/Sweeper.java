@@ -14,7 +14,7 @@ public final class Sweeper {
     static final int ROOM_BUDGET = 1024;
 
     /** The most that {@link #listLines} adds. */
-    static final int LINES = 9;
+    public static final int LINES = 9;
 
     private static final int NO_REVIEW = -1;
 
@@ -115,7 +115,7 @@ public final class Sweeper {
     }
 
     /** Lists that, and returns the list's new size. Whatever a record says, once initialised, is within bounds. */
-    int listLines(Connections table, int index, long[] list, int size) {
+    public int listLines(Connections table, int index, long[] list, int size) {
         long connection = table.record(index);
         int listed = table.flows.listLines(Math.max(0, ConnectionRecord.flow(connection, false)), list, size);
         listed = table.flows.listLines(Math.max(0, ConnectionRecord.flow(connection, true)), list, listed);

@@ -188,18 +188,7 @@ final class Prefetcher {
         for (long rest = newcomers; rest != 0; rest &= rest - 1) {
             hashes[count++] = BurstLookup.hashOf(lookup.key(Long.numberOfTrailingZeros(rest)));
         }
-        touched = touchVacancies(hashes, count);
-    }
-
-    private long touchVacancies(long[] keyHashes, int count) {
-        long sum = 0;
-        for (int i = 0; i < count; i++) {
-            sum += table.flows.touchSet(keyHashes[i]);
-        }
-        for (int i = 0; i < count; i++) {
-            sum += table.flows.touchVacancy(keyHashes[i]);
-        }
-        return sum;
+        touched = table.flows.touchAll(hashes, count);
     }
 
     /** New connections from a port are likely to need NAT mappings, and to keep their ports ({@code connections}). */
@@ -228,7 +217,7 @@ final class Prefetcher {
             replyHashes[free] = replyHashes[i];
             free += addresses[i].isFree(protocolsAndPorts[i] >>> 16, protocolsAndPorts[i] & 0xffff) ? 1 : 0;
         }
-        touched = mappings.touchAll(hashes, count) + touchVacancies(replyHashes, free);
+        touched = mappings.touchAll(hashes, count) + table.flows.touchAll(replyHashes, free);
     }
 
     private boolean needsFullTests(int i, Plan plan) {

@@ -246,15 +246,7 @@ public final class Mappings {
 
     /** Fetches together what several new mappings will need one by one. */
     public long touchAll(long[] hashes, int count) {
-        Table table = mappings.table();
-        long sum = 0;
-        for (int i = 0; i < count; i++) {
-            sum += table.touchSet(hashes[i]);
-        }
-        for (int i = 0; i < count; i++) {
-            sum += table.touchVacancy(hashes[i]);
-        }
-        return sum;
+        return mappings.table().touchAll(hashes, count);
     }
 
     public void releaseHazards() {

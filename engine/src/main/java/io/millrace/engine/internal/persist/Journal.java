@@ -31,6 +31,7 @@ final class Journal {
     }
 
     private final Saver saver;
+    private final ReadAhead readAhead;
     private final SavedConnection saved = new SavedConnection();
 
     /** Oldest first; none unless it is watching. */
@@ -40,9 +41,16 @@ final class Journal {
     private LongArrayList endedInLastPass = new LongArrayList();
     private int ledgerNumber;
     private int position;
+
+    // The next marked indexes of that ledger, which have been read ahead.
+    private final int[] marked = new int[ReadAhead.CONNECTIONS];
+    private int markedCount;
+    private int markedTaken;
+
     private long passes;
 
-    Journal(Saver saver) {
+    Journal(Saver saver, ReadAhead readAhead) {
+        this.readAhead = readAhead;
         this.saver = saver;
     }
 
@@ -56,7 +64,7 @@ final class Journal {
         ledgers.clear();
         endedInThisPass.clear();
         endedInLastPass.clear();
-        ledgerNumber = position = 0;
+        ledgerNumber = position = markedCount = markedTaken = 0;
     }
 
     long passes() {
@@ -102,14 +110,14 @@ final class Journal {
     }
 
     private int step(Conntrack conntrack, Ledger ledger, StateAccess.Listener listener) {
-        int index = ledger.changes.next(position);
-        position = index + 1;
-        if (index == Changes.NONE) {
+        Connections table = conntrack.viewOf(ledger.table);
+        if (markedTaken == markedCount && !findMarked(ledger, table)) {
             ledgerNumber++;
+            position = 0;
             return 0;
         }
+        int index = marked[markedTaken++];
         ledger.changes.clear(index);
-        Connections table = conntrack.viewOf(ledger.table);
         if (table != null && table.visit(index) && saver.save(table, index, saved)) {
             rename(ledger, index, table.handle(index));
             listener.changed(ledger.names[index], saved);
@@ -121,6 +129,22 @@ final class Journal {
             rename(ledger, index, 0);
         }
         return 0;
+    }
+
+    /** False at the ledger's end. */
+    private boolean findMarked(Ledger ledger, @Nullable Connections table) {
+        markedCount = markedTaken = 0;
+        while (markedCount < marked.length && position < ledger.names.length) {
+            int index = ledger.changes.next(position);
+            position = index == Changes.NONE ? ledger.names.length : index + 1;
+            if (index != Changes.NONE) {
+                marked[markedCount++] = index;
+            }
+        }
+        if (table != null) {
+            readAhead.existing(table, marked, markedCount);
+        }
+        return markedCount > 0;
     }
 
     private void rename(Ledger ledger, int index, long name) {

@@ -1,5 +1,7 @@
 package io.millrace.engine.internal.persist;
 
+import java.util.List;
+import org.agrona.collections.LongArrayList;
 import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Port;
@@ -23,6 +25,9 @@ public final class StateAccess implements AutoCloseable {
      * whole one, and one after which its ends are due.
      */
     public static final int PASSES_TO_REPORT = 3;
+
+    /** The most of each kind that {@link #readAhead} takes. */
+    public static final int READ_AHEAD = ReadAhead.CONNECTIONS;
 
     /** Called inside the engine, so it must not use this access. The saved connection is reused. */
     public interface Listener {
@@ -49,6 +54,8 @@ public final class StateAccess implements AutoCloseable {
     private final Saver saver;
     private final Restorer restorer;
     private final Journal journal;
+    private final ReadAhead readAhead;
+    private final int[] indexes = new int[READ_AHEAD];
     private boolean holds;
     private boolean stores;
     private boolean closed;
@@ -59,7 +66,8 @@ public final class StateAccess implements AutoCloseable {
         Tables tables = pool.core.tables;
         saver = new Saver(pool.core.ports, slot.mappings, () -> holds ? Long.MIN_VALUE : tables.busyUntil);
         restorer = new Restorer(tables, pool.core.ports, slot);
-        journal = new Journal(saver);
+        readAhead = new ReadAhead(pool.core.ports, slot.sweeper, slot.mappings);
+        journal = new Journal(saver, readAhead);
     }
 
     /** Throws {@link IllegalStateException} if the engine is closed, or has its maximum of workers. */
@@ -110,6 +118,18 @@ public final class StateAccess implements AutoCloseable {
         try (var call = enter(nowNanos)) {
             Connections table = call.conntrack.visit(name);
             return table != null && restorer.update(table, ConnectionRecord.indexOf(name), saved);
+        }
+    }
+
+    /** Speeds up what follows: updating or forgetting the named connections, and restoring the well-formed others. */
+    public void readAhead(LongArrayList names, List<SavedConnection> arriving) {
+        try (var call = enter(Long.MIN_VALUE)) {
+            Connections table = call.conntrack.newest();
+            for (int i = 0; i < names.size(); i++) {
+                indexes[i] = indexOf(names.getLong(i)); // tables only grow, so an earlier one's is within bounds too
+            }
+            readAhead.existing(table, indexes, names.size());
+            readAhead.arriving(table, arriving);
         }
     }
 
