@@ -128,6 +128,11 @@ public final class Dataplane implements AutoCloseable {
         controlled().resume();
     }
 
+    /** Announces our addresses again, as after another machine has claimed them. While paused, it sends nothing. */
+    public void announce() {
+        controlled().announce();
+    }
+
     /** Ends the workers. Unless it is paused, held packets first get up to a second to leave. It may be called twice. */
     @Override
     public void close() {

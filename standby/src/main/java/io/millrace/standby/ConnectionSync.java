@@ -181,6 +181,7 @@ public final class ConnectionSync implements AutoCloseable {
         private Runnable startForwarding = () -> {};
         private Runnable stopForwarding = () -> {};
         private Runnable announce = () -> {};
+        private Runnable beforeCopy = () -> {};
         private Consumer<String> events =
                 line -> System.getLogger(ConnectionSync.class.getName()).log(System.Logger.Level.INFO, line);
 
@@ -219,6 +220,15 @@ public final class ConnectionSync implements AutoCloseable {
             return this;
         }
 
+        /**
+         * Runs before the peer's connections replace this side's own, as the moment to export their last counts. The peer
+         * does not wait for it, as it does for the workers to stop.
+         */
+        public Builder beforeCopy(Runnable action) {
+            beforeCopy = Objects.requireNonNull(action, "action");
+            return this;
+        }
+
         /** Hears a line for a person when the peer comes or goes, and for the first fault of each kind. By default it is logged. */
         public Builder onEvent(Consumer<String> listener) {
             events = Objects.requireNonNull(listener, "listener");
@@ -248,7 +258,7 @@ public final class ConnectionSync implements AutoCloseable {
                         new Channel(transport, key, random, faults),
                         random.nextLong(),
                         Clocks.real(clock),
-                        new Hooks(startForwarding, stopForwarding, announce, events),
+                        new Hooks(startForwarding, stopForwarding, announce, beforeCopy, events),
                         faults);
                 return new ConnectionSync(transport, agent, faults);
             } catch (RuntimeException e) {

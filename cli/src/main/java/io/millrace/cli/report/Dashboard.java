@@ -31,6 +31,7 @@ public final class Dashboard {
     public static String of(Sample sample) {
         var board = new Dashboard(sample);
         board.warnings();
+        board.pair();
         board.drops();
         board.ports();
         board.engine();
@@ -66,6 +67,15 @@ public final class Dashboard {
         warnOfEach(table, "standing_by", 1, port -> "it is not forwarding yet");
         warnOfEach(table, "fast_path", 0, port -> "the fast path is off; 'millrace service fast-path on' turns it on");
         warnOfEach(table, "state_saving", 0, port -> "connections are not being saved; see the process's log");
+        if (Sample.total(sample.named("sync_peer", "state", "absent")) == 1) {
+            table.add("!", "the peer is absent; see the process's log");
+        }
+        if (value("sync_left_out") > 0) {
+            table.add(
+                    "!",
+                    "this side lacks " + Formats.count(value("sync_left_out"), "connection")
+                            + " of the peer's; give both the same policy and limits");
+        }
         List<Metric> down = sample.named("backend_down");
         if (!down.isEmpty()) {
             table.add(
@@ -92,6 +102,21 @@ public final class Dashboard {
         }
         if (table.size() > 0) {
             sections.add(table.take());
+        }
+    }
+
+    private void pair() {
+        for (Metric peer : sample.named("sync_peer")) {
+            if (peer.value() == 1) {
+                String role = value("sync_active") == 1 ? "active" : value("sync_promoted") == 1 ? "standby, promoted" : "standby";
+                String copy = value("sync_in_step") == 1
+                        ? "in step, lag " + Formats.number(value("sync_lag_microseconds") / 1000) + " ms"
+                        : label(peer, "state").equals("absent") ? "none" : "not in step";
+                sections.add(new Table("lll")
+                        .add("THIS SIDE", "PEER", "COPY")
+                        .add(role, label(peer, "state"), copy)
+                        .take());
+            }
         }
     }
 

@@ -2,6 +2,7 @@ package io.millrace.cli.run;
 
 import static java.util.stream.Collectors.joining;
 
+import java.util.concurrent.CompletableFuture;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.EngineOptions;
 import io.millrace.cli.control.Exports;
@@ -71,8 +72,10 @@ final class Gateway {
                 management.keepingState();
             }
             WarmUp.run(options.engine.builder());
-            try (StateOwnership ownership = new StateOwnership(engine, options.state, reporter)) {
-                end = events.hasEnded() ? Event.STOP : forward(engine, management, ownership);
+            try (Pairing pairing = new Pairing(options, engine, management, reporter);
+                    StateOwnership ownership = new StateOwnership(engine, options.state, pairing, reporter)) {
+                end = events.hasEnded() ? Event.STOP : forward(engine, management, ownership, pairing);
+                pairing.leave(); // before the state is saved, which takes seconds and must find the connections still
                 exitMessage = ownership.exitMessage();
             }
         }
@@ -80,26 +83,29 @@ final class Gateway {
         return end != Event.FAILED;
     }
 
-    private Event forward(Engine engine, ManagementPlane management, StateOwnership ownership) throws IOException {
+    private Event forward(Engine engine, ManagementPlane management, StateOwnership ownership, Pairing pairing) throws IOException {
         ownership.requireRoom();
         InterfaceLocks locks = InterfaceLocks.acquire(options.ports, options.state);
         try (locks;
                 LivePorts links =
                         LivePorts.open(options.ports, options.workers, ownership.hasPredecessor(), reporter::notice);
                 Dataplane dataplane = buildDataplane(engine, links)) {
-            metricSources = List.of(dataplane::metrics, ownership::metrics, reloader::metrics);
+            metricSources = List.of(dataplane::metrics, ownership::metrics, pairing::metrics, reloader::metrics);
             dataplane.pause();
             dataplane.start(options.idle);
-            watch(dataplane);
+            watch(dataplane.stopped());
+            watch(pairing.stopped());
             if (events.hasEnded()) {
                 return events.take();
             }
-            ownership.takeOver(new HandoverActions(dataplane, links), () -> {
+            ownership.takeOver(new ForwardingSwitch(dataplane, links), () -> {
                 management.handedOver();
                 events.end(Event.HANDED_OVER);
             });
             reloader.open(() -> reload(engine, management, dataplane));
-            Event event = serve(management);
+            pairing.awaitFirstPromotion(events::hasEnded);
+            Event event = serve(management, pairing);
+            pairing.holdStill();
             if (event == Event.HANDED_OVER) {
                 links.detach(); // first, since the successor may be waiting for an XDP queue or a TAP device
             }
@@ -108,14 +114,15 @@ final class Gateway {
     }
 
     /** Says that the process is ready, and handles events. Returns the one that ends it. */
-    private Event serve(ManagementPlane management) {
+    private Event serve(ManagementPlane management, Pairing pairing) {
         Event event;
         try {
             management.forwarding();
-            String ready = "ready: %s, %s, pid %d"
+            String ready = "ready: %s, %s%s, pid %d"
                     .formatted(
                             options.ports.stream().map(PortFlag::toString).collect(joining(" ")),
                             Reporter.count(options.workers, "worker"),
+ pairing.describe(),
                             ProcessHandle.current().pid());
             manager.ready(ready);
             reporter.status(ready);
@@ -133,7 +140,7 @@ final class Gateway {
 
     private Engine buildEngine() throws CommandException {
         return EngineOptions.build(policy.applyTo(engineBuilder)
-                .maxWorkers(options.workers + ManagementPlane.WORKERS + StateOwnership.WORKERS)
+                .maxWorkers(options.workers + ManagementPlane.WORKERS + StateOwnership.WORKERS + (options.sync.isPaired() ? Pairing.WORKERS : 0))
                 .onError(this::report));
     }
 
@@ -146,8 +153,8 @@ final class Gateway {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // the handler is all that is wanted
-    private void watch(Dataplane dataplane) {
-        dataplane.stopped().whenComplete((unused, failure) -> {
+    private void watch(CompletableFuture<Void> stopped) {
+        stopped.whenComplete((unused, failure) -> {
             if (failure != null) {
                 try {
                     report(failure.getCause() != null ? failure.getCause() : failure);

@@ -64,6 +64,9 @@ final class RunOptions {
     FileName state;
 
     @Mixin
+    SyncOptions sync = new SyncOptions();
+
+    @Mixin
     EngineOptions engine = new EngineOptions();
 
     @Mixin
@@ -79,7 +82,8 @@ final class RunOptions {
         if (policy.isStandardStream()) {
             throw new UsageException("--policy must be a file, which a reload can read again");
         }
-        management.refuseOverwriting(new OverwriteGuard().reads(policy).readsState(state));
+        sync.check();
+        management.refuseOverwriting(new OverwriteGuard().reads(policy).reads(sync.keyFile).readsState(state));
         Set<String> names = new HashSet<>();
         Map<String, String> specs = new HashMap<>();
         for (PortFlag port : ports) {

@@ -1,5 +1,6 @@
 package io.millrace.cli.run;
 
+import java.io.IOException;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
 import io.millrace.cli.report.Formats;
@@ -28,14 +29,16 @@ final class StateOwnership implements AutoCloseable {
     private static final Duration TAKEOVER_TIMEOUT = Duration.ofSeconds(10);
 
     private final Engine engine;
+    private final Pairing pairing;
     private final Reporter reporter;
     private final String directory;
     private final int requestedConnections;
     private final @Nullable ConnectionStore store;
-    private volatile @Nullable HandoverActions handover;
+    private volatile @Nullable ForwardingSwitch forwarding;
 
-    StateOwnership(Engine engine, @Nullable FileName state, Reporter reporter) throws StateException {
+    StateOwnership(Engine engine, @Nullable FileName state, Pairing pairing, Reporter reporter) throws StateException {
         this.engine = engine;
+        this.pairing = pairing;
         this.reporter = reporter;
         directory = state == null ? "" : state.text();
         requestedConnections = engine.maxConnections();
@@ -43,8 +46,8 @@ final class StateOwnership implements AutoCloseable {
                 ? null
                 : ConnectionStore.builder(engine, state.path())
                         .onError(failure -> reporter.notice(String.valueOf(failure.getMessage())))
-                        .onHandover(() -> ifAttached(HandoverActions::stop), () -> ifAttached(HandoverActions::resume))
-                        .onPredecessorStopped(() -> ifAttached(HandoverActions::discardDuplicates))
+                        .onHandover(this::stepAside, this::stepIn)
+                        .onPredecessorStopped(() -> ifAttached(ForwardingSwitch::discardDuplicates))
                         .open();
     }
 
@@ -52,19 +55,19 @@ final class StateOwnership implements AutoCloseable {
         return store != null && !store.isOwner();
     }
 
-    /** Resumes a paused dataplane as soon as no other process forwards. */
+    /** Gives a paused dataplane the interfaces, as soon as no other process on this machine has them. */
     @SuppressWarnings("FutureReturnValueIgnored") // the handler is all that is wanted
-    void takeOver(HandoverActions paused, Runnable onHandedOver) throws StateException {
-        handover = paused;
-        if (store == null) {
-            paused.dataplane().resume();
-            return;
-        }
+    void takeOver(ForwardingSwitch paused, Runnable onHandedOver) throws IOException {
+        forwarding = paused;
         boolean succeeding = hasPredecessor();
-        if (succeeding) {
+        if (store != null && succeeding) {
             store.takeOver(TAKEOVER_TIMEOUT);
         }
-        paused.dataplane().resume();
+        pairing.start(paused, succeeding);
+        paused.own();
+        if (store == null) {
+            return;
+        }
         store.handedOver().thenRun(onHandedOver);
         store.start();
         reporter.status((succeeding ? "took over " : "") + directory + ": " + store.restoration());
@@ -114,8 +117,18 @@ final class StateOwnership implements AutoCloseable {
         }
     }
 
-    private void ifAttached(Consumer<HandoverActions> action) {
-        HandoverActions attached = handover;
+    private void stepAside() {
+        pairing.offerRole();
+        ifAttached(ForwardingSwitch::stepAside);
+    }
+
+    private void stepIn() {
+        ifAttached(ForwardingSwitch::stepIn);
+        pairing.withdrawRole();
+    }
+
+    private void ifAttached(Consumer<ForwardingSwitch> action) {
+        ForwardingSwitch attached = forwarding;
         if (attached != null) {
             action.accept(attached);
         }

@@ -18,7 +18,7 @@ final class Home implements AutoCloseable {
     static final String POOL = "203.0.113.1";
 
     /** Strict, so that TCP windows too must survive whatever a test does. */
-    private static final String POLICY = """
+    static final String POLICY = """
             uplink: wan
             ports:
               lan:

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 
 /** The command, as processes of its own on one host. They share a control directory, and nothing with any other lab. */
 record Millrace(Lab lab, Namespace host) {
-    private static final List<String> FLAGS = Stream.concat(
+    static final List<String> FLAGS = Stream.concat(
                     ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
                             .filter(flag -> flag.startsWith("--add-")),
                     Stream.of("--enable-native-access=ALL-UNNAMED"))

@@ -2,7 +2,6 @@ package io.millrace.standby.internal;
 
 import io.millrace.engine.Engine;
 import io.millrace.engine.internal.persist.StateAccess;
-import java.util.function.Consumer;
 
 /** Takes a side through following its peer: it makes room, offers what the peer may lack, and then keeps a copy. */
 final class Follower {
@@ -10,18 +9,18 @@ final class Follower {
     private final StateAccess access;
     private final Replica replica;
     private final Offers offers;
-    private final Consumer<String> log;
+    private final Hooks hooks;
     private long applied;
     private long copies;
 
     /** The largest table that the system has refused. */
     private int refusedSize;
 
-    Follower(Engine engine, StateAccess access, LeftOut leftOut, Offers offers, Consumer<String> log) {
+    Follower(Engine engine, StateAccess access, LeftOut leftOut, Offers offers, Hooks hooks) {
         this.engine = engine;
         this.access = access;
         this.offers = offers;
-        this.log = log;
+        this.hooks = hooks;
         replica = new Replica(engine, access, leftOut);
     }
 
@@ -42,6 +41,7 @@ final class Follower {
             return 0;
         }
         if (offers.step(engineNow)) {
+            hooks.beforeCopy().run();
             replica.begin();
             copies++;
         }
@@ -99,10 +99,10 @@ final class Follower {
         if (wanted > Math.max(size, refusedSize) && peer.connections() > size - size / 8) {
             try {
                 engine.grow(wanted);
-                log.accept("the table has grown from %d connections to the peer's %d".formatted(size, wanted));
+                hooks.log().accept("the table has grown from %d connections to the peer's %d".formatted(size, wanted));
             } catch (IllegalStateException | IllegalArgumentException e) {
                 refusedSize = wanted;
-                log.accept("the table cannot grow to the peer's %d connections: %s".formatted(wanted, e.getMessage()));
+                hooks.log().accept("the table cannot grow to the peer's %d connections: %s".formatted(wanted, e.getMessage()));
             }
         }
     }

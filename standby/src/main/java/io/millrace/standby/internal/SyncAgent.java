@@ -64,7 +64,7 @@ public final class SyncAgent implements Channel.Listener, AutoCloseable {
         publisher = new Publisher(access, channel);
         offers = new Offers(access, channel);
         leftOut = new LeftOut(hooks.log());
-        follower = new Follower(engine, access, leftOut, offers, hooks.log());
+        follower = new Follower(engine, access, leftOut, offers, hooks);
         inbox = new Inbox(channel.inbox);
     }
 

@@ -184,7 +184,7 @@ public final class DataplaneRuntime {
         return Math.min(mtu, MAX_HELD_MTU) + FRAMING_BYTES;
     }
 
-    private void announce() {
+    public synchronized void announce() {
         announcer = new Announcer(topology);
         threads.wake();
     }
