@@ -55,6 +55,7 @@ final class Studies {
             entry("start-up", Studies::startUp),
             entry("save-restore", StoreStudies::saveAndRestore),
             entry("standby-join", StandbyStudies::join),
+            entry("standby-opens", StandbyStudies::opens),
             entry("standby-churn", StandbyStudies::churn),
             entry("handover", StoreStudies::handover));
 

@@ -2,19 +2,19 @@ package io.millrace.bench;
 
 import io.millrace.engine.Connection;
 import io.millrace.engine.ConnectionCursor;
-import io.millrace.engine.Worker;
-import io.millrace.tcp.TcpState;
-import java.util.Objects;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
+import io.millrace.engine.Worker;
 import io.millrace.policy.Acl;
 import io.millrace.standby.ConnectionSync;
+import io.millrace.tcp.TcpState;
 import io.millrace.testkit.live.Patience;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.Objects;
 
 /** Another workload, while a standby in this process keeps its engine's connections, over loopback. */
 final class Synced implements Workload {

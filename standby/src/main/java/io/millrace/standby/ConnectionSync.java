@@ -1,6 +1,5 @@
 package io.millrace.standby;
 
-import io.millrace.standby.internal.Sealer;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
 import io.millrace.standby.internal.AeronTransport;
@@ -8,6 +7,7 @@ import io.millrace.standby.internal.Channel;
 import io.millrace.standby.internal.Clocks;
 import io.millrace.standby.internal.Faults;
 import io.millrace.standby.internal.Hooks;
+import io.millrace.standby.internal.Sealer;
 import io.millrace.standby.internal.SharedKey;
 import io.millrace.standby.internal.SyncAgent;
 import io.millrace.standby.internal.SyncThread;

@@ -19,7 +19,8 @@ public final class Commands {
                 new PreviewCommand(console),
                 RequestCommand.of(
                         console, "reload", "Have the process read its policy again. The status is 1 if it refuses."),
-                RequestCommand.of(console, "promote", "Make this side of a pair forward, once it has the peer's connections."),
+                RequestCommand.of(
+                        console, "promote", "Make this side of a pair forward, once it has the peer's connections."),
                 RequestCommand.of(console, "demote", "Make this side of a pair a standby."),
                 RequestCommand.of(
                         console,

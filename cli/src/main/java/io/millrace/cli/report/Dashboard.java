@@ -65,6 +65,11 @@ public final class Dashboard {
                         "the next hop %s on %s is unresolved: it does not answer ARP or neighbour discovery"
                                 .formatted(label(metric, "address"), label(metric, "port"))));
         warnOfEach(table, "standing_by", 1, port -> "it is not forwarding yet");
+        warnOfEach(
+                table,
+                "policy_last_reload_successful",
+                0,
+                port -> "the last reload was refused; 'millrace reload' says why");
         warnOfEach(table, "fast_path", 0, port -> "the fast path is off; 'millrace service fast-path on' turns it on");
         warnOfEach(table, "state_saving", 0, port -> "connections are not being saved; see the process's log");
         if (Sample.total(sample.named("sync_peer", "state", "absent")) == 1) {
@@ -108,7 +113,9 @@ public final class Dashboard {
     private void pair() {
         for (Metric peer : sample.named("sync_peer")) {
             if (peer.value() == 1) {
-                String role = value("sync_active") == 1 ? "active" : value("sync_promoted") == 1 ? "standby, promoted" : "standby";
+                String role = value("sync_active") == 1
+                        ? "active"
+                        : value("sync_promoted") == 1 ? "standby, promoted" : "standby";
                 String copy = value("sync_in_step") == 1
                         ? "in step, lag " + Formats.number(value("sync_lag_microseconds") / 1000) + " ms"
                         : label(peer, "state").equals("absent") ? "none" : "not in step";

@@ -2,7 +2,6 @@ package io.millrace.cli.run;
 
 import static java.util.stream.Collectors.joining;
 
-import java.util.concurrent.CompletableFuture;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.EngineOptions;
 import io.millrace.cli.control.Exports;
@@ -17,6 +16,7 @@ import io.millrace.ports.Dataplane;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -83,7 +83,8 @@ final class Gateway {
         return end != Event.FAILED;
     }
 
-    private Event forward(Engine engine, ManagementPlane management, StateOwnership ownership, Pairing pairing) throws IOException {
+    private Event forward(Engine engine, ManagementPlane management, StateOwnership ownership, Pairing pairing)
+            throws IOException {
         ownership.requireRoom();
         InterfaceLocks locks = InterfaceLocks.acquire(options.ports, options.state);
         try (locks;
@@ -122,7 +123,7 @@ final class Gateway {
                     .formatted(
                             options.ports.stream().map(PortFlag::toString).collect(joining(" ")),
                             Reporter.count(options.workers, "worker"),
- pairing.describe(),
+                            pairing.describe(),
                             ProcessHandle.current().pid());
             manager.ready(ready);
             reporter.status(ready);
@@ -140,7 +141,10 @@ final class Gateway {
 
     private Engine buildEngine() throws CommandException {
         return EngineOptions.build(policy.applyTo(engineBuilder)
-                .maxWorkers(options.workers + ManagementPlane.WORKERS + StateOwnership.WORKERS + (options.sync.isPaired() ? Pairing.WORKERS : 0))
+                .maxWorkers(options.workers
+                        + ManagementPlane.WORKERS
+                        + StateOwnership.WORKERS
+                        + (options.sync.isPaired() ? Pairing.WORKERS : 0))
                 .onError(this::report));
     }
 

@@ -160,7 +160,8 @@ final class Pairing implements AutoCloseable {
 
     private ConnectionSync requireSync() throws CommandException {
         if (sync == null) {
-            throw new CommandException("the process is not one of a pair; it needs --sync-listen, --sync-peer and --sync-key");
+            throw new CommandException(
+                    "the process is not one of a pair; it needs --sync-listen, --sync-peer and --sync-key");
         }
         return sync;
     }
@@ -172,7 +173,9 @@ final class Pairing implements AutoCloseable {
             throw new CommandException("this side is not %s: %s".formatted(role, reason(e)), e);
         } catch (TimeoutException e) {
             throw new CommandException(
-                    "this side is not %s yet, after %d s; the request stands".formatted(role, PROMOTION_PATIENCE_SECONDS), e);
+                    "this side is not %s yet, after %d s; the request stands"
+                            .formatted(role, PROMOTION_PATIENCE_SECONDS),
+                    e);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new CommandException("the process is stopping", e);

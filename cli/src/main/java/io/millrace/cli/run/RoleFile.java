@@ -37,7 +37,9 @@ final class RoleFile {
         try {
             byte[] bytes = path == null ? new byte[0] : Files.readAllBytes(path);
             ByteBuffer fields = ByteBuffer.wrap(bytes);
-            return bytes.length == BYTES ? Optional.of(new Role(fields.getLong(), fields.get() != 0)) : Optional.empty();
+            return bytes.length == BYTES
+                    ? Optional.of(new Role(fields.getLong(), fields.get() != 0))
+                    : Optional.empty();
         } catch (NoSuchFileException e) {
             return Optional.of(new Role(ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now()), true));
         } catch (IOException | IllegalArgumentException e) {

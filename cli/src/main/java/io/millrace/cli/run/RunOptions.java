@@ -83,7 +83,8 @@ final class RunOptions {
             throw new UsageException("--policy must be a file, which a reload can read again");
         }
         sync.check();
-        management.refuseOverwriting(new OverwriteGuard().reads(policy).reads(sync.keyFile).readsState(state));
+        management.refuseOverwriting(
+                new OverwriteGuard().reads(policy).reads(sync.keyFile).readsState(state));
         Set<String> names = new HashSet<>();
         Map<String, String> specs = new HashMap<>();
         for (PortFlag port : ports) {

@@ -1,6 +1,5 @@
 package io.millrace.cli.run;
 
-import java.io.IOException;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.FileName;
 import io.millrace.cli.report.Formats;
@@ -9,6 +8,7 @@ import io.millrace.engine.Metric;
 import io.millrace.store.ConnectionStore;
 import io.millrace.store.Restoration;
 import io.millrace.store.StateException;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

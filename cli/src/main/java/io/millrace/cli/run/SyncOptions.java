@@ -92,7 +92,9 @@ final class SyncOptions {
             throw badKey("is not UTF-8 text");
         }
         key = key.replace('\uFEFF', ' ').strip();
-        if (bytes.length > MAX_KEY_BYTES || key.length() < MIN_KEY_CHARACTERS || key.chars().anyMatch(c -> c < ' ')) {
+        if (bytes.length > MAX_KEY_BYTES
+                || key.length() < MIN_KEY_CHARACTERS
+                || key.chars().anyMatch(c -> c < ' ')) {
             throw badKey("must be one line of %d to %d characters".formatted(MIN_KEY_CHARACTERS, MAX_KEY_BYTES));
         }
         if (exposed) {

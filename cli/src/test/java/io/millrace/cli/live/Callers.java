@@ -57,10 +57,14 @@ final class Callers {
             long before = Long.parseLong(Files.readString(order).strip());
             List<Caller> all = List.copyOf(staying);
             staying.removeAll(all);
-            List<Caller> called = all.stream().filter(caller -> caller.acceptedMillis < before).toList();
+            List<Caller> called = all.stream()
+                    .filter(caller -> caller.acceptedMillis < before)
+                    .toList();
             long deadline = System.currentTimeMillis() + 30_000;
             called.forEach(caller -> say(caller.socket));
-            long answered = called.stream().filter(caller -> hears(caller.socket, deadline)).count();
+            long answered = called.stream()
+                    .filter(caller -> hears(caller.socket, deadline))
+                    .count();
             System.out.printf("roll %d: %d of %d.%n", roll, answered, called.size());
             for (Caller caller : all) {
                 caller.socket.close();

@@ -73,7 +73,8 @@ class FailoverTest {
         first.run("--standby");
         second.run("--standby");
         assertThat(first.process.out()).contains(", standby, pid");
-        assertThat(pair.client.host().start("ping -n -c 1 -W 1 10.0.0.1").exitStatus()).isNotZero();
+        assertThat(pair.client.host().start("ping -n -c 1 -W 1 10.0.0.1").exitStatus())
+                .isNotZero();
         assertThat(pair.client.host().run("ip neighbour show 10.0.0.1")).doesNotContain("lladdr");
         pair.client.host().ip("neighbour flush all");
 
@@ -154,9 +155,12 @@ class FailoverTest {
     /** The server speaks first on every silent connection that it has had since before a time. */
     private void requireAllToAnswer(long beforeMillis) {
         pair.lab.write("roll-" + ++rolls, Long.toString(beforeMillis));
-        Matcher result = Pattern.compile("roll " + rolls + ": (\\d+) of (\\d+)\\.").matcher("");
+        Matcher result =
+                Pattern.compile("roll " + rolls + ": (\\d+) of (\\d+)\\.").matcher("");
         Patience.until(() -> result.reset(listener.out()).find(), listener::toString);
-        assertThat(result.group(1)).as("%s%s%s", listener, first.process, second.process).isEqualTo(result.group(2));
+        assertThat(result.group(1))
+                .as("%s%s%s", listener, first.process, second.process)
+                .isEqualTo(result.group(2));
         assertThat(Integer.parseInt(result.group(2))).isGreaterThan(30);
         transfer.advance();
     }

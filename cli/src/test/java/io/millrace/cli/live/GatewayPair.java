@@ -1,6 +1,5 @@
 package io.millrace.cli.live;
 
-import java.util.concurrent.locks.LockSupport;
 import io.millrace.cli.Main;
 import io.millrace.testkit.live.Child;
 import io.millrace.testkit.live.Lab;
@@ -11,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
 /**
@@ -73,7 +73,9 @@ final class GatewayPair implements AutoCloseable {
             Path script = executable("vrrp" + number, Files.readString(DEPLOY.resolve("millrace-vrrp")));
             String configuration = Files.readString(DEPLOY.resolve("keepalived.conf"))
                     .replace("/opt/millrace/deploy/millrace-vrrp", script.toString())
-                    .replace("/run/keepalived-millrace.fifo", lab.path("fifo" + number).toString())
+                    .replace(
+                            "/run/keepalived-millrace.fifo",
+                            lab.path("fifo" + number).toString())
                     .replace("unicast_src_ip 192.168.254.1", "unicast_src_ip 192.168.254." + number)
                     .replace("    192.168.254.2", "    192.168.254." + (3 - number))
                     .replace("priority 150", "priority " + (200 - 50 * number));
@@ -117,7 +119,8 @@ final class GatewayPair implements AutoCloseable {
                             iifname %1$s %2$s counter drop
                         }
                     }
-                    """.formatted(device, percent == 100 ? "" : "numgen random mod 100 < " + percent)));
+                    """.formatted(
+                            device, percent == 100 ? "" : "numgen random mod 100 < " + percent)));
         }
 
         private Path control() {

@@ -102,7 +102,9 @@ final class Follower {
                 hooks.log().accept("the table has grown from %d connections to the peer's %d".formatted(size, wanted));
             } catch (IllegalStateException | IllegalArgumentException e) {
                 refusedSize = wanted;
-                hooks.log().accept("the table cannot grow to the peer's %d connections: %s".formatted(wanted, e.getMessage()));
+                hooks.log()
+                        .accept("the table cannot grow to the peer's %d connections: %s"
+                                .formatted(wanted, e.getMessage()));
             }
         }
     }

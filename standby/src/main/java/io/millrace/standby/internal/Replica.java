@@ -1,7 +1,5 @@
 package io.millrace.standby.internal;
 
-import java.util.List;
-import org.agrona.collections.LongArrayList;
 import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
 import io.millrace.engine.internal.persist.ConnectionCodec;
@@ -12,9 +10,11 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.agrona.collections.Long2LongHashMap;
+import org.agrona.collections.LongArrayList;
 
 /**
  * Makes this engine's connections a copy of the peer's.

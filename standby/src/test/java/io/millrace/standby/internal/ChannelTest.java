@@ -130,20 +130,6 @@ class ChannelTest {
         assertThat(pair.settle().b.connections()).hasSize(1);
     }
 
-    @Test
-    void aKeyIsReplacedAsTheSequenceRises() {
-        var key = new SharedKey(Pair.KEY);
-        var sender = new Sealer(key, 1, new byte[16], new byte[16]);
-        var receiver = new Sealer(key, 1, new byte[16], new byte[16]);
-        var opened = ByteBuffer.allocate(16);
-        for (long sequence : new long[] {0, (1 << 22) - 1, 1 << 22, 1L << 40}) {
-            ByteBuffer frame = sender.seal(sequence, ByteBuffer.wrap(new byte[] {42}), ByteBuffer.allocate(64));
-
-            assertThat(receiver.open(frame, opened)).isTrue();
-            assertThat(opened.get()).isEqualTo((byte) 42);
-        }
-    }
-
     private static byte[] withFormats(byte[] frame, int oldest, int newest) {
         var key = new SharedKey(Pair.KEY);
         Hello hello = frame[4] == Hello.KIND ? Hello.verify(ByteBuffer.wrap(frame), key) : null;

@@ -58,7 +58,12 @@ final class Pair implements AutoCloseable {
                     new Channel(wire, new SharedKey(key), random, faults),
                     random.nextLong(),
                     new Clocks(this::time, this::time, () -> 1_800_000_000_000_000L + now / 1000 + dateErrorMicros),
-                    new Hooks(() -> forwarding = true, () -> forwarding = false, () -> announcements++, () -> {}, log::add),
+                    new Hooks(
+                            () -> forwarding = true,
+                            () -> forwarding = false,
+                            () -> announcements++,
+                            () -> {},
+                            log::add),
                     faults);
             agent.begin(role);
             return this;

@@ -1,7 +1,5 @@
 package io.millrace.engine.internal.persist;
 
-import java.util.List;
-import org.agrona.collections.LongArrayList;
 import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Port;
@@ -12,7 +10,9 @@ import io.millrace.engine.internal.conntrack.ConnectionRecord;
 import io.millrace.engine.internal.conntrack.Connections;
 import io.millrace.engine.internal.conntrack.Tables;
 import io.millrace.engine.internal.conntrack.Walk;
+import java.util.List;
 import java.util.function.LongPredicate;
+import org.agrona.collections.LongArrayList;
 import org.jspecify.annotations.Nullable;
 
 /**
