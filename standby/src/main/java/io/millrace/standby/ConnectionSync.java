@@ -21,6 +21,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 
 /**
  * One side of a pair of engines on two machines. The active side forwards; the standby has its connections, and carries them
@@ -84,6 +85,8 @@ public final class ConnectionSync implements AutoCloseable {
     }
 
     /**
+     * Starts building one side.
+     *
      * @param listen an address of this machine, and a UDP port
      * @param peer where the other side listens. Datagrams from any other address are ignored
      * @param key at least 32 secret bytes, the same on both sides
@@ -181,7 +184,7 @@ public final class ConnectionSync implements AutoCloseable {
         private Runnable startForwarding = () -> {};
         private Runnable stopForwarding = () -> {};
         private Runnable announce = () -> {};
-        private Runnable beforeCopy = () -> {};
+        private Supplier<CompletableFuture<?>> beforeCopy = () -> CompletableFuture.completedFuture(null);
         private Consumer<String> events =
                 line -> System.getLogger(ConnectionSync.class.getName()).log(System.Logger.Level.INFO, line);
 
@@ -221,10 +224,10 @@ public final class ConnectionSync implements AutoCloseable {
         }
 
         /**
-         * Runs before the peer's connections replace this side's own, as the moment to export their last counts. The peer
-         * does not wait for it, as it does for the workers to stop.
+         * Starts what must be done before the peer's connections replace this side's own, such as exporting their last
+         * counts. The copy waits until the result completes, in whatever way. The peer does not wait.
          */
-        public Builder beforeCopy(Runnable action) {
+        public Builder beforeCopy(Supplier<CompletableFuture<?>> action) {
             beforeCopy = Objects.requireNonNull(action, "action");
             return this;
         }

@@ -102,6 +102,9 @@ public final class Dashboard {
                     "--connections lacks the ends of " + Formats.count(value("connection_ends_lost"), "connection")
                             + ", which came faster than they could be written");
         }
+        if (value("ipfix_records_lost") + value("ipfix_events_lost") > 0) {
+            table.add("!", "--ipfix has lost records; see the process's log, and 'millrace stat --all'");
+        }
         if (value("errors") > 0) {
             table.add("!", Formats.count(value("errors"), "internal error") + "; see the process's log");
         }

@@ -7,6 +7,7 @@ import io.millrace.cli.CommandException;
 import io.millrace.cli.UsageException;
 import io.millrace.cli.control.ManagementPlane;
 import io.millrace.cli.socket.Reply;
+import io.millrace.cli.socket.Threads;
 import io.millrace.engine.Engine;
 import io.millrace.engine.Metric;
 import io.millrace.standby.ConnectionSync;
@@ -36,6 +37,7 @@ final class Pairing implements AutoCloseable {
     private final @Nullable ConnectionSync sync;
     private volatile @Nullable ForwardingSwitch forwarding;
     private volatile boolean closing;
+    private CompletableFuture<Void> flushed = CompletableFuture.completedFuture(null);
     private CompletableFuture<Void> firstPromotion = CompletableFuture.completedFuture(null);
 
     /** Does all that can fail while an old process still forwards, but for taking the port, which that one has. */
@@ -134,7 +136,7 @@ final class Pairing implements AutoCloseable {
             return ConnectionSync.builder(engine, options.listenAddress(), options.peerAddress(), key)
                     .onForwarding(() -> setActive(true), () -> setActive(false))
                     .onAnnounce(() -> Optional.ofNullable(forwarding).ifPresent(ForwardingSwitch::announce))
-                    .beforeCopy(() -> management.setActive(false))
+                    .beforeCopy(this::flushExports)
                     .onEvent(line -> reporter.notice("sync: " + line))
                     .open();
         } catch (IllegalArgumentException e) {
@@ -144,12 +146,25 @@ final class Pairing implements AutoCloseable {
         }
     }
 
+    /** On a thread of its own, since an export keeps to its rate, and the peer would take the silence for our death. */
+    private CompletableFuture<?> flushExports() {
+        flushed = flushed.thenRunAsync(
+                        () -> management.setActive(false),
+                        task -> Threads.daemon("flush", task).start())
+                .exceptionally(failure -> {
+                    management.reportError(failure);
+                    return null;
+                });
+        return flushed;
+    }
+
     private void setActive(boolean active) {
         ForwardingSwitch dataplane = forwarding;
         if (dataplane == null || (active && closing)) {
             return;
         }
         if (active) {
+            flushed.join();
             management.setActive(true);
         }
         dataplane.setActive(active);

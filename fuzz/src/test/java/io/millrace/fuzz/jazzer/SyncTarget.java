@@ -22,6 +22,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /**
@@ -135,7 +136,7 @@ final class SyncTarget implements Target {
                     new Channel(new Pipe(toAgent, toPeer, frames::add), key, random, faults),
                     seed,
                     new Clocks(() -> rig.now, () -> elapsed, () -> elapsed / 1000),
-                    new Hooks(() -> {}, () -> {}, () -> {}, () -> {}, log::add),
+                    new Hooks(() -> {}, () -> {}, () -> {}, () -> CompletableFuture.completedFuture(null), log::add),
                     faults);
             agent.begin(role);
             while (!peer.hasRoom()) {
@@ -166,7 +167,8 @@ final class SyncTarget implements Target {
     private record Pipe(Queue<byte[]> in, Queue<byte[]> out, Consumer<byte[]> recorder) implements Transport {
         @Override
         public boolean offer(ByteBuffer frame) {
-            byte[] bytes = Arrays.copyOf(frame.array(), frame.limit());
+            var bytes = new byte[frame.limit()];
+            frame.get(0, bytes);
             recorder.accept(bytes);
             return out.add(bytes);
         }

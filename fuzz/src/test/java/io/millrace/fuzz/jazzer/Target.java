@@ -6,7 +6,7 @@ import java.util.List;
 
 /** One kind of input, and what must hold of the code that reads it. */
 interface Target extends AutoCloseable {
-    List<String> NAMES = List.of("packet", "capture", "microcode", "policy", "state", "link");
+    List<String> NAMES = List.of("packet", "capture", "microcode", "policy", "state", "sync", "link");
 
     /** The target may write in {@code folder}. */
     static Target named(String name, Path folder) throws IOException {
@@ -16,6 +16,7 @@ interface Target extends AutoCloseable {
             case "microcode" -> new MicrocodeTarget();
             case "policy" -> new PolicyTarget(folder);
             case "state" -> new StateTarget(folder);
+            case "sync" -> new SyncTarget();
             case "link" -> new LinkTarget();
             default -> throw new IllegalArgumentException("no target is named " + name + "; there are " + NAMES);
         };

@@ -116,7 +116,7 @@ public final class AeronTransport implements Transport, Closeable {
 
     @Override
     public boolean offer(ByteBuffer frame) {
-        outgoing.wrap(frame.array(), frame.position(), frame.remaining());
+        outgoing.wrap(frame, frame.position(), frame.remaining());
         return publication != null && publication.offer(outgoing) > 0;
     }
 

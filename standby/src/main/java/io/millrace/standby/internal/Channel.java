@@ -210,7 +210,7 @@ public final class Channel {
     private void sendFrame(ByteBuffer frame) {
         bytesSent += frame.limit();
         if (!backlog.isEmpty() || !transport.offer(frame)) {
-            backlog.add(ByteBuffer.wrap(Arrays.copyOf(frame.array(), frame.limit())));
+            backlog.add(ByteBuffer.allocate(frame.limit()).put(frame).flip());
         }
     }
 }

@@ -1,11 +1,12 @@
 package io.millrace.standby.internal;
 
-import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /** Counts every fault, and logs the first of each kind, since a stranger could otherwise fill the log. */
 public final class Faults {
-    private final AtomicLongArray counts = new AtomicLongArray(Fault.values().length);
+    private final Map<Fault, Long> counts = new ConcurrentHashMap<>();
     private final Consumer<String> log;
 
     public Faults(Consumer<String> log) {
@@ -17,13 +18,13 @@ public final class Faults {
     }
 
     void note(Fault fault, Object detail) {
-        if (counts.getAndIncrement(fault.ordinal()) == 0 && !fault.advice.isEmpty()) {
+        if (counts.merge(fault, 1L, Long::sum) == 1 && !fault.advice.isEmpty()) {
             log.accept(detail.toString().isEmpty() ? fault.advice : fault.advice + " (" + detail + ")");
         }
     }
 
     /** Any thread may call it. */
     public long count(Fault fault) {
-        return counts.get(fault.ordinal());
+        return counts.getOrDefault(fault, 0L);
     }
 }

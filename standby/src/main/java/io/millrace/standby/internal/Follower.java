@@ -2,6 +2,8 @@ package io.millrace.standby.internal;
 
 import io.millrace.engine.Engine;
 import io.millrace.engine.internal.persist.StateAccess;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Takes a side through following its peer: it makes room, offers what the peer may lack, and then keeps a copy. */
 final class Follower {
@@ -10,6 +12,7 @@ final class Follower {
     private final Replica replica;
     private final Offers offers;
     private final Hooks hooks;
+    private @Nullable CompletableFuture<?> preparation;
     private long applied;
     private long copies;
 
@@ -40,16 +43,20 @@ final class Follower {
         if (!maySend || access.isGrowing()) {
             return 0;
         }
-        if (offers.step(engineNow)) {
-            hooks.beforeCopy().run();
+        if (preparation == null) {
+            preparation = offers.step(engineNow) ? hooks.beforeCopy().get() : null;
+            return 1;
+        }
+        if (preparation.isDone()) {
             replica.begin();
             copies++;
         }
-        return 1;
+        return 0;
     }
 
     void stop(long engineNow) {
         offers.rewind();
+        preparation = null;
         if (wants() != 0) {
             replica.end(engineNow);
         }

@@ -1,9 +1,10 @@
 package io.millrace.standby.internal;
 
 import io.millrace.engine.internal.persist.Refusal;
-import java.util.Arrays;
+import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.agrona.collections.Long2ObjectHashMap;
@@ -11,7 +12,7 @@ import org.agrona.collections.Long2ObjectHashMap;
 /** The peer's connections that this side could not take, by the peer's names for them. */
 final class LeftOut {
     private final Long2ObjectHashMap<Refusal> reasons = new Long2ObjectHashMap<>();
-    private final long[] counts = new long[Refusal.values().length];
+    private final Map<Refusal, Long> counts = new EnumMap<>(Refusal.class);
     private final Set<Refusal> logged = EnumSet.noneOf(Refusal.class);
     private final Consumer<String> log;
 
@@ -22,7 +23,7 @@ final class LeftOut {
     void add(long name, Refusal reason) {
         remove(name);
         reasons.put(name, reason);
-        counts[reason.ordinal()]++;
+        counts.merge(reason, 1L, Long::sum);
         if (logged.add(reason)) {
             log.accept("left out a connection of the peer's (%s); give both sides the same policy and limits"
                     .formatted(label(reason)));
@@ -32,21 +33,21 @@ final class LeftOut {
     void remove(long name) {
         Refusal reason = reasons.isEmpty() ? null : reasons.remove(name);
         if (reason != null) {
-            counts[reason.ordinal()]--;
+            counts.merge(reason, -1L, Long::sum);
         }
     }
 
     void clear() {
         reasons.clear();
-        Arrays.fill(counts, 0);
+        counts.clear();
     }
 
     boolean isEmpty() {
         return reasons.isEmpty();
     }
 
-    long count(Refusal reason) {
-        return counts[reason.ordinal()];
+    Map<Refusal, Long> counts() {
+        return Map.copyOf(counts);
     }
 
     static String label(Refusal reason) {

@@ -16,6 +16,7 @@ import javax.crypto.spec.SecretKeySpec;
  *  | MRSY  | 1    | session  | sequence  | message, sealed  | tag     |
  * </pre>
  */
+@SuppressWarnings("ByteBufferBackingArray") // every buffer is a whole array, which the cipher takes fastest
 public final class Sealer {
     static final byte KIND = 1;
 

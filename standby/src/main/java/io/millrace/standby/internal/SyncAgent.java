@@ -4,12 +4,10 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.millrace.engine.ConnectionCursor;
 import io.millrace.engine.Engine;
-import io.millrace.engine.internal.persist.Refusal;
 import io.millrace.engine.internal.persist.SavedConnection;
 import io.millrace.engine.internal.persist.StateAccess;
 import io.millrace.standby.ConnectionSync.Peer;
 import io.millrace.standby.ConnectionSync.Role;
-import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -311,7 +309,7 @@ public final class SyncAgent implements Channel.Listener, AutoCloseable {
                 copiesServed + follower.copies(),
                 channel.bytesSent(),
                 channel.bytesReceived(),
-                Arrays.stream(Refusal.values()).map(leftOut::count).toList());
+                leftOut.counts());
     }
 
     /** How fresh the connections are that the engine starts with, as from a store. 0 if it has none. */

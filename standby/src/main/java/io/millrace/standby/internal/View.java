@@ -14,7 +14,6 @@ import java.util.Map;
  *
  * @param whole whether the side that follows has all the other's connections
  * @param ready whether a promotion would take effect without waiting for a copy
- * @param leftOut by {@link Refusal}
  */
 public record View(
         Role role,
@@ -25,8 +24,8 @@ public record View(
         long copies,
         long bytesSent,
         long bytesReceived,
-        List<Long> leftOut) {
-    static final View INITIAL = new View(Role.STANDBY, Peer.ABSENT, false, false, 0, 0, 0, 0, List.of());
+        Map<Refusal, Long> leftOut) {
+    static final View INITIAL = new View(Role.STANDBY, Peer.ABSENT, false, false, 0, 0, 0, 0, Map.of());
 
     public List<Metric> metrics(Faults faults) {
         List<Metric> all = new ArrayList<>();
@@ -46,9 +45,13 @@ public record View(
         all.add(counter("sync_copies", "Times that all connections began to be copied, either way", Map.of(), copies));
         all.add(counter("sync_sent_bytes", "Bytes of the stream to the peer", Map.of(), bytesSent));
         all.add(counter("sync_received_bytes", "Bytes of the stream from the peer", Map.of(), bytesReceived));
-        for (int i = 0; i < leftOut.size(); i++) {
-            var labels = Map.of("reason", LeftOut.label(Refusal.values()[i]));
-            all.add(gauge("sync_left_out", "The peer's connections that this side lacks", labels, leftOut.get(i)));
+        for (Refusal reason : Refusal.values()) {
+            var labels = Map.of("reason", LeftOut.label(reason));
+            all.add(gauge(
+                    "sync_left_out",
+                    "The peer's connections that this side lacks",
+                    labels,
+                    leftOut.getOrDefault(reason, 0L)));
         }
         for (Fault fault : Fault.values()) {
             var labels = Map.of("reason", fault.label());

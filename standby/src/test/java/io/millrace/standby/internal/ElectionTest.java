@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.millrace.standby.ConnectionSync.Peer;
 import io.millrace.standby.Gateway;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -149,6 +150,19 @@ class ElectionTest {
         b.kill();
         assertThat(pair.run(5000).a.forwarding).isFalse();
         assertThat(pair.bothHaveForwarded).isFalse();
+    }
+
+    @Test
+    void theOldSideKeepsItsOwnConnectionsUntilItHasPreparedAndThePeerDoesNotWaitForThat() {
+        a.gateway.call(client(1));
+        a.preparation = new CompletableFuture<>();
+        b.agent.promote();
+        pair.until(() -> b.forwarding).b.gateway.remove(client(1));
+
+        assertThat(pair.run(5000).a.connections()).hasSize(1);
+        assertThat(b.agent.view().peer()).isEqualTo(Peer.STANDBY);
+        a.preparation.complete(null);
+        assertThat(pair.settle().a.connections()).isEmpty();
     }
 
     @Test

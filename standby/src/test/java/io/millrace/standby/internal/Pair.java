@@ -9,6 +9,7 @@ import io.millrace.standby.Gateway;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
@@ -30,6 +31,7 @@ final class Pair implements AutoCloseable {
         boolean forwarding;
         boolean frozen;
         int announcements;
+        CompletableFuture<?> preparation = CompletableFuture.completedFuture(null);
 
         /** Each machine's clock has its own origin. */
         private final long origin;
@@ -62,7 +64,7 @@ final class Pair implements AutoCloseable {
                             () -> forwarding = true,
                             () -> forwarding = false,
                             () -> announcements++,
-                            () -> {},
+                            () -> preparation,
                             log::add),
                     faults);
             agent.begin(role);

@@ -3,7 +3,6 @@ package io.millrace.standby.internal;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -32,7 +31,8 @@ final class Wire implements Transport {
         if (cut || far.arrived.size() >= CAPACITY) {
             return false;
         }
-        byte[] bytes = Arrays.copyOfRange(frame.array(), frame.position(), frame.limit());
+        var bytes = new byte[frame.limit()];
+        frame.get(0, bytes);
         sent.add(bytes);
         byte[] changed = tamper.apply(bytes.clone());
         if (changed != null) {
