@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * A Linux network interface, opened for bursts. Any thread may use a port; each of its queues is for one worker.
+ * A Linux network interface or a vhost-user socket, opened for bursts. Any thread may use a port; each of its queues is for one worker.
  *
  * <table>
  * <caption>What can be opened</caption>
@@ -15,6 +15,9 @@ import java.util.function.Consumer;
  * <tr><td>{@code xdp:eth0}<td>AF_XDP, or AF_PACKET on a bond and on a card that strips VLAN tags. The host's stack
  *     sees none of the frames
  * <tr><td>{@code tap:NAME}, {@code tun:NAME}<td>A TAP or TUN device, made if there is none
+ * <tr><td>{@code vhost-user:PATH}<td>A virtio-net back end for QEMU or DPDK, which listens on a Unix socket. After the
+ *     path may come {@code :group=NAME}, to let a group connect, and {@code :mtu=BYTES}
+ * <tr><td>{@code vhost-user-client:PATH}<td>The same, for a front end that listens
  * <tr><td>{@code failsafe:xdp:eth0,packet:eth1}<td>Sends on the first while that works, and else on the second
  * </table>
  *
@@ -44,7 +47,8 @@ public sealed interface LivePort extends AutoCloseable permits LinuxPort, Simula
     /**
      * As {@link #open}, for interfaces that another process still uses and is about to close. The other process loses
      * no frames before the first {@link PortQueue#receive} here, which may return frames that it has already handled.
-     * AF_XDP allows only one owner, so the port uses AF_PACKET until the other process has released it.
+     * AF_XDP allows only one owner, so the port uses AF_PACKET until the other process has released it. A
+     * vhost-user port is down until the other process steps aside or closes, and then has that one's front end.
      */
     static LivePort standBy(String spec, int queues, Consumer<String> events) throws PortException {
         return LinuxPort.open(spec, queues, true, events);

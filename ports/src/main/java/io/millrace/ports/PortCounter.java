@@ -14,8 +14,8 @@ public enum PortCounter {
     RX_BAD_OFFLOAD(true, "Offloaded frames that could not be segmented or checksummed"),
     RX_ABANDONED(true, "Frames still unread when the interface went or the port closed"),
     RX_FILL_EMPTY(false, "Times that AF_XDP had no free frame to receive into"),
-    TX_PACKETS(false, "Packets that the kernel took"),
-    TX_BYTES(false, "Bytes that the kernel took"),
+    TX_PACKETS(false, "Packets that the kernel or the guest took"),
+    TX_BYTES(false, "Bytes that the kernel or the guest took"),
     TX_COALESCED(false, "Packets that left as parts of an offloaded frame"),
     TX_FULL(true, "Packets not sent because the ring or the interface's queue was full"),
     TX_TOO_LONG(true, "Packets not sent because they exceed the MTU"),
@@ -23,7 +23,8 @@ public enum PortCounter {
     TX_REFUSED(true, "Packets not sent because they were too short, of the wrong link type, or refused by the kernel"),
     LINK_LOSSES(false, "Times that the port became unable to send"),
     FAILOVERS(false, "Times that a fail-safe port lost its fast half"),
-    RECOVERIES(false, "Times that a fail-safe port took up its fast half after doing without");
+    RECOVERIES(false, "Times that a fail-safe port took up its fast half after doing without"),
+    FRONT_END_FAULTS(false, "Times that a vhost-user front end was stopped for a bad message, ring or memory");
 
     private final boolean loss;
     private final String help;

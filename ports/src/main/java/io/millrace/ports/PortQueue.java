@@ -51,6 +51,6 @@ public sealed interface PortQueue permits LinuxQueue, SimulatedPort.Queue {
      */
     boolean send(Burst burst, int index);
 
-    /** Hands the kernel what {@link #send} has gathered. With nothing to send it makes no system call. */
+    /** Hands the kernel or the guest what {@link #send} has gathered. With nothing to send it makes no system call. */
     void flush();
 }

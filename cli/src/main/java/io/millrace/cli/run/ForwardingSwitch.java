@@ -50,6 +50,7 @@ final class ForwardingSwitch {
      */
     void discardDuplicates() {
         dataplane.discard();
+        links.awaitHandovers();
     }
 
     void announce() {

@@ -37,6 +37,7 @@ final class InterfaceLocks implements AutoCloseable {
     static InterfaceLocks acquire(List<PortFlag> ports, @Nullable FileName state) throws CommandException {
         List<String> interfaces = ports.stream()
                 .flatMap(port -> port.interfaces().stream())
+                .filter(name -> !name.startsWith("/")) // a vhost-user port guards its own socket
                 .distinct()
                 .toList();
         String ours = state == null ? NO_STATE : identityOf(state);

@@ -2,6 +2,7 @@ package io.millrace.cli.run;
 
 import io.millrace.ports.LivePort;
 import io.millrace.ports.PortException;
+import io.millrace.ports.internal.live.LinuxPort;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -9,12 +10,16 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The live ports that {@code --port} names, opened and closed together. */
 final class LivePorts implements AutoCloseable {
+    private static final long HANDOVER_NANOS = 1_000_000_000;
+    private static final long POLL_NANOS = 100_000;
+
     private final Map<String, LivePort> byPort = new LinkedHashMap<>();
     /** Ports that name the same interface share its link. */
     private final Map<String, LivePort> bySpec = new LinkedHashMap<>();
@@ -70,6 +75,18 @@ final class LivePorts implements AutoCloseable {
 
     void forEachLink(Consumer<LivePort> action) {
         bySpec.values().forEach(action);
+    }
+
+    /** Waits briefly for the old process's vhost-user front ends, since packets sent to them before that would be lost. */
+    void awaitHandovers() {
+        long start = System.nanoTime();
+        for (LivePort link : bySpec.values()) {
+            while (link instanceof LinuxPort port
+                    && port.awaitsHandover()
+                    && System.nanoTime() - start < HANDOVER_NANOS) {
+                LockSupport.parkNanos(POLL_NANOS);
+            }
+        }
     }
 
     /**

@@ -35,7 +35,8 @@ final class RunOptions {
             paramLabel = "PORT=KIND:NAME",
             required = true,
             converter = PortConverter.class,
-            description = "The interface of a port or the uplink: packet:eth0, xdp:eth0, tap:NAME, tun:NAME or"
+            description = "The interface of a port or the uplink: packet:eth0, xdp:eth0, tap:NAME, tun:NAME,"
+                    + " vhost-user:PATH, vhost-user-client:PATH or"
                     + " failsafe:xdp:eth0,packet:eth1. One for each; ports with a vlan may share one.")
     List<PortFlag> ports = new ArrayList<>();
 

@@ -22,6 +22,12 @@ class SpecTest {
             failsafe:failsafe:xdp:a0,packet:b0     | write packet:NAME
             failsafe:tun:absent0,packet:absent1    | pairs only with tun
             failsafe:packet:absent0,packet:absent0 | can share an interface
+            vhost-user:                            | names a file
+            vhost-user:/absent/                    | names a file
+            vhost-user:/absent/a:mtu=67            | from 68 to 65535
+            vhost-user:/absent/a:mode=666          | :group=NAME
+            vhost-user-client:/absent/a:group=kvm  | if it listens
+            failsafe:vhost-user:/absent/a,tun:a0   | pairs only with tun
             """)
     void aBadSpecIsRefusedWithItsRemedy(String spec, String remedy) {
         assertThatIllegalArgumentException()

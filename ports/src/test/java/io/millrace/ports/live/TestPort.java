@@ -15,7 +15,7 @@ public record TestPort(LivePort port) implements AutoCloseable {
         send(0, List.of(packets));
     }
 
-    void send(int queue, List<byte[]> packets) {
+    public void send(int queue, List<byte[]> packets) {
         Burst burst = new Burst().link(port.link());
         PortQueue out = port.queue(queue);
         for (byte[] packet : packets) {
@@ -25,7 +25,7 @@ public record TestPort(LivePort port) implements AutoCloseable {
     }
 
     /** What is waiting on one queue. */
-    List<byte[]> drain(int queue) {
+    public List<byte[]> drain(int queue) {
         var packets = new ArrayList<byte[]>();
         Burst burst = new Burst();
         while (port.queue(queue).receive(burst.clear()) > 0) {
@@ -57,11 +57,11 @@ public record TestPort(LivePort port) implements AutoCloseable {
         return packets;
     }
 
-    long count(PortCounter counter) {
+    public long count(PortCounter counter) {
         return port.counters().get(counter);
     }
 
-    void await(Predicate<LivePort> condition) {
+    public void await(Predicate<LivePort> condition) {
         Patience.until(() -> condition.test(port), () -> "a change of " + port + ": " + port.counters());
     }
 

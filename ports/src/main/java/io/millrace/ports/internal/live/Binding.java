@@ -1,5 +1,6 @@
 package io.millrace.ports.internal.live;
 
+import io.millrace.ports.PortCounter;
 import io.millrace.ports.internal.live.linux.Nic;
 import io.millrace.ports.internal.live.linux.Resource;
 import io.millrace.ports.internal.live.linux.SystemException;
@@ -27,6 +28,11 @@ record Binding(
     /** For an interface whose channels count their own drops. */
     Binding(List<Channel> channels, Resource resources, ReceiveControl receiveControl, Check check) {
         this(channels, resources, receiveControl, false, check, Drops.NONE, "");
+    }
+
+    void close(Counts portCounts) {
+        channels.forEach(channel -> portCounts.add(PortCounter.RX_ABANDONED, channel.close()));
+        resources.close();
     }
 
     interface Drops {

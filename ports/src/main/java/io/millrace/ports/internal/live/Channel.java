@@ -103,8 +103,12 @@ final class Channel {
         return receiver.fd();
     }
 
-    boolean hasWork() {
-        return receiver.hasWork();
+    long prepareToSleep() {
+        return receiver.prepareToSleep();
+    }
+
+    boolean mayDuplicate() {
+        return receiver.mayDuplicate();
     }
 
     boolean hasBacklog() {

@@ -2,24 +2,23 @@ package io.millrace.ports.internal.live;
 
 import io.millrace.parser.Link;
 import io.millrace.ports.PortCounter;
-import io.millrace.ports.internal.live.linux.Host;
 import io.millrace.ports.internal.live.offload.Coalescer;
 
 /** Sends a run of one flow's packets as one offloaded frame, and other packets the plain way, all in order. */
 final class CoalescingSender implements Sender {
     private final Sender plain;
     private final int maxPlainBytes;
-    private final FrameWriter writer;
+    private final OffloadSender writer;
     private final Coalescer run;
     private final Counts counts;
 
     /** A single packet longer than {@code maxPlainBytes} is also sent through {@code writer}. */
-    CoalescingSender(Sender plain, int maxPlainBytes, FrameWriter writer, Link link, Counts counts) {
+    CoalescingSender(Sender plain, int maxPlainBytes, OffloadSender writer, Link link, Counts counts) {
         this.plain = plain;
         this.maxPlainBytes = maxPlainBytes;
         this.writer = writer;
         this.counts = counts;
-        run = new Coalescer(writer.frame(), link == Link.ETHERNET, Host.segmentsUdp());
+        run = new Coalescer(writer.frame(), link == Link.ETHERNET, writer.segmentsUdp());
     }
 
     @Override

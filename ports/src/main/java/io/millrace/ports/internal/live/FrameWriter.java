@@ -2,6 +2,7 @@ package io.millrace.ports.internal.live;
 
 import io.millrace.hash.internal.Memory;
 import io.millrace.ports.internal.live.linux.Fd;
+import io.millrace.ports.internal.live.linux.Host;
 import io.millrace.ports.internal.live.linux.Libc;
 import io.millrace.ports.internal.live.linux.Mapping;
 import io.millrace.ports.internal.live.linux.Resources;
@@ -9,7 +10,7 @@ import io.millrace.ports.internal.live.linux.SystemException;
 import io.millrace.ports.internal.live.offload.VnetHeader;
 
 /** Sends each frame at once, with a {@code write} of its own: to a TAP or TUN device, or to a packet socket. */
-final class FrameWriter implements Sender {
+final class FrameWriter implements OffloadSender {
     /** The longest vnet header that a device may ask for. */
     static final int MAX_HEADER_BYTES = 64;
 
@@ -26,12 +27,18 @@ final class FrameWriter implements Sender {
         memory = owner.add(Mapping.anonymous(MAX_HEADER_BYTES + FrameNormaliser.MAX_FRAME_BYTES));
     }
 
-    /** The address at which the caller builds the frame for {@link #write}. */
-    long frame() {
+    @Override
+    public boolean segmentsUdp() {
+        return Host.segmentsUdp();
+    }
+
+    @Override
+    public long frame() {
         return memory.address + MAX_HEADER_BYTES;
     }
 
-    long vnetHeader() {
+    @Override
+    public long vnetHeader() {
         return frame() - headerBytes;
     }
 
@@ -46,8 +53,8 @@ final class FrameWriter implements Sender {
         return write(length, 1, length);
     }
 
-    /** Sends the buffered frame, and counts it as {@code packets} packets and {@code wireBytes} bytes. */
-    boolean write(int length, int packets, int wireBytes) {
+    @Override
+    public boolean write(int length, int packets, int wireBytes) {
         if (Libc.write(fd, vnetHeader(), headerBytes + length) < 0) {
             counts.unsent(packets, Libc.errno());
             return false;

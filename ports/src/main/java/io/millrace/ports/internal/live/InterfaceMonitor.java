@@ -4,7 +4,7 @@ import io.millrace.parser.Link;
 import io.millrace.ports.PortCounter;
 import io.millrace.ports.PortException;
 import io.millrace.ports.internal.live.linux.Netlink;
-import io.millrace.ports.internal.live.linux.Nic;
+import io.millrace.ports.internal.live.linux.Poller;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -32,25 +32,27 @@ final class InterfaceMonitor {
     private final Counts counts;
     private final Consumer<String> events;
     /** In order of preference. */
-    private final List<MemberInterface> members = new ArrayList<>();
+    private final List<Member> members = new ArrayList<>();
 
     private final @Nullable EchoFilter echoes;
     /** AF_PACKET on the same interface, used during an upgrade until the old process releases AF_XDP. */
-    private @Nullable MemberInterface interimMember;
+    private @Nullable Member interimMember;
 
     private volatile Status status = new Status(false, false, 0, DEFAULT_MTU);
+    private volatile boolean awaitsHandover;
     private List<ReceiveControl> receiveControls = List.of();
     private boolean steppedAside;
     private List<?> published = List.of();
     private String reported = "";
     private long echoesSince = System.nanoTime();
 
-    /** Opens the interfaces, or leaves none open. */
+    /** Opens the interfaces, or leaves none open. Any thread may call {@code wake}, to ask for a {@link #refresh}. */
     InterfaceMonitor(
             String port,
             List<Spec> specs,
             boolean standBy,
             Netlink netlink,
+            Runnable wake,
             Counts[] queueCounts,
             Counts counts,
             Consumer<String> events)
@@ -62,8 +64,11 @@ final class InterfaceMonitor {
         boolean twoInterfaces =
                 failSafe && !specs.get(0).name().equals(specs.get(1).name());
         specs.forEach(spec -> members.add(
-                new MemberInterface(spec, standBy, failSafe && !twoInterfaces, netlink, queueCounts, counts)));
-        MemberInterface needed = members.get(members.size() - 1);
+                spec.isSocket()
+                        ? new VhostMember(spec, standBy, wake, queueCounts, counts)
+                        : new MemberInterface(
+                                spec, standBy, failSafe && !twoInterfaces, netlink, queueCounts, counts)));
+        Member needed = members.get(members.size() - 1);
         link = needed.link();
         queues = Stream.of(queueCounts)
                 .map(each -> new LinuxQueue(port, link, each))
@@ -72,31 +77,37 @@ final class InterfaceMonitor {
 
         needed.reopen();
         boolean awaited = standBy && needed.isBusy();
-        if (awaited && !failSafe && needed.spec.kind() == Spec.Kind.XDP) {
+        if (awaited && !failSafe && needed.spec().kind() == Spec.Kind.XDP) {
             interimMember = new MemberInterface(
-                    new Spec(Spec.Kind.PACKET, needed.spec.name()), false, true, netlink, queueCounts, counts);
+                    new Spec(Spec.Kind.PACKET, needed.spec().name()), false, true, netlink, queueCounts, counts);
             members.add(interimMember);
         } else if (needed.binding() == null && !awaited) {
-            throw new PortException(needed.spec + ": " + needed.failure().getMessage());
+            throw new PortException(needed.spec() + ": " + needed.failure().getMessage());
         }
-        members.stream().filter(member -> member != needed).forEach(MemberInterface::reopen);
+        members.stream().filter(member -> member != needed).forEach(Member::reopen);
     }
 
     Status status() {
         return status;
     }
 
-    /** Whether another process holds an interface. Its release sends no notification, so the caller must poll. */
-    boolean awaitsAnotherProcess() {
-        return members.stream().anyMatch(MemberInterface::isBusy);
+    /** Any thread may call it. Once it is false, the queues can use what was handed over. */
+    boolean awaitsHandover() {
+        return awaitsHandover;
+    }
+
+    /** Has the poller watch for the members' changes, and returns how long it may sleep before the next refresh. */
+    long watch(Poller poller) {
+        members.forEach(member -> member.watch(poller));
+        return members.stream().mapToLong(Member::refreshNanos).min().orElseThrow();
     }
 
     /** Brings the queues up to date with the interfaces. The queues fail over first, because reopening is slow. */
     void refresh() {
-        members.forEach(MemberInterface::inspect);
+        members.forEach(Member::inspect);
         closeInterimMember();
         publish();
-        members.forEach(MemberInterface::reopen);
+        members.forEach(Member::reopen);
         publish();
         if (echoes != null && System.nanoTime() - echoesSince > ECHO_MEMORY_NANOS) {
             echoesSince = System.nanoTime();
@@ -106,13 +117,13 @@ final class InterfaceMonitor {
 
     /** Tells the queues and the listener of whatever has changed. */
     void publish() {
-        MemberInterface sending =
-                members.stream().filter(MemberInterface::canSend).findFirst().orElse(null);
+        Member sending = Stream.concat(members.stream().filter(Member::isReady), members.stream())
+                .filter(Member::canSend)
+                .findFirst()
+                .orElse(null);
         Status next = statusWith(sending);
-        List<Binding> open = members.stream()
-                .map(MemberInterface::binding)
-                .filter(Objects::nonNull)
-                .toList();
+        List<Binding> open =
+                members.stream().map(Member::binding).filter(Objects::nonNull).toList();
         List<?> state = List.of(open, members.indexOf(sending), next.mtu);
         boolean first = published.isEmpty();
         if (!state.equals(published)) {
@@ -124,6 +135,7 @@ final class InterfaceMonitor {
             countChange(status, next);
         }
         status = next;
+        awaitsHandover = members.stream().anyMatch(Member::awaitsHandover);
         report(
                 describe(sending),
                 first && sending == members.get(0) && members.get(0).notice().isEmpty());
@@ -142,8 +154,8 @@ final class InterfaceMonitor {
     void close() {
         queues.forEach(queue -> queue.setChannels(QueueChannels.CLOSED));
         status = new Status(false, false, status.mac, status.mtu);
-        members.forEach(MemberInterface::inspect); // for the kernel's last counts
-        members.forEach(InterfaceMonitor::drop);
+        members.forEach(Member::inspect); // for the kernel's last counts
+        members.forEach(Member::close);
     }
 
     /**
@@ -151,29 +163,19 @@ final class InterfaceMonitor {
      * empty its ring.
      */
     private void closeInterimMember() {
-        MemberInterface member = interimMember;
+        Member member = interimMember;
         if (member != null && members.get(0).binding() != null) {
             interimMember = null;
             members.remove(member);
             publish();
-            drop(member);
+            member.close();
         }
     }
 
-    private static void drop(MemberInterface member) {
-        member.closeStale();
-        member.invalidate(new BindFailure("it is closed"));
-        member.closeStale();
-    }
-
-    private Status statusWith(@Nullable MemberInterface sending) {
-        Nic own = members.get(members.size() - 1).lastSeen();
-        Nic inUse = sending == null ? own : sending.lastSeen();
-        return new Status(
-                sending != null,
-                failSafe && sending != members.get(0),
-                own == null ? 0 : own.mac(),
-                inUse == null ? status.mtu : inUse.mtu());
+    private Status statusWith(@Nullable Member sending) {
+        Member own = members.get(members.size() - 1);
+        Member inUse = sending == null ? own : sending;
+        return new Status(sending != null, failSafe && sending != members.get(0), own.mac(), inUse.mtu(status.mtu));
     }
 
     private void assignChannels(List<Binding> open, @Nullable Binding sending, int mtu) {
@@ -200,17 +202,17 @@ final class InterfaceMonitor {
         }
     }
 
-    private String describe(@Nullable MemberInterface sending) {
-        MemberInterface best = members.get(0);
+    private String describe(@Nullable Member sending) {
+        Member best = members.get(0);
         if (sending == null) {
             return "down: " + members.get(members.size() - 1).downReason();
         }
         if (sending == best) {
-            return (failSafe ? "using " + best.spec : "up") + (best.notice().isEmpty() ? "" : ", " + best.notice());
+            return (failSafe ? "using " + best.spec() : "up") + (best.notice().isEmpty() ? "" : ", " + best.notice());
         }
         return failSafe
-                ? "fallen back to " + sending.spec + ": " + best.downReason()
-                : "using " + sending.spec + " until AF_XDP is free" + (best.isBusy() ? "" : ": " + best.downReason());
+                ? "fallen back to " + sending.spec() + ": " + best.downReason()
+                : "using " + sending.spec() + " until AF_XDP is free" + (best.isBusy() ? "" : ": " + best.downReason());
     }
 
     private void report(String state, boolean expected) {

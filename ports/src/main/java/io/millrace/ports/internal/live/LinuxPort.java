@@ -22,13 +22,6 @@ import java.util.function.Consumer;
 /** A live port, and the thread that does all of its slow work: following the interfaces, and at last closing them. */
 public final class LinuxPort implements LivePort {
     private static final int MAX_QUEUES = 128;
-    /**
-     * How often the interfaces are checked. Netlink reports most changes at once, but not a detached XDP program or a
-     * change in another namespace.
-     */
-    private static final long REFRESH_NANOS = 500_000_000;
-
-    private static final long FAST_REFRESH_NANOS = 50_000_000;
 
     private final String spec;
     private final Counts[] queueCounts;
@@ -46,8 +39,9 @@ public final class LinuxPort implements LivePort {
         Arrays.setAll(queueCounts, index -> new Counts());
         try (var opened = new Resources()) {
             netlink = opened.add(new Netlink());
-            poller = opened.add(new Poller(1));
-            monitor = new InterfaceMonitor(spec, members, standBy, netlink, queueCounts, portCounts, guarded(events));
+            poller = opened.add(new Poller(1 + LinuxQueue.MAX_CHANNELS * Member.MAX_WATCHED));
+            monitor = new InterfaceMonitor(
+                    spec, members, standBy, netlink, poller::wake, queueCounts, portCounts, guarded(events));
             opened.add(monitor::close);
             monitor.publish();
             thread = new Thread(this::monitorInterfaces, "millrace-port " + spec);
@@ -103,7 +97,7 @@ public final class LinuxPort implements LivePort {
 
     private boolean awaitChange() {
         poller.watch(netlink.notificationFd());
-        poller.sleep(monitor.awaitsAnotherProcess() ? FAST_REFRESH_NANOS : REFRESH_NANOS);
+        poller.sleep(monitor.watch(poller));
         netlink.discardNotifications();
         return !poller.isClosed();
     }
@@ -153,6 +147,11 @@ public final class LinuxPort implements LivePort {
             sums.put(counter, ofQueues + portCounts.get(counter));
         }
         return Collections.unmodifiableMap(sums);
+    }
+
+    /** Whether it stands by for a vhost-user front end, which comes a moment after the old process has stepped aside. */
+    public boolean awaitsHandover() {
+        return monitor.awaitsHandover();
     }
 
     @Override

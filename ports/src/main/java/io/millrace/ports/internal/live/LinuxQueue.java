@@ -53,6 +53,15 @@ public final class LinuxQueue implements PortQueue {
 
     @Override
     public int receive(Burst burst) {
+        return receive(burst, false);
+    }
+
+    /** As {@link #receive}, but only from channels whose frames the old process of an upgrade may have had too. */
+    public int receiveDuplicates(Burst burst) {
+        return receive(burst, true);
+    }
+
+    private int receive(Burst burst, boolean onlyDuplicates) {
         QueueChannels now = requireOpen();
         Frames frames = Frames.of(burst);
         Channel[] channels = now.receiving;
@@ -61,6 +70,9 @@ public final class LinuxQueue implements PortQueue {
         int received = 0;
         for (int i = 0; i < channels.length && unreleasedCount < unreleased.length; i++) {
             Channel channel = channels[i ^ first];
+            if (onlyDuplicates && !channel.mayDuplicate()) {
+                continue;
+            }
             int packets = channel.receive(frames, channel == now.sending ? null : now.echoes);
             if (packets > 0) {
                 markUnreleased(channel);

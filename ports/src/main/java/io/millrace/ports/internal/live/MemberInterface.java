@@ -12,12 +12,11 @@ import org.jspecify.annotations.Nullable;
  * One of a port's interfaces, tracked by name as it is deleted, recreated and reconfigured. One thread uses it at a
  * time.
  */
-final class MemberInterface {
+final class MemberInterface implements Member {
     /** A failed bind is retried at this interval, and whenever the interface changes. */
     private static final long RETRY_NANOS = 1_000_000_000;
 
-    final Spec spec;
-
+    private final Spec spec;
     private final Netlink netlink;
     private final Driver driver;
     private final Counts[] queueCounts;
@@ -52,11 +51,17 @@ final class MemberInterface {
                         : new ExclusiveDriver(spec.name(), netlink, standBy);
             case TAP -> new TunDriver(spec.name(), Link.ETHERNET, netlink, standBy);
             case TUN -> new TunDriver(spec.name(), Link.IP, netlink, standBy);
+            case VHOST_USER, VHOST_USER_CLIENT -> throw new IllegalArgumentException(spec + " is no interface");
         };
     }
 
-    /** Checks the interface, which is quick. If the binding is no longer valid, marks it stale for {@link #reopen}. */
-    void inspect() {
+    @Override
+    public Spec spec() {
+        return spec;
+    }
+
+    @Override
+    public void inspect() {
         try {
             queryInterface();
             if (binding != null) {
@@ -70,8 +75,8 @@ final class MemberInterface {
         }
     }
 
-    /** Closes a stale binding, and binds again if there is none. This may take a second or two. */
-    void reopen() {
+    @Override
+    public void reopen() {
         closeStale();
         if (binding != null || (Objects.equals(nic, failedNic) && System.nanoTime() - retryAt < 0)) {
             return;
@@ -87,8 +92,15 @@ final class MemberInterface {
         }
     }
 
+    @Override
+    public void close() {
+        closeStale();
+        invalidate(new BindFailure("it is closed"));
+        closeStale();
+    }
+
     /** Marks the binding stale. {@link #closeStale} closes it later, after the queues have stopped using it. */
-    void invalidate(BindFailure why) {
+    private void invalidate(BindFailure why) {
         if (binding != null) {
             staleBinding = binding;
             binding = null;
@@ -97,53 +109,59 @@ final class MemberInterface {
         }
     }
 
-    void closeStale() {
+    private void closeStale() {
         Binding closing = staleBinding;
         if (closing != null) {
             staleBinding = null;
-            closing.channels().forEach(channel -> portCounts.add(PortCounter.RX_ABANDONED, channel.close()));
-            closing.resources().close();
+            closing.close(portCounts);
         }
     }
 
-    @Nullable
-    Binding binding() {
+    @Override
+    public @Nullable Binding binding() {
         return binding;
     }
 
-    /** Why the interface is not bound. */
-    BindFailure failure() {
+    @Override
+    public BindFailure failure() {
         return failure;
     }
 
-    boolean isBusy() {
+    @Override
+    public boolean isBusy() {
         return binding == null && failure.busy;
     }
 
-    boolean canSend() {
+    @Override
+    public boolean canSend() {
         return binding != null && (nic == null || (nic.isEnabled() && (nic.hasCarrier() || binding.hostDevice())));
     }
 
-    /** Why it cannot send. */
-    String downReason() {
+    @Override
+    public String downReason() {
         if (binding == null) {
             return failure.getMessage();
         }
         return spec.name() + (nic != null && nic.isEnabled() ? " has no carrier" : " is down");
     }
 
-    /** The binding's notice for the port's listener, or an empty string. */
-    String notice() {
+    @Override
+    public String notice() {
         return binding == null ? "" : binding.notice();
     }
 
-    /** The interface's attributes when it last existed. */
-    @Nullable
-    Nic lastSeen() {
-        return lastSeen;
+    @Override
+    public long mac() {
+        return lastSeen == null ? 0 : lastSeen.mac();
     }
 
-    Link link() {
+    @Override
+    public int mtu(int otherwise) {
+        return lastSeen == null ? otherwise : lastSeen.mtu();
+    }
+
+    @Override
+    public Link link() {
         return driver.link();
     }
 

@@ -57,7 +57,8 @@ public final class PollWaiter implements QueueWaiter {
         for (LinuxQueue queue : queues) {
             for (Channel channel : queue.queueChannels().receiving) {
                 poller.watch(channel.fd());
-                nanos = Math.min(nanos, channel.hasWork() ? 0 : channel.hasBacklog() ? POLL_INTERVAL_NANOS : nanos);
+                nanos = Math.min(nanos, channel.prepareToSleep());
+                nanos = Math.min(nanos, channel.hasBacklog() ? POLL_INTERVAL_NANOS : nanos);
             }
         }
         poller.sleep(nanos);

@@ -32,6 +32,19 @@ interface Receiver {
         return false;
     }
 
+    /**
+     * Asks that {@link #fd} show the next frame, and returns how long the worker may sleep on it. It may be called after
+     * the close, and while another thread receives.
+     */
+    default long prepareToSleep() {
+        return hasWork() ? 0 : Long.MAX_VALUE;
+    }
+
+    /** False if no frame that it returns can have gone to another process too, even in an upgrade. */
+    default boolean mayDuplicate() {
+        return true;
+    }
+
     /** How many frames are known to be waiting. */
     default int unread() {
         return 0;

@@ -12,6 +12,7 @@ public final class Specs {
         return Spec.parse(text).get(0).kind() == Spec.Kind.TUN ? Link.IP : Link.ETHERNET;
     }
 
+    /** The names of its interfaces, and the absolute paths of its sockets. */
     public static Set<String> interfacesOf(String text) {
         return Spec.parse(text).stream().map(Spec::name).collect(Collectors.toUnmodifiableSet());
     }

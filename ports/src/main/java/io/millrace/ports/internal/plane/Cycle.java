@@ -4,6 +4,7 @@ import io.millrace.engine.ExceptionPacket;
 import io.millrace.engine.Worker;
 import io.millrace.parser.Burst;
 import io.millrace.ports.PortQueue;
+import io.millrace.ports.internal.live.LinuxQueue;
 import java.util.function.Consumer;
 
 /**
@@ -53,7 +54,7 @@ final class Cycle {
             work += forward(topology, trunk, now);
         }
         for (int link : topology.unusedLinks) {
-            work += dropBurst(link, DataplaneCounter.NO_PORT);
+            work += drop(link, queues.of(link).receive(received.clear()), DataplaneCounter.NO_PORT);
         }
         work += poll(topology, now);
         if (work > 0 && runtime.exceptions != null) {
@@ -83,7 +84,7 @@ final class Cycle {
     void discard() {
         for (int link = 0; link < queues.all.size(); link++) {
             int bursts = 0;
-            while (bursts < MAX_DISCARDED_BURSTS && dropBurst(link, DataplaneCounter.DISCARDED) > 0) {
+            while (bursts < MAX_DISCARDED_BURSTS && dropDuplicates(link) > 0) {
                 bursts++;
             }
         }
@@ -102,11 +103,16 @@ final class Cycle {
         return announcer.announce(queues, counters, now);
     }
 
-    private int dropBurst(int link, DataplaneCounter reason) {
+    private int dropDuplicates(int link) {
         PortQueue queue = queues.of(link);
-        int packets = queue.receive(received.clear());
+        received.clear();
+        int packets = queue instanceof LinuxQueue live ? live.receiveDuplicates(received) : queue.receive(received);
+        return drop(link, packets, DataplaneCounter.DISCARDED);
+    }
+
+    private int drop(int link, int packets, DataplaneCounter reason) {
         counters.add(link, reason, packets);
-        queue.release();
+        queues.of(link).release();
         return packets;
     }
 

@@ -160,7 +160,7 @@ class ExclusiveDriverTest {
             Netlink netlink = resources.add(new FakeNetlink(kind));
             Counts[] queue = {new Counts()};
             return new InterfaceMonitor(
-                    spec, Spec.parse(spec), false, netlink, queue, new Counts(), testbed.events::add);
+                    spec, Spec.parse(spec), false, netlink, () -> {}, queue, new Counts(), testbed.events::add);
         });
         resources.add(port::close);
         port.publish();

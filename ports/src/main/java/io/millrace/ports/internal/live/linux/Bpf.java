@@ -91,7 +91,7 @@ public final class Bpf {
     }
 
     private static long call(int command, ByteBuffer attributes) throws SystemException {
-        return check("bpf", Libc.syscall(Host.bpfCall(), command, Struct.bytes(attributes), attributes.capacity()));
+        return check("bpf", Libc.syscall(Host.calls().bpf(), command, Struct.bytes(attributes), attributes.capacity()));
     }
 
     private static ByteBuffer bytesOf(Scratch memory) {

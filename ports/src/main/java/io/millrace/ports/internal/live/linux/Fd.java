@@ -8,7 +8,9 @@ import java.nio.ByteBuffer;
 public final class Fd implements Resource {
     public static final int SOL_SOCKET = 1;
 
-    private static final int NONBLOCK_AND_CLOEXEC = 0x800 | 0x80000;
+    static final int CLOEXEC = 0x80000;
+    static final int NONBLOCK_AND_CLOEXEC = 0x800 | CLOEXEC;
+
     private static final int SOCK_RAW = 3;
     private static final int O_RDWR = 2;
     private static final int SO_ERROR = 4;
@@ -33,7 +35,7 @@ public final class Fd implements Resource {
         return new Fd(check(path, Libc.open(path, O_RDWR | NONBLOCK_AND_CLOEXEC)));
     }
 
-    static Fd event() throws SystemException {
+    public static Fd event() throws SystemException {
         return new Fd(check("eventfd", Libc.eventfd(0, NONBLOCK_AND_CLOEXEC)));
     }
 

@@ -8,11 +8,13 @@ import java.util.regex.Pattern;
 
 /** Whether this machine can have live ports. */
 public final class Host {
-    /**
-     * The number of the bpf system call on each supported processor. They agree on every other number and layout that
-     * we use.
-     */
-    private static final Map<String, Integer> BPF_CALLS = Map.of("amd64", 321, "aarch64", 280, "riscv64", 280);
+    /** The numbers of the system calls that the C library does not wrap. */
+    record Calls(int bpf, int ioSetup, int ioSubmit, int ioGetEvents) {}
+
+    private static final Calls GENERIC_CALLS = new Calls(280, 0, 2, 4);
+    /** The supported processors. They agree on every other number and layout that we use. */
+    private static final Map<String, Calls> CALLS =
+            Map.of("amd64", new Calls(321, 206, 209, 208), "aarch64", GENERIC_CALLS, "riscv64", GENERIC_CALLS);
 
     private static final String PROCESSOR = System.getProperty("os.arch");
 
@@ -21,7 +23,7 @@ public final class Host {
     public static void requireSupport() throws PortException {
         Memory.requireAccess();
         String system = System.getProperty("os.name");
-        if (!system.equals("Linux") || !BPF_CALLS.containsKey(PROCESSOR)) {
+        if (!system.equals("Linux") || !CALLS.containsKey(PROCESSOR)) {
             throw new PortException("live ports need Linux on x86-64, ARM64 or RISC-V, and this is %s on %s"
                     .formatted(system, PROCESSOR));
         }
@@ -42,7 +44,7 @@ public final class Host {
                 && 1000 * Integer.parseInt(version.group(1)) + Integer.parseInt(version.group(2)) >= 6002;
     }
 
-    static int bpfCall() {
-        return BPF_CALLS.getOrDefault(PROCESSOR, -1);
+    static Calls calls() {
+        return CALLS.getOrDefault(PROCESSOR, GENERIC_CALLS);
     }
 }

@@ -40,6 +40,28 @@ public final class Libc {
 
     static native int getsockname(int fd, byte[] address, int[] bytes);
 
+    static native int listen(int fd, int backlog);
+
+    static native int accept4(int fd, long address, long bytes, int flags);
+
+    static native int connect(int fd, byte[] address, int bytes);
+
+    static native long sendmsg(int fd, long message, int flags);
+
+    static native long recvmsg(int fd, long message, int flags);
+
+    static native int epoll_create1(int flags);
+
+    static native int epoll_ctl(int epoll, int operation, int fd, byte[] event);
+
+    static native int epoll_wait(int epoll, long events, int count, int timeoutMillis);
+
+    static native int fstatfs(int fd, byte[] statistics);
+
+    static native long lseek(int fd, long offset, int whence);
+
+    static native int geteuid();
+
     static native int setsockopt(int fd, int level, int name, byte[] value, int bytes);
 
     static native int getsockopt(int fd, int level, int name, byte[] value, int[] bytes);
@@ -51,6 +73,10 @@ public final class Libc {
     static native long mmap(long address, long bytes, int protection, int flags, int fd, long offset);
 
     static native int munmap(long address, long bytes);
+
+    static native int madvise(long address, long bytes, int advice);
+
+    static native long syscall(long number, long first, long second, long third, long fourth, long fifth);
 
     static native long syscall(long number, long command, byte[] argument, long bytes);
 
