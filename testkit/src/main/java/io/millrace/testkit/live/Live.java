@@ -18,4 +18,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 public @interface Live {
     /** The programs that it runs, besides {@code ip}. */
     String[] tools() default {};
+
+    /** The files that it reads which are no part of the checkout, and which {@code .ci/run} fetches. */
+    String[] files() default {};
 }

@@ -17,7 +17,9 @@ final class Prerequisites implements ExecutionCondition {
     public ConditionEvaluationResult evaluateExecutionCondition(ExtensionContext context) {
         Optional<String> lack = context.getElement()
                 .map(element -> element.getAnnotation(Live.class))
-                .flatMap(live -> missingTools(live.tools()).or(Prerequisites::missingPrivilege));
+                .flatMap(live -> missingTools(live.tools())
+                        .or(() -> missingFile(live.files()))
+                        .or(Prerequisites::missingPrivilege));
         if (lack.isEmpty()) {
             return ConditionEvaluationResult.enabled("nothing is lacking");
         }
@@ -34,6 +36,14 @@ final class Prerequisites implements ExecutionCondition {
                 .filter(tool -> !isOnPath(tool))
                 .toList();
         return missing.isEmpty() ? Optional.empty() : Optional.of(String.join(", ", missing) + " on the PATH");
+    }
+
+    private static Optional<String> missingFile(String... files) {
+        return Stream.of(files)
+                .map(file -> Path.of(file).toAbsolutePath().normalize())
+                .filter(Files::notExists)
+                .map(file -> file + ", which .ci/run fetches")
+                .findFirst();
     }
 
     private static boolean isOnPath(String tool) {
