@@ -6,7 +6,7 @@ import java.util.List;
 
 /** One kind of input, and what must hold of the code that reads it. */
 interface Target extends AutoCloseable {
-    List<String> NAMES = List.of("packet", "capture", "microcode", "policy", "state", "sync", "link");
+    List<String> NAMES = List.of("packet", "capture", "microcode", "policy", "state", "sync", "link", "vhost");
 
     /** The target may write in {@code folder}. */
     static Target named(String name, Path folder) throws IOException {
@@ -18,6 +18,7 @@ interface Target extends AutoCloseable {
             case "state" -> new StateTarget(folder);
             case "sync" -> new SyncTarget();
             case "link" -> new LinkTarget();
+            case "vhost" -> new VhostTarget(folder);
             default -> throw new IllegalArgumentException("no target is named " + name + "; there are " + NAMES);
         };
     }

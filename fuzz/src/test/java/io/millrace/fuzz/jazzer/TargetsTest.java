@@ -3,6 +3,7 @@ package io.millrace.fuzz.jazzer;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.millrace.hash.internal.Memory;
 import java.io.IOException;
@@ -10,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
@@ -19,6 +21,7 @@ class TargetsTest {
     @ParameterizedTest
     @FieldSource("io.millrace.fuzz.jazzer.Target#NAMES")
     void everySeedIsTakenAndNoPastFindingRecurs(String name, @TempDir Path folder) throws IOException {
+        assumeTrue(!name.equals("vhost") || OS.LINUX.isCurrentOs(), "vhost-user needs Linux");
         try (Target target = Target.named(name, folder)) {
             List<byte[]> seeds = target.seeds();
             assertThat(seeds).isNotEmpty();
