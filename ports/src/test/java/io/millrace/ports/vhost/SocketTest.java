@@ -109,7 +109,7 @@ class SocketTest extends VhostTestbed {
 
         Files.setPosixFilePermissions(socket(), Set.of());
         awaitEvent("revoked");
-        assertThat(fast.isHungUpOn()).isTrue();
+        port.await(unused -> fast.isHungUpOn());
         deliver(port, 0, List.of(packet(1, 50)));
         assertThat(plain.receiveq(0).frames()).containsExactly(packet(1, 50));
 

@@ -91,7 +91,7 @@ final class VhostMember implements Member {
 
     @Override
     public long refreshNanos() {
-        boolean waiting = open == null ? isBusy() : open.backend.isConnecting() || (canSend() && !stocked);
+        boolean waiting = open == null ? isBusy() : open.backend.hasWorkSoon() || (canSend() && !stocked);
         return waiting ? FAST_REFRESH_NANOS : REFRESH_NANOS;
     }
 
@@ -117,7 +117,7 @@ final class VhostMember implements Member {
 
     @Override
     public boolean canSend() {
-        return open != null && open.device.canSend();
+        return open != null && open.backend.canSend();
     }
 
     @Override

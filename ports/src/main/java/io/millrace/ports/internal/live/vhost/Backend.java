@@ -87,9 +87,13 @@ public final class Backend implements Resource {
         }
     }
 
-    /** Whether it waits for a front end to listen, which no descriptor shows. */
-    public boolean isConnecting() {
-        return !file.listens && frontEnd == null && predecessor == null && !revoked;
+    /** Whether it has work that no descriptor shows: to hang up, or to connect once the front end listens. */
+    public boolean hasWorkSoon() {
+        return revoked ? frontEnd != null : !file.listens && frontEnd == null && predecessor == null;
+    }
+
+    public boolean canSend() {
+        return device.canSend() && !revoked;
     }
 
     public boolean awaitsHandover() {
@@ -100,6 +104,8 @@ public final class Backend implements Resource {
     public String downReason() {
         if (lent) {
             return "handed over to a new process";
+        } else if (revoked) {
+            return "revoked, since the socket has no permissions; chmod gives it back";
         } else if (device.fault() != null) {
             return "stopped until the device is reset: " + device.fault();
         } else if (frontEnd != null) {
@@ -107,7 +113,7 @@ public final class Backend implements Resource {
         } else if (awaitsHandover()) {
             return "waiting for the running process to hand it over";
         }
-        return revoked ? "revoked, since the socket has no permissions; chmod gives it back" : absence;
+        return absence;
     }
 
     /** Leaves the front end to a process that is standing by, if there is one. */
@@ -134,13 +140,15 @@ public final class Backend implements Resource {
     }
 
     private void serveFrontEnd() throws Unavailable, SystemException {
+        boolean wasRevoked = revoked;
         revoked = file.isRevoked();
         if (frontEnd == null) {
             file.open();
             Fd socket = revoked && !file.listens ? null : file.meet();
             frontEnd = socket == null ? null : new Connection(socket);
         }
-        if (revoked) {
+        // A running device has one more turn, in which the port stops sending to it and the guest empties its ring.
+        if (revoked && (wasRevoked || !device.canSend())) {
             dropFrontEnd(NO_FRONT_END);
         } else if (frontEnd != null) {
             hearFrontEnd(frontEnd);
@@ -275,12 +283,13 @@ public final class Backend implements Resource {
     }
 
     private void dropFrontEnd(String why) {
-        device.close();
+        device.halt();
         absence = why;
         if (frontEnd != null) {
             frontEnd.close();
             frontEnd = null;
         }
+        device.close(); // unmapping takes milliseconds, in which a guest that had not been told would go on sending
     }
 
     private void closeSuccessors() {

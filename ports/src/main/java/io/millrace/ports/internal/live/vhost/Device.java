@@ -86,7 +86,7 @@ public final class Device implements Resource {
             }
         }
         if (found) {
-            halt(() -> {});
+            halt();
         }
         return found;
     }
@@ -107,6 +107,11 @@ public final class Device implements Resource {
 
     public int mtu(int otherwise) {
         return mtu == 0 ? otherwise : mtu;
+    }
+
+    /** Stops using the rings. */
+    void halt() {
+        halt(() -> {});
     }
 
     /** Leaves the rings alone, and returns the requests that make the same device in another process. */
