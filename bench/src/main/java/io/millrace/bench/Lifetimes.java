@@ -24,15 +24,17 @@ final class Lifetimes implements Workload {
     private final int others;
     private final int rate;
     private final int stage;
-    private final boolean closes;
+    private final boolean whole;
     private long unpaced;
+    private long pacedSince;
 
     // The outside endpoints of the connections that are under way, as a ring.
     private final int[] addresses;
     private final int[] ports;
 
-    Lifetimes(int others, int rate, int room, boolean closes) {
-        this.closes = closes;
+    /** Unless they are {@code whole}, they get no further than their SYNs. */
+    Lifetimes(int others, int rate, int room, boolean whole) {
+        this.whole = whole;
         this.others = others;
         this.rate = rate;
         stage = Math.max(1, (int) ((long) rate * STAGE_MILLIS / 1000 / BURST)) * BURST;
@@ -46,7 +48,6 @@ final class Lifetimes implements Workload {
     static Lifetimes whole(int others, int rate) {
         var traffic = new Lifetimes(others, rate, LINGERING, true);
         Timing.warmUp(traffic);
-        traffic.unpaced = traffic.opened;
         return traffic;
     }
 
@@ -54,8 +55,13 @@ final class Lifetimes implements Workload {
         return Gateway.engine(connections, Acl.denyIn(), Gateway.SNAT);
     }
 
-    void keepPace(long since) {
-        long due = unpaced + (long) ((System.nanoTime() - since) / 1e9 * rate);
+    void startPace() {
+        unpaced = opened;
+        pacedSince = System.nanoTime();
+    }
+
+    void keepPace() {
+        long due = unpaced + (long) ((System.nanoTime() - pacedSince) / 1e9 * rate);
         while (opened < due) {
             burst();
         }
@@ -68,11 +74,11 @@ final class Lifetimes implements Workload {
         gateway.noteOutside(BURST);
         System.arraycopy(gateway.outsideAddresses, 0, addresses, place(0), BURST);
         System.arraycopy(gateway.outsidePorts, 0, ports, place(0), BURST);
-        if (opened >= stage) {
+        if (whole && opened >= stage) {
             sendBack(synAck, 1);
             gateway.acknowledge(flow(1), BURST);
         }
-        if (closes && opened >= 2L * stage) {
+        if (whole && opened >= 2L * stage) {
             gateway.sendOut(fin, flow(2), BURST);
             sendBack(finAck, 2);
             gateway.sendOut(lastAck, flow(2), BURST);

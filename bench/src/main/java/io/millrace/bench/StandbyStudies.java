@@ -1,13 +1,14 @@
 package io.millrace.bench;
 
 import io.millrace.standby.ConnectionSync;
+import java.util.concurrent.locks.LockSupport;
 import org.HdrHistogram.Histogram;
 
 /** How fast a standby gets a table, and how far it lags behind new connections. Both sides and the traffic share the machine. */
 final class StandbyStudies {
     private static final int JOIN_CONNECTIONS_PER_SECOND = 20_000;
     private static final int OPEN = 1 << 20;
-    private static final int WARM_UP_SECONDS = 5;
+    private static final int WARM_UP_SECONDS = 2;
 
     private StandbyStudies() {}
 
@@ -18,9 +19,10 @@ final class StandbyStudies {
             long opened = traffic.opened;
             int before = traffic.gateway.engine.counters().connectionsOpen();
             long began = System.nanoTime();
+            traffic.startPace();
             pair.standbySync.startAs(ConnectionSync.Role.STANDBY);
             while (!pair.standbySync.isInStep()) {
-                traffic.keepPace(began);
+                traffic.keepPace();
             }
             long millis = (System.nanoTime() - began) / 1_000_000;
             long bytes = pair.metric("sync_sent_bytes");
@@ -29,9 +31,9 @@ final class StandbyStudies {
         }
     }
 
-    /** The lag at {@code rate} new connections a second, which stay open. The table's room bounds the run. */
+    /** The lag at {@code rate} first packets a second, whose connections stay. The table's room bounds the run. */
     static String opens(int rate, double seconds) {
-        return lag(new Lifetimes(OPEN, rate, (int) (rate * (WARM_UP_SECONDS + seconds + 1)), false), seconds);
+        return lag(new Lifetimes(OPEN, rate, OPEN + (int) (rate * (WARM_UP_SECONDS + seconds + 1)), false), seconds);
     }
 
     /** The lag at {@code rate} whole connections a second. */
@@ -42,16 +44,22 @@ final class StandbyStudies {
     /** It is read every millisecond or so. */
     private static String lag(Lifetimes traffic, double seconds) {
         try (var pair = new Synced(traffic, traffic.gateway, Lifetimes.policy(OPEN)).join()) {
+            // Slowly at first, so that the compiler has a core.
+            Timing.warmUp(() -> {
+                traffic.burst();
+                LockSupport.parkNanos(1_000_000);
+            });
+            traffic.startPace();
             long began = System.nanoTime();
             while (System.nanoTime() - began < WARM_UP_SECONDS * 1e9) {
-                traffic.keepPace(began);
+                traffic.keepPace();
             }
             var lag = new Histogram(3);
             long opened = traffic.opened;
             long bytes = pair.metric("sync_sent_bytes");
             long start = System.nanoTime();
             while (System.nanoTime() - start < seconds * 1e9) {
-                traffic.keepPace(began);
+                traffic.keepPace();
                 lag.recordValue(pair.sync.lag().toMillis());
             }
             opened = traffic.opened - opened;
