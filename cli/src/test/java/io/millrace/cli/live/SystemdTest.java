@@ -50,7 +50,7 @@ class SystemdTest {
     }
 
     @Test
-    void theUnitIsSoundAndItsSandboxAllowsATapDeviceMetricsLogsAndSharedMemory() throws IOException {
+    void theUnitIsSoundAndItsSandboxAllowsATapDeviceMetricsLogsAndAPair() throws IOException {
         try (var home = new Home();
                 var systemd = new Systemd(home.lab, home.gateway)) {
             assertThat(systemd.run("systemd-analyze verify /etc/systemd/system/millrace.service 2>&1"))
@@ -59,8 +59,13 @@ class SystemdTest {
 
             systemd.write(POLICY, Files.readString(home.policy));
             systemd.setFlags(PORTS.replace("xdp:lan0", "tap:tap0")
-                    + " --metrics 9464 --connections /var/log/millrace/c --blocks /dev/shm/b");
+                    + " --metrics 9464 --connections /var/log/millrace/c --standby"
+                    + " --sync-listen 127.0.0.1:7400 --sync-peer 127.0.0.1:7401 --sync-key /etc/millrace/sync.key");
+            systemd.write("/etc/millrace/sync.key", "0123456789abcdef".repeat(2));
+            systemd.run("chgrp millrace /etc/millrace/sync.key && chmod 640 /etc/millrace/sync.key");
             systemd.run("systemctl start millrace");
+            assertThat(systemd.run("/opt/millrace/millrace promote")).isEqualTo("active\n");
+            assertThat(systemd.journal()).doesNotContain("sync: ");
 
             assertThat(home.gateway.run("ip link")).contains("tap0");
             assertThat(home.gateway.run("curl --silent --noproxy * http://127.0.0.1:9464/metrics"))
