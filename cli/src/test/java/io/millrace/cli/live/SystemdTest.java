@@ -64,7 +64,7 @@ class SystemdTest {
             systemd.write("/etc/millrace/sync.key", "0123456789abcdef".repeat(2));
             systemd.run("chgrp millrace /etc/millrace/sync.key && chmod 640 /etc/millrace/sync.key");
             systemd.run("systemctl start millrace");
-            assertThat(systemd.run("/opt/millrace/millrace promote")).isEqualTo("active\n");
+            assertThat(systemd.run("/opt/millrace/millrace promote")).isEqualTo("active");
             assertThat(systemd.journal()).doesNotContain("sync: ");
 
             assertThat(home.gateway.run("ip link")).contains("tap0");
