@@ -96,9 +96,11 @@ class ExportsTest extends ManagementRig {
         }
         gateway.close();
 
-        assertThat(exported(NAT_EVENT)).isEmpty();
+        assertThat(exported(NAT_EVENT))
+                .as("the blocks that it took on, once each")
+                .containsExactly(16L, 16L);
         assertThat(logged("connections", "/client")).hasSize(3);
-        assertThat(folder.resolve("blocks")).isEmptyFile();
+        assertThat(logged("blocks", "/event")).containsExactly("taken", "taken");
     }
 
     @Test
@@ -112,8 +114,8 @@ class ExportsTest extends ManagementRig {
         gateway.close();
 
         assertThat(logged("connections", "/ended")).containsExactly("expired");
-        assertThat(logged("blocks", "/event")).containsExactly("freed");
-        assertThat(exported(NAT_EVENT)).containsExactlyInAnyOrder(5L, 17L);
+        assertThat(logged("blocks", "/event")).containsExactly("taken", "freed");
+        assertThat(exported(NAT_EVENT)).containsExactlyInAnyOrder(16L, 5L, 17L);
         assertThat(exported(PACKETS)).containsExactly(0L);
     }
 

@@ -32,13 +32,10 @@ final class BlockExport implements Export {
 
     private static final class Inbox implements ConnectionListener {
         final BlockQueue queue = new BlockQueue();
-        volatile boolean open = true;
 
         @Override
         public void blockChanged(PortBlock block) {
-            if (open) {
-                queue.offer(block);
-            }
+            queue.offer(block);
         }
     }
 
@@ -74,18 +71,18 @@ final class BlockExport implements Export {
 
     @Override
     public void pause() {
-        inbox.open = false;
+        inbox.queue.setOpen(false);
         thread.finishes(this::tryToWrite);
     }
 
     @Override
     public void resume() {
-        inbox.open = true;
+        inbox.queue.setOpen(true);
     }
 
     @Override
     public void handedOver() {
-        inbox.open = false;
+        inbox.queue.setOpen(false);
     }
 
     @Override

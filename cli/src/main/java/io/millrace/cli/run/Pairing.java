@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -37,7 +38,7 @@ final class Pairing implements AutoCloseable {
     private final @Nullable ConnectionSync sync;
     private volatile @Nullable ForwardingSwitch forwarding;
     private volatile boolean closing;
-    private CompletableFuture<Void> flushed = CompletableFuture.completedFuture(null);
+    private volatile CompletableFuture<Void> exports = CompletableFuture.completedFuture(null);
     private CompletableFuture<Void> firstPromotion = CompletableFuture.completedFuture(null);
 
     /** Does all that can fail while an old process still forwards, but for taking the port, which that one has. */
@@ -122,6 +123,7 @@ final class Pairing implements AutoCloseable {
                 management.keepingState(); // the connections go on at the peer, so their ends are not ours to report
             }
             sync.close();
+            exports.join();
         }
     }
 
@@ -136,7 +138,7 @@ final class Pairing implements AutoCloseable {
             return ConnectionSync.builder(engine, options.listenAddress(), options.peerAddress(), key)
                     .onForwarding(() -> setActive(true), () -> setActive(false))
                     .onAnnounce(() -> Optional.ofNullable(forwarding).ifPresent(ForwardingSwitch::announce))
-                    .beforeCopy(this::flushExports)
+                    .beforeCopy(() -> exports)
                     .onEvent(line -> reporter.notice("sync: " + line))
                     .open();
         } catch (IllegalArgumentException e) {
@@ -146,16 +148,18 @@ final class Pairing implements AutoCloseable {
         }
     }
 
-    /** On a thread of its own, since an export keeps to its rate, and the peer would take the silence for our death. */
-    private CompletableFuture<?> flushExports() {
-        flushed = flushed.thenRunAsync(
-                        () -> management.setActive(false),
-                        task -> Threads.daemon("flush", task).start())
+    /**
+     * Going inactive exports what is outstanding, which keeps to a rate and may take seconds. So it has a thread of its own,
+     * and neither the peer nor a promotion waits for it. Going active is at once, unless it must queue behind that.
+     */
+    private void setExporting(boolean active) {
+        Executor thread =
+                active ? Runnable::run : task -> Threads.daemon("flush", task).start();
+        exports = exports.thenRunAsync(() -> management.setActive(active), thread)
                 .exceptionally(failure -> {
                     management.reportError(failure);
                     return null;
                 });
-        return flushed;
     }
 
     private void setActive(boolean active) {
@@ -164,10 +168,12 @@ final class Pairing implements AutoCloseable {
             return;
         }
         if (active) {
-            flushed.join();
-            management.setActive(true);
+            setExporting(true);
         }
         dataplane.setActive(active);
+        if (!active && !closing) {
+            setExporting(false);
+        }
         if (!closing) {
             reporter.status(active ? "active" : "standby");
         }

@@ -111,8 +111,12 @@ final class SyncOptions {
     /** It never makes a DNS lookup. */
     private static InetSocketAddress address(String flag, String text) {
         try {
-            Endpoint at = Endpoint.of(text);
-            return new InetSocketAddress(InetAddress.getByName(at.address().toString()), at.port());
+            Endpoint at = Endpoint.of(text.replaceFirst("%.*]", "]"));
+            InetAddress host = InetAddress.getByName(at.address().toString());
+            if (at.address().version() == 6 && host.isLinkLocalAddress()) {
+                throw new UsageException(flag + " cannot be link-local; give the link an address such as fd00::1");
+            }
+            return new InetSocketAddress(host, at.port());
         } catch (IllegalArgumentException | UnknownHostException e) {
             throw new UsageException(flag + " must be like 192.0.2.1:7400 or [2001:db8::1]:7400, not " + text);
         }

@@ -43,7 +43,7 @@ class FailoverTest {
         }
         startWithKeepalived();
 
-        killFirstAndBringItBack();
+        killFirstAndBringItBack(false);
 
         transfer.finishWithTheRightDigest();
         if (lossPercent > 0) {
@@ -63,7 +63,7 @@ class FailoverTest {
         partition(0);
         awaitFirstActiveAndSecondInStep();
         requireAllToAnswer(cutAt - PROMISED_MILLIS);
-        killFirstAndBringItBack();
+        killFirstAndBringItBack(true);
 
         transfer.finishWithTheRightDigest();
     }
@@ -118,7 +118,7 @@ class FailoverTest {
         churn();
     }
 
-    private void killFirstAndBringItBack() {
+    private void killFirstAndBringItBack(boolean unheard) {
         churn();
         long killedAt = System.currentTimeMillis();
         first.process.signal("KILL");
@@ -126,7 +126,17 @@ class FailoverTest {
         requireAllToAnswer(killedAt - PROMISED_MILLIS);
 
         churn();
+        if (unheard) {
+            first.lose("eth2", 100);
+        }
         first.run("--standby");
+        if (unheard) { // it must not take over with an empty table, in the time that keepalived would need
+            first.await("sync_ready", 1);
+            churn();
+            churn();
+            assertThat(first.metric("sync_promoted")).isZero();
+            first.lose("eth2", 0);
+        }
         awaitFirstActiveAndSecondInStep();
         second.process.signal("STOP"); // so that only the first can be forwarding
         requireAllToAnswer(System.currentTimeMillis());

@@ -80,7 +80,8 @@ final class GatewayPair implements AutoCloseable {
                     .replace("    192.168.254.2", "    192.168.254." + (3 - number))
                     .replace("priority 150", "priority " + (200 - 50 * number));
             keepalived = host.start(
-                    "env MILLRACE=" + command + " keepalived --dont-fork --log-console --no-syslog --vrrp",
+                    "env MILLRACE=" + command + " MILLRACE_BROKEN=" + lab.path("broken" + number)
+                            + " keepalived --dont-fork --log-console --no-syslog --vrrp",
                     "--use-file=" + lab.write("keepalived" + number + ".conf", configuration),
                     "--pid=" + lab.path("keepalived" + number + ".pid"),
                     "--vrrp_pid=" + lab.path("vrrp" + number + ".pid"));

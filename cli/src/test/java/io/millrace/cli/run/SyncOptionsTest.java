@@ -53,6 +53,8 @@ class SyncOptionsTest {
         assertThatThrownBy(options::check).hasMessageContaining("--sync-key FILE");
         options.keyFile = new FileName("key");
         assertThatThrownBy(options::check).hasMessageContainingAll("--sync-peer", "gateway2:7400");
+        options.peer = "[fe80::2%eth2]:7400";
+        assertThatThrownBy(options::check).hasMessageContaining("link-local");
     }
 
     private byte[] read(byte[] content, String permissions) throws IOException {

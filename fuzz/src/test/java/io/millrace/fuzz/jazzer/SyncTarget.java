@@ -48,7 +48,7 @@ final class SyncTarget implements Target {
         List<byte[]> seeds = new ArrayList<>();
         for (List<Arrival> conversation : conversations) {
             try (var link = new Link(new Role(1, true), 2)) {
-                var following = new Status(7, 0, 0, false, 1, false, 0, 0, 0, false, 0, 0, 256);
+                var following = new Status(7, 0, 0, 0, false, 1, false, 0, 0, 0, false, 0, 0, 256);
                 for (Arrival arrival : conversation.subList(0, Math.min(3, conversation.size()))) {
                     rig.process(arrival);
                     link.peer.send(following.encode());

@@ -22,6 +22,7 @@ public final class Inbox implements ConnectionListener {
 
     /** While it is not open, it ignores events. Those that are queued can still be taken. */
     public void setOpen(boolean accepting) {
+        blocks.setOpen(accepting);
         open = accepting;
     }
 
@@ -53,9 +54,7 @@ public final class Inbox implements ConnectionListener {
 
     @Override
     public void blockChanged(PortBlock block) {
-        if (open) {
-            blocks.offer(block);
-        }
+        blocks.offer(block);
     }
 
     private static Event eventOf(EndReason reason, Connection connection) {

@@ -109,7 +109,7 @@ public final class AeronTransport implements Transport, Closeable {
                 : "|interface=" + text(new InetSocketAddress(listen.getAddress(), 0));
         try {
             publication = aeron.addExclusivePublication("aeron:udp?endpoint=" + text(peer) + from, STREAM);
-        } catch (AeronException e) { // as when there is no route; the next reconnection tries again
+        } catch (AeronException e) { // the next reconnection tries again
             onError(e);
         }
     }
@@ -188,7 +188,10 @@ public final class AeronTransport implements Transport, Closeable {
     }
 
     private void onError(Throwable error) {
-        faults.note(Fault.TRANSPORT, error);
+        String cause = error.toString().lines().findFirst().orElseThrow();
+        // Aeron says "multicast" of any channel whose interface it cannot find.
+        boolean noLink = cause.contains("Unable to find multicast interface");
+        faults.note(Fault.TRANSPORT, noLink ? "no interface that is up has the address of " + text(listen) : cause);
     }
 
     private void requireFree(InetSocketAddress address) throws IOException {

@@ -16,6 +16,12 @@ final class Election {
     private long currentAt;
     private boolean forwarding;
 
+    /** See {@link Status#origin}. */
+    private long origin;
+
+    /** A stamp by which this side's connections, or those that they descend from, had begun; or 0 if it has had none. */
+    private long begunBy;
+
     Election(long process, LongSupplier epochMicros) {
         this.process = process;
         this.epochMicros = epochMicros;
@@ -36,14 +42,38 @@ final class Election {
         lastStamp = Math.max(lastStamp, stamp);
     }
 
-    /** This side has the pair's connections as they were at a stamp. It counts for less than the original. */
-    void noteCopyOf(long stamp) {
-        currentAt = Math.max(0, stamp - 1);
+    /** This side starts with connections that were the pair's at a stamp, as from a store. */
+    void noteStored(long stamp) {
+        currentAt = begunBy = stamp;
+    }
+
+    /** This side has the peer's connections. A copy counts for less than its original. */
+    void noteCopyOf(Status peer) {
+        currentAt = Math.max(0, peer.currentAt() - 1);
+        origin = peer.origin();
+        begunBy = origin != 0 ? origin : peer.currentAt();
+    }
+
+    /** This side has dropped all that it had. */
+    void noteEmpty() {
+        currentAt = origin = begunBy = 0;
     }
 
     void setForwarding(boolean now) {
         forwarding = now;
         currentAt = stamp();
+        if (begunBy == 0) {
+            origin = begunBy = currentAt;
+        }
+    }
+
+    /** Whether the peer began from an empty table after this side had its connections, and so has never had them. */
+    boolean isNewerLine(Status peer) {
+        return begunBy != 0 && peer.origin() > begunBy;
+    }
+
+    long origin() {
+        return origin;
     }
 
     /**

@@ -28,7 +28,7 @@ final class Follower {
     }
 
     /** Returns the work done. It sends only if {@code maySend}. */
-    int step(Status peer, boolean maySend, long engineNow) {
+    int step(Status peer, boolean maySend, boolean peerLacksAll, long engineNow) {
         growFor(peer);
         if (wants() != 0 && replica.isOutdated()) {
             stop(engineNow);
@@ -44,7 +44,8 @@ final class Follower {
             return 0;
         }
         if (preparation == null) {
-            preparation = offers.step(engineNow) ? hooks.beforeCopy().get() : null;
+            preparation =
+                    offers.step(engineNow, peerLacksAll) ? hooks.beforeCopy().get() : null;
             return 1;
         }
         if (preparation.isDone()) {

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param process a random number that names the sender until it exits
  * @param promotion the stamp of its promotion, or 0 if it has been demoted
  * @param currentAt the stamp at which its connections were last known to be the pair's, or 0 if never
+ * @param origin the stamp at which some side began those connections from an empty table, or 0 if that is unknown
  * @param forwarding whether it forwards; for a moment both may
  * @param wants the number of the copy that it is taking, or 0
  * @param hasCopy whether that copy is whole
@@ -25,6 +26,7 @@ public record Status(
         long process,
         long promotion,
         long currentAt,
+        long origin,
         boolean forwarding,
         long wants,
         boolean hasCopy,
@@ -37,7 +39,7 @@ public record Status(
         int maxConnections) {
     public static final byte KIND = 1;
 
-    private static final int BYTES = 2 + 8 * Long.BYTES + 2 * Integer.BYTES;
+    private static final int BYTES = 2 + 9 * Long.BYTES + 2 * Integer.BYTES;
     private static final int FORWARDING = 1;
     private static final int HAS_COPY = 2;
     private static final int DRAINED = 4;
@@ -52,6 +54,7 @@ public record Status(
                 .putLong(process)
                 .putLong(promotion)
                 .putLong(currentAt)
+                .putLong(origin)
                 .putLong(wants)
                 .putLong(applied)
                 .putLong(serving)
@@ -71,17 +74,19 @@ public record Status(
         long process = in.getLong();
         long promotion = in.getLong();
         long currentAt = in.getLong();
+        long origin = in.getLong();
         long wants = in.getLong();
         long applied = in.getLong();
         long serving = in.getLong();
         long mark = in.getLong();
-        if (Long.compareUnsigned(promotion | currentAt, MAX_STAMP) >= 0) {
+        if (Long.compareUnsigned(promotion | currentAt | origin, MAX_STAMP) >= 0) {
             return null;
         }
         return new Status(
                 process,
                 promotion,
                 currentAt,
+                origin,
                 (flags & FORWARDING) != 0,
                 wants,
                 (flags & HAS_COPY) != 0,

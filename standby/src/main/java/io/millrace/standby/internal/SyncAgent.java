@@ -1,5 +1,6 @@
 package io.millrace.standby.internal;
 
+import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.millrace.engine.ConnectionCursor;
@@ -21,6 +22,9 @@ public final class SyncAgent implements Channel.Listener, AutoCloseable {
     /** The most that one cycle moves the timers, so that a pause of this process is not taken for the peer's silence. */
     private static final long MAX_TICK_NANOS = MILLISECONDS.toNanos(50);
 
+    /** Long enough to mend a link. Kept for ever, a copy would let in traffic of connections that ended long ago. */
+    private static final long MAX_HOLD_NANOS = DAYS.toNanos(1);
+
     private final Engine engine;
     private final StateAccess access;
     private final Channel channel;
@@ -35,7 +39,8 @@ public final class SyncAgent implements Channel.Listener, AutoCloseable {
     private final Inbox inbox;
 
     private @Nullable Status peer;
-    private long lastProcess;
+    private boolean awaitsFirstAnswer = true;
+    private long lastInStep;
     private long statusDue;
     private boolean hasNews = true;
     private long lastCopyLag;
@@ -71,10 +76,12 @@ public final class SyncAgent implements Channel.Listener, AutoCloseable {
         elapsed = clocks.elapsed().getAsLong();
         engineNow = clocks.engine().getAsLong();
         election.setPromotion(role.promotion());
+        lastInStep = engineNow;
         if (role.forwarding()) {
+            election.noteStored(clocks.epochMicros().getAsLong());
             setForwarding(true);
         } else {
-            election.noteCopyOf(lastPacketStamp());
+            election.noteStored(lastPacketStamp());
         }
         publish();
     }
@@ -99,6 +106,9 @@ public final class SyncAgent implements Channel.Listener, AutoCloseable {
         tick();
         try {
             int work = channel.poll(now, this);
+            if (peer == null) {
+                watchAbsence();
+            }
             if (election.isForwarding() != shouldForward()) {
                 setForwarding(!election.isForwarding());
             }
@@ -154,7 +164,7 @@ public final class SyncAgent implements Channel.Listener, AutoCloseable {
         } else if (kind == Batch.CHANGES && follower.isServedBy(peer)) {
             follower.apply(inbox, engineNow);
         } else if (kind == Batch.OFFERS && !election.follows(peer)) {
-            takeOffers();
+            offers.take(inbox, engineNow);
         }
     }
 
@@ -182,19 +192,30 @@ public final class SyncAgent implements Channel.Listener, AutoCloseable {
         now += Math.min(time - elapsed, MAX_TICK_NANOS);
         elapsed = time;
         engineNow = clocks.engine().getAsLong();
-        if (!election.isForwarding()) {
+        if (election.isForwarding()) {
+            lastInStep = engineNow;
+        } else {
             access.holdUntil(engineNow);
         }
     }
 
+    private void watchAbsence() {
+        if (awaitsFirstAnswer && now >= listensUntil) {
+            awaitsFirstAnswer = false;
+            hooks.log().accept("the peer has not answered; if it is running, check both addresses and the link");
+        }
+        if (engineNow - lastInStep > MAX_HOLD_NANOS && access.size() > 0) {
+            hooks.log().accept("dropped the connections, which have been out of touch with any traffic for a day");
+            access.forgetIf(new ConnectionCursor(), Integer.MAX_VALUE, name -> true);
+            election.noteEmpty();
+        }
+    }
+
     private void hear(Status status) {
-        if (peer == null) {
+        if (peer == null || peer.forwarding() != status.forwarding()) {
             hooks.log().accept("the peer is " + (status.forwarding() ? "active" : "standing by"));
         }
-        if (status.process() != lastProcess) {
-            lastProcess = status.process();
-            offers.noteNewPeer();
-        }
+        awaitsFirstAnswer = false;
         peer = status;
         election.hear(status);
         Publisher.Mark reached = publisher.confirm(status.applied());
@@ -208,16 +229,8 @@ public final class SyncAgent implements Channel.Listener, AutoCloseable {
             lastCopyLag = status.lagMicros() * 1000;
             lastCopyLagAt = now;
             if (follower.isWhole()) {
-                election.noteCopyOf(status.currentAt());
-            }
-        }
-    }
-
-    private void takeOffers() {
-        for (int i = 0; i < inbox.size(); i++) {
-            SavedConnection offered = inbox.connection(i);
-            if (offered != null) {
-                offers.take(offered, engineNow);
+                election.noteCopyOf(status);
+                lastInStep = engineNow;
             }
         }
     }
@@ -252,7 +265,7 @@ public final class SyncAgent implements Channel.Listener, AutoCloseable {
         if (publisher.serving() != 0) {
             publisher.serve(0, now);
         }
-        return follower.step(leader, maySend, engineNow);
+        return follower.step(leader, maySend, election.isNewerLine(leader), engineNow);
     }
 
     private int lead(Status other, boolean maySend, boolean due) {
@@ -283,6 +296,7 @@ public final class SyncAgent implements Channel.Listener, AutoCloseable {
                 election.process,
                 election.promotion(),
                 election.currentAt(),
+                election.origin(),
                 forwarding,
                 follower.wants(),
                 follower.isWhole(),

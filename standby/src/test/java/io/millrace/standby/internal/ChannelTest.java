@@ -84,7 +84,7 @@ class ChannelTest {
         pair.run(10);
         List<byte[]> held = List.copyOf(b.wire.arrived);
         byte[] change =
-                held.stream().filter(frame -> frame.length > 120).findAny().orElseThrow();
+                held.stream().filter(frame -> frame.length > 125).findAny().orElseThrow();
         b.wire.arrived.clear();
         for (int at = 0; at < change.length; at++) {
             byte[] changed = change.clone();
@@ -105,7 +105,7 @@ class ChannelTest {
 
     @Test
     void aLostMessageStartsTheCopyAgain() {
-        a.wire.tamper = frame -> frame.length > 120 ? null : frame;
+        a.wire.tamper = frame -> frame.length > 125 ? null : frame;
         a.gateway.call(client(1));
         pair.run(15).a.wire.tamper = frame -> frame;
 

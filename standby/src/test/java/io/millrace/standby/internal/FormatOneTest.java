@@ -13,13 +13,13 @@ class FormatOneTest {
             1372240637473614fa19a0715d29be3016b0d509fa0c29654b
             """);
     private static final byte[] STATUS = bytes("""
-            010500000000000000010000000000000002000000000000000300000000000000040000000000000005000000000000
-            000600000000000000070000000000000008000000090000000a
+            0105000000000000000100000000000000020000000000000003000000000000000b0000000000000004000000000000
+            0005000000000000000600000000000000070000000000000008000000090000000a
             """);
     private static final byte[] SEALED = bytes("""
             4d52535901294831c30000000000400003e23301f8e2a954b6c56515775f3446cd753fdd79abc4c7df3d4f823855aae8
-            96cc4f1afcbadbd5843b177c32fc26cb1790ff4a2aa07c2257ab538928bfd970747cfcf3c36b234dcde6292ad8557636
-            42964b8c7ed9a656e0c603
+            96cc401afcbadbd5843b167c32fc26cb1790fc4a2aa07c2257ab528928bfd970747cf3f3c36b2a4dcde62b6073b02c8a
+            3eb6705b2655b33518d2c70ca7f1177e83168c
             """);
 
     private final SharedKey key = new SharedKey(Pair.KEY);
@@ -34,7 +34,7 @@ class FormatOneTest {
 
     @Test
     void aStatus() {
-        var status = new Status(1, 2, 3, true, 4, false, 5, 6, 7, true, 8, 9, 10);
+        var status = new Status(1, 2, 3, 11, true, 4, false, 5, 6, 7, true, 8, 9, 10);
 
         assertThat(status.encode().array()).isEqualTo(STATUS);
         assertThat(Status.decode(ByteBuffer.wrap(STATUS))).isEqualTo(status);

@@ -4,6 +4,7 @@ import static io.millrace.standby.Gateway.client;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.policy.Acl;
+import io.millrace.policy.Snat;
 import io.millrace.standby.Gateway;
 import java.util.HashMap;
 import java.util.List;
@@ -15,6 +16,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Whatever befalls a pair, once it is left alone it agrees. {@code -Dpair.seeds=N} runs more histories. */
 class PairPropertiesTest {
+    private static final int BLOCK = 16;
+
     static IntStream seeds() {
         return IntStream.range(0, Integer.getInteger("pair.seeds", 12));
     }
@@ -23,9 +26,11 @@ class PairPropertiesTest {
     @MethodSource("seeds")
     void theLaterPromotionForwardsAndBothHaveTheSameConnections(int seed) {
         var dice = new SplittableRandom(seed);
+        boolean blocks = seed % 2 == 1;
+        Snat snat = Gateway.SNAT.ports(2048, 2111);
         // Few ports and little room, so that both change hands all the time.
-        try (var pair = Pair.running(
-                () -> Gateway.with(Acl.denyIn(), Gateway.SNAT.ports(2000, 2039)).maxConnections(48))) {
+        try (var pair = Pair.running(() ->
+                Gateway.with(Acl.denyIn(), blocks ? snat.block(BLOCK) : snat).maxConnections(48))) {
             for (int event = 0; event < 60; event++) {
                 disturb(pair, dice.nextBoolean() ? pair.a : pair.b, dice);
                 for (int moment = dice.nextInt(8); moment > 0; moment--) {
@@ -45,7 +50,8 @@ class PairPropertiesTest {
             assertThat(pair.a.forwarding && pair.b.forwarding).isFalse();
             assertThat(open(pair.a)).isEqualTo(open(pair.b));
             assertThat(pair.a.log.toString() + pair.b.log).doesNotContain("internal error", "no sense");
-            assertOneOwnerForEachPort(pair.a.gateway);
+            assertOneOwnerForEach(blocks ? BLOCK : 1, pair.a.gateway);
+            assertOneOwnerForEach(blocks ? BLOCK : 1, pair.b.gateway);
         }
     }
 
@@ -85,10 +91,11 @@ class PairPropertiesTest {
         }
     }
 
-    private static void assertOneOwnerForEachPort(Gateway gateway) {
+    private static void assertOneOwnerForEach(int ports, Gateway gateway) {
         Map<String, String> owners = new HashMap<>();
-        for (List<String> use : gateway.each(c ->
-                List.of(c.protocol() + " " + c.translatedClient(), c.client().toString()))) {
+        for (List<String> use : gateway.each(c -> List.of(
+                c.protocol() + " " + c.translatedClient().port() / ports,
+                c.client().toString()))) {
             assertThat(owners.computeIfAbsent(use.get(0), port -> use.get(1))).isEqualTo(use.get(1));
         }
     }

@@ -1,6 +1,9 @@
 package io.millrace.engine.internal.export;
 
+import io.millrace.engine.Endpoint;
 import io.millrace.engine.PortBlock;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
@@ -13,10 +16,37 @@ public final class BlockQueue {
     private final ManyToOneConcurrentArrayQueue<PortBlock> queue = new ManyToOneConcurrentArrayQueue<>(CAPACITY);
     private final AtomicLong lost = new AtomicLong();
 
+    /** The blocks that were taken while it was closed, and are still held. They are as many as the pools allow. */
+    private final Map<Endpoint, PortBlock> unreported = new ConcurrentHashMap<>();
+
+    private volatile boolean open = true;
+
     public BlockQueue() {}
+
+    /**
+     * It is closed while the engine forwards nothing, as on a standby. Opening reports the blocks that were taken meanwhile
+     * and are still held, since this log must name the owner of every port that this process may use.
+     */
+    public synchronized void setOpen(boolean accepting) {
+        if (accepting) {
+            unreported.values().forEach(this::enqueue);
+            unreported.clear();
+        }
+        open = accepting;
+    }
 
     /** Any thread may call it. */
     public void offer(PortBlock block) {
+        if (open) {
+            enqueue(block);
+        } else if (block.taken()) {
+            unreported.put(new Endpoint(block.address(), block.firstPort()), block);
+        } else {
+            unreported.remove(new Endpoint(block.address(), block.firstPort()));
+        }
+    }
+
+    private void enqueue(PortBlock block) {
         if (!queue.offer(block)) {
             lost.incrementAndGet();
         }

@@ -81,8 +81,7 @@ final class Restorer {
         do {
             outcome.begin(conntrack.newest(), Connections.NONE);
             try {
-                boolean hairpinned = saved.hairpinned && ingress.id() != ports.uplinkId;
-                refusal = open(saved, ingress.id() | (hairpinned ? Plan.HAIRPIN : 0), replacesBefore);
+                refusal = open(saved, ingressOf(saved, ingress), replacesBefore);
             } finally {
                 outcome.evaluation.reservations.release();
             }
@@ -116,6 +115,18 @@ final class Restorer {
         Confirmation.restart(table, index, history.isConfirmed());
         table.reschedule(index);
         return true;
+    }
+
+    boolean has(Connections table, SavedConnection saved) {
+        PortState ingress = ports.find(saved.ingress);
+        FlowKey key = outcome.evaluation.key;
+        return ingress != null
+                && mover.find(table, key.set(saved.request, ingressOf(saved, ingress)), Connections.FLOW)
+                        != Connections.NONE;
+    }
+
+    private int ingressOf(SavedConnection saved, PortState ingress) {
+        return ingress.id() | (saved.hairpinned && ingress.id() != ports.uplinkId ? Plan.HAIRPIN : 0);
     }
 
     private @Nullable Refusal open(SavedConnection saved, int ingress, long replacesBefore) {

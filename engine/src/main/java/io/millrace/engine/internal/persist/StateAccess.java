@@ -110,6 +110,13 @@ public final class StateAccess implements AutoCloseable {
         }
     }
 
+    /** Whether the engine has a connection with this well-formed one's first packet. */
+    public boolean has(SavedConnection saved) {
+        try (var call = enter(Long.MIN_VALUE)) {
+            return restorer.has(call.conntrack.newest(), saved);
+        }
+    }
+
     /**
      * Gives a restored connection a later record of itself, much faster than restoring it again. No worker may be forwarding.
      * False, with nothing changed, if it must be restored again after all.
