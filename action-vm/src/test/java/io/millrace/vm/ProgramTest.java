@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -43,6 +44,34 @@ class ProgramTest {
         assertThat(built.disassemble()).isEqualTo(text);
         assertThat(Program.assemble(text)).isEqualTo(built).hasSameHashCodeAs(built);
         assertThat(built.operandBytes()).isEqualTo(6);
+    }
+
+    @Test
+    void builderCallsWriteTheInstructionsOfTheirNames() {
+        Program built = Program.builder()
+                .popVlan()
+                .popVlans()
+                .markCongestion()
+                .splitOver(1280)
+                .toIpv6(Value.operand(0), Value.operand(16), null)
+                .build();
+        assertThat(built)
+                .isEqualTo(Program.assemble("pop_vlan\npop_vlans\nmark_ce\nsplit_over 1280\nto_ipv6 src $0 dst $16"));
+    }
+
+    @Test
+    void conditionsWriteTheRelationsOfTheirNames() {
+        Value nine = Value.of(9);
+        Map.of(
+                        "==", Condition.equal(Field.IP_TTL, nine),
+                        "!=", Condition.notEqual(Field.IP_TTL, nine),
+                        "<", Condition.below(Field.IP_TTL, nine),
+                        "<=", Condition.atMost(Field.IP_TTL, nine),
+                        ">", Condition.above(Field.IP_TTL, nine),
+                        ">=", Condition.atLeast(Field.IP_TTL, nine))
+                .forEach((relation, condition) -> assertThat(
+                                Program.builder().when(condition).drop().end().build())
+                        .isEqualTo(Program.assemble("if ip.ttl " + relation + " 9\ndrop\nend")));
     }
 
     @Test

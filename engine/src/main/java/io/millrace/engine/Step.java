@@ -1,5 +1,7 @@
 package io.millrace.engine;
 
+import io.millrace.engine.internal.plan.StepParts;
+import io.millrace.engine.internal.plan.StepParts.Half;
 import io.millrace.vm.Program;
 import io.millrace.vm.internal.Code;
 import java.util.List;
@@ -20,24 +22,15 @@ public final class Step {
         boolean contains(int version, long high, long low);
     }
 
-    private record Half(Program program, @Nullable Action action) {
-        static Half calling(@Nullable Action action) {
-            return new Half(action == null ? Program.EMPTY : action.takesKey() ? CALL_WITH_KEY : CALL, action);
-        }
+    static {
+        StepParts.grantAccess(step -> step.parts);
     }
 
-    private record Parts(
-            Half request,
-            Half reply,
-            List<Address> addresses,
-            boolean hidden,
-            @Nullable Senders senders) {}
-
-    private final Parts parts;
+    private final StepParts parts;
     private final int hash;
 
     private Step(Half request, Half reply, List<Address> addresses, boolean hidden, @Nullable Senders senders) {
-        parts = new Parts(request, reply, addresses, hidden, senders);
+        parts = new StepParts(request, reply, addresses, hidden, senders);
         hash = parts.hashCode();
     }
 
@@ -56,12 +49,12 @@ public final class Step {
 
     /** A step that calls an action, in either direction or both. */
     public static Step calling(@Nullable Action onRequest, @Nullable Action onReply) {
-        return new Step(Half.calling(onRequest), Half.calling(onReply), List.of(), false, null);
+        return new Step(calling(onRequest), calling(onReply), List.of(), false, null);
     }
 
     /** The same effect for a connection that begins from the other side. */
     public Step inverse() {
-        return new Step(parts.reply, parts.request, parts.addresses, parts.hidden, parts.senders);
+        return new Step(parts.reply(), parts.request(), parts.addresses(), parts.hidden(), parts.senders());
     }
 
     /**
@@ -69,47 +62,22 @@ public final class Step {
      * tunnel, a packet to any other address is dropped as {@code WRONG_TUNNEL}.
      */
     public Step at(List<Address> addresses) {
-        return new Step(parts.request, parts.reply, List.copyOf(addresses), parts.hidden, parts.senders);
+        return new Step(parts.request(), parts.reply(), List.copyOf(addresses), parts.hidden(), parts.senders());
     }
 
     /** With addresses that the uplink must not learn: an error that no step translates comes from the packet's destination. */
     public Step hidden() {
-        return new Step(parts.request, parts.reply, parts.addresses, true, parts.senders);
+        return new Step(parts.request(), parts.reply(), parts.addresses(), true, parts.senders());
     }
 
     /** For a step that unwraps a tunnel: a packet from any other outer source is dropped as {@code UNKNOWN_PEER}. */
     public Step hearing(Senders senders) {
-        return new Step(parts.request, parts.reply, parts.addresses, parts.hidden, Objects.requireNonNull(senders));
+        return new Step(
+                parts.request(), parts.reply(), parts.addresses(), parts.hidden(), Objects.requireNonNull(senders));
     }
 
-    public Program program(boolean reply) {
-        return (reply ? parts.reply : parts.request).program;
-    }
-
-    public @Nullable Action action(boolean reply) {
-        return (reply ? parts.reply : parts.request).action;
-    }
-
-    public List<Address> addresses() {
-        return parts.addresses;
-    }
-
-    /** Its address of one family, or null. */
-    public @Nullable Address address(int ipVersion) {
-        for (int i = 0; i < parts.addresses.size(); i++) {
-            if (parts.addresses.get(i).version() == ipVersion) {
-                return parts.addresses.get(i);
-            }
-        }
-        return null;
-    }
-
-    public boolean isHidden() {
-        return parts.hidden;
-    }
-
-    public boolean hears(int version, long high, long low) {
-        return parts.senders == null || parts.senders.contains(version, high, low);
+    private static Half calling(@Nullable Action action) {
+        return new Half(action == null ? Program.EMPTY : action.takesKey() ? CALL_WITH_KEY : CALL, action);
     }
 
     @Override

@@ -46,7 +46,7 @@ class FailingLayerTest extends Rig {
                 Named.of("another engine's egress", decision -> decision.forwardTo(foreignPort())),
                 Named.of("another engine's mirror", decision -> decision.mirror(foreignPort())),
                 Named.of("an action that throws", calling(call -> fail() ? null : DropReason.DENIED)),
-                Named.of("an edit with operands", calling(call -> call.edit(MARK.program(false)))),
+                Named.of("an edit with operands", calling(call -> call.edit(Program.assemble("set ip.ttl $0")))),
                 Named.of("a fork with too many operands", calling(call -> {
                     call.fork(new byte[100]);
                     return null;

@@ -11,6 +11,7 @@ import io.millrace.engine.internal.observe.Count;
 import io.millrace.engine.internal.observe.WorkerCounters;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Shape;
+import io.millrace.engine.internal.plan.StepParts;
 import io.millrace.engine.internal.port.Ports;
 import io.millrace.engine.internal.slowpath.PacketWriter;
 import io.millrace.parser.DropReason;
@@ -83,7 +84,8 @@ public final class Responder {
         if (packet.parse().isMalformed() || plan.has(Shape.MIRRORED) || !IcmpErrors.mayAnswer(offender)) {
             return;
         }
-        Address reporter = step.address(offender.ipVersion);
+        StepParts stopper = StepParts.of(step);
+        Address reporter = stopper.address(offender.ipVersion);
         long header = IcmpErrors.headerFor(packet, reason, mtu, forProtocol);
         boolean withReset = reason == DropReason.REJECTED && offender.proto == Wire.TCP;
         if (header == IcmpErrors.NONE
@@ -98,7 +100,7 @@ public final class Responder {
         if (reason == DropReason.ANSWERED) {
             // A source route that still has stops would carry the answer on to a third party.
             if (!Ip.isSourceRouted(packet.address, offender)
-                    && interpreter.run(Code.of(step.program(false)), 0, packet, 0, Host.NONE) == 0
+                    && interpreter.run(Code.of(stopper.request().program()), 0, packet, 0, Host.NONE) == 0
                     && !packet.parse().isMalformed()) {
                 send(packet, plan.twin, plan.parts() - part, twinOperands);
             }
@@ -113,7 +115,7 @@ public final class Responder {
         }
         boolean hidden = reporter != null
                 && plan.twin.egress == ports.uplinkId
-                && (step.isHidden() || isPrivateTo(reporter, offender));
+                && (stopper.hidden() || isPrivateTo(reporter, offender));
         sendError(packet, header, reporter, hidden, plan.twin, plan.parts() - part, twinOperands);
     }
 

@@ -82,10 +82,10 @@ public final class Plan {
         routines = new Routines(whole);
         operandBytes = code.operandBytes();
         actionParts = IntStream.range(0, parts())
-                .filter(part -> step(part).action(reply) != null)
+                .filter(part -> StepParts.of(step(part)).half(reply).action() != null)
                 .toArray();
         actions = Arrays.stream(actionParts)
-                .mapToObj(part -> step(part).action(reply))
+                .mapToObj(part -> StepParts.of(step(part)).half(reply).action())
                 .toArray(Action[]::new);
         policers = Arrays.stream(actions)
                 .map(action -> action instanceof Action.Policer policer ? policer : null)

@@ -4,6 +4,7 @@ import io.millrace.engine.Address;
 import io.millrace.engine.Step;
 import io.millrace.engine.internal.plan.Plan;
 import io.millrace.engine.internal.plan.Shape;
+import io.millrace.engine.internal.plan.StepParts;
 import io.millrace.engine.internal.port.PortConfig;
 import io.millrace.engine.internal.port.Topology;
 import io.millrace.parser.DropReason;
@@ -75,7 +76,8 @@ public final class Admission {
     }
 
     /** An outer group must be from a sender that the step hears, and for its address unless a NAT on the way makes it so. */
-    static @Nullable DropReason refusal(Step unwrap, Tuple outer, boolean translated) {
+    static @Nullable DropReason refusal(Step step, Tuple outer, boolean translated) {
+        StepParts unwrap = StepParts.of(step);
         Address local = unwrap.address(outer.ipVersion);
         if (local == null && !unwrap.addresses().isEmpty()) { // a translator to the other family must lie between
             return translated ? null : DropReason.WRONG_TUNNEL;

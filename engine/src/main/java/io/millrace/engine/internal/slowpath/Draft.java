@@ -12,6 +12,7 @@ import io.millrace.engine.internal.conntrack.Evaluation;
 import io.millrace.engine.internal.match.Rule;
 import io.millrace.engine.internal.nat.Mappings;
 import io.millrace.engine.internal.plan.Shape;
+import io.millrace.engine.internal.plan.StepParts;
 import io.millrace.engine.internal.port.PortConfig;
 import io.millrace.engine.internal.port.PortState;
 import io.millrace.engine.internal.port.Ports;
@@ -231,7 +232,8 @@ final class Draft {
 
     /** Adds a step without operands, and leaves the headers' values to the caller. False if the packet is stopped. */
     boolean add(Step step) {
-        return add(step, step.program(false), step.program(true), 0);
+        StepParts parts = StepParts.of(step);
+        return add(step, parts.request().program(), parts.reply().program(), 0);
     }
 
     boolean add(Step step, Program request, Program reply, long values) {

@@ -23,6 +23,7 @@ import io.millrace.engine.internal.conntrack.Subscriptions;
 import io.millrace.engine.internal.plan.Generations;
 import io.millrace.engine.internal.plan.Services;
 import io.millrace.engine.internal.plan.Shape;
+import io.millrace.engine.internal.plan.StepParts;
 import io.millrace.engine.internal.port.ErrorListeners;
 import io.millrace.engine.internal.port.PortConfig;
 import io.millrace.engine.internal.port.Ports;
@@ -351,8 +352,9 @@ public final class LayerDecision extends HeaderView implements Decision {
 
     @Override
     public void answer(Step step) {
+        StepParts.Half answer = StepParts.of(step).request();
         require(
-                step.action(false) == null && step.program(false).operandBytes() == 0,
+                answer.action() == null && answer.program().operandBytes() == 0,
                 "an answer's program may use neither operands nor an action");
         draft.current().reject(DropReason.ANSWERED, step, false);
     }

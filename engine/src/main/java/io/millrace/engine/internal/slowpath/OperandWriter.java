@@ -3,6 +3,7 @@ package io.millrace.engine.internal.slowpath;
 import io.millrace.engine.Operands;
 import io.millrace.engine.Step;
 import io.millrace.engine.internal.plan.Shape;
+import io.millrace.engine.internal.plan.StepParts;
 import io.millrace.hash.internal.Memory;
 import io.millrace.hash.internal.Scratch;
 import io.millrace.vm.Program;
@@ -66,13 +67,16 @@ public final class OperandWriter implements Operands {
 
     @Override
     public void run(Step step) {
-        draft.current()
-                .run(step, step.program(false), step.program(true), take(step.program(false), step.program(true)));
+        Program request = StepParts.of(step).request().program();
+        Program reply = StepParts.of(step).reply().program();
+        draft.current().run(step, request, reply, take(request, reply));
     }
 
     /** Adds a step whose effect on the headers' values the caller knows, and sets. False if the packet is stopped. */
     public boolean add(Step step) {
-        return draft.add(step, step.program(false), step.program(true), take(step.program(false), step.program(true)));
+        Program request = StepParts.of(step).request().program();
+        Program reply = StepParts.of(step).reply().program();
+        return draft.add(step, request, reply, take(request, reply));
     }
 
     private long take(Program request, Program reply) {
