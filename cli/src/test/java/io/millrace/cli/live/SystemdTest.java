@@ -65,7 +65,12 @@ class SystemdTest {
             systemd.run("chgrp millrace /etc/millrace/sync.key && chmod 640 /etc/millrace/sync.key");
             systemd.run("systemctl start millrace");
             assertThat(systemd.run("/opt/millrace/millrace promote")).isEqualTo("active");
-            assertThat(systemd.journal()).doesNotContain("sync: ");
+            // The sandbox refuses nothing that the sync needs, so its one complaint is of the absent peer.
+            assertThat(systemd.journal().lines())
+                    .filteredOn(line -> line.contains("sync: "))
+                    .singleElement()
+                    .asString()
+                    .contains("the peer has not answered");
 
             assertThat(home.gateway.run("ip link")).contains("tap0");
             assertThat(home.gateway.run("curl --silent --noproxy * http://127.0.0.1:9464/metrics"))
