@@ -86,6 +86,7 @@ public final class Traits {
     private List<ErrorListener> listeners = List.of();
     private @Nullable Hop hop;
     private @Nullable TunnelEnd tunnel;
+    private boolean bypassesTunnel;
     private boolean mayTranslate = true;
     private boolean needsPorts = true;
 
@@ -138,6 +139,11 @@ public final class Traits {
         return with(copy -> copy.tunnel = Objects.requireNonNull(end));
     }
 
+    /** Whether some packets go past its tunnel, so that the uplink still meets the addresses of the layers before it. */
+    public Traits bypassingTunnel(boolean some) {
+        return with(copy -> copy.bypassesTunnel = some);
+    }
+
     /** It reads no port and keeps no state, so a later fragment need not wait for its first. */
     public Traits withoutPorts() {
         return with(copy -> copy.needsPorts = false);
@@ -159,6 +165,7 @@ public final class Traits {
             copy.tunnel = Stream.concat(Stream.ofNullable(tunnel), Stream.ofNullable(other.tunnel))
                     .min(Comparator.comparingInt(end -> end.mtu - end.addedBytes))
                     .orElse(null);
+            copy.bypassesTunnel |= other.bypassesTunnel;
             copy.mayTranslate |= other.mayTranslate;
             copy.needsPorts |= other.needsPorts;
         });
@@ -201,6 +208,11 @@ public final class Traits {
         return tunnel;
     }
 
+    /** Whether all that it passes is in a tunnel. */
+    public boolean tunnelsAll() {
+        return tunnel != null && !bypassesTunnel;
+    }
+
     public boolean mayTranslate() {
         return mayTranslate;
     }
@@ -219,6 +231,7 @@ public final class Traits {
         copy.listeners = listeners;
         copy.hop = hop;
         copy.tunnel = tunnel;
+        copy.bypassesTunnel = bypassesTunnel;
         copy.mayTranslate = mayTranslate;
         copy.needsPorts = needsPorts;
         change.accept(copy);

@@ -8,7 +8,6 @@ import io.millrace.engine.Traits;
 import io.millrace.parser.DropReason;
 import io.millrace.policy.internal.PrefixTable;
 import io.millrace.policy.internal.Routing;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -174,22 +173,13 @@ public final class Branch implements Layer {
                     : layer instanceof Shaper shaper ? shaper.under(prefix) : layer;
         }
 
-        /**
-         * A tunnel hides the addresses of the layers before it, so the uplink knows the stack by its own and those
-         * after it.
-         */
         private static Stack stackOf(List<Layer> layers) {
             List<Traits> each = layers.stream().map(Traits::of).toList();
-            List<Prefix> outside = new ArrayList<>();
-            for (Traits layer : each) {
-                Traits.TunnelEnd tunnel = layer.tunnel();
-                if (tunnel != null && !layer.addresses().contains(Routing.alone(tunnel.local()))) {
-                    outside = new ArrayList<>(List.of(Routing.alone(tunnel.local())));
-                } else {
-                    outside.addAll(layer.addresses());
-                }
-            }
-            return new Stack(layers, union(each).owning(outside));
+            return new Stack(
+                    layers,
+                    union(each)
+                            .owning(Routing.outsideAddresses(each))
+                            .bypassingTunnel(each.stream().noneMatch(Traits::tunnelsAll)));
         }
     }
 }

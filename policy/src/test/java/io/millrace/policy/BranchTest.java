@@ -176,6 +176,21 @@ class BranchTest extends Gateway {
     }
 
     @Test
+    void aPoolAboveItIsKnownToTheUplinkUnlessEveryPrefixIsTunnelled() {
+        Layer pool = Snat.to("203.0.113.7");
+        Branch some = Branch.builder().on("0.0.0.0/0").on("10.0.0.0/8", OVERLAY).build();
+        Branch nested = Branch.builder().on("0.0.0.0/0", some).build();
+        Branch all = Branch.builder().on("0.0.0.0/0", some, OVERLAY).build();
+
+        for (Branch branch : List.of(some, nested)) {
+            assertThat(new LinkProfile(PortPolicy.named("vm").layers(pool, branch)).outsideAddresses)
+                    .containsExactlyInAnyOrder(Prefix.of("203.0.113.7"), Prefix.of("192.0.2.1"));
+        }
+        assertThat(new LinkProfile(PortPolicy.named("vm").layers(pool, all)).outsideAddresses)
+                .containsExactly(Prefix.of("192.0.2.1"));
+    }
+
+    @Test
     void aRouteBesideATunnelHasItsGatewayFound() {
         Route route = Route.via("02:00:00:00:01:01", "203.0.113.254");
         Branch branch = Branch.builder()

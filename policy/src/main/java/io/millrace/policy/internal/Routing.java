@@ -8,7 +8,9 @@ import io.millrace.engine.Prefix;
 import io.millrace.engine.Traits;
 import io.millrace.parser.DropReason;
 import io.millrace.vm.internal.Martians;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 
 /** What the layers that are routers or NATs have in common. */
 public final class Routing {
@@ -23,6 +25,24 @@ public final class Routing {
 
     public static boolean isTo(NatPool pool, Headers packet) {
         return pool.contains(packet.ipVersion(), packet.dstHigh(), packet.dstLow());
+    }
+
+    /** The addresses by which the uplink knows a list of layers. A tunnel that takes all hides those before it. */
+    public static List<Prefix> outsideAddresses(List<Traits> layers) {
+        Set<Prefix> outside = new LinkedHashSet<>();
+        for (Traits layer : layers) {
+            if (layer.tunnelsAll()) {
+                outside.clear();
+            }
+            // A layer that owns its tunnel's address, as a branch does, has its others outside the tunnel.
+            Traits.TunnelEnd tunnel = layer.tunnel();
+            if (tunnel == null || layer.addresses().contains(alone(tunnel.local()))) {
+                outside.addAll(layer.addresses());
+            } else {
+                outside.add(alone(tunnel.local()));
+            }
+        }
+        return List.copyOf(outside);
     }
 
     /**

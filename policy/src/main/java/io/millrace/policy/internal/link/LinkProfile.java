@@ -6,7 +6,6 @@ import io.millrace.engine.PortPolicy;
 import io.millrace.engine.Prefix;
 import io.millrace.engine.Traits;
 import io.millrace.policy.internal.Routing;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
@@ -56,18 +55,12 @@ public final class LinkProfile {
         long destination = NO_MAC;
         List<Address> routers = List.of();
         int mtu = 0;
-        List<Prefix> outside = new ArrayList<>();
         for (Traits layer : layers) {
-            outside.addAll(layer.addresses());
             Traits.Hop hop = layer.hop();
             Traits.TunnelEnd tunnel = layer.tunnel();
             if (tunnel != null) {
-                // A layer that owns its tunnel's address, as a branch does, has its others outside the tunnel.
-                Prefix local = Routing.alone(tunnel.local());
-                boolean branches = layer.addresses().contains(local);
-                outside = new ArrayList<>(branches ? layer.addresses() : List.of(local));
                 // Packets that a branch leads past its tunnel still need the gateway of a route above it.
-                if (!branches || routers.isEmpty()) {
+                if (layer.tunnelsAll() || routers.isEmpty()) {
                     source = tunnel.mac();
                     destination = tunnel.gatewayMac();
                     routers = List.of();
@@ -90,7 +83,7 @@ public final class LinkProfile {
         gateways = routers;
         routes = gateway != null ? gateway.routes() : Map.of();
         vlan = policy.vlan().orElse(Vlans.UNTAGGED);
-        outsideAddresses = outside.stream().distinct().toList();
+        outsideAddresses = Routing.outsideAddresses(layers);
         tunnelMtu = mtu;
         Match owns = policy.owns().orElse(Match.any());
         vlans = Vlans.allowedBy(owns);
