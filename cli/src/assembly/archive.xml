@@ -18,7 +18,7 @@
       <fileMode>0755</fileMode>
       <includes>
         <include>millrace</include>
-        <include>deploy/millrace-service</include>
+        <include>deploy/millrace-*</include>
         <include>examples/demo</include>
       </includes>
     </fileSet>
@@ -28,16 +28,17 @@
       <includes>
         <include>LICENSE</include>
         <include>README.md</include>
+        <include>cli/src/test/resources/**/servicing.c</include>
         <include>deploy/**</include>
         <include>docs/**</include>
         <include>CHANGELOG.md</include>
-        <include>examples/src/main/**</include>
+        <include>examples/src/**</include>
         <include>samples/*.pcap</include>
         <include>samples/*.yaml</include>
         <include>scripts/launch.sh</include>
       </includes>
       <excludes>
-        <exclude>deploy/millrace-service</exclude>
+        <exclude>deploy/millrace-*</exclude>
       </excludes>
     </fileSet>
   </fileSets>

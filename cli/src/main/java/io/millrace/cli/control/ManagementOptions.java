@@ -22,7 +22,8 @@ public final class ManagementOptions {
     @Option(
             names = "--control",
             paramLabel = "DIR",
-            description = "Where 'stat', 'explain' and the rest find this process (default: /dev/shm/millrace-USER).")
+            description = "Where 'stat', 'explain' and the rest find this process"
+                    + " (default: $MILLRACE_CONTROL, or /dev/shm/millrace-USER).")
     @Nullable
     FileName control;
 
