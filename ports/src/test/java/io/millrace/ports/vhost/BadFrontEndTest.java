@@ -159,6 +159,24 @@ class BadFrontEndTest extends VhostTestbed {
                 "left unfinished", guest -> guest.sendBytes(Struct.ofInts(SET_FEATURES, 1, 8), List.of()));
     }
 
+    /** The same thread closes the port and hands it over, and an upgrade of all the ports waits for that. */
+    @Test
+    void messagesThatTrickleInDoNotKeepThePortsThread() throws Exception {
+        TestPort port = open(1);
+        FrontEnd guest = start(port, MODERN, 1);
+        int sent = 0;
+
+        // Each write ends one message and begins the next, so the socket is never empty between two.
+        guest.sendBytes(Struct.ofInts(NET_SET_MTU, 1, 8), List.of());
+        for (; port.port().mtu() == 1500; sent++) {
+            Thread.sleep(20);
+            guest.sendBytes(Struct.ofInts(4000, 0, NET_SET_MTU, 1, 8), List.of());
+        }
+        guest.hangUp();
+
+        assertThat(sent).isLessThan(50);
+    }
+
     @Test
     void anEventfdThatIsFullAndBlockingDoesNotHoldTheWorker() throws Exception {
         TestPort port = open(1);

@@ -180,6 +180,12 @@ final class DriverRing {
 
     /** Whether an eventfd was signalled since the last call. */
     boolean take(Fd event) {
-        return Libc.read(event.number, counter.address, Long.BYTES) > 0;
+        return signals(event) != 0;
+    }
+
+    /** How many times. */
+    long signals(Fd event) {
+        boolean any = Libc.read(event.number, counter.address, Long.BYTES) > 0;
+        return any ? counter.buffer().order(ByteOrder.LITTLE_ENDIAN).getLong(0) : 0;
     }
 }

@@ -37,6 +37,7 @@ final class FrontEnd implements AutoCloseable {
     static final int SET_PROTOCOL_FEATURES = 16;
     static final int SET_VRING_ENABLE = 18;
     static final int NET_SET_MTU = 20;
+    static final int RESET_DEVICE = 34;
 
     static final long LEGACY = 1L << 30 | 1L << 28;
     static final long MODERN = LEGACY | 1L << 32;

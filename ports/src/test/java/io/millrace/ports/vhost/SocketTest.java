@@ -69,6 +69,7 @@ class SocketTest extends VhostTestbed {
 
         assertRefused(spec(), "another Millrace port has it");
         assertRefused("vhost-user:" + file, "is not a socket");
+        assertRefused("vhost-user-client:" + file, "is not a socket");
         assertRefused("vhost-user:" + foreign, "another process listens there");
         assertRefused("vhost-user:" + folder.resolve("absent/vm.sock"), "there is no directory");
         assertRefused("vhost-user:" + folder.resolve("new") + ":group=no-such-group", "there is no group");
@@ -92,6 +93,23 @@ class SocketTest extends VhostTestbed {
         }
         port.close();
         assertThat(socket()).exists();
+    }
+
+    @Test
+    void theClientFormSaysOnceWhyItCannotConnectAndKeepsTrying() throws Exception {
+        String spec = "vhost-user-client:" + socket();
+        TestPort port = open(spec, 1);
+
+        Files.createSymbolicLink(socket(), socket());
+        awaitEvent("down: connect: ");
+        assertRefused(spec, "another Millrace port has it"); // so it has not closed, to open and complain again
+        Files.delete(socket());
+        Fd listener = closing(UnixSockets.bind(socket().toString()));
+        UnixSockets.listen(listener);
+
+        FrontEnd guest = accept(listener).start(MODERN, 1);
+        port.await(LivePort::isUp);
+        exchange(port, guest);
     }
 
     @Test

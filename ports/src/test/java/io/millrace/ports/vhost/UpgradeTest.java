@@ -5,13 +5,19 @@ import static io.millrace.ports.vhost.FrontEnd.MERGEABLE;
 import static io.millrace.ports.vhost.FrontEnd.MODERN;
 import static io.millrace.ports.vhost.FrontEnd.NET_SET_MTU;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 import io.millrace.ports.LivePort;
 import io.millrace.ports.PortException;
 import io.millrace.ports.internal.live.linux.Fd;
 import io.millrace.ports.internal.live.linux.UnixSockets;
 import io.millrace.ports.live.TestPort;
+import java.nio.file.Files;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -93,11 +99,54 @@ class UpgradeTest extends VhostTestbed {
         assertThat(guest.stop()).containsExactly(4, 4);
     }
 
+    /** Two devices on one ring would give the guest's buffers back twice. */
+    @Test
+    void theOldPortWaitsForTheNewOneToLeaveTheRings() throws Exception {
+        TestPort old = open(1);
+        FrontEnd guest = start(old, MODERN, 1);
+        var oldWasUp = new CompletableFuture<Boolean>();
+        // A listener runs on its port's thread, so this one makes the new port slow to hear of the recall.
+        closing(LivePort.standBy(spec(), 1, line -> {
+            if (line.endsWith(": up")) {
+                old.await(live -> !live.isUp());
+                old.port().stepIn();
+                oldWasUp.completeOnTimeout(false, 100, TimeUnit.MILLISECONDS);
+                old.await(live -> oldWasUp.isDone() || (live.isUp() && oldWasUp.complete(true)));
+            }
+        }));
+
+        old.port().stepAside();
+
+        assertThat(oldWasUp.get(60, TimeUnit.SECONDS)).isFalse();
+        old.await(LivePort::isUp);
+        exchange(old, guest);
+    }
+
     @Test
     void withNoPredecessorAPortThatStandsByJustListens() throws Exception {
         TestPort port = standBy(spec(), 1);
 
         exchange(port, start(port, MODERN, 1));
+    }
+
+    @Test
+    void aNewGroupIsTriedBeforeTheFrontEndDependsOnIt() throws Exception {
+        TestPort old = open(1);
+        FrontEnd guest = start(old, MODERN, 1);
+        String group =
+                Files.readAttributes(folder, PosixFileAttributes.class).group().getName();
+
+        assertThatExceptionOfType(PortException.class)
+                .isThrownBy(() -> standBy(spec() + ":group=no-such-group", 1))
+                .withMessageContaining("there is no group");
+        TestPort successor = standBy(spec() + ":group=" + group, 1);
+        assertThat(folder.toFile().list()).containsExactly("vm.sock");
+        old.close();
+
+        guest.ask(GET_FEATURES, List.of()); // answered once the new port has it for good
+        assertThat(Files.getPosixFilePermissions(socket())).isEqualTo(PosixFilePermissions.fromString("rw-rw----"));
+        successor.await(LivePort::isUp);
+        exchange(successor, guest);
     }
 
     private TestPort standBy(String spec, int queues) throws PortException {

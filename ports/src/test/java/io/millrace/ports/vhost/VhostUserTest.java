@@ -16,15 +16,18 @@ import static io.millrace.ports.PortCounter.TX_TOO_LONG;
 import static io.millrace.ports.vhost.DriverRing.WRITE;
 import static io.millrace.ports.vhost.DriverRing.withHeader;
 import static io.millrace.ports.vhost.FrontEnd.FIRST_BUFFER;
+import static io.millrace.ports.vhost.FrontEnd.GET_VRING_BASE;
 import static io.millrace.ports.vhost.FrontEnd.GUEST_BASE;
 import static io.millrace.ports.vhost.FrontEnd.LEGACY;
 import static io.millrace.ports.vhost.FrontEnd.MERGEABLE;
 import static io.millrace.ports.vhost.FrontEnd.MODERN;
 import static io.millrace.ports.vhost.FrontEnd.NET_SET_MTU;
 import static io.millrace.ports.vhost.FrontEnd.OFFLOADS;
+import static io.millrace.ports.vhost.FrontEnd.RESET_DEVICE;
 import static io.millrace.ports.vhost.FrontEnd.RESET_OWNER;
 import static io.millrace.ports.vhost.FrontEnd.SECOND_REGION;
 import static io.millrace.ports.vhost.FrontEnd.SET_VRING_ENABLE;
+import static io.millrace.ports.vhost.FrontEnd.SET_VRING_KICK;
 import static io.millrace.ports.vhost.FrontEnd.state;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -106,6 +109,17 @@ class VhostUserTest extends VhostTestbed {
         in.offer(new Buffer(GUEST_BASE + SECOND_REGION - 33, 2000, WRITE));
         deliver(port, 0, List.of(packet, packet, packet));
         assertThat(in.frames()).containsExactly(packet, packet, packet);
+    }
+
+    @Test
+    void framesOfTheLeastAndGreatestLengthsArriveWhole() throws Exception {
+        TestPort port = open(1);
+        FrontEnd guest = start(port, MODERN, 1);
+        List<byte[]> frames = List.of(new byte[0], new byte[1], new byte[65_605]);
+
+        frames.forEach(guest.transmitq(0)::transmit);
+
+        assertThat(port.receive(3)).containsExactlyElementsOf(frames);
     }
 
     @Test
@@ -270,6 +284,27 @@ class VhostUserTest extends VhostTestbed {
     }
 
     @Test
+    void aRingThatStartsWithNoKickWakesItsWorkerAndIsPolled() throws Exception {
+        TestPort port = open(1);
+        FrontEnd guest = start(port, MODERN, 1);
+        guest.ask(GET_VRING_BASE, List.of(), 1);
+        QueueWaiter waiter = closing(QueueWaiter.of(List.of(port.port().queue(0))));
+        var worker = CompletableFuture.supplyAsync(() -> {
+            List<byte[]> packets = List.of();
+            for (; packets.isEmpty(); packets = port.drain()) {
+                waiter.await(Long.MAX_VALUE);
+            }
+            return packets;
+        });
+        Thread.sleep(50); // with no ring to read, nothing shows when it has gone to sleep
+
+        guest.tell(SET_VRING_KICK, 0x100 | 1);
+        guest.transmitq(0).transmit(packet(1, 50));
+
+        assertThat(worker.get(20, TimeUnit.SECONDS)).containsExactly(packet(1, 50));
+    }
+
+    @Test
     void interruptsAreSentUnlessTheGuestPolls() throws Exception {
         TestPort port = open(1);
         FrontEnd guest = start(port, MODERN, 1);
@@ -281,6 +316,23 @@ class VhostUserTest extends VhostTestbed {
         guest.rings.forEach(DriverRing::suppressInterrupts);
         exchange(port, guest);
         assertThat(guest.rings).noneMatch(ring -> ring.take(ring.call));
+    }
+
+    @Test
+    void aBurstOfJoinedFramesIsOneInterrupt() throws Exception {
+        TestPort port = open(1);
+        FrontEnd guest = start(port, MODERN | MERGEABLE | OFFLOADS, 1);
+        DriverRing in = guest.receiveq(0);
+        in.stock(16, 2048);
+        in.take(in.call);
+        List<byte[]> runsOfTwo = IntStream.range(0, 16)
+                .mapToObj(i -> TCP.id(i).seq(500L * (i + i / 2)).payload(500).bytes())
+                .toList();
+
+        deliver(port, 0, runsOfTwo);
+
+        assertThat(in.frames()).hasSize(8);
+        assertThat(in.signals(in.call)).isOne();
     }
 
     @Test
@@ -345,6 +397,24 @@ class VhostUserTest extends VhostTestbed {
     }
 
     @Test
+    void aResetDisablesTheRings() throws Exception {
+        TestPort port = open(2);
+        FrontEnd guest = start(port, MODERN, 2);
+
+        guest.tell(RESET_DEVICE);
+        port.await(live -> !live.isUp());
+        for (DriverRing ring : guest.rings) {
+            guest.ask(SET_VRING_KICK, List.of(ring.kick), ring.index);
+        }
+        guest.tell(SET_VRING_ENABLE, state(0, 1)); // the next driver uses only the first pair
+        port.await(LivePort::isUp);
+
+        guest.receiveq(0).stock(1, 2048);
+        deliver(port, 1, List.of(packet(1, 50)));
+        assertThat(guest.receiveq(0).frames()).containsExactly(packet(1, 50));
+    }
+
+    @Test
     void theFrontEndMaySetTheMtu() throws Exception {
         TestPort port = open(1);
         FrontEnd guest = start(port, MODERN, 1);
@@ -386,6 +456,9 @@ class VhostUserTest extends VhostTestbed {
         }
         worker.join();
         assertThat(openDescriptors()).isLessThanOrEqualTo(descriptors);
+        // Only the back end maps the second region by itself.
+        assertThat(Files.readAllLines(Path.of("/proc/self/maps")))
+                .noneMatch(line -> line.contains(".guest") && line.contains(" %08x ".formatted(SECOND_REGION)));
     }
 
     private static long openDescriptors() throws IOException {

@@ -46,7 +46,7 @@ final class CoalescingSender implements Sender {
         if (segments == 1) {
             sendAlone(writer.frame(), run.length());
         } else if (segments > 1) {
-            plain.flush();
+            keepOrder();
             run.seal(writer.vnetHeader());
             if (writer.write(run.length(), segments, run.wireBytes())) {
                 counts.add(PortCounter.TX_COALESCED, segments);
@@ -59,7 +59,14 @@ final class CoalescingSender implements Sender {
         if (length <= maxPlainBytes) {
             return plain.send(packet, length);
         }
-        plain.flush();
+        keepOrder();
         return writer.send(packet, length);
+    }
+
+    /** One sender keeps its own order, and a needless flush would interrupt a guest. */
+    private void keepOrder() {
+        if (plain != writer) {
+            plain.flush();
+        }
     }
 }

@@ -201,7 +201,6 @@ final class VhostMember implements Member {
 
     private static String remedyFor(int errno) {
         return switch (errno) {
-            case Errno.EACCES -> "give this user the right to write to the socket";
             case Errno.EMFILE, Errno.ENFILE -> "raise ulimit -n";
             case Errno.ENOSYS, Errno.EPERM, Errno.EAGAIN -> "it needs Linux AIO, and room under fs.aio-max-nr";
             default -> "check the path";

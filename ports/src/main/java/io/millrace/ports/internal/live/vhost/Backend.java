@@ -14,8 +14,10 @@ import org.jspecify.annotations.Nullable;
  * Handover}. The port's thread uses it.
  */
 public final class Backend implements Resource {
-    /** Bounds one call, so that a talkative front end cannot keep the port's thread from its other work. */
-    private static final int MAX_MESSAGES = 64;
+    /** Bounds one call, so that a talkative or slow front end cannot keep the port's thread from its other work. */
+    private static final long TURN_NANOS = 10_000_000;
+
+    private static final int MAX_CALLERS = 64;
 
     private static final String NO_FRONT_END = "waiting for a front end";
 
@@ -113,7 +115,7 @@ public final class Backend implements Resource {
         } else if (awaitsHandover()) {
             return "waiting for the running process to hand it over";
         }
-        return absence;
+        return file.refusal().orElse(absence);
     }
 
     /** Leaves the front end to a process that is standing by, if there is one. */
@@ -136,6 +138,8 @@ public final class Backend implements Resource {
             file.open();
         } else if (!standBy) {
             throw new Unavailable("another Millrace port has it; close that, or choose another path", true);
+        } else {
+            file.tryGroup();
         }
     }
 
@@ -157,7 +161,7 @@ public final class Backend implements Resource {
 
     private void hearFrontEnd(Connection connection) {
         try {
-            for (int heard = 0; heard < MAX_MESSAGES; heard++) {
+            for (long start = System.nanoTime(); System.nanoTime() - start < TURN_NANOS; ) {
                 Message message = connection.receive();
                 if (message == null) {
                     return;
@@ -233,7 +237,7 @@ public final class Backend implements Resource {
 
     private void serveSuccessor(boolean lend) throws SystemException {
         // A process that only looked whether the port was in use may be ahead of the real successor.
-        for (int tries = 0; tries < MAX_MESSAGES && successors != null; tries++) {
+        for (int tries = 0; tries < MAX_CALLERS && successors != null; tries++) {
             if (successor == null) {
                 successor = Handover.acceptSuccessor(successors);
             }
@@ -261,6 +265,7 @@ public final class Backend implements Resource {
                 }
             } else if (lent && !lend) {
                 connection.send(Message.of(Handover.RECALL, List.of()));
+                connection.awaitHangUp(); // two devices on one ring would give the guest's buffers back twice
                 return false;
             }
             return true;

@@ -90,6 +90,17 @@ public final class Connection implements Resource {
         }
     }
 
+    /** Waits for a peer that has nothing more to say to hang up, but for no longer than for the rest of a message. */
+    void awaitHangUp() {
+        List<Fd> fds = new ArrayList<>();
+        try {
+            fill(Struct.of(1), fds, System.nanoTime() + PATIENCE_NANOS);
+        } catch (EOFException | ProtocolFault e) {
+            // It has gone, or has had its time.
+        }
+        fds.forEach(Fd::close);
+    }
+
     private void fill(ByteBuffer buffer, List<Fd> fds, long deadline) throws EOFException, ProtocolFault {
         while (buffer.hasRemaining()) {
             if (read(buffer, fds) == 0) {

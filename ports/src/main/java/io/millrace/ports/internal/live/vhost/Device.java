@@ -150,7 +150,7 @@ public final class Device implements Resource {
     private void apply(Request request, Message message) throws ProtocolFault, SystemException {
         switch (request) {
             case SET_OWNER -> {}
-            case RESET_OWNER, RESET_DEVICE -> change(() -> rings.values().forEach(RingSettings::stop));
+            case RESET_OWNER, RESET_DEVICE -> change(() -> rings.values().forEach(RingSettings::reset));
             case SET_FEATURES -> change(() -> features = Features.accepted(message.u64(0)));
             case SET_MEM_TABLE -> {
                 var next = new GuestMemory(message);
@@ -198,7 +198,7 @@ public final class Device implements Resource {
     }
 
     private interface Change {
-        void make() throws ProtocolFault;
+        void make() throws ProtocolFault, SystemException;
     }
 
     private void change(Change change) throws ProtocolFault, SystemException {

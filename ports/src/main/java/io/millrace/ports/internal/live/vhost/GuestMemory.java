@@ -113,9 +113,8 @@ final class GuestMemory implements Resource {
             copyAcrossRegions(address, from, bytes, true);
             return;
         }
-        // DPDK's buffers have the header in a cache line of its own, and it is seldom new. Left alone, that line stays
-        // in
-        // both cores' caches.
+        // DPDK's buffers have the header in a cache line of its own, and it is seldom new. Left alone, that line
+        // stays in both cores' caches.
         int same = bytes >= FrameList.HEADER_BYTES && isSameHeader(from, to) ? FrameList.HEADER_BYTES : 0;
         Memory.copy(from + same, to + same, bytes - same);
     }

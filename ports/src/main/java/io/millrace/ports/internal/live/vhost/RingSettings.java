@@ -24,13 +24,16 @@ final class RingSettings {
     SplitRing.@Nullable Addresses addresses;
     boolean started;
 
-    @Nullable
-    Fd kick;
+    /** Whether the front end kicks. If not, the ring must be polled. */
+    boolean kicks;
 
     @Nullable
     Fd call;
 
     private final Signaller signaller;
+    /** A ring that is polled has an eventfd of our own here, since its worker too must be woken at the start. */
+    private @Nullable Fd kick;
+
     private @Nullable Fd error;
     private boolean enabled;
     private @Nullable Epoll watcher;
@@ -51,7 +54,7 @@ final class RingSettings {
     }
 
     /** Takes a request about this ring. The queue must be seized. */
-    void apply(Request request, Message message) throws ProtocolFault {
+    void apply(Request request, Message message) throws ProtocolFault, SystemException {
         switch (request) {
             case SET_VRING_NUM -> setSize(message.u32(NUMBER));
             case SET_VRING_ADDR ->
@@ -85,7 +88,7 @@ final class RingSettings {
         into.add(describe(Request.SET_VRING_CALL, call));
         into.add(describe(Request.SET_VRING_ERR, error));
         if (started) {
-            into.add(describe(Request.SET_VRING_KICK, kick));
+            into.add(describe(Request.SET_VRING_KICK, kicks ? kick : null));
         }
     }
 
@@ -117,15 +120,21 @@ final class RingSettings {
         started = false;
     }
 
+    void reset() {
+        stop();
+        enabled = false;
+    }
+
     void close() {
         stop();
         call = replace(call, null);
         error = replace(error, null);
     }
 
-    private void start(@Nullable Fd event) {
+    private void start(@Nullable Fd event) throws SystemException {
         stop();
-        kick = event;
+        kicks = event != null;
+        kick = kicks ? event : Fd.event();
         started = true;
     }
 

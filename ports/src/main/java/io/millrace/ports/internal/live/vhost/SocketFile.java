@@ -17,6 +17,7 @@ import java.nio.file.attribute.PosixFileAttributeView;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipalNotFoundException;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The path at which we meet front ends, by listening or by connecting. Only the port's thread uses it. */
@@ -31,6 +32,8 @@ public final class SocketFile {
     private @Nullable Fd listener;
     /** The identity of the file that the listener is bound to. */
     private @Nullable Object fileKey;
+
+    private @Nullable String refusal;
 
     public SocketFile(Path path, boolean listens, @Nullable String group) {
         this.path = path;
@@ -57,6 +60,9 @@ public final class SocketFile {
 
     /** If we are to listen, makes the socket, unless ours is still there. One that nothing listens on is replaced. */
     void open() throws Unavailable {
+        if (!listens && (Files.isRegularFile(path) || Files.isDirectory(path))) {
+            throw notASocket();
+        }
         if (!listens || isOurs()) {
             return;
         }
@@ -66,7 +72,7 @@ public final class SocketFile {
             listener = UnixSockets.bind(path.toString());
             fileKey = currentKey();
             opened.add(() -> close(true));
-            setPermissions();
+            setPermissions(path);
             UnixSockets.listen(listener);
             opened.handOver();
         } catch (SystemException e) {
@@ -82,11 +88,28 @@ public final class SocketFile {
         fileKey = currentKey();
     }
 
+    /** Fails now, while the old process can still carry on, if {@link #renewPermissions} would. */
+    void tryGroup() throws Unavailable {
+        if (group == null) {
+            return;
+        }
+        try {
+            Path trial = Files.createTempFile(path.getParent(), ".millrace", null);
+            try {
+                setPermissions(trial);
+            } finally {
+                Files.delete(trial);
+            }
+        } catch (IOException e) {
+            throw unavailable(e);
+        }
+    }
+
     /** Gives an adopted socket this process's group, which may differ from the last one's. */
     void renewPermissions() throws Unavailable {
         try {
             if (isOurs() && !isRevoked()) {
-                setPermissions();
+                setPermissions(path);
             }
         } catch (IOException e) {
             throw unavailable(e);
@@ -99,14 +122,20 @@ public final class SocketFile {
         if (listener != null) {
             return UnixSockets.accept(listener);
         }
+        refusal = null;
         try {
             return UnixSockets.connect(path.toString());
         } catch (SystemException e) {
-            if (e.errno == Errno.ENOENT || e.errno == Errno.ECONNREFUSED || e.errno == Errno.EAGAIN) {
-                return null;
+            if (e.errno != Errno.ENOENT && e.errno != Errno.ECONNREFUSED && e.errno != Errno.EAGAIN) {
+                refusal = e.getMessage() + "; check the path, and that this user may write to the socket";
             }
-            throw e;
+            return null;
         }
+    }
+
+    /** Why the last try to connect failed, unless it was only that nobody listened. */
+    Optional<String> refusal() {
+        return Optional.ofNullable(refusal);
     }
 
     /** A socket with no permissions is like an interface that is set down. */
@@ -150,7 +179,7 @@ public final class SocketFile {
             return;
         }
         if (((int) Files.getAttribute(path, "unix:mode", NOFOLLOW_LINKS) & TYPE_MASK) != TYPE_SOCKET) {
-            throw new Unavailable(path + " exists and is not a socket; choose another path", false);
+            throw notASocket();
         }
         try {
             UnixSockets.connect(path.toString()).close();
@@ -167,13 +196,17 @@ public final class SocketFile {
                 "another process listens there; stop it, or if it is a front end use vhost-user-client:", true);
     }
 
-    private void setPermissions() throws IOException {
+    private void setPermissions(Path file) throws IOException {
         if (group != null) {
             var lookup = path.getFileSystem().getUserPrincipalLookupService();
-            Files.getFileAttributeView(path, PosixFileAttributeView.class, NOFOLLOW_LINKS)
+            Files.getFileAttributeView(file, PosixFileAttributeView.class, NOFOLLOW_LINKS)
                     .setGroup(lookup.lookupPrincipalByGroupName(group));
         }
-        Files.setPosixFilePermissions(path, PosixFilePermissions.fromString(group == null ? "rw-------" : "rw-rw----"));
+        Files.setPosixFilePermissions(file, PosixFilePermissions.fromString(group == null ? "rw-------" : "rw-rw----"));
+    }
+
+    private Unavailable notASocket() {
+        return new Unavailable(path + " exists and is not a socket; choose another path", false);
     }
 
     private Unavailable unavailable(IOException cause) {

@@ -22,7 +22,7 @@ public final class TransmitQueue extends Virtqueue {
     @Override
     void prepare(SplitRing started, RingSettings settings) {
         // The flag is left to the worker, which may be asleep and relying on a kick.
-        kicks = settings.kick != null;
+        kicks = settings.kicks;
         kicksSuppressed = false;
     }
 
