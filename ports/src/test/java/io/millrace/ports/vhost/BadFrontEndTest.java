@@ -16,6 +16,7 @@ import static io.millrace.ports.vhost.FrontEnd.SET_FEATURES;
 import static io.millrace.ports.vhost.FrontEnd.SET_MEM_TABLE;
 import static io.millrace.ports.vhost.FrontEnd.SET_VRING_ADDR;
 import static io.millrace.ports.vhost.FrontEnd.SET_VRING_CALL;
+import static io.millrace.ports.vhost.FrontEnd.SET_VRING_ERR;
 import static io.millrace.ports.vhost.FrontEnd.SET_VRING_KICK;
 import static io.millrace.ports.vhost.FrontEnd.SET_VRING_NUM;
 import static io.millrace.ports.vhost.FrontEnd.state;
@@ -123,6 +124,7 @@ class BadFrontEndTest extends VhostTestbed {
                 message("an MTU is", guest -> guest.send(NET_SET_MTU, 1, List.of(), 1 << 16)),
                 message("one eventfd", guest -> guest.send(SET_VRING_KICK, 1, List.of(), 1)),
                 message("one eventfd", guest -> guest.send(SET_VRING_CALL, 1, List.of(guest.memoryFd), 0)),
+                message("one eventfd", guest -> guest.send(SET_VRING_ERR, 1, List.of(guest.memoryFd), 0)),
                 message("1 regions came with 0", guest -> guest.send(SET_MEM_TABLE, 1, List.of(), 1, 0, 1, 0, 0)),
                 message("not in RAM", guest -> region(guest, guest.event(), 4096, 0)),
                 message("past the end", guest -> region(guest, guest.memoryFd, MEMORY_BYTES, 1)),

@@ -4,6 +4,7 @@ import static io.millrace.ports.vhost.FrontEnd.GET_FEATURES;
 import static io.millrace.ports.vhost.FrontEnd.MERGEABLE;
 import static io.millrace.ports.vhost.FrontEnd.MODERN;
 import static io.millrace.ports.vhost.FrontEnd.NET_SET_MTU;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
@@ -13,11 +14,14 @@ import io.millrace.ports.internal.live.linux.Fd;
 import io.millrace.ports.internal.live.linux.UnixSockets;
 import io.millrace.ports.live.TestPort;
 import java.nio.file.Files;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -145,6 +149,25 @@ class UpgradeTest extends VhostTestbed {
 
         guest.ask(GET_FEATURES, List.of()); // answered once the new port has it for good
         assertThat(Files.getPosixFilePermissions(socket())).isEqualTo(PosixFilePermissions.fromString("rw-rw----"));
+        successor.await(LivePort::isUp);
+        exchange(successor, guest);
+    }
+
+    @Test
+    @Tag("slow")
+    void aHandoverNameThatIsTakenIsReportedAndTakenBack() throws Exception {
+        Object key = Files.readAttributes(folder, BasicFileAttributes.class).fileKey();
+        UUID name = UUID.nameUUIDFromBytes((key + "/vm.sock/true").getBytes(UTF_8));
+        Fd squatter = closing(UnixSockets.bind("\0millrace-vhost-user/" + name));
+        TestPort old = open(1);
+        FrontEnd guest = start(old, MODERN, 1);
+        awaitEvent("an upgrade would hang up");
+
+        squatter.close();
+        old.await(unused -> events.contains(spec() + ": up"));
+        TestPort successor = standBy(spec(), 1);
+        old.close();
+
         successor.await(LivePort::isUp);
         exchange(successor, guest);
     }

@@ -190,6 +190,39 @@ class VhostUserTest extends VhostTestbed {
         assertThat(port.port().counters()).containsEntry(RX_SEGMENTED, 3L).containsEntry(TX_COALESCED, 40L);
     }
 
+    /** What is still in the ring survives an upgrade. */
+    @Test
+    void offloadedFramesStayInTheRingUntilTheirTurn() throws Exception {
+        TestPort port = open(1);
+        FrontEnd guest = start(port, MODERN | OFFLOADS, 1);
+        DriverRing out = guest.transmitq(0);
+        byte[] inHundreds = {1, 1, 54, 0, 100, 0, 34, 0, 16, 0, 0, 0};
+        for (int i = 0; i < 3; i++) {
+            out.offer(out.readable(withHeader(inHundreds, TCP.payload(30_000).bytes())));
+        }
+
+        assertThat(port.port().queue(0).receive(new Burst())).isPositive();
+        port.port().queue(0).release();
+
+        assertThat(guest.stop()).containsExactly(0, 1);
+        port.close();
+        assertThat(port.count(RX_ABANDONED)).isOne();
+    }
+
+    @Test
+    void framesThatAreDroppedEndAReceiveToo() throws Exception {
+        TestPort port = open(1);
+        FrontEnd guest = start(port, MODERN, 2);
+        var burst = new Burst(4);
+        for (int i = 0; i < 8; i++) {
+            guest.transmitq(i % 2).offer(new Buffer(GUEST_BASE, -1, 0));
+        }
+
+        port.port().queue(0).receive(burst);
+
+        assertThat(port.count(RX_TOO_LONG)).isEqualTo(4);
+    }
+
     @Test
     void anUnfinishedChecksumIsFinishedAndABadFrameIsOnlyCounted() throws Exception {
         TestPort port = open(1);

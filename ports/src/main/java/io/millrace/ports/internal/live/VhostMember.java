@@ -135,7 +135,9 @@ final class VhostMember implements Member {
 
     @Override
     public String notice() {
-        return "";
+        return open == null || open.backend.canHandOver()
+                ? ""
+                : "but an upgrade would hang up on the front end: another process has its @millrace-vhost-user name";
     }
 
     @Override

@@ -29,15 +29,19 @@ final class VhostReceiver implements Receiver {
     @Override
     public void receive(ReceiveBatch batch) {
         TransmitQueue[] queues = rings.transmitQueues();
-        for (int i = 0; handOn(batch) && i < queues.length; i++) {
+        int budget = batch.room(); // counts dropped frames too, so that a guest cannot keep the worker here
+        int toVisit = queues.length;
+        while (handOn(batch) && toVisit > 0 && budget > 0) {
             // Each call starts after the last queue read, so that a flood on one cannot starve the others.
             turn = turn + 1 < queues.length ? turn + 1 : 0;
             frames.forget();
             next = 0;
-            int discarded = queues[turn].read(frames, batch.room());
+            int discarded = queues[turn].read(frames, Math.min(budget, batch.room()));
             if (discarded > 0) {
                 counts.add(PortCounter.RX_ABANDONED, discarded);
             }
+            budget -= frames.size() + discarded;
+            toVisit = frames.endsOffloaded() ? queues.length : toVisit - 1;
         }
     }
 
@@ -57,7 +61,7 @@ final class VhostReceiver implements Receiver {
     @Override
     public void release() {
         normaliser.release();
-        if (unread() == 0) {
+        if (next == frames.size()) {
             frames.clear();
             next = 0;
         }
@@ -70,7 +74,7 @@ final class VhostReceiver implements Receiver {
 
     @Override
     public long prepareToSleep() {
-        return unread() > 0 || normaliser.isSegmenting() ? 0 : rings.prepareToSleep();
+        return unread() > 0 ? 0 : rings.prepareToSleep();
     }
 
     @Override
@@ -80,6 +84,6 @@ final class VhostReceiver implements Receiver {
 
     @Override
     public int unread() {
-        return frames.size() - next;
+        return frames.size() - next + (normaliser.isSegmenting() ? 1 : 0);
     }
 }

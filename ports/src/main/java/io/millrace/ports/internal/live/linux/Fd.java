@@ -2,7 +2,10 @@ package io.millrace.ports.internal.live.linux;
 
 import static io.millrace.ports.internal.live.linux.SystemException.check;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 
 /** A non-blocking file descriptor that no child process inherits. Its owner must not use it after closing it. */
 public final class Fd implements Resource {
@@ -37,6 +40,16 @@ public final class Fd implements Resource {
 
     public static Fd event() throws SystemException {
         return new Fd(check("eventfd", Libc.eventfd(0, NONBLOCK_AND_CLOEXEC)));
+    }
+
+    public boolean isEvent() {
+        try {
+            return Files.readSymbolicLink(Path.of("/proc/self/fd/" + number))
+                    .toString()
+                    .equals("anon_inode:[eventfd]");
+        } catch (IOException e) {
+            return false;
+        }
     }
 
     public void bind(ByteBuffer address) throws SystemException {

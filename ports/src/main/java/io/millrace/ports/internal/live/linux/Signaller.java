@@ -53,15 +53,13 @@ public final class Signaller {
         Memory.putLong(base + REQUESTS, base);
     }
 
-    /** Returns false if the descriptor is not an eventfd. */
-    public boolean signal(Fd event) {
+    public void signal(Fd event) {
         long base = memory.address;
         Memory.putInt(base + FILDES, event.number);
         Memory.putInt(base + RESFD, event.number);
-        long submitted = Libc.syscall(CALLS.ioSubmit(), context, 1, base + REQUESTS, 0, 0);
+        Libc.syscall(CALLS.ioSubmit(), context, 1, base + REQUESTS, 0, 0);
         Libc.syscall(CALLS.ioGetEvents(), context, 0, MAX_COMPLETIONS, base + COMPLETIONS, base + TIMEOUT);
         Reference.reachabilityFence(memory);
-        return submitted == 1;
     }
 
     private static synchronized long context() throws SystemException {

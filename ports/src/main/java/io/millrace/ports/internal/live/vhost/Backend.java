@@ -65,6 +65,7 @@ public final class Backend implements Resource {
             hearPredecessor(predecessor);
         }
         if (predecessor == null) {
+            successors = successors == null ? handover.listen() : successors;
             serveSuccessor(steppedAside);
         }
         if (predecessor == null && !lent) {
@@ -100,6 +101,11 @@ public final class Backend implements Resource {
 
     public boolean awaitsHandover() {
         return predecessor != null && successors == null;
+    }
+
+    /** False while another user's process has the name at which a successor would call. */
+    public boolean canHandOver() {
+        return successors != null || predecessor != null;
     }
 
     /** Why the device cannot send. */

@@ -11,6 +11,9 @@ record Features(long bits) {
     private static final long HOST_TSO6 = 1L << 12;
     private static final long HOST_ECN = 1L << 13;
     private static final long MRG_RXBUF = 1L << 15;
+    /** The front end serves this queue. Some pass on only what we offer, and Linux refuses MQ without it. */
+    private static final long CTRL_VQ = 1L << 17;
+
     private static final long MQ = 1L << 22;
     private static final long ANY_LAYOUT = 1L << 27;
     private static final long INDIRECT_DESC = 1L << 28;
@@ -21,7 +24,7 @@ record Features(long bits) {
 
     private static final long FROM_GUEST = CSUM | HOST_TSO4 | HOST_TSO6 | HOST_ECN | HOST_USO;
     private static final long TO_GUEST = GUEST_CSUM | GUEST_TSO4 | GUEST_TSO6;
-    private static final long RINGS = MRG_RXBUF | MQ | ANY_LAYOUT | INDIRECT_DESC | VERSION_1 | IN_ORDER;
+    private static final long RINGS = MRG_RXBUF | CTRL_VQ | MQ | ANY_LAYOUT | INDIRECT_DESC | VERSION_1 | IN_ORDER;
     /** The MAC, the link's status and the control queue's commands, all of which the front end provides itself. */
     private static final long FRONT_ENDS_OWN = 1L << 2 | 1L << 5 | 0x3fL << 16 | 1L << 23;
 

@@ -65,6 +65,11 @@ public final class FrameList {
         return lengths[index];
     }
 
+    /** Whether the last frame needs segmenting. */
+    public boolean endsOffloaded() {
+        return size > 0 && VnetHeader.needsSegmenting(frame(size - 1) - HEADER_BYTES);
+    }
+
     /** Empties the list, but keeps its frames' bytes until {@link #clear}. */
     public void forget() {
         size = 0;

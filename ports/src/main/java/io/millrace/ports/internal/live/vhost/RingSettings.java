@@ -146,16 +146,18 @@ final class RingSettings {
     }
 
     /**
-     * Signalling proves that it is an eventfd. It also makes up for an interrupt that went to the descriptor before this
-     * one, or that an earlier back end did not live to send.
+     * Signalling makes up for an interrupt that went to the descriptor before this one, or that an earlier back end did
+     * not live to send. Only an eventfd is kept: were it the front end's own socket, we would never see that close.
      */
     private @Nullable Fd eventOf(Message message, boolean signal) throws ProtocolFault {
         if ((message.u64(0) & NO_FD) != 0) {
             return null;
         }
-        if (message.fds().size() != 1
-                || (signal && !signaller.signal(message.fds().get(0)))) {
+        if (message.fds().size() != 1 || !message.fds().get(0).isEvent()) {
             throw new ProtocolFault("it needs one eventfd");
+        }
+        if (signal) {
+            signaller.signal(message.fds().get(0));
         }
         return message.takeFds().get(0);
     }

@@ -28,7 +28,8 @@ public final class TransmitQueue extends Virtqueue {
 
     /**
      * Copies up to {@code limit} frames into an empty list, and gives their buffers back. A frame that is too long for
-     * the list is added with one byte more than its limit.
+     * the list is added with one byte more than its limit. One that must be segmented is the last, since it may fill the
+     * burst, and what stays in the ring survives an upgrade.
      *
      * @return how many were discarded instead, because the ring is disabled
      */
@@ -117,7 +118,7 @@ public final class TransmitQueue extends Virtqueue {
         int room = headerBytes + frames.maxFrameBytes;
         running.prefetch(count);
         int chains = 0;
-        for (; chains < count && frames.hasRoom(); chains++) {
+        for (; chains < count && frames.hasRoom() && !frames.endsOffloaded(); chains++) {
             int head = running.head(chains);
             long frame = frames.nextFrame();
             long bytes = running.chain.read(head, frame - headerBytes, room);

@@ -47,7 +47,7 @@ public final class WorkerRings implements Resource {
             // Clearing again could swallow a kick for a queue that has already been found empty.
             nanos = Math.min(nanos, queues[i].prepareToSleep(i == 0 ? kicks : null));
         }
-        return nanos;
+        return transmitQueues == queues ? nanos : 0; // or the kick of a queue that has just started
     }
 
     /** Close the device first. */
