@@ -49,6 +49,29 @@ class StateAccessTest extends Rig implements StateAccess.Listener {
     }
 
     @Test
+    void aWatcherThatStaysBehindNewConnectionsStillHearsOfAnOldOne() {
+        start(builder().maxConnections(4096).port("lan"));
+        StateAccess access = StateAccess.of(engine);
+        access.watch();
+        out(REQUEST);
+        int port = 10_000;
+        while (port < 10_200) {
+            out(Frame.udp("10.9.9.9:" + port++, SERVER));
+        }
+        access.pollChanges(this, 1);
+        long first = changed.remove(0);
+        in(REPLY);
+        out(REQUEST); // confirms it
+
+        while (port < 11_000) {
+            out(Frame.udp("10.9.9.9:" + port++, SERVER));
+            access.pollChanges(this, 1);
+        }
+
+        assertThat(changed).contains(first);
+    }
+
+    @Test
     void twoWatchersEachHearEveryChangeAndOneCanLeave() {
         start(builder().maxWorkers(3).port("lan"));
         StateAccess first = StateAccess.of(engine);

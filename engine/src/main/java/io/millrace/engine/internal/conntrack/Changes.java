@@ -11,8 +11,16 @@ public final class Changes {
 
     private final long[] words;
 
+    // The words that had marks when the watcher's pass began. Only the watcher uses these.
+    private final int[] passWords;
+    private final long[] passBits;
+    private int passLength;
+    private int passPosition;
+
     Changes(int capacity) {
         words = new long[(capacity + Long.SIZE - 1) / Long.SIZE];
+        passWords = new int[words.length];
+        passBits = new long[words.length];
     }
 
     /** The change comes first, and the watcher clears before it reads: so it sees the change, or the mark stays. */
@@ -27,14 +35,32 @@ public final class Changes {
         long unused = (long) WORD.getAndBitwiseAnd(words, index >> 6, ~(1L << index));
     }
 
-    /** The first marked index at or after this one, or {@link #NONE}. */
-    public int next(int from) {
-        for (int word = from >> 6; word < words.length; word++) {
-            long bits = (long) WORD.getOpaque(words, word) & (word == from >> 6 ? -1L << from : -1L);
+    /**
+     * Notes what is marked now, for {@link #next}. New connections take rising indexes, so a watcher that took marks as it
+     * met them could follow those for ever, and never come back to the older ones.
+     */
+    public void beginPass() {
+        passLength = passPosition = 0;
+        for (int word = 0; word < words.length; word++) {
+            long bits = (long) WORD.getOpaque(words, word);
             if (bits != 0) {
-                return word << 6 | Long.numberOfTrailingZeros(bits);
+                passWords[passLength] = word;
+                passBits[passLength++] = bits;
             }
         }
-        return NONE;
+    }
+
+    /** The next index of this pass, or {@link #NONE}. It stays marked. */
+    public int next() {
+        if (passPosition == passLength) {
+            return NONE;
+        }
+        long bits = passBits[passPosition];
+        int index = passWords[passPosition] << 6 | Long.numberOfTrailingZeros(bits);
+        passBits[passPosition] = bits & (bits - 1);
+        if (passBits[passPosition] == 0) {
+            passPosition++;
+        }
+        return index;
     }
 }

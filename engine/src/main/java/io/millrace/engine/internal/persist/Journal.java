@@ -40,7 +40,7 @@ final class Journal {
     private LongArrayList endedInThisPass = new LongArrayList();
     private LongArrayList endedInLastPass = new LongArrayList();
     private int ledgerNumber;
-    private int position;
+    private boolean inLedger;
 
     // The next marked indexes of that ledger, which have been read ahead.
     private final int[] marked = new int[ReadAhead.CONNECTIONS];
@@ -64,7 +64,8 @@ final class Journal {
         ledgers.clear();
         endedInThisPass.clear();
         endedInLastPass.clear();
-        ledgerNumber = position = markedCount = markedTaken = 0;
+        ledgerNumber = markedCount = markedTaken = 0;
+        inLedger = false;
     }
 
     long passes() {
@@ -113,7 +114,7 @@ final class Journal {
         Connections table = conntrack.viewOf(ledger.table);
         if (markedTaken == markedCount && !findMarked(ledger, table)) {
             ledgerNumber++;
-            position = 0;
+            inLedger = false;
             return 0;
         }
         int index = marked[markedTaken++];
@@ -134,12 +135,12 @@ final class Journal {
     /** False at the ledger's end. */
     private boolean findMarked(Ledger ledger, @Nullable Connections table) {
         markedCount = markedTaken = 0;
-        while (markedCount < marked.length && position < ledger.names.length) {
-            int index = ledger.changes.next(position);
-            position = index == Changes.NONE ? ledger.names.length : index + 1;
-            if (index != Changes.NONE) {
-                marked[markedCount++] = index;
-            }
+        if (!inLedger) {
+            inLedger = true;
+            ledger.changes.beginPass();
+        }
+        for (int index; markedCount < marked.length && (index = ledger.changes.next()) != Changes.NONE; ) {
+            marked[markedCount++] = index;
         }
         if (table != null) {
             readAhead.existing(table, marked, markedCount);

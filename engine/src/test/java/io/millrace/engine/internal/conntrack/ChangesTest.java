@@ -19,7 +19,9 @@ class ChangesTest {
     }
 
     private IntStream marked() {
-        return IntStream.iterate(changes.next(0), index -> index != Changes.NONE, index -> changes.next(index + 1))
+        changes.beginPass();
+        return IntStream.generate(changes::next)
+                .takeWhile(index -> index != Changes.NONE)
                 .limit(200);
     }
 }
