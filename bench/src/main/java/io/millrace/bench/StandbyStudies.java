@@ -1,6 +1,8 @@
 package io.millrace.bench;
 
 import io.millrace.standby.ConnectionSync;
+import io.millrace.testkit.live.Patience;
+import java.lang.management.ManagementFactory;
 import java.util.concurrent.locks.LockSupport;
 import org.HdrHistogram.Histogram;
 
@@ -9,6 +11,7 @@ final class StandbyStudies {
     private static final int JOIN_CONNECTIONS_PER_SECOND = 20_000;
     private static final int OPEN = 1 << 20;
     private static final int WARM_UP_SECONDS = 2;
+    private static final int CAUGHT_UP_MILLIS = 50;
 
     private StandbyStudies() {}
 
@@ -49,6 +52,8 @@ final class StandbyStudies {
                 traffic.burst();
                 LockSupport.parkNanos(1_000_000);
             });
+            long[] cpuBefore = syncCpuNanos();
+            long unpaced = traffic.opened;
             traffic.startPace();
             long began = System.nanoTime();
             while (System.nanoTime() - began < WARM_UP_SECONDS * 1e9) {
@@ -65,14 +70,29 @@ final class StandbyStudies {
             opened = traffic.opened - opened;
             bytes = pair.metric("sync_sent_bytes") - bytes;
             double elapsed = (System.nanoTime() - start) / 1e9;
+            Patience.until(() -> pair.sync.lag().toMillis() < CAUGHT_UP_MILLIS, () -> "the standby to catch up");
+            long[] cpu = syncCpuNanos();
+            double thousands = 1e3 * (traffic.opened - unpaced);
             pair.verify();
-            return "per-second %.0f bytes-per-connection %d p50-ms %d p99-ms %d max-ms %d"
+            return "per-second %.0f bytes-per-connection %d p50-ms %d p99-ms %d max-ms %d active-us %.2f standby-us %.2f"
                     .formatted(
                             opened / elapsed,
                             bytes / opened,
                             lag.getValueAtPercentile(50),
                             lag.getValueAtPercentile(99),
-                            lag.getMaxValue());
+                            lag.getMaxValue(),
+                            (cpu[0] - cpuBefore[0]) / thousands,
+                            (cpu[1] - cpuBefore[1]) / thousands);
         }
+    }
+
+    /** Of the active side's thread, which was made first, and of the standby's. */
+    private static long[] syncCpuNanos() {
+        return Thread.getAllStackTraces().keySet().stream()
+                .filter(thread -> thread.getName().equals("millrace-sync"))
+                .mapToLong(Thread::getId)
+                .sorted()
+                .map(ManagementFactory.getThreadMXBean()::getThreadCpuTime)
+                .toArray();
     }
 }
