@@ -5,7 +5,7 @@
 
   <groupId>io.millrace</groupId>
   <artifactId>millrace-parent</artifactId>
-  <version>0.2.0-SNAPSHOT</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>Millrace</name>
   <description>An embeddable flow table and packet action engine for the JVM</description>
