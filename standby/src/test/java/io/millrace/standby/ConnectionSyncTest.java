@@ -49,11 +49,12 @@ class ConnectionSyncTest {
         try (ConnectionSync first = open(a, here, there)) {
             first.startAs(new Role(1, true));
             IntStream.range(0, 1000).forEach(i -> a.call(client(i)));
+            List<String> opened = a.connections(); // after the switch, a copy would be replacing them under the walk
             try (ConnectionSync second = open(b, there, here)) {
                 second.start();
                 second.promote().join();
                 assertThat(events).filteredOn(line -> line.length() < 8).containsExactly("start", "stop", "start");
-                assertThat(b.connections()).hasSize(1000).isEqualTo(a.connections());
+                assertThat(b.connections()).hasSize(1000).isEqualTo(opened);
 
                 first.demote().join();
                 Patience.until(() -> first.isInStep() && first.peer() == Peer.ACTIVE, events::toString);
